@@ -1,0 +1,12 @@
+import type { Feature } from '../engine';
+import { preferencesFeature } from './preferences';
+import { sessionFeature } from './session';
+import { startFeature } from './start';
+
+/** Session hooks run in this order. */
+export const features: Feature[] = [
+  // One line for each feature.
+  sessionFeature,
+  preferencesFeature,
+  startFeature,
+];

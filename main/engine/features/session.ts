@@ -1,0 +1,57 @@
+import { quote } from '../../../gdbmi/quote';
+import { text, tuple } from '../../../gdbmi/records';
+import { WarplensError } from '../../../protocol/errors';
+import {
+  endSession,
+  leaveSession,
+  pause,
+  restartSession,
+  resume,
+  runToLine,
+  select,
+  stackFrames,
+  startSession,
+} from '../../../protocol/session';
+import type { Feature } from '../engine';
+import { ignoreRefusal, type Send } from '../focus';
+import { listFrames } from '../frames';
+
+/** Starting and ending, run control, the selection and the stack. */
+export const sessionFeature: Feature = (engine) => {
+  engine.handle(startSession, async ({ target, run }) => void (await engine.startSession(target, run)));
+  engine.handle(restartSession, async () => void (await engine.startSession(engine.requireSession().target, true)));
+  engine.handle(endSession, () => engine.session?.end());
+  engine.handle(leaveSession, () => engine.close());
+  engine.handle(pause, () => engine.requireSession().control.pause());
+
+  engine.handle(resume, ({ action }) => {
+    const session = engine.requireSession();
+    return session.state.status === 'ready' ? session.run() : session.control.resume(action);
+  });
+
+  engine.handle(runToLine, async ({ file, line }) => {
+    const session = engine.requireSession();
+    const insert = async (send: Send) => {
+      const { fields } = await send(`-break-insert -t -f --source ${quote(file)} --line ${line}`);
+      const number = text(tuple(fields, 'bkpt'), 'number');
+      // Whatever stops the program first ends the errand.
+      session.once('stopped', () => engine.background(session.send(`-break-delete ${number}`).catch(ignoreRefusal)));
+    };
+    if (session.state.status !== 'ready') return session.control.resume('continue', insert);
+    await insert((command) => session.send(command));
+    await session.run();
+  });
+
+  engine.handle(select, ({ stop, thread, frame }) => {
+    const session = engine.requireSession();
+    if (thread.kind === 'host' && !session.state.abilities.hostThreads) {
+      throw new WarplensError('unsupported', 'A GPU dump holds no host threads.');
+    }
+    return session.control.select(engine.stop(stop), thread, frame);
+  });
+
+  engine.handle(stackFrames, async ({ stop, thread, from, count }, { signal }) => {
+    const frames = await listFrames(engine.stop(stop), thread, from, count + 1, { signal });
+    return { frames: frames.slice(0, count), more: frames.length > count };
+  });
+};

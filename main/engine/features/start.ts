@@ -1,0 +1,80 @@
+import { posix } from 'node:path';
+import { z } from 'zod';
+import { startSession } from '../../../protocol/session';
+import {
+  forgetTarget,
+  listProcesses,
+  openDemo,
+  openFile,
+  type ProcessInfo,
+  recentTargets,
+} from '../../../protocol/start';
+import { type Target, target as targetSchema } from '../../../protocol/target';
+import type { Feature } from '../engine';
+import type { Host } from '../hosts/host';
+import { runScript } from '../hosts/run';
+import { demoTarget, targetForFile } from '../targets/recognise';
+
+const RECENT_KEY = 'recentTargets';
+const MAX_RECENT = 12;
+
+/** Needs only /proc, grep and ls, since a container may have no `ps`. */
+const LIST_PROCESSES = `cd /proc
+grep -ls '/libcuda[.]so' [0-9]*/maps | sed 's/^/cuda /'
+ls -ld [0-9]* 2>/dev/null | sed 's/^/owner /'
+for p in [0-9]*; do [ "$p" = $$ ] || { printf '\\0\\0\\n%s ' "$p"; cat "$p/cmdline"; } 2>/dev/null; done`;
+
+/** What the start page offers. */
+export const startFeature: Feature = (engine) => {
+  const stored = () => engine.store.get(RECENT_KEY, z.array(targetSchema), []);
+  const save = (targets: Target[]) => {
+    engine.store.set(RECENT_KEY, targets.slice(0, MAX_RECENT));
+    engine.publish(recentTargets, stored());
+  };
+  engine.publish(recentTargets, stored());
+  engine.handle(forgetTarget, ({ position }) => save(engine.latest(recentTargets).filter((_, at) => at !== position)));
+
+  engine.onSession((session) =>
+    session.hooks.loaded.push(async () => {
+      const { target, state } = session;
+      // A process id means nothing tomorrow.
+      if (target.kind === 'attach' || !state.workspace) return;
+      const { cwd } = await session.host.context();
+      const absolute = (path: string) => posix.resolve(cwd, path);
+      const remembered = targetSchema.parse(
+        target.kind === 'dump'
+          ? { ...target, path: absolute(target.path) }
+          : {
+              ...target,
+              program: session.driver.file,
+              cwd: absolute(target.cwd ?? '.'),
+              envFile: target.envFile && absolute(target.envFile),
+            },
+      );
+      engine.store.reload();
+      save([remembered, ...stored().filter((other) => JSON.stringify(other) !== JSON.stringify(remembered))]);
+    }),
+  );
+
+  engine.handle(openDemo, () => engine.call(startSession, { target: demoTarget(engine.options.root) }));
+  engine.handle(openFile, async ({ path }) => {
+    const target = await engine.withHost(undefined, (host) => targetForFile(host, path));
+    await engine.call(startSession, { target, run: false });
+  });
+  engine.handle(listProcesses, ({ connection }) => engine.withHost(connection, processesOn));
+};
+
+async function processesOn(host: Host): Promise<ProcessInfo[]> {
+  const [head = '', ...entries] = (await runScript(host, LIST_PROCESSES)).stdout.split('\0\0\n');
+  const usingCuda = new Set([...head.matchAll(/^cuda (\d+)/gm)].map((match) => match[1]));
+  const owners = new Map(
+    [...head.matchAll(/^owner \S+\s+\S+\s+(\S+).* (\d+)$/gm)].map((match) => [match[2], match[1]]),
+  );
+  return entries
+    .flatMap((entry) => {
+      const [, pid, command] = /^(\d+) (.*)$/s.exec(entry.replaceAll('\0', ' ').trimEnd()) ?? [];
+      const user = owners.get(pid);
+      return pid && command && user ? [{ pid: Number(pid), user, command, usesCuda: usingCuda.has(pid) }] : [];
+    })
+    .sort((a, b) => Number(b.usesCuda) - Number(a.usesCuda) || b.pid - a.pid);
+}

@@ -1,0 +1,98 @@
+import { MiError, type MiReply } from '../../gdbmi/client';
+import { FOCUS_QUERY, switchToLane, switchToThread } from '../../gdbmi/commands';
+import { integer, type MiTuple } from '../../gdbmi/records';
+import { decodeFocus } from '../../gdbmi/replies';
+import { type Focus, formatThread, isThread, type Scope, type ThreadRef } from '../../protocol/coordinates';
+import { WarplensError } from '../../protocol/errors';
+
+export type Send = (command: string) => Promise<MiReply>;
+
+/** `--thread` and `--frame` silently run a command on the host thread. */
+const MOVES_THREAD = /^-(cuda-focus-switch|thread-select)\b|^\S+ --(thread|frame) /;
+const MOVES_FRAME = /^-(cuda-info-|stack-select-frame)/;
+
+export const movesFocus = (command: string) => MOVES_THREAD.test(command) || MOVES_FRAME.test(command);
+
+export function focusOf(fields: MiTuple, hostKey: string): Focus | undefined {
+  const gpu = decodeFocus(fields);
+  if (gpu) return { kind: 'gpu', ...gpu };
+  const id = integer(fields, hostKey);
+  return id === undefined ? undefined : { kind: 'host', id };
+}
+
+/** Knows where cuda-gdb's one global focus is, or knows that it does not know. Private to the scheduler. */
+export class DebuggerFocus {
+  private thread: Focus | undefined;
+  private frame: number | undefined;
+  /** Counts moves, so that the reply to an earlier one cannot vouch for the focus after a later one. */
+  private moves = 0;
+
+  /** Also for when the focus was moved by something else: a stop, or the console. */
+  assume(thread: Focus | undefined, frame?: number): void {
+    this.moves++;
+    this.thread = thread;
+    this.frame = frame;
+  }
+
+  noteSent(command: string): void {
+    if (MOVES_THREAD.test(command)) this.assume(undefined);
+    else if (MOVES_FRAME.test(command)) this.assume(this.thread);
+  }
+
+  /** Resolves only once cuda-gdb has confirmed the thread and the frame. */
+  async moveTo(send: Send, scope: Scope): Promise<Focus> {
+    const thread =
+      this.thread && isThread(this.thread, scope.thread) ? this.thread : await this.switchTo(send, scope.thread);
+    if (this.frame !== scope.frame) {
+      const reply = send(`-stack-select-frame ${scope.frame}`);
+      const move = this.moves;
+      await reply;
+      if (move === this.moves) this.frame = scope.frame;
+    }
+    return thread;
+  }
+
+  /** Sends the switch before it returns, so that reads can be pipelined behind it. */
+  async switchTo(send: Send, wanted: ThreadRef): Promise<Focus> {
+    const reply = send(switchCommand(wanted));
+    const move = this.moves;
+    const { fields } = await reply.catch((error) => {
+      throw error instanceof MiError ? noSuchThread(wanted) : error;
+    });
+    // cuda-gdb may answer ^done and stay where it was, or go to the nearest thread instead.
+    const reached = focusOf(fields, 'new-thread-id');
+    if (!reached || !isThread(reached, wanted)) throw noSuchThread(wanted);
+    if (move === this.moves) {
+      this.thread = reached;
+      // A host thread keeps the frame that was selected in it.
+      this.frame = reached.kind === 'gpu' ? 0 : undefined;
+    }
+    return reached;
+  }
+}
+
+/** Asks where the focus is: a console command can move it without a word. */
+export async function askFocus(send: Send): Promise<Focus | undefined> {
+  const [gpu, host] = await Promise.all([send(FOCUS_QUERY).catch(ignoreRefusal), send('-thread-list-ids')]);
+  return focusOf({ ...host.fields, ...gpu?.fields }, 'current-thread-id');
+}
+
+/** For `catch`: turns cuda-gdb's `^error` into undefined, and lets a stale stop or a dead debugger through. */
+export function ignoreRefusal(error: unknown): undefined {
+  if (error instanceof MiError) return undefined;
+  throw error;
+}
+
+function switchCommand(thread: ThreadRef): string {
+  if (thread.kind === 'host') return `-thread-select ${thread.id}`;
+  if (thread.kind === 'lane') return switchToLane(thread.device, thread.sm, thread.warp, thread.lane);
+  return switchToThread(thread.kernel, thread.block, thread.thread);
+}
+
+const noSuchThread = (thread: ThreadRef) =>
+  new WarplensError(
+    'no-such-thread',
+    thread.kind === 'host'
+      ? `There is no ${formatThread(thread)}.`
+      : `No thread is on the GPU at ${formatThread(thread)}: it has exited, has not begun, or is outside the grid.`,
+  );

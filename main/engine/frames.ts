@@ -1,0 +1,40 @@
+import { MiError } from '../../gdbmi/client';
+import { tuples } from '../../gdbmi/records';
+import { decodeFrame } from '../../gdbmi/replies';
+import { isThread, type ThreadRef } from '../../protocol/coordinates';
+import { isUserSource } from '../../protocol/paths';
+import type { Frame } from '../../protocol/session';
+import type { Stop, TransactionOptions } from './stop';
+
+/** How many frames a first look takes. Unwinding a whole stack can take seconds. */
+export const FIRST_FRAMES = 51;
+
+export function listFrames(
+  stop: Stop,
+  thread: ThreadRef,
+  from = 0,
+  count = FIRST_FRAMES,
+  options?: TransactionOptions,
+): Promise<Frame[]> {
+  // Any frame of the thread will do, so share a turn with the panels that read the selected one.
+  const selected = stop.session.state.selection;
+  const frame = selected && isThread(selected.thread, thread) ? selected.frame.level : 0;
+  return stop.read(
+    { thread, frame },
+    async (tx) => {
+      try {
+        return tuples((await tx.send(`-stack-list-frames ${from} ${from + count - 1}`)).fields, 'stack').map(
+          decodeFrame,
+        );
+      } catch (error) {
+        if (from > 0 && error instanceof MiError) return [];
+        throw error;
+      }
+    },
+    options,
+  );
+}
+
+/** The frame that a person would look at first. */
+export const firstUserFrame = (frames: Frame[]) =>
+  frames.find((frame) => isUserSource(frame.file)) ?? frames.find((frame) => frame.file) ?? frames[0];

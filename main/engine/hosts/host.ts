@@ -1,0 +1,67 @@
+/**
+ * The machine that cuda-gdb and the program run on. Nothing else in the engine spawns a process or touches the
+ * target's files, so every feature works over ssh or a command prefix as it does here. Paths are that machine's.
+ */
+export interface Host {
+  /** For messages: "this machine", or the name of the other. */
+  readonly label: string;
+  readonly local: boolean;
+
+  /** The environment and folder that a process starts with there. */
+  context(): Promise<{ env: Record<string, string>; cwd: string }>;
+  /** Never throws: a program that cannot start ends with code 126 or 127 and says why on its standard error. */
+  spawn(command: Command): HostProcess;
+  signal(pid: number, signal: 'SIGINT' | 'SIGKILL' | 'SIGCONT'): Promise<void>;
+  openTerminal(): Promise<HostTerminal>;
+
+  /** Follows links. Undefined if there is no such file. */
+  stat(path: string): Promise<FileInfo | undefined>;
+  realPath(path: string): Promise<string | undefined>;
+  list(folder: string): Promise<string[]>;
+  /** Returns fewer than `length` bytes at the end of the file. */
+  read(path: string, offset: number, length: number): Promise<Uint8Array>;
+  write(path: string, data: Uint8Array | string, options?: { executable?: boolean }): Promise<void>;
+  remove(path: string): Promise<void>;
+  /** A private folder whose path needs no quoting. It is removed when the host closes. */
+  scratch(): Promise<string>;
+
+  close(): Promise<void>;
+}
+
+export interface Command {
+  program: string;
+  args?: string[];
+  cwd?: string;
+  /** Changes to the host's environment; null removes a variable. */
+  env?: Record<string, string | null>;
+}
+
+export interface HostProcess {
+  readonly stdout: NodeJS.ReadableStream;
+  readonly stderr: NodeJS.ReadableStream;
+  readonly stdin: NodeJS.WritableStream;
+  readonly exited: Promise<ProcessExit>;
+  /** Ends the process and what it started, at once. */
+  kill(): void;
+}
+
+export interface ProcessExit {
+  code?: number;
+  signal?: string;
+}
+
+export interface HostTerminal {
+  /** For `-inferior-tty-set`. */
+  readonly path: string;
+  readonly output: NodeJS.ReadableStream;
+  write(text: string): void;
+  resize(columns: number, rows: number): void;
+  close(): void;
+}
+
+export interface FileInfo {
+  kind: 'file' | 'folder' | 'other';
+  size: number;
+  modifiedMs: number;
+  executable: boolean;
+}

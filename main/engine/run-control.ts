@@ -1,0 +1,314 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { MiError, type MiReply } from '../../gdbmi/client';
+import { type MiAsyncRecord, type MiTuple, text, tuple } from '../../gdbmi/records';
+import { decodeFrame } from '../../gdbmi/replies';
+import type { Focus, Scope, ThreadRef } from '../../protocol/coordinates';
+import { WarplensError } from '../../protocol/errors';
+import { isUserSource } from '../../protocol/paths';
+import type { Frame, ResumeAction, Selection, StopInfo } from '../../protocol/session';
+import { askFocus, DebuggerFocus, focusOf, ignoreRefusal, type Send } from './focus';
+import { firstUserFrame, listFrames } from './frames';
+import { Scheduler } from './scheduler';
+import type { Session } from './session';
+import { type Line, Stop } from './stop';
+import { decodeExit, decodeStop, type Expected } from './stop-reason';
+
+const COMMANDS: Record<ResumeAction, string> = {
+  continue: '-exec-continue',
+  over: '-exec-next',
+  into: '-exec-step',
+  out: '-exec-finish',
+  'over-instruction': '-exec-next-instruction',
+  'into-instruction': '-exec-step-instruction',
+};
+
+/** A `continue` typed in the console makes cuda-gdb deaf to `-exec-interrupt`; after this long, signal the program. */
+const INTERRUPT_MS = 500;
+/** How long a change that needs a paused program waits for a step to end by itself. */
+const STEP_GRACE_MS = 500;
+
+/** Looks at a stop before the user sees it. `resume` continues the program as if it had not stopped. */
+export type StopFilter = (stop: Stop) => Promise<'resume' | undefined>;
+
+/** Runs and stops a session's program, and turns each halt into a `Stop`. */
+export class RunControl {
+  readonly filters: StopFilter[] = [];
+  stop: Stop | undefined;
+  private readonly line: Line;
+  private expected: Expected;
+  private lastAction: ResumeAction | undefined;
+  private halts = 0;
+  /** Work that waits for the program to stop, and whether it was stopped only for that. */
+  private paused: { run(): Promise<void> }[] = [];
+  private pausedQuietly = false;
+
+  constructor(private readonly session: Session) {
+    this.line = { send: (command) => session.send(command), scheduler: new Scheduler(), focus: new DebuggerFocus() };
+  }
+
+  get busy(): boolean {
+    return this.line.scheduler.busy;
+  }
+
+  onRecord(record: MiAsyncRecord): void {
+    if (record.class === 'running' && text(record.fields, 'thread-id') === 'all') this.markRunning();
+    if (record.class === 'stopped') this.session.engine.background(this.halted(record.fields));
+    // A step that fails after it has begun, say on a breakpoint that cannot be inserted, sends no *stopped.
+    if (record.class === 'error') {
+      this.session.engine.background(Promise.reject(new WarplensError('refused', text(record.fields, 'msg') ?? '')));
+      if (this.session.state.status === 'running') this.session.engine.background(this.recoverStop());
+    }
+  }
+
+  async start(stopAtEntry: boolean): Promise<void> {
+    this.expected = stopAtEntry ? 'entry' : undefined;
+    this.markRunning();
+    await this.line.send(stopAtEntry ? '-exec-run --start' : '-exec-run');
+  }
+
+  /** `before` runs in the selected scope just ahead of the command. */
+  async resume(action: ResumeAction, before?: (send: Send) => Promise<unknown>): Promise<void> {
+    const { stop, selection } = this.requireStop('resume');
+    this.lastAction = action;
+    this.markRunning();
+    await this.line.scheduler.run({ priority: 'control' }, async () => {
+      try {
+        // Continuing needs no particular thread, and the selected one may be unable to take the focus.
+        if (action !== 'continue') await this.line.focus.moveTo(this.tracked, scopeOf(selection));
+        if (before) await before(this.line.send);
+        await this.go(COMMANDS[action]);
+      } catch (error) {
+        if (this.session.alive) this.announce(this.renew(stop), selection);
+        throw error;
+      }
+    });
+  }
+
+  async pause(): Promise<void> {
+    if (this.session.state.status !== 'running') return;
+    this.pausedQuietly = false;
+    await this.interrupt();
+  }
+
+  /** Runs something that cuda-gdb refuses while the program runs. A running program is paused for it, unseen. */
+  whilePaused<T>(body: () => Promise<T>): Promise<T> {
+    if (this.session.state.status !== 'running' || this.stop)
+      return this.line.scheduler.run({ priority: 'control' }, body);
+    return new Promise((resolve, reject) => {
+      this.paused.push({ run: () => body().then(resolve, reject) });
+      if (this.paused.length === 1) this.session.engine.background(this.pauseQuietly());
+    });
+  }
+
+  async select(stop: Stop, thread: ThreadRef, level?: number): Promise<Selection> {
+    const options = { priority: 'control' } as const;
+    const frames = await listFrames(stop, thread, level ?? 0, level === undefined ? undefined : 1, options);
+    const frame = level === undefined ? firstUserFrame(frames) : frames[0];
+    if (!frame) throw new WarplensError('bad-input', `The thread has no frame ${level ?? 0}.`);
+    const confirmed = await stop.read({ thread, frame: frame.level }, async (tx) => tx.thread, options);
+    const selection = { thread: confirmed, frame };
+    this.session.update({ selection });
+    return selection;
+  }
+
+  /**
+   * Runs something that may write, call a function or move the focus, in `scope` or else the selected one. The stop
+   * ends and a new one takes its place. With `followFocus`, the selection goes where cuda-gdb's focus went.
+   */
+  modify<T>(body: (send: Send) => Promise<T>, options: { scope?: Scope; followFocus?: boolean } = {}): Promise<T> {
+    return this.line.scheduler.run({ priority: 'control' }, async () => {
+      const { stop, selection } = this.requireStop();
+      await this.line.focus.moveTo(this.tracked, options.scope ?? scopeOf(selection));
+      stop.end();
+      try {
+        this.allowCalls(true);
+        return await body(this.line.send);
+      } finally {
+        this.line.focus.assume(undefined);
+        if (this.stop === stop && this.session.alive) {
+          this.allowCalls(false);
+          const moved = options.followFocus ? await this.askSelection() : selection;
+          if (this.stop === stop && moved) this.announce(this.renew(stop), moved);
+          else if (this.stop === stop) this.exited({});
+        }
+      }
+    });
+  }
+
+  /** The program has stopped, or a target was loaded already stopped. */
+  async halted(fields: MiTuple, expected = this.expected): Promise<void> {
+    const exit = decodeExit(fields);
+    if (exit) return this.exited(exit);
+    this.endStop();
+    const details = decodeStop(fields, expected);
+    const quiet = this.pausedQuietly && details.reason === 'pause';
+    this.pausedQuietly = false;
+    this.expected = undefined;
+    const halt = ++this.halts;
+    const thread = focusOf(fields, 'thread-id') ?? (await askFocus(this.line.send));
+    if (!thread) throw new WarplensError('refused', 'cuda-gdb stopped without a thread to show.');
+    const info: StopInfo = { id: this.session.engine.nextStopId(), halt, thread, ...details };
+    const stop = new Stop(this.session, info, fields, this.lastAction, this.line);
+    this.stop = stop;
+    this.line.focus.assume(thread, 0);
+    this.allowCalls(false);
+    await this.runPausedWork();
+    const hidden = quiet || (await this.filtered(stop));
+    if (this.stop !== stop) return;
+    if (hidden && this.expected !== 'pause') {
+      this.markRunning();
+      await this.line.scheduler.run({ priority: 'control' }, () => this.go(COMMANDS.continue));
+    } else {
+      this.expected = undefined;
+      this.announce(stop, { thread, frame: await frameToShow(stop, thread) });
+    }
+  }
+
+  /** The debugger has gone or is going. */
+  abandon(): void {
+    this.endStop();
+    void this.runPausedWork();
+  }
+
+  private readonly tracked: Send = (command) => {
+    this.line.focus.noteSent(command);
+    return this.line.send(command);
+  };
+
+  private go(command: string): Promise<MiReply> {
+    this.allowCalls(true);
+    this.line.focus.assume(undefined);
+    return this.line.send(command);
+  }
+
+  /** Looking at a value must never run the program. Breakpoint conditions and the console may. */
+  private allowCalls(allowed: boolean): void {
+    this.line.send(`-gdb-set may-call-functions ${allowed ? 'on' : 'off'}`).catch(() => {});
+  }
+
+  private async filtered(stop: Stop): Promise<boolean> {
+    let hidden = false;
+    for (const filter of this.filters) {
+      const verdict = filter(stop);
+      this.session.engine.background(verdict);
+      if ((await verdict.catch(() => undefined)) === 'resume') hidden = true;
+    }
+    return hidden;
+  }
+
+  private async pauseQuietly(): Promise<void> {
+    const stepping = this.lastAction !== undefined && this.lastAction !== 'continue';
+    if (stepping) await delay(STEP_GRACE_MS);
+    if (this.paused.length === 0 || this.expected === 'pause') return;
+    // An interrupted step cannot be taken up again, so that pause is shown.
+    this.pausedQuietly = !stepping;
+    await this.interrupt();
+  }
+
+  private async interrupt(): Promise<void> {
+    this.expected = 'pause';
+    // A stop that the filters are still looking at becomes the pause.
+    if (this.stop) return;
+    const halts = this.halts;
+    // Let a resume that is waiting for its turn go out first, or there would be nothing to interrupt.
+    await Promise.race([
+      this.line.scheduler.run({ priority: 'control' }, async () => {}),
+      delay(INTERRUPT_MS, 0, { ref: false }),
+    ]);
+    if (this.halts !== halts || this.session.state.status !== 'running') return;
+    const answered = this.line
+      .send('-exec-interrupt')
+      .catch(ignoreRefusal)
+      .then(() => true);
+    if (await Promise.race([answered, delay(INTERRUPT_MS, false, { ref: false })])) return;
+    const { pid } = this.session.state;
+    if (pid && this.halts === halts && this.session.runsInForeground) await this.session.host.signal(pid, 'SIGINT');
+  }
+
+  private async runPausedWork(): Promise<void> {
+    while (this.paused.length > 0) await Promise.all(this.paused.splice(0).map((work) => work.run()));
+  }
+
+  private async recoverStop(): Promise<void> {
+    const selection = await this.askSelection().catch(ignoreRefusal);
+    if (selection && !this.stop) await this.halted({}, undefined);
+  }
+
+  private async askSelection(): Promise<Selection | undefined> {
+    const [reply, thread] = await Promise.all([
+      this.line.send('-stack-info-frame').catch(ignoreRefusal),
+      askFocus(this.line.send),
+    ]);
+    const frame = tuple(reply?.fields, 'frame');
+    return thread && frame && { thread, frame: decodeFrame(frame) };
+  }
+
+  private renew(old: Stop): Stop {
+    old.end();
+    this.allowCalls(false);
+    this.stop = new Stop(
+      this.session,
+      { ...old.info, id: this.session.engine.nextStopId() },
+      old.fields,
+      old.after,
+      this.line,
+    );
+    return this.stop;
+  }
+
+  private announce(stop: Stop, selection: Selection): void {
+    if (this.stop !== stop) return;
+    this.session.update({ status: 'stopped', stop: stop.info, selection, activity: undefined });
+    this.session.emit('stopped', stop);
+  }
+
+  private markRunning(): void {
+    this.endStop();
+    if (this.session.state.status === 'running') return;
+    this.session.update({
+      status: 'running',
+      stop: undefined,
+      selection: undefined,
+      exit: undefined,
+      activity: undefined,
+    });
+    this.session.emit('resumed');
+  }
+
+  private exited(exit: NonNullable<Session['state']['exit']>): void {
+    this.abandon();
+    this.expected = undefined;
+    this.session.update({ status: 'exited', exit, stop: undefined, selection: undefined, pid: undefined });
+    this.session.emit('exited', exit);
+  }
+
+  private endStop(): void {
+    this.stop?.end();
+    this.stop = undefined;
+  }
+
+  private requireStop(purpose?: 'resume'): { stop: Stop; selection: Selection } {
+    const { status, selection, abilities } = this.session.state;
+    if (purpose === 'resume' && !abilities.live) {
+      throw new WarplensError('unsupported', 'A dump cannot run.', 'Launch the program to step through it.');
+    }
+    if (status !== 'stopped' || !this.stop || !selection)
+      throw new WarplensError('wrong-state', 'The program is not stopped.');
+    return { stop: this.stop, selection };
+  }
+}
+
+const scopeOf = ({ thread, frame }: Selection): Scope => ({ thread, frame: frame.level });
+
+/** A step or a breakpoint shows where it landed; any other stop shows the user's own code. */
+async function frameToShow(stop: Stop, thread: Focus): Promise<Frame> {
+  const fields = tuple(stop.fields, 'frame');
+  const top = fields && decodeFrame(fields);
+  const landed = ['step', 'breakpoint'].includes(stop.info.reason);
+  if (top && (landed ? top.file : isUserSource(top.file))) return top;
+  const frames = await listFrames(stop, thread, 0, undefined, { priority: 'control' }).catch((error) => {
+    if (error instanceof MiError) return [];
+    throw error;
+  });
+  return (landed ? frames[0] : firstUserFrame(frames)) ?? top ?? { level: 0, address: '0x0' };
+}

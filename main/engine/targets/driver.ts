@@ -1,0 +1,16 @@
+import type { MiTuple } from '../../../gdbmi/records';
+import type { Abilities } from '../../../protocol/target';
+
+/** What differs between launching, attaching and opening a dump. */
+export interface TargetDriver {
+  readonly abilities: Abilities;
+  /** After `check`: the program's file, or the dump as cuda-gdb reads it, unpacked. */
+  file?: string;
+  /** Before cuda-gdb starts: refuses a target that cannot work, with the cause and the remedy. */
+  check(): Promise<{ workspace: string; debuggerArgs?: string[] }>;
+  /** Returns the first stop, for a target that is stopped once it is loaded. */
+  load(): Promise<{ fields: MiTuple; reason: 'attach' | 'dump' } | undefined>;
+  run?(): Promise<void>;
+  /** Lets go of the program before cuda-gdb exits. */
+  release?(running: boolean): Promise<void>;
+}

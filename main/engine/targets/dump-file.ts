@@ -1,0 +1,133 @@
+import { WarplensError } from '../../../protocol/errors';
+import type { Host } from '../hosts/host';
+import { runScript } from '../hosts/run';
+import { isPlainPath } from '../hosts/scratch';
+import { describeFile, type FileKind, identifyFile, identifyHeader } from './file-kind';
+
+/** Real dumps pack 10 to 50 times, and memory full of zeros about 1,000 times. */
+const MAX_UNPACKED_BYTES = 2 ** 38;
+const SECTION_HEADER_BYTES = 64;
+const MAX_SECTIONS = 2 ** 23;
+const SHT_NOBITS = 8;
+
+const HOW_TO_DUMP = 'Run the program with CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1 to get a GPU dump.';
+const REMEDIES: Partial<Record<FileKind, string>> = {
+  folder: 'Choose a dump inside it.',
+  program: 'Launch it instead.',
+  packed: 'Unpack it first; only gzip is read directly.',
+  empty: 'The program may have been killed before the dump was written. Make the dump again.',
+};
+
+export interface DumpSection {
+  /** Where its name starts in the section of names. */
+  nameOffset: number;
+  type: number;
+  address: bigint;
+  offset: number;
+  size: number;
+}
+
+/** Reads `length` bytes at `offset`, or fewer at the end of the file. */
+export type ReadBytes = (offset: number, length: number) => Promise<Uint8Array>;
+
+/** Gives a path that cuda-gdb can open safely: unpacked, whole, and needing no quotes. */
+export async function prepareDump(host: Host, path: string): Promise<string> {
+  let kind = await identifyFile(host, path);
+  if (kind === 'missing')
+    throw new WarplensError('not-found', `The dump ${path} does not exist on ${host.label}.`, 'Check the path.');
+  let usable = path;
+  if (kind === 'gzip') {
+    usable = await unpack(host, path);
+    kind = 'gpu-dump';
+  }
+  if (kind !== 'gpu-dump') throw notADump(`${path} is`, kind);
+  const size = (await host.stat(usable))?.size ?? 0;
+  await readSections((offset, length) => host.read(usable, offset, length), size, path);
+  if (isPlainPath(usable)) return usable;
+  const link = `${await host.scratch()}/dump.nvcudmp`;
+  await runScript(host, 'ln -s "$1" "$2"', [usable, link]);
+  return link;
+}
+
+/** The section table. Throws if the dump is cut off, which would crash every version of cuda-gdb. */
+export async function readSections(
+  read: ReadBytes,
+  fileSize: number,
+  name: string,
+): Promise<{ sections: DumpSection[]; namesIndex: number }> {
+  const cutOff = () =>
+    new WarplensError(
+      'bad-input',
+      `${name} is a GPU dump that is cut off or damaged: its contents do not fit its ${fileSize.toLocaleString('en')} bytes.`,
+      'If it is still being written or copied, wait. Otherwise check the free space and make the dump again.',
+    );
+  const readExactly = async (offset: number, length: number) => {
+    if (offset + length > fileSize) throw cutOff();
+    const bytes = await read(offset, length);
+    if (bytes.length < length) throw cutOff();
+    return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  };
+  const header = await readExactly(0, 64);
+  const tableOffset = Number(header.readBigUInt64LE(40));
+  if (tableOffset === 0 || header.readUInt16LE(58) !== SECTION_HEADER_BYTES) throw cutOff();
+  // With 65,280 sections or more, the count and the index of the names stand in the first section's header.
+  const first = await readExactly(tableOffset, SECTION_HEADER_BYTES);
+  const count = header.readUInt16LE(60) || Number(first.readBigUInt64LE(32));
+  const namesIndex = header.readUInt16LE(62) === 0xffff ? first.readUInt32LE(40) : header.readUInt16LE(62);
+  if (count > MAX_SECTIONS || namesIndex >= count) throw cutOff();
+  const table = await readExactly(tableOffset, count * SECTION_HEADER_BYTES);
+  const number = (at: number) => table.readUInt32LE(at) + table.readUInt32LE(at + 4) * 2 ** 32;
+  const sections = Array.from({ length: count }, (_, index): DumpSection => {
+    const at = index * SECTION_HEADER_BYTES;
+    return {
+      nameOffset: table.readUInt32LE(at),
+      type: table.readUInt32LE(at + 4),
+      address: table.readBigUInt64LE(at + 16),
+      offset: number(at + 24),
+      size: number(at + 32),
+    };
+  });
+  if (sections.some(({ type, offset, size }, index) => index > 0 && type !== SHT_NOBITS && offset + size > fileSize))
+    throw cutOff();
+  return { sections, namesIndex };
+}
+
+/** The header says where a dump ends, so a stream that goes on for ever is stopped there. */
+async function unpack(host: Host, path: string): Promise<string> {
+  const unpacked = `${await host.scratch()}/dump.nvcudmp`;
+  const take = (bytes: number) =>
+    runScript(host, 'gzip -dc < "$1" | head -c "$3" > "$2"', [path, unpacked, String(bytes)], { timeoutMs: 3_600_000 });
+  const damaged = (detail: string) =>
+    new WarplensError(
+      'bad-input',
+      `${path} could not be unpacked.`,
+      'Check that it was copied whole, and that TMPDIR has room.',
+      detail.trim(),
+    );
+  const start = await take(64);
+  const header = Buffer.from(await host.read(unpacked, 0, 64));
+  if (header.length < 64 && start.stderr) throw damaged(start.stderr);
+  const kind = identifyHeader(header);
+  if (kind !== 'gpu-dump') throw notADump(`${path} unpacks to`, kind);
+  if (header.length < 64) return unpacked;
+  const limit =
+    Number(header.readBigUInt64LE(40)) + (header.readUInt16LE(60) || MAX_SECTIONS) * SECTION_HEADER_BYTES + 2 ** 20;
+  const tooLarge = (what: string) =>
+    new WarplensError(
+      'too-large',
+      `${path} unpacks to more than ${what}.`,
+      'If it really is a GPU dump, unpack it with gunzip and open that.',
+    );
+  if (limit > MAX_UNPACKED_BYTES) throw tooLarge('256 GiB');
+  const { stderr, code } = await take(limit);
+  if (((await host.stat(unpacked))?.size ?? 0) >= limit) throw tooLarge('its own header says it holds');
+  if (code !== 0 || stderr) throw damaged(stderr);
+  return unpacked;
+}
+
+const notADump = (subject: string, kind: FileKind) =>
+  new WarplensError(
+    'bad-input',
+    `${subject} ${describeFile(kind)}, not a GPU core dump.`,
+    REMEDIES[kind] ?? HOW_TO_DUMP,
+  );

@@ -1,0 +1,23 @@
+import { z } from 'zod';
+import { method, topic } from './contract';
+import { connection, type Target } from './target';
+
+/** Newest first. */
+export const recentTargets = topic<Target[]>('start.recent', []);
+export const forgetTarget = method('start.forget', z.object({ position: z.number().int() })).returns();
+
+/** Opens a program or a dump, recognised by its content. A program waits to be run. */
+export const openFile = method('start.openFile', z.object({ path: z.string().min(1) })).returns();
+export const openDemo = method('start.openDemo', z.void()).returns();
+
+export interface ProcessInfo {
+  pid: number;
+  user: string;
+  command: string;
+  usesCuda: boolean;
+}
+
+/** Those that use CUDA first, then the newest. */
+export const listProcesses = method('start.listProcesses', z.object({ connection: connection.optional() })).returns<
+  ProcessInfo[]
+>();
