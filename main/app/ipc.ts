@@ -1,0 +1,42 @@
+import type { WebContents } from 'electron';
+import { toProblem } from '../../protocol/errors';
+import { CHANNEL, type Response, request } from '../../protocol/window';
+import type { Engine } from '../engine/engine';
+import { PAGE_ORIGIN } from './page-server';
+
+/** The one route between a page and its engine. */
+export function connectPage(engine: Engine, page: WebContents): void {
+  let calls = new Map<number, AbortController>();
+  let unsubscribe = () => {};
+  const disconnect = () => {
+    unsubscribe();
+    for (const call of calls.values()) call.abort();
+    calls = new Map();
+  };
+  const send = (message: Response) => {
+    if (!page.isDestroyed() && !page.isCrashed()) page.send(CHANNEL, message);
+  };
+  page.on('render-process-gone', disconnect);
+
+  page.ipc.on(CHANNEL, (event, raw) => {
+    const { data: message } = request.safeParse(raw);
+    if (!message || event.senderFrame?.origin !== PAGE_ORIGIN) return;
+    if (message.kind === 'hello') {
+      disconnect();
+      unsubscribe = engine.subscribe(send);
+    } else if (message.kind === 'cancel') {
+      calls.get(message.id)?.abort();
+    } else {
+      const { id, name, params } = message;
+      const call = new AbortController();
+      calls.set(id, call);
+      // After a reload the same id names another call.
+      const answer = (response: Response) => calls.get(id) === call && send(response);
+      void engine
+        .dispatch(name, params, { signal: call.signal, onProgress: (value) => answer({ kind: 'progress', id, value }) })
+        .then((value) => answer({ kind: 'result', id, value }))
+        .catch((error) => answer({ kind: 'failure', id, problem: toProblem(error) }))
+        .finally(() => calls.get(id) === call && calls.delete(id));
+    }
+  });
+}

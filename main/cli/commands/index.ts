@@ -1,0 +1,7 @@
+import type { Command } from 'commander';
+
+export type Subcommand = (program: Command) => void;
+
+export const subcommands: Subcommand[] = [
+  // One line for each subcommand.
+];

@@ -1,0 +1,94 @@
+import type { Command } from 'commander';
+import { quote } from '../../gdbmi/quote';
+import { fromProblem, WarplensError } from '../../protocol/errors';
+import { type SessionState, sessionState, startSession } from '../../protocol/session';
+import type { TargetInput } from '../../protocol/target';
+import { Engine } from '../engine/engine';
+import { features } from '../engine/features';
+import type { Stop } from '../engine/stop';
+import { installRoot } from './install-root';
+import { showProgress } from './output';
+import { addTargetOptions, launchOf, machineOf, type TargetOptions } from './target-options';
+
+export interface SessionOptions extends TargetOptions {
+  json?: boolean;
+  break?: string;
+}
+
+/** Gives a subcommand the TARGET of the manual: a dump, `--pid N`, or `[--break LOCATION] -- PROGRAM ARG...`. */
+export const addSessionOptions = (command: Command) =>
+  addTargetOptions(command)
+    .argument('[target...]', 'a dump, or -- PROGRAM ARG...')
+    .option('--break <location>', 'stop the launched program at FILE:LINE or a function')
+    .option('--json', 'print one JSON object');
+
+/** Several dumps give several targets. */
+export function targetsOf(operands: string[], options: SessionOptions): TargetInput[] {
+  const dashes = process.argv.indexOf('--');
+  const command = dashes < 0 ? [] : process.argv.slice(dashes + 1);
+  const dumps = operands.slice(0, operands.length - command.length);
+  const given = [dashes >= 0, dumps.length > 0, options.pid !== undefined].filter(Boolean).length;
+  if (given !== 1)
+    throw new WarplensError('bad-input', 'Name one thing to debug.', 'Give a dump, --pid N, or -- PROGRAM ARG...');
+  if (dashes >= 0) return [launchOf(command, options)];
+  if (options.pid) return [{ kind: 'attach', pid: options.pid, ...machineOf(options) }];
+  return dumps.map((path) => ({ kind: 'dump', path, ...machineOf(options) }));
+}
+
+/** The window's engine without the window. Nothing is remembered, and nothing is left running, even after Ctrl+C. */
+export async function withEngine<T>(body: (engine: Engine) => Promise<T>): Promise<T> {
+  const env = Object.fromEntries(
+    Object.entries(process.env).filter((entry): entry is [string, string] => entry[1] !== undefined),
+  );
+  const engine = new Engine({ env, cwd: process.cwd(), root: installRoot }, features);
+  engine.subscribe(
+    ({ name }) => name === sessionState.name && showProgress(engine.latest(sessionState)?.activity ?? ''),
+  );
+  const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'];
+  const interrupted = () => void engine.close().finally(() => process.exit(2));
+  for (const signal of signals) process.on(signal, interrupted);
+  try {
+    return await body(engine);
+  } finally {
+    await engine.close();
+    for (const signal of signals) process.off(signal, interrupted);
+    showProgress('');
+  }
+}
+
+/** Starts the target, and waits until it stops or exits. */
+export async function runUntilHalt(
+  engine: Engine,
+  target: TargetInput,
+  options: SessionOptions,
+): Promise<SessionState> {
+  await engine.call(startSession, { target, run: false });
+  const session = engine.requireSession();
+  if (session.state.status === 'ready') {
+    if (options.break) await session.send(`-break-insert -f ${quote(options.break)}`);
+    await session.run();
+  }
+  await engine.until(sessionState, (state) => state?.status !== 'running');
+  if (session.state.problem) throw fromProblem(session.state.problem);
+  return session.state;
+}
+
+/** For subcommands that look at one stopped program. */
+export function withStop<T>(
+  operands: string[],
+  options: SessionOptions,
+  body: (engine: Engine, stop: Stop) => Promise<T>,
+): Promise<T> {
+  const [target, ...others] = targetsOf(operands, options);
+  if (!target || others.length > 0)
+    throw new WarplensError('bad-input', 'Name one dump.', 'Only `report` takes several.');
+  return withEngine(async (engine) => {
+    await runUntilHalt(engine, target, options);
+    const stop = engine.session?.stop;
+    if (stop) return body(engine, stop);
+    const remedy = options.break
+      ? `Run warplens report with the same arguments to learn why ${options.break} was not reached.`
+      : 'Stop it with --break FILE:LINE.';
+    throw new WarplensError('wrong-state', 'The program ended without stopping.', remedy);
+  });
+}

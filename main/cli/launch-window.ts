@@ -1,0 +1,46 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+import { WarplensError } from '../../protocol/errors';
+import { installRoot } from './install-root';
+import { parseWindowRequest } from './window-request';
+
+function findElectron(): string {
+  const folders = [process.env.ELECTRON_OVERRIDE_DIST_PATH, join(installRoot, '.tools/electron')];
+  try {
+    folders.splice(1, 0, join(dirname(createRequire(import.meta.url).resolve('electron/package.json')), 'dist'));
+  } catch {
+    // Electron is an optional dependency.
+  }
+  const found = folders.map((folder) => folder && join(folder, 'electron')).find((path) => path && existsSync(path));
+  if (!found)
+    throw new WarplensError(
+      'not-found',
+      'Electron is not installed, so there is no window.',
+      `Run npm start in ${installRoot}.`,
+    );
+  return found;
+}
+
+/** Stays until the window closes, so that a launcher such as mpirun can wait for it and signal it. */
+export async function launchWindow(args: string[]): Promise<number> {
+  parseWindowRequest(args);
+  if (!process.env.DISPLAY && !process.env.WAYLAND_DISPLAY) {
+    throw new WarplensError(
+      'unsupported',
+      'There is no display, so there is no window.',
+      'Set DISPLAY, or use a subcommand: see warplens --help.',
+    );
+  }
+  // Chromium's sandbox refuses to start as root.
+  const switches = process.getuid?.() === 0 ? ['--no-sandbox'] : [];
+  const child = spawn(findElectron(), [...switches, join(installRoot, 'dist/main/app.cjs'), '--', ...args], {
+    stdio: ['ignore', 'inherit', 'inherit'],
+    env: { ...process.env, ELECTRON_RUN_AS_NODE: undefined },
+  });
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(signal, () => child.kill(signal));
+  const [code] = await once(child, 'exit');
+  return code === 0 ? 0 : 2;
+}

@@ -1,0 +1,32 @@
+import { Command, CommanderError } from 'commander';
+import { version } from '../../package.json';
+import { toProblem } from '../../protocol/errors';
+import { subcommands } from './commands';
+import { launchWindow } from './launch-window';
+import { plainText } from './output';
+import { WINDOW_USAGE } from './window-request';
+
+async function main(args: string[]): Promise<void> {
+  const program = new Command('warplens')
+    .description('A CUDA debugger that shows every GPU thread and says what went wrong.')
+    .version(version)
+    .exitOverride()
+    .addHelpText('after', WINDOW_USAGE);
+  for (const register of subcommands) register(program);
+  const words = ['help', '-h', '--help', '-V', '--version', ...program.commands.map((command) => command.name())];
+  if (words.includes(args[0] ?? '')) await program.parseAsync(args, { from: 'user' });
+  else process.exitCode = await launchWindow(args);
+}
+
+// A reader such as `head` may close the pipe early.
+process.stdout.on('error', () => {});
+
+main(process.argv.slice(2)).catch((error) => {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+    return;
+  }
+  const { message, detail, remedy } = toProblem(error);
+  process.stderr.write(`${plainText([`warplens: ${message}`, detail, remedy].filter(Boolean).join('\n'))}\n`);
+  process.exitCode = 2;
+});

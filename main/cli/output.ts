@@ -1,0 +1,17 @@
+// biome-ignore lint/suspicious/noControlCharactersInRegex: control characters are what must be shown, not obeyed
+const CONTROLS = /[\x00-\x08\x0b-\x1f\x7f-\x9f]/g;
+
+/** Text from a program must not drive the user's terminal. */
+export const plainText = (text: string) =>
+  text.replace(CONTROLS, (char) => `\\x${char.charCodeAt(0).toString(16).padStart(2, '0')}`);
+
+/** Prints a subcommand's result: one JSON object with `--json`, else the lines. */
+export function printResult(options: { json?: boolean }, result: object, lines: () => string[]): void {
+  showProgress('');
+  process.stdout.write(`${options.json ? JSON.stringify({ version: 1, ...result }) : plainText(lines().join('\n'))}\n`);
+}
+
+/** One line that rewrites itself, and only on a terminal. */
+export function showProgress(text: string): void {
+  if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${plainText(text).slice(0, process.stderr.columns - 1)}`);
+}

@@ -1,0 +1,70 @@
+import { Command, CommanderError } from 'commander';
+import { WarplensError } from '../../protocol/errors';
+import { startSession } from '../../protocol/session';
+import type { TargetInput } from '../../protocol/target';
+import type { Engine } from '../engine/engine';
+import { demoTarget, targetForFile } from '../engine/targets/recognise';
+import { addTargetOptions, launchOf, machineOf, type TargetOptions } from './target-options';
+
+export const WINDOW_USAGE = `
+Opening the window:
+  warplens                        the start page
+  warplens demo                   a bundled GPU dump with its source; needs no GPU
+  warplens FILE                   a program or a dump, recognised by content
+  warplens --args PROGRAM ARG...  a program with arguments; options go before --args
+  warplens --pid N                attach to a process`;
+
+export interface WindowRequest {
+  options: TargetOptions;
+  file?: string;
+  /** What follows `--args`. */
+  command?: string[];
+}
+
+export function parseWindowRequest(args: string[]): WindowRequest {
+  const split = args.findIndex((argument) => argument === '--args' || argument === '--');
+  const parser = addTargetOptions(new Command('warplens'))
+    .argument('[file]')
+    .exitOverride()
+    .configureOutput({ writeErr: () => {} });
+  const refuse = (cause: string) =>
+    new WarplensError('bad-input', cause, 'For a program with arguments use --args. See warplens --help.');
+  try {
+    parser.parse(split < 0 ? args : args.slice(0, split), { from: 'user' });
+  } catch (error) {
+    throw error instanceof CommanderError ? refuse(error.message.replace(/^error: /, '')) : error;
+  }
+  const request = {
+    options: parser.opts<TargetOptions>(),
+    file: parser.args[0],
+    command: split < 0 ? undefined : args.slice(split + 1),
+  };
+  if ([request.file, request.command, request.options.pid].filter((given) => given !== undefined).length > 1) {
+    throw refuse('Name only one of a file, --args and --pid.');
+  }
+  if (request.command) launchOf(request.command, request.options);
+  return request;
+}
+
+/** Starts what the window's command line asks for. A program waits to be run, as in gdb, so that breakpoints can be set. */
+export async function openRequested(engine: Engine, args: string[]): Promise<void> {
+  const target = await requestedTarget(engine, parseWindowRequest(args));
+  if (!target) return;
+  await engine.call(startSession, { target, run: false }).catch((error) => {
+    // A session that failed shows its own problem.
+    if (!engine.session) throw error;
+  });
+}
+
+async function requestedTarget(
+  engine: Engine,
+  { options, file, command }: WindowRequest,
+): Promise<TargetInput | undefined> {
+  const machine = machineOf(options);
+  if (command) return launchOf(command, options);
+  if (options.pid) return { kind: 'attach', pid: options.pid, ...machine };
+  if (file === 'demo') return { ...demoTarget(engine.options.root), debugger: options.debugger };
+  if (file === undefined) return undefined;
+  const target = await engine.withHost(machine.connection, (host) => targetForFile(host, file));
+  return target.kind === 'launch' ? launchOf([target.program], options) : { ...target, ...machine };
+}

@@ -1,0 +1,68 @@
+import { type ComponentType, lazy } from 'react';
+import type { SessionState } from '../../protocol/session';
+import type { MenuName } from '../../protocol/window';
+import { whileBusy } from './busy';
+import type { SlotName, Slots } from './slots';
+
+/** Where a panel stands in the default layout: a left column of three, the editor, a right column of two, and below. */
+export type Region = 'left-top' | 'left-middle' | 'left-bottom' | 'center' | 'right-top' | 'right-bottom' | 'bottom';
+
+type Loader<Props> = () => Promise<{ default: ComponentType<Props> }>;
+
+export interface Panel {
+  /** Stored in layouts, so it never changes. */
+  id: string;
+  title: string;
+  region: Region;
+  /** The lowest in its region is the tab in front. */
+  order: number;
+  /** Left out of the default layout; the View menu or an intent opens it. */
+  closed?: boolean;
+  keys?: string;
+  load: Loader<object>;
+}
+
+export interface Command {
+  id: string;
+  title: string;
+  /** Such as "Ctrl+Shift+F5", in that order of modifiers. */
+  keys?: string;
+  /** A menu and a group in it; groups are sorted by name. Every command is in the palette. */
+  menu?: [MenuName, string];
+  enabled?(session: SessionState | undefined): boolean;
+  run(): unknown;
+}
+
+export interface Fill {
+  slot: SlotName;
+  order: number;
+  component: ComponentType<never>;
+}
+
+/** The default export of a panel folder's `index.ts`. */
+export interface Contribution {
+  panels?: Panel[];
+  commands?: Command[];
+  fills?: Fill[];
+}
+
+export const panels: Panel[] = [];
+export const commands: Command[] = [];
+export const fills: Fill[] = [];
+
+export function contribute(contribution: Contribution): void {
+  panels.push(...(contribution.panels ?? []));
+  commands.push(...(contribution.commands ?? []));
+  fills.push(...(contribution.fills ?? []));
+  panels.sort((a, b) => a.order - b.order);
+  fills.sort((a, b) => a.order - b.order);
+}
+
+export const lazily = <Props>(load: Loader<Props>) => lazy(() => whileBusy(load()));
+
+/** Puts a component into a place that another panel, or the shell, offers. */
+export const fill = <Name extends SlotName>(slot: Name, order: number, load: Loader<Slots[Name]>): Fill => ({
+  slot,
+  order,
+  component: lazily(load) as ComponentType<never>,
+});

@@ -1,0 +1,48 @@
+import { useEffect, useRef } from 'react';
+import { create } from 'zustand';
+import type { AddressSpace } from '../../protocol/coordinates';
+
+/** How one panel asks another for something without importing it. */
+export interface Intent<Request> {
+  /** Brings the panel forward, and hands it the request as soon as it is mounted. */
+  (request: Request): void;
+  readonly key: symbol;
+}
+
+const useRequests = create<Record<symbol, { request: unknown } | undefined>>(() => ({}));
+
+function intent<Request = void>(panel?: string): Intent<Request> {
+  const key = Symbol(panel);
+  const raise = (request: Request) => {
+    if (panel) showPanel({ id: panel });
+    useRequests.setState({ [key]: { request } });
+  };
+  return Object.assign(raise, { key });
+}
+
+export function useIntent<Request>({ key }: Intent<Request>, handler: (request: Request) => void): void {
+  const waiting = useRequests((requests) => requests[key]);
+  const current = useRef(handler);
+  current.current = handler;
+  useEffect(() => {
+    if (!waiting) return;
+    useRequests.setState({ [key]: undefined });
+    current.current(waiting.request as Request);
+  }, [waiting, key]);
+}
+
+/** A pointer, an array or a number, evaluated in the selected scope. */
+export interface MemoryRequest {
+  expression: string;
+  space?: AddressSpace;
+}
+
+export const showPanel: Intent<{ id: string; takeKeyboard?: boolean }> = intent();
+export const showPalette = intent();
+export const resetLayout = intent();
+export const showSource = intent<{ file: string; line?: number }>('source');
+export const showWatch = intent<{ expression: string }>('watch');
+export const showMemory = intent<MemoryRequest>('memory');
+export const showTensor = intent<MemoryRequest & { dtype?: string; shape?: string; element?: number }>('tensor');
+export const showAcrossThreads = intent<{ expression: string }>('across');
+export const showDisassembly = intent<{ address?: string }>('disassembly');

@@ -1,0 +1,110 @@
+import { createContext, useContext, useEffect, useRef, useState } from 'react';
+import type { z } from 'zod';
+import type { Method } from '../../protocol/contract';
+import { type Problem, toProblem } from '../../protocol/errors';
+import { sessionState } from '../../protocol/session';
+import { call, useTopic } from './bridge';
+import { markBusy } from './busy';
+
+/** False inside a panel that is behind another tab. */
+export const PanelVisible = createContext(true);
+
+/** Long enough that someone who holds down the step key never waits for idle work. */
+export const IDLE_MS = 250;
+
+export interface QueryOptions<Progress> {
+  /** Waits this long first, and asks nothing if the parameters change meanwhile. */
+  delayMs?: number;
+  /** Every update, for results that stream in. `Query.progress` holds only the latest. */
+  onProgress?(progress: Progress): void;
+  /** Asks again when this changes. */
+  revision?: string | number;
+}
+
+export interface Query<Result, Progress> {
+  data?: Result;
+  /** Also `cancelled`, after `cancel`. */
+  problem?: Problem;
+  progress?: Progress;
+  loading: boolean;
+  /** `data` answers the same question at an earlier stop. Show it dimmed, with the class `stale`, to spare a flicker. */
+  stale: boolean;
+  cancel(): void;
+  retry(): void;
+}
+
+interface Answer<Result, Progress> {
+  key: string;
+  question: string;
+  data?: Result;
+  problem?: Problem;
+  progress?: Progress;
+  /** The key that `data` or `problem` answers. */
+  settled?: string;
+}
+
+/**
+ * The one place where panels ask. The latest request wins, hidden panels ask nothing, and an answer is never
+ * returned for other parameters than its own, but for a later `stop`. Pass undefined while there is nothing to ask.
+ */
+export function useQuery<Schema extends z.ZodType, Result, Progress>(
+  method: Method<Schema, Result, Progress>,
+  params: z.input<Schema> | undefined,
+  options: QueryOptions<Progress> = {},
+): Query<Result, Progress> {
+  const visible = useContext(PanelVisible);
+  const sessionId = useTopic(sessionState, (session) => session?.id);
+  const running = useTopic(sessionState, (session) => session?.status === 'running');
+  const [attempt, setAttempt] = useState(0);
+  const [answer, setAnswer] = useState<Answer<Result, Progress>>();
+  const key =
+    params === undefined ? undefined : JSON.stringify([method.name, sessionId, attempt, options.revision, params]);
+  const question = JSON.stringify([method.name, sessionId, params], (name, value) =>
+    name === 'stop' ? undefined : value,
+  );
+  const current = useRef({ params, options, question, answer, abort: () => {} });
+  Object.assign(current.current, { params, options, question, answer });
+
+  useEffect(() => {
+    const { params, options, question, answer } = current.current;
+    if (key === undefined || params === undefined || !visible || answer?.settled === key) return;
+    const request = new AbortController();
+    const done = markBusy();
+    let replaced = false;
+    const settle = (outcome: { data: Result } | { problem: Problem }) => {
+      const abandoned = 'problem' in outcome && outcome.problem.code === 'stale';
+      if (!replaced && !abandoned) setAnswer({ key, question, settled: key, ...outcome });
+      done();
+    };
+    const onProgress = (progress: Progress) => {
+      current.current.options.onProgress?.(progress);
+      setAnswer((old) => ({ ...(old?.question === question && old), key, question, progress }));
+    };
+    const ask = () =>
+      call(method, params, { signal: request.signal, onProgress }).then(
+        (data) => settle({ data }),
+        (error) => settle({ problem: toProblem(error) }),
+      );
+    const timer = options.delayMs ? setTimeout(ask, options.delayMs) : void ask();
+    current.current.abort = () => request.abort();
+    return () => {
+      replaced = true;
+      clearTimeout(timer);
+      request.abort();
+      done();
+    };
+  }, [key, visible, method]);
+
+  const fresh = key !== undefined && answer?.settled === key;
+  const kept = key === undefined ? running : answer?.question === question;
+  const data = fresh || kept ? answer?.data : undefined;
+  return {
+    data,
+    problem: fresh ? answer?.problem : undefined,
+    progress: answer?.key === key ? answer?.progress : undefined,
+    loading: key !== undefined && !fresh,
+    stale: !fresh && data !== undefined,
+    cancel: () => current.current.abort(),
+    retry: () => setAttempt((count) => count + 1),
+  };
+}

@@ -1,0 +1,28 @@
+import type { Scope } from '../../protocol/coordinates';
+
+/** The places where one feature can show something inside another, and what it is told there. */
+export interface Slots {
+  /** After the run buttons. */
+  toolbar: object;
+  statusBar: object;
+  /** Above the source. */
+  sourceBanner: object;
+  /** The large buttons of the start page. */
+  startAction: object;
+  /** Beside the Restart button when a session has failed. */
+  failureAction: object;
+  /** Always mounted: dialogs. */
+  overlay: object;
+  /** Mounted while there is a session, and draws nothing: editor annotations, idle work. */
+  background: object;
+  /** At the end of a row of the Variables and Watch panels. */
+  variableRow: {
+    stop: number;
+    scope: Scope;
+    expression: string;
+    type: string;
+    kind: 'scalar' | 'pointer' | 'array' | 'struct';
+  };
+}
+
+export type SlotName = keyof Slots;

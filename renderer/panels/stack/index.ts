@@ -1,0 +1,5 @@
+import type { Contribution } from '../../core/contributions';
+
+export default {
+  panels: [{ id: 'stack', title: 'Stack', region: 'left-top', order: 10, load: () => import('./StackPanel') }],
+} satisfies Contribution;

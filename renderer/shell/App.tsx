@@ -1,0 +1,101 @@
+import './shell.css';
+import { useEffect, useState } from 'react';
+import { backgroundProblem } from '../../protocol/messages';
+import { preferences } from '../../protocol/preferences';
+import { sessionState } from '../../protocol/session';
+import { openFile } from '../../protocol/start';
+import { targetTitle } from '../../protocol/target';
+import { pathOfFile, useTopic } from '../core/bridge';
+import { commands, lazily } from '../core/contributions';
+import { showPalette, useIntent } from '../core/intents';
+import { act, dismissMessage, showProblem, useMessages } from '../core/messages';
+import { isEnabled, runCommand } from '../core/run-command';
+import { ContextMenu } from '../widgets/ContextMenu';
+import { IconButton } from '../widgets/Icon';
+import { Boundary, Slot } from '../widgets/Slot';
+import { ProblemView } from '../widgets/Status';
+import { useKeysAndMenu } from './keys';
+import { StartPage } from './StartPage';
+
+const Workbench = lazily(() => import('./Workbench'));
+const QuickPick = lazily(async () => ({ default: (await import('../widgets/QuickPick')).QuickPick }));
+
+export function App() {
+  const connected = useTopic(preferences, (values) => values !== undefined);
+  const title = useTopic(sessionState, (session) => session && targetTitle(session.target));
+  useKeysAndMenu();
+  useDroppedFiles();
+  useEffect(() => {
+    document.title = title ? `${title} – Warplens` : 'Warplens';
+  }, [title]);
+  if (!connected) return null;
+  return (
+    <>
+      <Boundary>{title === undefined ? <StartPage /> : <Workbench />}</Boundary>
+      <Slot name="overlay" />
+      <Palette />
+      <Messages />
+      <ContextMenu />
+    </>
+  );
+}
+
+function Palette() {
+  const [open, setOpen] = useState(false);
+  useIntent(showPalette, () => setOpen(true));
+  if (!open) return null;
+  const choices = commands
+    .filter((command) => isEnabled(command))
+    .map(({ id, title, keys, menu }) => ({
+      id,
+      label: title,
+      detail: menu?.[0],
+      hint: keys && <kbd>{keys}</kbd>,
+      run: () => runCommand(id),
+    }));
+  return (
+    <Boundary>
+      <QuickPick title="Type a command" choices={choices} onClose={() => setOpen(false)} />
+    </Boundary>
+  );
+}
+
+function Messages() {
+  const { messages } = useMessages();
+  const problem = useTopic(backgroundProblem);
+  useEffect(() => problem && showProblem(problem), [problem]);
+  return (
+    <aside className="messages" aria-label="Messages">
+      {messages.map(({ id, tone, problem }) => (
+        <div key={id} className="popup">
+          {tone === 'info' ? (
+            <div className="info" role="status">
+              {problem.message}
+            </div>
+          ) : (
+            <ProblemView problem={problem}>
+              <IconButton icon="close" label="Dismiss" onClick={() => dismissMessage(id)} />
+            </ProblemView>
+          )}
+        </div>
+      ))}
+    </aside>
+  );
+}
+
+function useDroppedFiles(): void {
+  useEffect(() => {
+    const listening = new AbortController();
+    const options = { capture: true, signal: listening.signal };
+    const onDrag = (event: DragEvent) => {
+      if (!event.dataTransfer?.types.includes('Files')) return;
+      event.preventDefault();
+      event.stopPropagation();
+      const file = event.dataTransfer.files[0];
+      if (event.type === 'drop' && file) void act(openFile, { path: pathOfFile(file) });
+    };
+    addEventListener('dragover', onDrag, options);
+    addEventListener('drop', onDrag, options);
+    return () => listening.abort();
+  }, []);
+}

@@ -1,0 +1,116 @@
+import 'dockview-react/dist/styles/dockview.css';
+import {
+  type DockviewApi,
+  DockviewReact,
+  type IDockviewPanelHeaderProps,
+  type IDockviewPanelProps,
+} from 'dockview-react';
+import { useEffect, useState, useSyncExternalStore } from 'react';
+import { markBusy } from '../core/busy';
+import { lazily, panels } from '../core/contributions';
+import { resetLayout, showPanel, useIntent } from '../core/intents';
+import { PanelVisible } from '../core/query';
+import { openContextMenu } from '../widgets/ContextMenu';
+import { Boundary } from '../widgets/Slot';
+import { addPanel, defaultLayout, restoreLayout, saveLayout } from './layout';
+
+const SAVE_DELAY_MS = 300;
+const KEYBOARD_DELAY_MS = 60;
+const theme = { name: 'warplens', className: 'dockview-theme-warplens' };
+const contents = new Map(panels.map(({ id, load }) => [id, lazily(load)]));
+
+/** A panel is loaded when it is first seen, and keeps its state when it is hidden again. */
+function PanelFrame({ api }: IDockviewPanelProps) {
+  const visible = useSyncExternalStore(
+    (changed) => {
+      const subscription = api.onDidVisibilityChange(changed);
+      return () => subscription.dispose();
+    },
+    () => api.isVisible && api.group.activePanel?.id === api.id,
+  );
+  const [seen, setSeen] = useState(false);
+  if (visible && !seen) setSeen(true);
+  const Content = contents.get(api.id);
+  return (
+    <div className="panel" data-panel={api.id} tabIndex={-1}>
+      <PanelVisible value={visible}>
+        <Boundary>{seen && Content && <Content />}</Boundary>
+      </PanelVisible>
+    </div>
+  );
+}
+
+function Tab({ api }: IDockviewPanelHeaderProps) {
+  const toggleMaximized = () => (api.isMaximized() ? api.exitMaximized() : api.maximize());
+  const items = () => [
+    { label: api.isMaximized() ? 'Restore size' : 'Maximise', run: toggleMaximized },
+    { label: 'Close', run: () => api.close() },
+  ];
+  return (
+    // biome-ignore lint/a11y/noStaticElementInteractions: dockview's tab around this takes the keyboard
+    <div
+      className="dock-tab"
+      onDoubleClick={toggleMaximized}
+      onAuxClick={({ button }) => button === 1 && api.close()}
+      onContextMenu={(event) => openContextMenu(event, items())}
+    >
+      {panels.find(({ id }) => id === api.id)?.title}
+    </div>
+  );
+}
+
+const components = { panel: PanelFrame };
+
+function giveKeyboard(id: string): void {
+  const panel = document.querySelector<HTMLElement>(`[data-panel="${id}"]`);
+  const first =
+    panel?.querySelector<HTMLElement>('[data-first-focus], .native-edit-context, .xterm textarea') ??
+    panel?.querySelector<HTMLElement>('[tabindex="0"], input, button');
+  (first ?? panel)?.focus();
+}
+
+export function Dock() {
+  const [api, setApi] = useState<DockviewApi>();
+  return (
+    <main className="dock">
+      <DockviewReact
+        theme={theme}
+        components={components}
+        defaultTabComponent={Tab}
+        onReady={(event) => setApi(event.api)}
+      />
+      {api && <Arrangement api={api} />}
+    </main>
+  );
+}
+
+function Arrangement({ api }: { api: DockviewApi }) {
+  useEffect(() => {
+    restoreLayout(api);
+    let timer: number | undefined;
+    let saved = () => {};
+    const subscription = api.onDidLayoutChange(() => {
+      clearTimeout(timer);
+      saved();
+      saved = markBusy();
+      timer = setTimeout(() => {
+        saveLayout(api);
+        saved();
+      }, SAVE_DELAY_MS);
+    });
+    return () => {
+      subscription.dispose();
+      clearTimeout(timer);
+      saved();
+    };
+  }, [api]);
+  useIntent(resetLayout, () => defaultLayout(api));
+  useIntent(showPanel, ({ id, takeKeyboard }) => {
+    const panel = panels.find((candidate) => candidate.id === id);
+    if (panel && !api.getPanel(id)) addPanel(api, panel, false);
+    const shown = api.getPanel(id);
+    if (shown && !shown.api.isVisible) shown.api.setActive();
+    if (takeKeyboard) void panel?.load().then(() => setTimeout(giveKeyboard, KEYBOARD_DELAY_MS, id));
+  });
+  return null;
+}

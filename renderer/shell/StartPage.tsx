@@ -1,0 +1,61 @@
+import './start-page.css';
+import { startSession } from '../../protocol/session';
+import { forgetTarget, recentTargets } from '../../protocol/start';
+import { type Target, targetTitle } from '../../protocol/target';
+import { useTopic } from '../core/bridge';
+import { act } from '../core/messages';
+import { Icon, IconButton } from '../widgets/Icon';
+import { Slot } from '../widgets/Slot';
+import { StartAction } from '../widgets/StartAction';
+
+function placeOf(target: Target): string {
+  const path = target.kind === 'dump' ? target.path : target.kind === 'launch' ? target.program : '';
+  const machine =
+    target.connection && (target.connection.kind === 'ssh' ? target.connection.host : target.connection.command);
+  return `${machine ? `${machine}: ` : ''}${path.slice(0, path.lastIndexOf('/'))}`;
+}
+
+export function StartPage() {
+  const recent = useTopic(recentTargets);
+  return (
+    <main className="start-page">
+      <h1>Warplens</h1>
+      <p className="muted">See every GPU thread, and what went wrong.</p>
+      <div className="start-actions">
+        <StartAction command="open.launch" icon="debug-alt" title="Launch" detail="Run a program under the debugger" />
+        <StartAction
+          command="open.attach"
+          icon="plug"
+          title="Attach"
+          detail="Pause a process that is already running"
+        />
+        <StartAction
+          command="open.dump"
+          icon="file-binary"
+          title="Open dump"
+          detail="A GPU core dump; or drop one here"
+        />
+        <StartAction command="open.demo" icon="beaker" title="Demo" detail="1,024 frozen threads; needs no GPU" />
+        <Slot name="startAction" />
+      </div>
+      <h2>Recent</h2>
+      {recent.length === 0 && <p className="muted">Programs and dumps that you open are listed here.</p>}
+      <ul>
+        {recent.map((target, position) => (
+          <li key={JSON.stringify(target)} className="row">
+            <button type="button" className="row grow" onClick={() => act(startSession, { target, run: false })}>
+              <Icon name={target.kind === 'dump' ? 'file-binary' : 'debug-alt'} />
+              <span className="ellipsis">{targetTitle(target)}</span>
+              <span className="muted ellipsis grow">{placeOf(target)}</span>
+            </button>
+            <IconButton
+              icon="close"
+              label={`Forget ${targetTitle(target)}`}
+              onClick={() => act(forgetTarget, { position })}
+            />
+          </li>
+        ))}
+      </ul>
+    </main>
+  );
+}

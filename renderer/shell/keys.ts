@@ -1,0 +1,54 @@
+import { useEffect } from 'react';
+import { sessionState } from '../../protocol/session';
+import { menuChosen, setMenu } from '../../protocol/window';
+import { listen, useTopic } from '../core/bridge';
+import { commands } from '../core/contributions';
+import { act } from '../core/messages';
+import { isEnabled, runCommand } from '../core/run-command';
+
+/** Rebuilding a native menu is slow, so it waits until stepping has paused. */
+const MENU_DELAY_MS = 300;
+
+function keysOf(event: KeyboardEvent): string {
+  const key = event.key.length === 1 ? event.key.toUpperCase() : event.key.replace('Arrow', '');
+  return [event.ctrlKey && 'Ctrl', event.shiftKey && 'Shift', event.altKey && 'Alt', key].filter(Boolean).join('+');
+}
+
+function onKeyDown(event: KeyboardEvent): void {
+  const keys = keysOf(event);
+  const bound = commands.filter((command) => command.keys === keys);
+  // Ctrl and a letter belongs to the program while its terminal has the keyboard.
+  const forProgram = /^Ctrl\+[A-Z]$/.test(keys) && event.target instanceof Element && event.target.closest('.xterm');
+  if (bound.length === 0 || forProgram || document.querySelector('dialog:modal')) return;
+  event.preventDefault();
+  event.stopPropagation();
+  const command = bound.find((candidate) => isEnabled(candidate));
+  if (command) void runCommand(command.id);
+}
+
+export function useKeysAndMenu(): void {
+  useEffect(() => {
+    addEventListener('keydown', onKeyDown, true);
+    const stopListening = listen(menuChosen, ({ id }) => runCommand(id));
+    return () => {
+      removeEventListener('keydown', onKeyDown, true);
+      stopListening();
+    };
+  }, []);
+
+  const enabled = useTopic(sessionState, (session) =>
+    commands.map((command) => Number(isEnabled(command, session))).join(''),
+  );
+  useEffect(() => {
+    const items = commands
+      .flatMap(({ id, title, keys, menu }, at) =>
+        menu ? [{ id, title, keys, menu: menu[0], group: menu[1], enabled: enabled[at] === '1' }] : [],
+      )
+      .sort((a, b) => a.group.localeCompare(b.group));
+    const timer = setTimeout(() => act(setMenu, items), menuShown ? MENU_DELAY_MS : 0);
+    menuShown = true;
+    return () => clearTimeout(timer);
+  }, [enabled]);
+}
+
+let menuShown = false;

@@ -1,0 +1,76 @@
+import type { DockviewApi, SerializedDockview } from 'dockview-react';
+import { z } from 'zod';
+import { type Panel, panels, type Region } from '../core/contributions';
+import { readPreference, writePreference } from '../core/preferences';
+
+/** `known` tells a panel that the user closed from one that a later release has added. */
+const storedLayout = z
+  .object({ version: z.literal(1), known: z.array(z.string()), dock: z.custom<SerializedDockview>() })
+  .optional();
+
+/** In the order of making: each region splits off the one it names, or off the whole window. */
+const SPLITS: [Region, 'left' | 'right' | 'below', Region?][] = [
+  ['center', 'right'],
+  ['right-top', 'right'],
+  ['right-bottom', 'below', 'right-top'],
+  ['bottom', 'below'],
+  ['left-top', 'left'],
+  ['left-middle', 'below', 'left-top'],
+  ['left-bottom', 'below', 'left-middle'],
+];
+
+/** Fractions of the window. */
+const SIZES: [Region, { width?: number; height?: number }][] = [
+  ['left-top', { width: 0.23, height: 0.2 }],
+  ['left-bottom', { height: 0.22 }],
+  ['bottom', { height: 0.24 }],
+  ['right-top', { width: 0.31 }],
+];
+
+const groupOf = (api: DockviewApi, region: Region | undefined) =>
+  panels.filter((panel) => panel.region === region).flatMap(({ id }) => api.getPanel(id)?.group ?? [])[0];
+
+/** Adds a panel beside the others of its region, or where that region belongs. */
+export function addPanel(api: DockviewApi, { id, title, region }: Panel, inactive: boolean): void {
+  const sibling = groupOf(api, region);
+  const [, direction = 'right', splitFrom] = SPLITS.find(([name]) => name === region) ?? [];
+  const neighbour = groupOf(api, splitFrom);
+  const edge = splitFrom ? (region.startsWith('left') ? 'left' : 'right') : direction;
+  const position = sibling
+    ? { referenceGroup: sibling }
+    : neighbour
+      ? { referenceGroup: neighbour, direction }
+      : { direction: edge };
+  api.addPanel({ id, title, component: 'panel', position, inactive: inactive && sibling !== undefined });
+}
+
+export function defaultLayout(api: DockviewApi): void {
+  api.clear();
+  for (const [region] of SPLITS) {
+    for (const panel of panels) if (panel.region === region && !panel.closed) addPanel(api, panel, true);
+  }
+  for (const [region, { width, height }] of SIZES) {
+    groupOf(api, region)?.api.setSize({ width: width && width * api.width, height: height && height * api.height });
+  }
+  groupOf(api, 'center')?.api.setActive();
+}
+
+export function restoreLayout(api: DockviewApi): void {
+  const stored = readPreference('layout', storedLayout, undefined);
+  if (!stored) {
+    defaultLayout(api);
+    return;
+  }
+  try {
+    api.fromJSON(stored.dock);
+    for (const panel of api.panels) if (!panels.some(({ id }) => id === panel.id)) api.removePanel(panel);
+    for (const panel of panels)
+      if (!panel.closed && !stored.known.includes(panel.id) && !api.getPanel(panel.id)) addPanel(api, panel, true);
+  } catch {
+    defaultLayout(api);
+  }
+}
+
+export function saveLayout(api: DockviewApi): void {
+  writePreference('layout', { version: 1, known: panels.map(({ id }) => id), dock: api.toJSON() });
+}

@@ -1,0 +1,46 @@
+import { Engine } from '../../main/engine/engine';
+import { features } from '../../main/engine/features';
+import { resume, sessionState, startSession } from '../../protocol/session';
+import { dumpPath, root } from './files';
+
+/** The real engine, with shorthands. The caller closes it. WARPLENS_TEST_DEBUGGER picks the cuda-gdb. */
+export class TestEngine extends Engine {
+  constructor(options = {}) {
+    super({ env: { ...process.env }, cwd: root, root, ...options }, features);
+  }
+
+  get state() {
+    return this.latest(sessionState);
+  }
+
+  /** `{stop, scope}` of the selection, or of another thread or frame. */
+  here(changes = {}) {
+    const { stop, selection } = this.state;
+    return { stop: stop.id, scope: { thread: selection.thread, frame: selection.frame.level, ...changes } };
+  }
+
+  /** A launch stays `ready`. */
+  async open(target) {
+    await this.call(startSession, { target: { debugger: process.env.WARPLENS_TEST_DEBUGGER, ...target }, run: false });
+    return this;
+  }
+
+  openDump(name) {
+    return this.open({ kind: 'dump', path: dumpPath(name) });
+  }
+
+  /** Waits until the program is no longer running. */
+  halted() {
+    return this.until(sessionState, (state) => state?.status !== 'running' && state?.status !== 'starting');
+  }
+
+  async go(action = 'continue') {
+    await this.call(resume, { action });
+    return this.halted();
+  }
+}
+
+export const gpu = (block, thread, kernel = 0) => {
+  const triple = (at) => (Array.isArray(at) ? at : [at, 0, 0]);
+  return { kind: 'gpu', kernel, block: triple(block), thread: triple(thread) };
+};

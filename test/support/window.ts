@@ -1,0 +1,125 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { _electron, test as base, expect } from '@playwright/test';
+import { root, temporaryFolder } from './files';
+
+export { expect };
+
+export const electronPath = () =>
+  [
+    process.env.WARPLENS_TEST_ELECTRON,
+    join(root, 'node_modules/electron/dist/electron'),
+    join(root, '.tools/electron/electron'),
+  ].find((path) => path && existsSync(path));
+
+/** The real Electron app, with settings of its own. */
+export class Window {
+  /** Console errors, uncaught exceptions and CSP violations. Any fails the test. */
+  errors = [];
+
+  /** `args` are those of the `warplens` command. Pass an earlier window's `config` to start again with its settings. */
+  static async open(args = [], { config = temporaryFolder(), env = {}, cwd = root, entry = 'dist/main/app.cjs' } = {}) {
+    const app = await _electron.launch({
+      executablePath: electronPath(),
+      args: [join(root, entry), '--', ...args],
+      cwd,
+      colorScheme: null,
+      env: { ...process.env, XDG_CONFIG_HOME: config, ...env },
+    });
+    const window = Object.assign(new Window(), { app, config, page: await app.firstWindow() });
+    window.page.setDefaultTimeout(30_000);
+    window.page.on('pageerror', (error) => window.errors.push(error.stack));
+    window.page.on('console', (message) => message.type() === 'error' && window.errors.push(message.text()));
+    await window.page.locator('.start-page, .workbench').waitFor();
+    return window;
+  }
+
+  panel(id) {
+    return this.page.locator(`[data-panel="${id}"]`);
+  }
+
+  get statusText() {
+    return this.page.locator('.status-bar [data-status]');
+  }
+
+  /** Waits for the session's status, and then until the window has nothing more to ask. */
+  async until(status) {
+    await expect(this.statusText).toHaveAttribute('data-status', status, { timeout: 120_000 });
+    await this.idle();
+  }
+
+  /** No request, lazy import or idle timer is pending, three looks in a row. */
+  idle() {
+    return this.page.evaluate(async () => {
+      for (
+        let quiet = 0;
+        quiet < 3;
+        quiet = (document.documentElement.dataset.pending ?? '0') === '0' ? quiet + 1 : 0
+      ) {
+        await new Promise((done) => requestAnimationFrame(() => setTimeout(done, 10)));
+      }
+    });
+  }
+
+  /** Presses a key that runs the program, and waits for the next stop. */
+  async step(key) {
+    const halt = await this.statusText.getAttribute('data-halt');
+    await this.page.keyboard.press(key);
+    await this.page
+      .locator(`.status-bar [data-status="stopped"]:not([data-halt="${halt}"])`)
+      .waitFor({ timeout: 120_000 });
+    await this.idle();
+  }
+
+  /** Runs a command by its title, through the palette. */
+  async command(title) {
+    await this.page.keyboard.press('Control+Shift+P');
+    await this.page.getByRole('combobox', { name: 'Type a command' }).fill(title);
+    await this.page
+      .getByRole('option')
+      .filter({ has: this.page.getByText(title, { exact: true }) })
+      .first()
+      .click();
+    await this.idle();
+  }
+
+  /** The next native file dialog answers with this path. */
+  answerDialog(path) {
+    return this.app.evaluate(({ dialog }, chosen) => {
+      dialog.showOpenDialog = async () => ({ canceled: false, filePaths: [chosen] });
+      dialog.showSaveDialog = async () => ({ canceled: false, filePath: chosen });
+    }, path);
+  }
+
+  /** With WARPLENS_SCREENSHOTS naming a folder, saves NAME-light.png and NAME-dark.png there. */
+  async screenshot(name, part = this.page) {
+    const folder = process.env.WARPLENS_SCREENSHOTS;
+    for (const theme of folder ? ['light', 'dark'] : []) {
+      await this.app.evaluate(
+        ({ nativeTheme }, source) => Object.assign(nativeTheme, { themeSource: source }) && undefined,
+        theme,
+      );
+      await this.page.waitForFunction((wanted) => matchMedia(`(prefers-color-scheme: ${wanted})`).matches, theme);
+      await this.idle();
+      await part.screenshot({ path: join(folder, `${name}-${theme}.png`) });
+    }
+  }
+
+  close() {
+    this.closing ??= this.app.close();
+    return this.closing;
+  }
+}
+
+/** `open(args, options)` gives a `Window` that is closed, and checked for errors, when the test ends. */
+export const test = base.extend({
+  open: async ({}, use) => {
+    const windows = [];
+    await use(async (args, options) => {
+      windows.push(await Window.open(args, options));
+      return windows.at(-1);
+    });
+    for (const window of windows) await window.close();
+    expect(windows.flatMap((window) => window.errors)).toEqual([]);
+  },
+});
