@@ -9,6 +9,7 @@ import { makeScratchFolder } from './scratch';
 
 /** Chromium leaves descriptors open across exec, and Node.js closes none. Only bash can close those above 9. */
 const CLOSE_DESCRIPTORS =
+  // biome-ignore lint/suspicious/noTemplateCurlyInString: it is the shell's
   'for fd in /proc/self/fd/*; do fd=${fd##*/}; [ "$fd" -gt 2 ] && eval "exec $fd>&-"; done; exec -- "$@"';
 
 /** A grandchild can hold the pipes open for ever; wait this long for the last output after the exit. */
