@@ -1,5 +1,6 @@
-import { topic } from './contract';
-import type { Dim3, SourceLocation } from './coordinates';
+import { z } from 'zod';
+import { method, topic } from './contract';
+import type { AddressSpace, Dim3, SourceLocation } from './coordinates';
 
 export type FindingKind =
   | 'illegal-address'
@@ -17,6 +18,26 @@ export type FindingKind =
   | 'leak'
   | 'other';
 
+/** A button on a finding. Any feature can define one. */
+export type FindingAction =
+  /** Calls a method of the engine. */
+  | { label: string; method: string; params?: unknown }
+  /** Runs a command of the window, by its id. */
+  | { label: string; command: string };
+
+/** A step of a call chain, or another place that a finding speaks of. */
+export interface Place {
+  label: string;
+  location?: SourceLocation;
+  /** A thread that stands there, in the finding's kernel. */
+  thread?: ThreadPosition;
+}
+
+export interface ThreadPosition {
+  block: Dim3;
+  thread: Dim3;
+}
+
 export interface Finding {
   kind: FindingKind;
   /** One plain sentence. */
@@ -24,16 +45,44 @@ export interface Finding {
   advice: string;
   /** What the finding rests on, a sentence each. */
   evidence: string[];
+  /** Evidence that could not be had, a sentence each. */
+  missing?: string[];
+  /** A note raises no alarm: it has no banner, and does not change an exit code. */
+  note?: true;
   kernel?: string;
   /** cuda-gdb's number for the kernel, while its threads can be focused. */
   kernelId?: number;
   /** The innermost source line at fault. */
   location?: SourceLocation;
-  threads?: { block: Dim3; thread: Dim3 }[];
+  /** The calls that led to `location`, innermost first; for a hang or a race, the places involved. */
+  places?: Place[];
+  threads?: ThreadPosition[];
+  /** Set when `threads` lists only the first of them. */
+  threadCount?: number;
   /** About `threads`. */
   certainty?: 'certain' | 'suspected' | 'unknown';
   address?: string;
+  /** Of `address`. */
+  space?: AddressSpace;
+  access?: 'read' | 'write' | 'atomic';
+  /** The variable that sets the guilty thread apart, in frame `frame` of that thread. */
+  outlier?: { name: string; value: string; frame: number };
+  /** A failed call. Findings of different owners about the same failure are merged by this. */
+  api?: { call: string; code: number; name: string };
+  /** How often it happened, if more than once. */
+  count?: number;
+  actions?: FindingAction[];
 }
 
-/** Of the current session, the root cause first. */
-export const findings = topic<Finding[]>('findings.list', []);
+export interface FindingsState {
+  /** The root cause first, notes last. */
+  findings: Finding[];
+  /** What is still being looked into. */
+  pending: string[];
+}
+
+/** Of the current session. */
+export const findingsState = topic<FindingsState>('findings.state', { findings: [], pending: [] });
+
+/** Waits for all work in progress. */
+export const collectFindings = method('findings.collect', z.void()).returns<Finding[]>();

@@ -1,4 +1,5 @@
 import type { Feature } from '../engine';
+import { findingsFeature } from './findings';
 import { preferencesFeature } from './preferences';
 import { sessionFeature } from './session';
 import { startFeature } from './start';
@@ -9,4 +10,5 @@ export const features: Feature[] = [
   sessionFeature,
   preferencesFeature,
   startFeature,
+  findingsFeature,
 ];

@@ -1,0 +1,60 @@
+import type { Finding, FindingKind } from '../../../../protocol/findings';
+
+const MAX_FINDINGS = 500;
+
+/** What ends a program comes before what it survives, and a consequence after its likely cause. */
+const RANK: Record<FindingKind, number> = {
+  'illegal-address': 0,
+  'misaligned-address': 0,
+  'shared-overrun': 0,
+  'stack-overflow': 0,
+  assert: 0,
+  trap: 0,
+  'host-crash': 1,
+  hang: 1,
+  race: 2,
+  other: 2,
+  'failed-launch': 3,
+  'api-error': 3,
+  'breakpoint-not-hit': 4,
+  leak: 5,
+};
+
+const rank = (finding: Finding) => RANK[finding.kind] + (finding.note ? 10 : 0);
+
+/** One list from every owner's: the same failed call told once, the root cause first, notes last. */
+export function arrangeFindings(owners: Finding[][]): Finding[] {
+  const all: Finding[] = [];
+  for (const findings of owners) {
+    const unmatched = new Set(all.keys());
+    for (const finding of findings.slice(0, MAX_FINDINGS)) {
+      const position = all.findIndex((other, at) => unmatched.has(at) && sameFailure(other, finding));
+      const twin = all[position];
+      unmatched.delete(position);
+      if (twin) all[position] = merge(twin, finding);
+      else all.push(finding);
+    }
+  }
+  return all.sort((a, b) => rank(a) - rank(b)).slice(0, MAX_FINDINGS);
+}
+
+const agree = <T>(a: T | undefined, b: T | undefined) => a === undefined || b === undefined || a === b;
+
+/** The runtime and the driver name one call differently, but share their numbers for errors. */
+const sameFailure = (a: Finding, b: Finding) =>
+  a.api !== undefined && a.api.code === b.api?.code && a.kind === b.kind && agree(a.location?.line, b.location?.line);
+
+/** The account that knows more leads, and the other fills its gaps. */
+function merge(a: Finding, b: Finding): Finding {
+  const knowledge = ({ note, location, kernel }: Finding) => (note ? 0 : 4) + (location ? 2 : 0) + (kernel ? 1 : 0);
+  const [lead, other] = knowledge(b) > knowledge(a) ? [b, a] : [a, b];
+  return {
+    ...other,
+    ...lead,
+    note: lead.note,
+    location: lead.location ?? other.location,
+    kernel: lead.kernel ?? other.kernel,
+    evidence: [...new Set([...lead.evidence, ...other.evidence])],
+    actions: [...(lead.actions ?? []), ...(other.actions ?? [])],
+  };
+}

@@ -1,0 +1,60 @@
+import type { SourceLocation } from '../../../../protocol/coordinates';
+import { type Finding, type FindingsState, findingsState } from '../../../../protocol/findings';
+import { attached } from '../../engine';
+import type { Session } from '../../session';
+import { arrangeFindings } from './arrange';
+
+export interface KnownAllocation {
+  start: bigint;
+  bytes: number;
+  freed?: boolean;
+  /** Where it was allocated. */
+  location?: SourceLocation;
+}
+
+/** The findings of one session, from every feature. */
+export class FindingsBoard {
+  /** Set by a feature that logs allocations: the one that holds an address, or else the nearest. */
+  allocationNear?: (address: bigint) => KnownAllocation | undefined | Promise<KnownAllocation | undefined>;
+  private readonly byOwner = new Map<string, Finding[]>();
+  private readonly work = new Map<Promise<unknown>, string>();
+
+  constructor(private readonly session: Session) {}
+
+  get state(): FindingsState {
+    return { findings: arrangeFindings([...this.byOwner.values()]), pending: [...new Set(this.work.values())] };
+  }
+
+  /** Replaces what this owner has posted before. */
+  post(owner: string, findings: Finding[]): void {
+    if (findings.length === 0 && !this.byOwner.get(owner)?.length) return;
+    this.byOwner.set(owner, findings);
+    this.publish();
+  }
+
+  /**
+   * Work that may post. The window shows `activity` meanwhile, and `warplens report` waits for it, so call this
+   * directly in the listener of the `stopped` or `exited` event that starts the work.
+   */
+  track(activity: string, work: Promise<unknown>): void {
+    const done = () => {
+      this.work.delete(work);
+      this.publish();
+    };
+    this.work.set(work, activity);
+    this.session.engine.background(work.finally(done));
+    this.publish();
+  }
+
+  /** The findings, once no work is pending. */
+  async collect(): Promise<Finding[]> {
+    while (this.work.size > 0) await Promise.allSettled(this.work.keys());
+    return this.state.findings;
+  }
+
+  private publish(): void {
+    if (this.session.engine.session === this.session) this.session.engine.publish(findingsState, this.state);
+  }
+}
+
+export const findingsBoard = attached((session: Session) => new FindingsBoard(session));
