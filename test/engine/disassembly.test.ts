@@ -1,5 +1,8 @@
 import { expect, test } from 'vitest';
 import { codeAt, instructionsAround } from '../../main/engine/features/disassembly/instructions';
+import { disassemble } from '../../protocol/disassembly';
+import { readRegisterInLanes, readRegisters } from '../../protocol/registers';
+import { buildHostProgram, folderWith } from '../support/files';
 import { newEngine } from '../support/vitest';
 
 test('the faulting instruction of an optimised dump is decoded, and its function read once', async () => {
@@ -17,4 +20,38 @@ test('the faulting instruction of an optimised dump is decoded, and its function
   expect(code.instructions.every(({ sass }) => sass)).toBe(true);
   expect(sent.filter((line) => line.includes('-data-disassemble'))).toEqual([]);
   await expect(codeAt(stop, thread, '0x1000')).rejects.toMatchObject({ code: 'not-found' });
+});
+
+test('host code is listed with its lines and call targets, and has registers', async () => {
+  const source = 'int twice(int x) { return 2 * x; }\nint main() {\n  return twice(0);\n}\n';
+  const program = buildHostProgram(`${folderWith({ 'a.c': source })}/a.c`);
+  const engine = await newEngine().open({ kind: 'launch', program, stopAtEntry: true });
+  const { stop, selection } = await engine.go();
+  const where = { stop: stop.id, thread: selection.thread };
+  const listing = await engine.call(disassemble, { ...where, address: selection.frame.address });
+  expect(listing.function).toBe('main');
+  const call = listing.instructions.find(({ target }) => target);
+  expect(call.location.line).toBe(3);
+  expect((await engine.call(disassemble, { ...where, address: call.target })).function).toBe('twice');
+  await expect(engine.call(disassemble, { ...where, address: '0x8' })).rejects.toMatchObject({ code: 'not-found' });
+
+  const registers = await engine.call(readRegisters, where);
+  expect(registers.find(({ name }) => /^(rip|pc)$/.test(name))).toMatchObject({
+    bits: selection.frame.address,
+    note: expect.stringContaining('main+'),
+  });
+});
+
+test('only allocated registers are listed, and one is read in every lane', async () => {
+  const engine = await newEngine().openDump('out-of-bounds-light');
+  const where = { stop: engine.state.stop.id, thread: engine.state.selection.thread };
+  const registers = await engine.call(readRegisters, where);
+  const count = (group) => registers.filter((register) => register.group === group).length;
+  expect(['general', 'predicate', 'uniform', 'uniform-predicate'].map(count)).toEqual([16, 7, 63, 7]);
+  expect(registers.find(({ name }) => name === 'R7').bits).toBe('0x260');
+
+  const lanes = await engine.call(readRegisterInLanes, { ...where, name: 'R7' });
+  expect(lanes.map(({ bits }) => Number(bits))).toEqual(Array.from({ length: 32 }, (_, lane) => 608 + lane));
+  expect(lanes[5].thread.thread).toEqual([101, 0, 0]);
+  await expect(engine.call(readRegisterInLanes, { ...where, name: 'R200' })).rejects.toThrow(/no register R200/);
 });

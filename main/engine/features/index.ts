@@ -1,6 +1,8 @@
 import type { Feature } from '../engine';
+import { disassemblyFeature } from './disassembly';
 import { findingsFeature } from './findings';
 import { preferencesFeature } from './preferences';
+import { registersFeature } from './registers';
 import { sessionFeature } from './session';
 import { startFeature } from './start';
 
@@ -11,4 +13,6 @@ export const features: Feature[] = [
   preferencesFeature,
   startFeature,
   findingsFeature,
+  disassemblyFeature,
+  registersFeature,
 ];

@@ -19,7 +19,7 @@ export interface Instruction {
 }
 
 export interface Code {
-  /** As cuda-gdb gives it, which is mangled in device code. Absent where no symbol covers the address. */
+  /** Absent where no symbol covers the address. */
   function?: string;
   /** In the order of their addresses. */
   instructions: Instruction[];
