@@ -1,10 +1,13 @@
 import type { Feature } from '../engine';
+import { consoleFeature } from './console';
 import { disassemblyFeature } from './disassembly';
 import { findingsFeature } from './findings';
 import { preferencesFeature } from './preferences';
 import { registersFeature } from './registers';
 import { sessionFeature } from './session';
 import { startFeature } from './start';
+import { terminalFeature } from './terminal';
+import { variablesFeature } from './variables';
 
 /** Session hooks run in this order. */
 export const features: Feature[] = [
@@ -12,6 +15,9 @@ export const features: Feature[] = [
   sessionFeature,
   preferencesFeature,
   startFeature,
+  terminalFeature,
+  consoleFeature,
+  variablesFeature,
   findingsFeature,
   disassemblyFeature,
   registersFeature,
