@@ -1,4 +1,4 @@
-// Builds dist/. With arguments, only those parts: node, renderer.
+// Builds dist/. With arguments, only those parts: node, renderer, tests.
 import { chmodSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -7,14 +7,14 @@ import { build } from 'vite';
 const root = resolve(import.meta.dirname, '..');
 
 /** One CommonJS file that needs no node_modules. A sandboxed preload cannot be anything else. */
-export function bundleForNode(entry, outDir, name, banner = '') {
+export function bundleForNode(entry, outDir, name, banner = '', folder = '__dirname') {
   return build({
     root,
     configFile: false,
     logLevel: 'warn',
     publicDir: false,
     ssr: { noExternal: true },
-    define: { 'import.meta.dirname': '__dirname' },
+    define: { 'import.meta.dirname': folder },
     build: {
       ssr: entry,
       outDir,
@@ -37,6 +37,12 @@ const parts = {
     ]);
     chmodSync(resolve(root, 'dist/cli/warplens.cjs'), 0o755);
   },
+  // The window and the command with a recorder or a player inside. They find their files as the real ones do.
+  tests: () =>
+    Promise.all([
+      bundleForNode('test/support/replay/app-entry.ts', 'dist/tests', 'app.cjs', '', '(__dirname + "/../main")'),
+      bundleForNode('test/support/replay/cli-entry.ts', 'dist/tests', 'warplens.cjs', '', '(__dirname + "/../cli")'),
+    ]),
   renderer: () =>
     build({
       root: resolve(root, 'renderer'),

@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import { root } from './files';
 
 /** Runs the built `warplens` command. */
-export function warplens(args, options = {}) {
+export function warplens(args, { entry = 'dist/cli/warplens.cjs', ...options } = {}) {
   return new Promise((resolve) => {
     execFile(
       process.execPath,
-      [join(root, 'dist/cli/warplens.cjs'), ...args],
+      [join(root, entry), ...args],
       { maxBuffer: 2 ** 29, ...options },
       (error, stdout, stderr) =>
         resolve({

@@ -1,0 +1,5 @@
+import { startApp } from '../../../main/app/start-app';
+import { inheritedDeck, settleBeforeSelecting } from './deck';
+
+settleBeforeSelecting();
+startApp({ wrapHost: inheritedDeck() });

@@ -1,0 +1,11 @@
+import { Engine } from '../../../main/engine/engine';
+import { inheritedDeck } from './deck';
+
+const wrapHost = inheritedDeck();
+const { connect } = Engine.prototype;
+Engine.prototype.connect = function (connection) {
+  this.options.wrapHost = wrapHost;
+  return connect.call(this, connection);
+};
+
+void import('../../../main/cli/main');
