@@ -4,7 +4,8 @@ import { availableParallelism, cpus } from 'node:os';
 import { join } from 'node:path';
 import { root } from '../../test/support/files';
 
-const figure = (value) => value.toLocaleString('en', value < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
+const figure = (value) =>
+  value.toLocaleString('en', value < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
 
 /** For each kind of target: whether it is met, and how to say it. */
 const TARGETS = {
@@ -15,8 +16,14 @@ const TARGETS = {
 };
 
 function hardware() {
-  const gpu = spawnSync('nvidia-smi', ['--query-gpu=name,driver_version', '--format=csv,noheader'], { encoding: 'utf8' });
-  return { cpu: cpus()[0]?.model, cores: availableParallelism(), gpu: gpu.status === 0 ? gpu.stdout.trim() : undefined };
+  const gpu = spawnSync('nvidia-smi', ['--query-gpu=name,driver_version', '--format=csv,noheader'], {
+    encoding: 'utf8',
+  });
+  return {
+    cpu: cpus()[0]?.model,
+    cores: availableParallelism(),
+    gpu: gpu.status === 0 ? gpu.stdout.trim() : undefined,
+  };
 }
 
 /**
@@ -38,6 +45,9 @@ export function report({ name, measured, baseline = undefined, target = {}, unit
   const folder = process.env.WARPLENS_BENCH_OUT ?? join(root, 'bench-results');
   const result = { version: 1, name, unit, measured, baseline, target, met, note, hardware: hardware() };
   mkdirSync(folder, { recursive: true });
-  writeFileSync(join(folder, `${name.toLowerCase().replace(/\W+/g, '-')}.json`), `${JSON.stringify(result, null, 2)}\n`);
+  writeFileSync(
+    join(folder, `${name.toLowerCase().replace(/\W+/g, '-')}.json`),
+    `${JSON.stringify(result, null, 2)}\n`,
+  );
   return met;
 }

@@ -47,10 +47,14 @@ export async function buildCase(name, flags = DEBUG_FLAGS) {
   mkdirSync(join(program, '..'), { recursive: true });
   const [compiler, ...standard] = name.endsWith('.c') ? ['gcc'] : ['nvcc', '-std=c++17'];
   const output = `${program}.${process.pid}.${performance.now()}`;
-  await promisify(execFile)(compiler, [...standard, basename(name), '-o', output, ...flags, ...(LIBRARIES[name] ?? [])], {
-    cwd: CASES_FOLDER,
-    env: { ...process.env, PATH: `${process.env.PATH}:/usr/local/cuda/bin` },
-  });
+  await promisify(execFile)(
+    compiler,
+    [...standard, basename(name), '-o', output, ...flags, ...(LIBRARIES[name] ?? [])],
+    {
+      cwd: CASES_FOLDER,
+      env: { ...process.env, PATH: `${process.env.PATH}:/usr/local/cuda/bin` },
+    },
+  );
   renameSync(output, program);
   publish(`${program}.built`, stamp);
 }

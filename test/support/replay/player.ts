@@ -136,7 +136,9 @@ export class Player {
     const release = () => {
       while (events.length > 0 && events[0].clock <= Math.max(this.clock, run.clock)) {
         const { stdout, stderr, exit } = events.shift();
-        child.later(() => (exit ? child.exit(exit) : child[stdout ? 'stdout' : 'stderr'].write(this.bytes(stdout ?? stderr))));
+        child.later(() =>
+          exit ? child.exit(exit) : child[stdout ? 'stdout' : 'stderr'].write(this.bytes(stdout ?? stderr)),
+        );
       }
     };
     this.onClock.add(release);
