@@ -7,6 +7,7 @@ import { registersFeature } from './registers';
 import { sessionFeature } from './session';
 import { startFeature } from './start';
 import { terminalFeature } from './terminal';
+import { threadsFeature } from './threads';
 import { variablesFeature } from './variables';
 
 /** Session hooks run in this order. */
@@ -18,6 +19,7 @@ export const features: Feature[] = [
   terminalFeature,
   consoleFeature,
   variablesFeature,
+  threadsFeature,
   findingsFeature,
   disassemblyFeature,
   registersFeature,

@@ -1,0 +1,40 @@
+import type { Command } from 'commander';
+import { type Census, threadCensus } from '../../../protocol/census';
+import { foldName } from '../../../protocol/names';
+import { formatCount, formatDoing, formatPlace, formatRange, plural } from '../../../protocol/thread-ranges';
+import { addSessionOptions, type SessionOptions, withStop } from '../headless';
+import { printResult, showProgress } from '../output';
+
+const RANGES_SHOWN = 4;
+
+export function threadsCommand(program: Command): void {
+  addSessionOptions(program.command('threads').description('GPU threads grouped by source line')).action(
+    (operands: string[], options: SessionOptions) =>
+      withStop(operands, options, async (engine, stop) => {
+        showProgress('Finding every thread');
+        const census = await engine.call(threadCensus, { stop: stop.info.id });
+        const groups = census.groups.map(({ example: _, ...group }) => group);
+        printResult(options, { total: census.total, groups, caveat: census.caveat }, () => describe(census));
+      }),
+  );
+}
+
+function describe({ total, blocks, groups, caveat }: Census): string[] {
+  if (total === 0) return ['No thread is on a GPU at this stop.'];
+  const kernels = new Set(blocks.map(({ kernel }) => kernel));
+  const names = [...kernels].map(({ name }) => foldName(name)).join(', ');
+  const width = formatCount(total).length;
+  const indent = ' '.repeat(width + 4);
+  return [
+    `${plural(total, 'thread')} in ${plural(blocks.length, 'block')} of ${names}`,
+    ...groups.flatMap((group) => [
+      '',
+      [formatCount(group.count).padStart(width), formatPlace(group), foldName(group.function ?? ''), formatDoing(group)]
+        .filter(Boolean)
+        .join('  '),
+      ...group.ranges.slice(0, RANGES_SHOWN).map((range) => indent + formatRange(range, kernels.size > 1)),
+      ...(group.ranges.length > RANGES_SHOWN ? [`${indent}and more`] : []),
+    ]),
+    ...(caveat ? ['', caveat] : []),
+  ];
+}

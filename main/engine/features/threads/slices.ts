@@ -1,0 +1,44 @@
+import { attached } from '../../engine';
+import type { Session } from '../../session';
+import type { ExclusiveTransaction, Stop, TransactionOptions } from '../../stop';
+
+/** A step that is pressed during a slice waits for it, so a slice is a small part of a step's 40 ms or more. */
+const SLICE_MS = 8;
+/** On a slow link a slice works for this many round trips, or the link would take most of the time. */
+const ROUND_TRIPS_PER_SLICE = 3;
+const MAX_SLICE_MS = 200;
+const MAX_GROWTH = 4;
+
+/** The quickest answer so far. */
+const linkOf = attached<Session, { roundTripMs: number }>(() => ({ roundTripMs: Number.POSITIVE_INFINITY }));
+
+/**
+ * Asks about each item, pipelined, in turns short enough that nothing more urgent waits long. `ask` must send all its
+ * commands before it first awaits if they depend on the focus.
+ */
+export async function inSlices<Item, Result>(
+  stop: Stop,
+  items: readonly Item[],
+  ask: (tx: ExclusiveTransaction, item: Item) => Promise<Result>,
+  options: TransactionOptions,
+): Promise<Result[]> {
+  const link = linkOf(stop.session);
+  const results: Result[] = [];
+  let size = 2;
+  while (results.length < items.length) {
+    const slice = items.slice(results.length, results.length + size);
+    await stop.exclusive(async (tx) => {
+      const start = performance.now();
+      const answers = slice.map((item) =>
+        ask(tx, item).finally(() => {
+          link.roundTripMs = Math.min(link.roundTripMs, performance.now() - start);
+        }),
+      );
+      results.push(...(await Promise.all(answers)));
+      const worked = Math.max(performance.now() - start - link.roundTripMs, 0.1);
+      const budget = Math.min(MAX_SLICE_MS, Math.max(SLICE_MS, link.roundTripMs * ROUND_TRIPS_PER_SLICE));
+      size = Math.max(1, Math.round(slice.length * Math.min(MAX_GROWTH, budget / worked)));
+    }, options);
+  }
+  return results;
+}

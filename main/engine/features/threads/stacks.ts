@@ -1,0 +1,51 @@
+import type { MiReply } from '../../../../gdbmi/client';
+import { tuples } from '../../../../gdbmi/records';
+import { decodeFrame } from '../../../../gdbmi/replies';
+import type { ThreadRef } from '../../../../protocol/coordinates';
+import { WarplensError } from '../../../../protocol/errors';
+import type { Frame } from '../../../../protocol/session';
+import type { ExclusiveTransaction, Stop, TransactionOptions } from '../../stop';
+import { inSlices } from './slices';
+import { leaderOf, type Party } from './warps';
+
+/** Enough for deeply inlined template code, and still quick in a thread whose stack has overflowed. */
+export const MAX_FRAMES = 48;
+
+/** A visit's replies, or undefined if cuda-gdb would not focus the thread. */
+export async function tryVisit(
+  tx: ExclusiveTransaction,
+  thread: ThreadRef,
+  commands: string[],
+): Promise<PromiseSettledResult<MiReply>[] | undefined> {
+  try {
+    return (await tx.visit(thread, commands)).replies;
+  } catch (error) {
+    if (error instanceof WarplensError && error.code === 'no-such-thread') return undefined;
+    throw error;
+  }
+}
+
+export const fieldsOf = (reply: PromiseSettledResult<MiReply> | undefined) =>
+  reply?.status === 'fulfilled' ? reply.value.fields : undefined;
+
+/** Empty if it cannot be read. */
+export async function readStack(tx: ExclusiveTransaction, thread: ThreadRef): Promise<Frame[]> {
+  const replies = await tryVisit(tx, thread, [`-stack-list-frames 0 ${MAX_FRAMES - 1}`]);
+  return tuples(fieldsOf(replies?.[0]), 'stack').map(decodeFrame);
+}
+
+/** Threads of one kernel at one instruction. Their innermost frames are alike; their callers need not be. */
+export const siteOf = ({ warp, pc }: Party) => `${warp.kernel.id} ${pc}`;
+
+/** The stack of one thread at each site of these parties. */
+export async function sampleStacks(
+  stop: Stop,
+  parties: Party[],
+  options: TransactionOptions,
+): Promise<(party: Party) => Frame[]> {
+  const samples = new Map(parties.map((party) => [siteOf(party), party]));
+  const ask = async (tx: ExclusiveTransaction, [site, party]: [string, Party]) =>
+    [site, await readStack(tx, leaderOf(party))] as const;
+  const stacks = new Map(await inSlices(stop, [...samples], ask, options));
+  return (party) => stacks.get(siteOf(party)) ?? [];
+}

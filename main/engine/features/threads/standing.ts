@@ -1,0 +1,151 @@
+import { text } from '../../../../gdbmi/records';
+import { tableRows } from '../../../../gdbmi/replies';
+import { isThread, type SourceLocation } from '../../../../protocol/coordinates';
+import { toProblem } from '../../../../protocol/errors';
+import { isUserSource } from '../../../../protocol/paths';
+import type { Frame } from '../../../../protocol/session';
+import { firstUserFrame } from '../../frames';
+import type { Stop } from '../../stop';
+import { codeAt, type Instruction, positionOf } from '../disassembly/instructions';
+import { barriersWaitedAt } from './barriers';
+import { inSlices } from './slices';
+import { readStack } from './stacks';
+import { laneRef, leaderOf, type Party, smFilter, type Warp } from './warps';
+
+/** What is known of a party. Each function of this file adds to it. */
+export interface Standing {
+  party: Party;
+  stack: Frame[];
+  fault?: string;
+  /** The barrier that it waits at. */
+  barrier?: Instruction;
+}
+
+const BULK = { priority: 'bulk' } as const;
+/** Divergent lanes may have come to one instruction by different calls. Up to so many are asked one by one. */
+const MAX_SINGLE_LANES = 256;
+
+/** Where a person would say that it stands: in their own code, and on the barrier's line if it waits at one. */
+export function placeOf({ stack, party, barrier }: Standing): Partial<SourceLocation> & { function?: string } {
+  const frame = firstUserFrame(stack);
+  const onBarrier = barrier?.location && (isUserSource(barrier.location.file) || !isUserSource(frame?.file));
+  const { file, line } = (onBarrier && frame?.address === party.pc ? barrier.location : frame) ?? {};
+  return { file, line, function: frame?.function };
+}
+
+/** A party inside a function without lines has so far the callers of another thread at its instruction. */
+export async function withOwnCallers(stop: Stop, standings: Standing[]): Promise<Standing[]> {
+  const borrows = ({ stack, party }: Standing) => (firstUserFrame(stack)?.address ?? party.pc) !== party.pc;
+  const borrowers = standings.filter(borrows);
+  const divergentLanes = borrowers.reduce((sum, { party }) => sum + (party.active ? 0 : party.lanes.length), 0);
+  const parties = borrowers.flatMap(({ party }) =>
+    party.active || divergentLanes > MAX_SINGLE_LANES
+      ? party
+      : party.lanes.map((lane) => ({ ...party, lanes: [lane] })),
+  );
+  const own = await inSlices(
+    stop,
+    parties,
+    async (tx, party) => ({ party, stack: await readStack(tx, leaderOf(party)) }),
+    BULK,
+  );
+  return [...standings.filter((standing) => !borrows(standing)), ...own];
+}
+
+const mayHaveFaulted = ({ info }: Stop) => ['exception', 'signal', 'dump'].includes(info.reason);
+
+/** Only lane rows name exceptions, and they do not name their warp: one lane's rows come in the order of the slots. */
+export async function markFaults(stop: Stop, standings: Standing[]): Promise<void> {
+  if (!mayHaveFaulted(stop)) return;
+  const bySm = groupBy(standings, ({ party }) => smFilter(party.warp));
+  const questions = [...bySm].flatMap(([sm, all]) =>
+    [...new Set(all.filter(({ party }) => party.active).map(({ party }) => party.lanes[0] ?? 0))].map((lane) => ({
+      command: `-cuda-info-lanes ${sm} lane ${lane}`,
+      asked: all
+        .filter(({ party }) => party.lanes.includes(lane))
+        .sort((a, b) => a.party.warp.slot - b.party.warp.slot),
+    })),
+  );
+  await inSlices(
+    stop,
+    questions,
+    async ({ send }, { command, asked }) => {
+      const rows = tableRows((await send(command)).fields);
+      for (const [position, standing] of rows.length === asked.length ? asked.entries() : []) {
+        const exception = text(rows[position], 'exception') ?? 'None';
+        if (exception !== 'None' && standing.party.active) standing.fault = exception;
+      }
+    },
+    BULK,
+  );
+  // A trap leaves no exception in the lanes.
+  for (const standing of standings) if (standing.stack[0]?.function === '__trap') standing.fault ??= 'Trap';
+}
+
+/**
+ * Reads the functions that may hold waiters, the most populous first, and calls `changed` after each but the last.
+ * Returns why barriers could not be looked for, if so.
+ */
+export async function markBarriers(
+  stop: Stop,
+  standings: Standing[],
+  changed: () => void,
+): Promise<string | undefined> {
+  const { reason, thread } = stop.info;
+  const landed = ['step', 'breakpoint', 'kernel-launch'].includes(reason);
+  const hasLanded = ({ warp, lanes }: Party) =>
+    landed && thread.kind === 'gpu' && lanes.includes(thread.lane) && isThread(thread, laneRef(warp, thread.lane));
+  // Reading a function costs half a second, which the next step must not wait for without need.
+  const blocks = [...groupBy(standings, ({ party }) => blockKey(party.warp)).values()].filter(
+    (block) => !landed || block.some(({ party }) => party.pc !== block[0]?.party.pc),
+  );
+  const sites = [...groupBy(blocks.flat().filter(mayWait), ({ party }) => party.pc).values()];
+  const codes = new Map<string, Instruction[]>();
+  for (const [standing] of sites.sort((a, b) => b.length - a.length)) {
+    if (!standing || codes.has(standing.party.pc)) continue;
+    if (codes.size > 0) changed();
+    try {
+      const { instructions } = await codeAt(stop, leaderOf(standing.party), standing.party.pc, BULK);
+      for (const [other] of sites) {
+        if (other && positionOf(instructions, other.party.pc) >= 0) codes.set(other.party.pc, instructions);
+      }
+    } catch (error) {
+      const { code, message, remedy = '' } = toProblem(error);
+      if (code === 'unsupported')
+        return `Threads that wait at a barrier may be shown a line late: ${message} ${remedy}`;
+      if (code !== 'not-found' && code !== 'no-such-thread') throw error;
+    }
+    for (const block of blocks) {
+      const waits = barriersWaitedAt(
+        block.map(({ party, fault }) => ({
+          warp: party.warp.index,
+          pc: party.pc,
+          code: codes.get(party.pc),
+          running: fault !== undefined || hasLanded(party),
+        })),
+      );
+      for (const [position, member] of block.entries()) member.barrier = waits[position];
+    }
+  }
+  for (const standing of mayHaveFaulted(stop) ? standings : []) {
+    const code = codes.get(standing.party.pc);
+    if (standing.party.active && code?.[positionOf(code, standing.party.pc)]?.text.startsWith('BPT.TRAP'))
+      standing.fault ??= 'Trap';
+  }
+  return undefined;
+}
+
+/** Of the compiler's own helpers, which have no lines while their callers do, only a few hold a barrier. */
+const mayWait = ({ stack: [top, caller] }: Standing) =>
+  top?.file || !caller?.file || /bar|sync/i.test(top?.function ?? '');
+
+const blockKey = ({ kernel, block }: Warp) => `${kernel.id} ${block}`;
+
+export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    groups.get(key)?.push(item) ?? groups.set(key, [item]);
+  }
+  return groups;
+}

@@ -1,0 +1,136 @@
+import { method } from './contract';
+import {
+  atStop,
+  type Dim3,
+  fromLinearIndex,
+  type GpuThread,
+  linearIndex,
+  sameDim3,
+  volume,
+  WARP_SIZE,
+} from './coordinates';
+
+export interface GpuDevice {
+  id: number;
+  name: string;
+  sms: number;
+  warpsPerSm: number;
+}
+
+export interface ResidentKernel {
+  id: number;
+  device: number;
+  name: string;
+  grid: Dim3;
+  block: Dim3;
+  /** In blocks. */
+  cluster?: Dim3;
+}
+
+export interface ResidentBlock {
+  kernel: ResidentKernel;
+  index: Dim3;
+  sm: number;
+  firstCell: number;
+}
+
+/**
+ * Numbers the threads of some resident blocks, so that facts about them fit flat arrays. Each block takes whole warps
+ * of cells, in the order of `threadIdx`: a cell's warp is `cell >> 5` and its lane `cell & 31`.
+ */
+export interface Roster {
+  /** By kernel, then in the order of the grid. */
+  blocks: ResidentBlock[];
+  cells: number;
+}
+
+/** Every `step`th index from `from` to `to`, counted with x fastest. */
+export interface Span {
+  from: Dim3;
+  to: Dim3;
+  step: number;
+}
+
+/** The same threads in each of these blocks. */
+export interface ThreadRange {
+  kernel: number;
+  blocks: Span[];
+  threads: Span[];
+}
+
+/** Threads that stand on one line. Without `line`, the code has no line information. */
+export interface LineGroup {
+  file?: string;
+  line?: number;
+  function?: string;
+  count: number;
+  waiting?: 'barrier';
+  /** How many of them have faulted, and cuda-gdb's names for the faults. */
+  faulted?: { count: number; names: string[] };
+  /** A faulted thread if there is one, else the first. */
+  example: GpuThread;
+  ranges: ThreadRange[];
+  /** Set when `ranges` is cut short. */
+  moreRanges?: true;
+}
+
+export const LANE_STATES = ['absent', 'active', 'divergent', 'waiting', 'faulted'] as const;
+export type LaneState = (typeof LANE_STATES)[number];
+
+/** Every thread that is on a GPU at one stop. */
+export interface Census extends Roster {
+  devices: GpuDevice[];
+  total: number;
+  /** The largest first. */
+  groups: LineGroup[];
+  /** For each cell, its position in `groups`, or -1 where no thread lives. */
+  groupOf: Int32Array;
+  /** For each cell, its position in `LANE_STATES`. */
+  stateOf: Uint8Array;
+  /** For each warp of cells, its slot in its SM, or -1 once it has exited. */
+  slotOf: Int16Array;
+  /** Set on a first look, in which callers, barrier waiters and faults are not all resolved. */
+  provisional?: true;
+  /** What could not be found out, and why. */
+  caveat?: string;
+}
+
+/** Progress is a provisional census, sent only when the final one will take a while. */
+export const threadCensus = method('threads.census', atStop).returns<Census, Census>();
+
+export const warpsPerBlock = (kernel: ResidentKernel) => Math.ceil(volume(kernel.block) / WARP_SIZE);
+
+export function blockOfCell({ blocks }: Roster, cell: number): ResidentBlock {
+  let low = 0;
+  for (let high = blocks.length - 1; low < high; ) {
+    const middle = (low + high + 1) >> 1;
+    if ((blocks[middle]?.firstCell ?? 0) <= cell) low = middle;
+    else high = middle - 1;
+  }
+  const block = blocks[low];
+  if (!block) throw new RangeError(`No block holds cell ${cell}.`);
+  return block;
+}
+
+export function threadOfCell(roster: Roster, cell: number): GpuThread {
+  const { kernel, index, firstCell } = blockOfCell(roster, cell);
+  return { kind: 'gpu', kernel: kernel.id, block: index, thread: fromLinearIndex(cell - firstCell, kernel.block) };
+}
+
+export const blockOfThread = ({ blocks }: Roster, thread: GpuThread) =>
+  blocks.find(({ kernel, index }) => kernel.id === thread.kernel && sameDim3(index, thread.block));
+
+export function cellOfThread(roster: Roster, thread: GpuThread): number | undefined {
+  const block = blockOfThread(roster, thread);
+  return block && block.firstCell + linearIndex(thread.thread, block.kernel.block);
+}
+
+/** The groups that stand in a run of cells, such as a block or a warp, each with its offsets in that run. */
+export function groupsInCells(census: Census, first: number, count: number): Map<LineGroup, number[]> {
+  const found = new Map<LineGroup, number[]>();
+  for (let offset = 0; offset < count; offset++) {
+    const group = census.groups[census.groupOf[first + offset] ?? -1];
+    if (group) found.get(group)?.push(offset) ?? found.set(group, [offset]);
+  }
+  return found;
+}

@@ -1,0 +1,54 @@
+import type { LineGroup, Span, ThreadRange } from './census';
+import { type Dim3, formatDim3, formatLocation, fromLinearIndex, sameDim3 } from './coordinates';
+
+/** Fewer indices than this, at a distance, read better as a list than as a stride. */
+const MIN_STRIDED = 3;
+
+/** Folds rising linear indices within `size` into spans. */
+export function toSpans(indices: number[], size: Dim3): Span[] {
+  const spans: Span[] = [];
+  const gapAfter = (position: number) => (indices[position + 1] ?? Number.NaN) - (indices[position] ?? 0);
+  for (let first = 0; first < indices.length; ) {
+    const step = gapAfter(first);
+    let last = first;
+    // A stride leaves its last index to an unbroken run that starts there.
+    while (gapAfter(last) === step && (step === 1 || gapAfter(last + 1) !== 1)) last++;
+    if (step !== 1 && last - first + 1 < MIN_STRIDED) last = first;
+    const [from, to] = [fromLinearIndex(indices[first] ?? 0, size), fromLinearIndex(indices[last] ?? 0, size)];
+    spans.push({ from, to, step: last === first ? 1 : step });
+    first = last + 1;
+  }
+  return spans;
+}
+
+export const formatCount = (count: number | bigint) => count.toLocaleString('en-US');
+export const plural = (count: number, noun: string) => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+
+const isFlat = (at: Dim3) => at[1] === 0 && at[2] === 0;
+
+/** Such as "threads 0–31, 33–63 odd". */
+export function formatSpans(noun: string, spans: Span[]): string {
+  const flat = spans.every(({ from, to }) => isFlat(from) && isFlat(to));
+  const name = (at: Dim3) => (flat ? String(at[0]) : formatDim3(at));
+  const parts = spans.map(({ from, to, step }) => {
+    if (sameDim3(from, to)) return name(from);
+    const stride = step === 1 ? '' : step === 2 && flat ? (from[0] % 2 ? ' odd' : ' even') : ` by ${step}`;
+    return `${name(from)}–${name(to)}${stride}`;
+  });
+  const single = spans.length === 1 && spans.every(({ from, to }) => sameDim3(from, to));
+  return `${noun}${single ? '' : 's'} ${parts.join(', ')}`;
+}
+
+export const formatRange = ({ kernel, blocks, threads }: ThreadRange, nameKernel: boolean) =>
+  `${nameKernel ? `kernel ${kernel}, ` : ''}${formatSpans('block', blocks)}: ${formatSpans('thread', threads)}`;
+
+export const formatPlace = ({ file, line }: LineGroup) =>
+  file && line ? formatLocation({ file, line }) : 'no line information';
+
+/** What a group's threads are doing, where that is more than standing there. */
+export function formatDoing({ waiting, faulted, count }: LineGroup): string | undefined {
+  if (waiting) return 'waiting at a barrier';
+  return (
+    faulted && `${faulted.count < count ? `${formatCount(faulted.count)} ` : ''}faulted: ${faulted.names.join(', ')}`
+  );
+}
