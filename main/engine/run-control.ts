@@ -27,12 +27,20 @@ const INTERRUPT_MS = 500;
 /** How long a change that needs a paused program waits for a step to end by itself. */
 const STEP_GRACE_MS = 500;
 
-/** Looks at a stop before the user sees it. `resume` continues the program as if it had not stopped. */
-export type StopFilter = (stop: Stop) => Promise<'resume' | undefined>;
+/**
+ * `resume` continues the program as if it had not stopped. A step that the stop has cut short goes on with another
+ * action instead, or has `arrived` and is shown as the end of that step.
+ */
+export type Verdict = 'resume' | 'arrived' | { action: ResumeAction; scope: Scope } | undefined;
+
+/** Looks at a stop before the user sees it. */
+export type StopFilter = (stop: Stop) => Promise<Verdict>;
 
 /** Runs and stops a session's program, and turns each halt into a `Stop`. */
 export class RunControl {
   readonly filters: StopFilter[] = [];
+  /** What these send goes out in the selected scope, just ahead of each step. */
+  readonly beforeStep: ((send: Send, action: ResumeAction, from: Selection) => void)[] = [];
   stop: Stop | undefined;
   private readonly line: Line;
   private expected: Expected;
@@ -74,7 +82,10 @@ export class RunControl {
     await this.line.scheduler.run({ priority: 'control' }, async () => {
       try {
         // Continuing needs no particular thread, and the selected one may be unable to take the focus.
-        if (action !== 'continue') await this.line.focus.moveTo(this.tracked, scopeOf(selection));
+        if (action !== 'continue') {
+          await this.line.focus.moveTo(this.tracked, scopeOf(selection));
+          for (const hook of this.beforeStep) hook(this.line.send, action, selection);
+        }
         if (before) await before(this.line.send);
         await this.go(COMMANDS[action]);
       } catch (error) {
@@ -153,11 +164,15 @@ export class RunControl {
     this.line.focus.assume(thread, 0);
     this.allowCalls(false);
     await this.runPausedWork();
-    const hidden = quiet || (await this.filtered(stop));
+    const verdict = quiet ? 'resume' : await this.filtered(stop);
     if (this.stop !== stop) return;
-    if (hidden && this.expected !== 'pause') {
+    if (verdict === 'arrived') Object.assign(info, { breakpoint: undefined }, decodeStop({}, undefined));
+    if (verdict && verdict !== 'arrived' && this.expected !== 'pause') {
       this.markRunning();
-      await this.line.scheduler.run({ priority: 'control' }, () => this.go(COMMANDS.continue));
+      await this.line.scheduler.run({ priority: 'control' }, async () => {
+        if (verdict !== 'resume') await this.line.focus.moveTo(this.tracked, verdict.scope);
+        await this.go(COMMANDS[verdict === 'resume' ? 'continue' : verdict.action]);
+      });
     } else {
       this.expected = undefined;
       this.announce(stop, { thread, frame: await frameToShow(stop, thread) });
@@ -186,14 +201,14 @@ export class RunControl {
     this.line.send(`-gdb-set may-call-functions ${allowed ? 'on' : 'off'}`).catch(() => {});
   }
 
-  private async filtered(stop: Stop): Promise<boolean> {
-    let hidden = false;
+  private async filtered(stop: Stop): Promise<Verdict> {
+    let outcome: Verdict;
     for (const filter of this.filters) {
       const verdict = filter(stop);
       this.session.engine.background(verdict);
-      if ((await verdict.catch(() => undefined)) === 'resume') hidden = true;
+      outcome = (await verdict.catch(() => undefined)) ?? outcome;
     }
-    return hidden;
+    return outcome;
   }
 
   private async pauseQuietly(): Promise<void> {
