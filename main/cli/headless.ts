@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { quote } from '../../gdbmi/quote';
+import { addBreakpoint, parsePlace } from '../../protocol/breakpoints';
 import { fromProblem, WarplensError } from '../../protocol/errors';
 import { type SessionState, sessionState, startSession } from '../../protocol/session';
 import type { TargetInput } from '../../protocol/target';
@@ -65,7 +65,7 @@ export async function runUntilHalt(
   await engine.call(startSession, { target, run: false });
   const session = engine.requireSession();
   if (session.state.status === 'ready') {
-    if (options.break) await session.send(`-break-insert -f ${quote(options.break)}`);
+    if (options.break) await engine.call(addBreakpoint, { place: parsePlace(options.break) });
     await session.run();
   }
   await engine.until(sessionState, (state) => state?.status !== 'running');

@@ -1,10 +1,12 @@
 import type { Feature } from '../engine';
+import { breakpointsFeature } from './breakpoints';
 import { consoleFeature } from './console';
 import { disassemblyFeature } from './disassembly';
 import { findingsFeature } from './findings';
 import { preferencesFeature } from './preferences';
 import { registersFeature } from './registers';
 import { sessionFeature } from './session';
+import { sourcesFeature } from './sources';
 import { startFeature } from './start';
 import { terminalFeature } from './terminal';
 import { threadsFeature } from './threads';
@@ -16,6 +18,8 @@ export const features: Feature[] = [
   sessionFeature,
   preferencesFeature,
   startFeature,
+  sourcesFeature,
+  breakpointsFeature,
   terminalFeature,
   consoleFeature,
   variablesFeature,

@@ -1,5 +1,3 @@
-import { quote } from '../../../gdbmi/quote';
-import { text, tuple } from '../../../gdbmi/records';
 import { WarplensError } from '../../../protocol/errors';
 import {
   endSession,
@@ -7,13 +5,11 @@ import {
   pause,
   restartSession,
   resume,
-  runToLine,
   select,
   stackFrames,
   startSession,
 } from '../../../protocol/session';
 import type { Feature } from '../engine';
-import { ignoreRefusal, type Send } from '../focus';
 import { listFrames } from '../frames';
 
 /** Starting and ending, run control, the selection and the stack. */
@@ -27,19 +23,6 @@ export const sessionFeature: Feature = (engine) => {
   engine.handle(resume, ({ action }) => {
     const session = engine.requireSession();
     return session.state.status === 'ready' ? session.run() : session.control.resume(action);
-  });
-
-  engine.handle(runToLine, async ({ file, line }) => {
-    const session = engine.requireSession();
-    const insert = async (send: Send) => {
-      const { fields } = await send(`-break-insert -t -f --source ${quote(file)} --line ${line}`);
-      const number = text(tuple(fields, 'bkpt'), 'number');
-      // Whatever stops the program first ends the errand.
-      session.once('stopped', () => engine.background(session.send(`-break-delete ${number}`).catch(ignoreRefusal)));
-    };
-    if (session.state.status !== 'ready') return session.control.resume('continue', insert);
-    await insert((command) => session.send(command));
-    await session.run();
   });
 
   engine.handle(select, ({ stop, thread, frame }) => {

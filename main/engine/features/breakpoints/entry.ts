@@ -1,0 +1,69 @@
+import type { Breakpoint, BreakpointOptions } from '../../../../protocol/breakpoints';
+import type { CodeKind } from './code-kind';
+import type { Report, ReportedLocation } from './report';
+
+/** One of the user's breakpoints, and what is known of it in this session. */
+export interface Entry {
+  id: number;
+  place: Breakpoint['place'];
+  options: BreakpointOptions;
+  code?: CodeKind;
+  /** Undefined while cuda-gdb does not hold it. */
+  report?: Report;
+  /** An instruction whose address is not known yet: `report` is of a breakpoint on its function. */
+  scouting?: boolean;
+  /** Why cuda-gdb would not take it. */
+  refusal?: string;
+  /** Why it cannot bind, as another feature has found. */
+  diagnosis?: string;
+  conditionRejected?: boolean;
+  wasBound: boolean;
+  /** Hits in host code that stood in for device code. */
+  strayHits: number;
+}
+
+/** Leaves out the host code that a breakpoint in device code is moved to until its module is loaded. */
+export function ownLocations({ report, code, place, scouting }: Entry, started: boolean): ReportedLocation[] {
+  if (!report || scouting) return [];
+  const locations = report.locations.filter(({ use }) => use !== 'off');
+  if (code?.kind !== 'device' || place.kind !== 'line') return locations;
+  return locations.filter(({ line = 0 }) => started && (line === place.line || line < code.lastLine));
+}
+
+export const hasStandIn = (entry: Entry, started: boolean) =>
+  ownLocations(entry, started).length === 0 && Boolean(entry.report?.locations.some(({ use }) => use !== 'off'));
+
+export const REJECTED_CONDITION = 'Its condition is not valid there: check the syntax, and that each name is in scope.';
+
+function obstacle({ refusal, conditionRejected, diagnosis, code }: Entry): string | undefined {
+  if (conditionRejected) return REJECTED_CONDITION;
+  if (code?.kind === 'past-the-end') return 'The file has no such line.';
+  if (code?.kind === 'host-python')
+    return 'This line of Python runs on the host, where cuda-gdb cannot stop. Lines of Triton and Numba kernels can.';
+  return refusal ?? diagnosis;
+}
+
+function awaited({ place, code, report }: Entry): string {
+  if (!report) return 'It will be set when the program is started again.';
+  if (place.kind === 'instruction') return 'It binds when its function is next entered.';
+  if (code?.kind === 'device' || report.locations.length > 0) return 'It binds when the GPU loads this code.';
+  return `No code that is loaded has this ${place.kind === 'line' ? 'line' : 'function'}. A library or a kernel may bring it.`;
+}
+
+export function toBreakpoint(entry: Entry, started: boolean): Breakpoint {
+  const { id, place, options, report, wasBound } = entry;
+  const locations = ownLocations(entry, started).flatMap(({ use, ...location }) => (use === 'on' ? location : []));
+  const bound = locations.length > 0 || (place.kind === 'other' && report !== undefined);
+  const cannotBind = obstacle(entry);
+  return {
+    id,
+    place,
+    ...options,
+    ...(report && { number: report.number }),
+    state: bound ? 'bound' : cannotBind ? 'cannot-bind' : 'waiting',
+    ...(!bound && { reason: cannotBind ?? awaited(entry) }),
+    wasBound,
+    hits: entry.scouting ? 0 : Math.max(0, (report?.hits ?? 0) - entry.strayHits),
+    locations,
+  };
+}

@@ -1,0 +1,132 @@
+import { posix } from 'node:path';
+import { z } from 'zod';
+import { WarplensError } from '../../../../protocol/errors';
+import { isUserSource } from '../../../../protocol/paths';
+import { sameFile } from '../../../../protocol/sources';
+import { attached } from '../../engine';
+import type { FileInfo, Host } from '../../hosts/host';
+import type { Session } from '../../session';
+import { knownName, namesakes } from './names';
+
+const MAX_SOURCE_BYTES = 16 * 2 ** 20;
+const MAX_MOVES = 50;
+/** How many of a path's last folders are tried under each search folder. */
+const MAX_DEPTH = 8;
+
+export interface FoundSource {
+  host: Host;
+  path: string;
+  info: FileInfo;
+}
+
+/** What the debug information has under `from` is under `to` on this machine. */
+const moves = z.array(z.object({ from: z.string(), to: z.string() }));
+const movesKey = (session: Session) => `sources.moved.${session.state.workspace}`;
+const movesOf = (session: Session) => session.engine.store.get(movesKey(session), moves, []);
+
+/** Files that the user picks are on this machine, wherever the program runs. */
+const thisMachine = attached<Session, Promise<Host>>(async (session) => {
+  if (session.host.local) return session.host;
+  const host = await session.engine.connect(undefined);
+  session.once('disposed', () => session.engine.background(host.close()));
+  return host;
+});
+
+/** Spares the search at each later look. */
+const lastFound = attached<Session, Map<string, Omit<FoundSource, 'info'>>>(() => new Map());
+
+/** Takes the names that two paths end in off both. */
+function splitCommonEnd(a: string, b: string): { from: string; to: string; end: string } {
+  const [from, to, end] = [a.split('/'), b.split('/'), [] as string[]];
+  while (from.length > 1 && to.length > 1 && from.at(-1) === to.at(-1)) {
+    to.pop();
+    end.unshift(...from.splice(-1));
+  }
+  return { from: from.join('/'), to: to.join('/'), end: end.join('/') };
+}
+
+export function learnMove(session: Session, file: string, path: string): void {
+  const { from, to } = splitCommonEnd(posix.normalize(file), path);
+  const others = movesOf(session).filter((move) => move.from !== from || move.to !== to);
+  session.engine.store.set(movesKey(session), [{ from, to }, ...others].slice(0, MAX_MOVES));
+  lastFound(session).clear();
+}
+
+async function firstFile(host: Host, paths: string[]): Promise<FoundSource | undefined> {
+  const infos = await Promise.all(paths.map((path) => host.stat(path)));
+  const at = infos.findIndex((info) => info?.kind === 'file');
+  const [path, info] = [paths[at], infos[at]];
+  return path && info ? { host, path, info } : undefined;
+}
+
+async function whereLocated(session: Session, file: string): Promise<FoundSource | undefined> {
+  const paths = movesOf(session)
+    .filter(({ from }) => file === from || file.startsWith(`${from}/`))
+    .map(({ from, to }) => to + file.slice(from.length));
+  return paths.length > 0 ? firstFile(await thisMachine(session), paths) : undefined;
+}
+
+/** The more of its path a candidate shares, the likelier it is the right one of two files with one name. */
+async function search(session: Session, file: string): Promise<FoundSource | undefined> {
+  const { host, target, state } = session;
+  const { cwd } = await host.context();
+  const nearby = [
+    state.workspace?.startsWith('/') ? posix.dirname(state.workspace) : cwd,
+    (target.kind === 'launch' && target.cwd) || cwd,
+    cwd,
+  ];
+  const folders = [...(target.sourceFolders ?? []), ...(isUserSource(file) ? nearby : [])];
+  const names = file
+    .split('/')
+    .filter((name) => name !== '' && name !== '..')
+    .slice(-MAX_DEPTH);
+  const paths = names.flatMap((_, at) => folders.map((folder) => posix.resolve(cwd, folder, ...names.slice(at))));
+  return firstFile(host, [...new Set(paths)]);
+}
+
+/** Looks where the user has located its neighbours, where its name says, and then in the search folders. */
+export async function findSource(session: Session, name: string): Promise<FoundSource | undefined> {
+  const file = posix.normalize(name);
+  const last = lastFound(session).get(file);
+  const found =
+    (last && (await firstFile(last.host, [last.path]))) ??
+    (await whereLocated(session, file)) ??
+    (file.startsWith('/') ? await firstFile(session.host, [file]) : undefined) ??
+    (await search(session, file));
+  if (found) lastFound(session).set(file, found);
+  return found;
+}
+
+export async function readFound({ host, path, info }: FoundSource): Promise<string> {
+  if (info.size > MAX_SOURCE_BYTES) {
+    throw new WarplensError(
+      'too-large',
+      `${path} is larger than ${MAX_SOURCE_BYTES / 2 ** 20} MB.`,
+      'Open it in your editor, or use the disassembly.',
+    );
+  }
+  const bytes = await host.read(path, 0, info.size);
+  const byteOrder = { ÿþ: 'utf-16le', þÿ: 'utf-16be' }[String.fromCharCode(...bytes.subarray(0, 2))];
+  const content = new TextDecoder(byteOrder).decode(bytes);
+  if (content.includes('\0')) throw new WarplensError('bad-input', `${path} is not text.`, 'Locate the source file.');
+  return content;
+}
+
+/** For features that quote or inspect a source. Line 1 is at index 0. Undefined if the file cannot be had. */
+export async function sourceLines(session: Session, file: string): Promise<string[] | undefined> {
+  const found = await findSource(session, file.startsWith('/') ? file : ((await knownName(session, file)) ?? file));
+  const content = found && (await readFound(found).catch(() => undefined));
+  return content?.split(/\r\n|\n|\r/);
+}
+
+/**
+ * The name to give cuda-gdb for a line of this file. `-fdebug-prefix-map` renames a file for its host code and not for
+ * its kernels, so a moved file goes by the end that both names share, unless that would also mean another file.
+ */
+export async function nameForDebugger(session: Session, file: string): Promise<string> {
+  const path = file.startsWith('/') ? (await findSource(session, file))?.path : undefined;
+  const { end } = splitCommonEnd(file, path ?? file);
+  if (!path || path === file || !end) return file;
+  const others = (await namesakes(session, file)).filter((other) => other.file !== file && other.file !== path);
+  return others.some((other) => sameFile(other.file, end)) ? file : end;
+}

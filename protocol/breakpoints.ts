@@ -1,0 +1,100 @@
+import { z } from 'zod';
+import { method, topic } from './contract';
+import { dim3, formatDim3, formatLocation, hexAddress, index, sourceLocation } from './coordinates';
+
+export const MAX_BREAKPOINTS = 500;
+
+const oneLine = z
+  .string()
+  .trim()
+  .max(10_000)
+  .regex(/^[^\n\r\0]*$/, 'must be one line');
+
+const linePlace = sourceLocation.extend({ kind: z.literal('line'), file: z.string().min(1).max(4096) });
+const functionPlace = z.object({ kind: z.literal('function'), name: oneLine.min(1) });
+
+/** An address does not survive a rerun; a function and an offset do. */
+export const place = z.discriminatedUnion('kind', [
+  linePlace,
+  functionPlace,
+  z.object({ kind: z.literal('instruction'), function: oneLine.min(1), offset: index, gpu: z.boolean() }),
+]);
+export type Place = z.infer<typeof place>;
+
+/** The thread, or the warp or block that holds it. */
+export const threadFilter = z.object({ unit: z.enum(['thread', 'warp', 'block']), block: dim3, thread: dim3 });
+export type ThreadFilter = z.infer<typeof threadFilter>;
+
+export const breakpointOptions = z.object({
+  enabled: z.boolean().default(true),
+  condition: oneLine.optional(),
+  /** Stops from this hit on. */
+  hitCount: z.number().int().min(1).max(1e9).optional(),
+  /** Makes it a log point, which prints this and does not stop. `{expression}` stands for a value. */
+  logMessage: oneLine.optional(),
+  only: threadFilter.optional(),
+});
+export type BreakpointOptions = z.infer<typeof breakpointOptions>;
+
+export interface BoundLocation {
+  address: string;
+  function?: string;
+  file?: string;
+  line?: number;
+}
+
+export interface Breakpoint extends BreakpointOptions {
+  id: number;
+  /** `other` is a watchpoint or a catchpoint from the console, which lasts for this session. */
+  place: Place | { kind: 'other'; text: string };
+  /** cuda-gdb's, as in `StopInfo.breakpoint`. */
+  number?: string;
+  /** `waiting` for its code to be loaded. */
+  state: 'waiting' | 'bound' | 'cannot-bind';
+  /** Why it waits or cannot bind. */
+  reason?: string;
+  /** Device code is unloaded when the program ends, and its breakpoints wait again. */
+  wasBound: boolean;
+  hits: number;
+  /** Where it is bound now. */
+  locations: BoundLocation[];
+}
+
+/** Of the current session. They are kept for its workspace. */
+export const breakpoints = topic<Breakpoint[]>('breakpoints.list', []);
+
+/** An `address` in the loaded code is kept as an `instruction`. Adding to a place that has one changes that one. */
+export const addBreakpoint = method(
+  'breakpoints.add',
+  breakpointOptions.extend({ place: z.union([place, z.object({ kind: z.literal('address'), address: hexAddress })]) }),
+).returns<Breakpoint>();
+
+/** Replaces all of its options. If they are refused, the old ones stay. */
+export const changeBreakpoint = method('breakpoints.change', breakpointOptions.extend({ id: index })).returns();
+
+const ids = z.array(index).max(MAX_BREAKPOINTS);
+export const enableBreakpoints = method('breakpoints.enable', z.object({ ids, enabled: z.boolean() })).returns();
+export const removeBreakpoints = method('breakpoints.remove', z.object({ ids })).returns();
+
+export const breakEvents = z.object({ kernelLaunch: z.boolean(), apiError: z.boolean() });
+export type BreakEvents = z.infer<typeof breakEvents>;
+
+export const breakOn = topic<BreakEvents>('breakpoints.events', { kernelLaunch: false, apiError: false });
+export const setBreakOn = method('breakpoints.setEvents', breakEvents.partial()).returns();
+
+/** Reads FILE:LINE, or else a function, as people type them. */
+export function parsePlace(typed: string): Place {
+  const [, file, line] = /^['"]?(.+?)['"]?:(\d+)$/.exec(typed.trim()) ?? [];
+  return file ? { kind: 'line', file, line: Number(line) } : { kind: 'function', name: typed.trim() };
+}
+
+export function formatPlace(described: Breakpoint['place']): string {
+  if (described.kind === 'line') return formatLocation(described);
+  if (described.kind === 'instruction') return `${described.function}+0x${described.offset.toString(16)}`;
+  return described.kind === 'function' ? described.name : described.text;
+}
+
+export function formatThreadFilter({ unit, block, thread }: ThreadFilter): string {
+  const within = unit === 'block' ? '' : `, ${unit === 'warp' ? 'warp of ' : ''}thread ${formatDim3(thread)}`;
+  return `block ${formatDim3(block)}${within}`;
+}

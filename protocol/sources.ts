@@ -1,0 +1,46 @@
+import { z } from 'zod';
+import { method, topic } from './contract';
+import { type SourceLocation, sourceLocation } from './coordinates';
+
+/** A file is named as the debug information names it. The window can read only those that the session names. */
+const namedFile = z.object({ file: z.string().min(1).max(4096) });
+
+export interface SourceText {
+  /** The full name, where a bare one was asked for. */
+  file: string;
+  /** Where it was found. Two names may lead to one path. */
+  path: string;
+  text: string;
+  /** Changes when the file does. */
+  version: string;
+}
+
+/** Undefined if the file cannot be found. */
+export const readSource = method('sources.read', namedFile).returns<SourceText | undefined>();
+
+/** Cheap enough to repeat. `outdated`: the file has changed since the program was built, so its lines may be off. */
+export const checkSource = method('sources.check', namedFile).returns<
+  { version: string; outdated: boolean } | undefined
+>();
+
+/** The program's files, the user's own first. */
+export const listSources = method('sources.list', z.void()).returns<string[]>();
+
+/** Says that `file` is at `path`, which the user has picked. The files around it are then found too. */
+export const locateSource = method('sources.locate', namedFile.extend({ path: z.string().min(1) })).returns();
+
+/** Returns the name by which to read a file that the user has picked. */
+export const adoptSource = method('sources.adopt', z.object({ path: z.string().min(1) })).returns<string>();
+
+/** What to show of a program that has not run yet: its `main`, or its script. */
+export const entrySource = method('sources.entry', z.void()).returns<SourceLocation | undefined>();
+
+/** Counts the times that the user has located a file, after which others may be found. */
+export const sourceRevision = topic<number>('sources.revision', 0);
+
+export const openInEditor = method('sources.openInEditor', sourceLocation).returns();
+
+/** Whether two names can mean one file. Exceptions and typed breakpoints may give only the end of a path. */
+export const sameFile = (a: string, b: string) => a === b || isEndOf(a, b) || isEndOf(b, a);
+
+const isEndOf = (end: string, path: string) => !end.startsWith('/') && path.endsWith(`/${end.replace(/^\.\//, '')}`);
