@@ -12,6 +12,8 @@ export const connection = z.discriminatedUnion('kind', [
 ]);
 export type Connection = z.infer<typeof connection>;
 
+export const machineName = (way: Connection) => (way.kind === 'ssh' ? way.host : way.command);
+
 const common = z.object({
   connection: connection.optional(),
   /** The cuda-gdb to use, in place of the first that works. */

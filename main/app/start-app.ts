@@ -19,7 +19,7 @@ export function startApp(overrides: Partial<EngineOptions> = {}): void {
   registerPageScheme();
 
   const settingsPath = join(settingsFolder, 'settings.json');
-  const engine = new Engine({ env, cwd: process.cwd(), root, settingsPath, ...overrides }, features);
+  const engine = new Engine({ env, cwd: process.cwd(), root, settingsPath, hasWindow: true, ...overrides }, features);
   engine.background(openRequested(engine, userArguments()));
 
   let closed = false;

@@ -54,12 +54,14 @@ export class DebuggerProcess {
     this.gone = child.exited.then((exit) => {
       clearInterval(watchdog);
       this.client.flush();
-      const error = new WarplensError(
-        'debugger-died',
-        `cuda-gdb ${describeExit(exit)}.`,
-        'Restart to go on; breakpoints and watches are kept.',
-        this.lastWords.trim(),
-      );
+      const error =
+        exit.error ??
+        new WarplensError(
+          'debugger-died',
+          `cuda-gdb ${describeExit(exit)}.`,
+          'Restart to go on; breakpoints and watches are kept.',
+          this.lastWords.trim(),
+        );
       this.client.close(error);
       return error;
     });

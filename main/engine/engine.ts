@@ -5,7 +5,7 @@ import { isAbandoned, toProblem, WarplensError } from '../../protocol/errors';
 import { backgroundProblem } from '../../protocol/messages';
 import { sessionState } from '../../protocol/session';
 import type { Connection, Target } from '../../protocol/target';
-import { connect } from './hosts/connect';
+import { type ConnectOptions, connect, disconnectAll } from './hosts/connect';
 import type { Host } from './hosts/host';
 import { Session } from './session';
 import type { Stop } from './stop';
@@ -19,6 +19,8 @@ export interface EngineOptions {
   root: string;
   /** Without one, nothing is remembered. */
   settingsPath?: string;
+  /** Questions, such as ssh's for a password, go to the window instead of the terminal. */
+  hasWindow?: boolean;
   /** Lets tests record a machine, or replay one. */
   wrapHost?(connectHost: () => Promise<Host>): Promise<Host>;
 }
@@ -130,7 +132,7 @@ export class Engine {
   /** For work that nobody awaits: a failure is shown to the user, unless its stop or session has simply ended. */
   background(work: Promise<unknown>): void {
     work.catch((error) => {
-      if (!isAbandoned(error) && toProblem(error).code !== 'debugger-died')
+      if (!isAbandoned(error) && !['debugger-died', 'connection-lost'].includes(toProblem(error).code))
         this.publish(backgroundProblem, toProblem(error));
     });
   }
@@ -158,14 +160,18 @@ export class Engine {
   }
 
   /** The caller closes it. */
-  connect(connection: Connection | undefined): Promise<Host> {
-    const connectHost = () => connect(this, connection);
+  connect(connection: Connection | undefined, options?: ConnectOptions): Promise<Host> {
+    const connectHost = () => connect(this, connection, options);
     return this.options.wrapHost ? this.options.wrapHost(connectHost) : connectHost();
   }
 
   /** For a job outside any session. */
-  async withHost<T>(connection: Connection | undefined, body: (host: Host) => Promise<T>): Promise<T> {
-    const host = await this.connect(connection);
+  async withHost<T>(
+    connection: Connection | undefined,
+    body: (host: Host) => Promise<T>,
+    signal?: AbortSignal,
+  ): Promise<T> {
+    const host = await this.connect(connection, { signal });
     try {
       return await body(host);
     } finally {
@@ -200,6 +206,7 @@ export class Engine {
     if (this.current !== session) return;
     this.current = undefined;
     this.publish(sessionState, undefined);
+    await disconnectAll(this);
   }
 
   private broadcast(message: Broadcast): void {

@@ -37,7 +37,8 @@ export async function findDebuggers(host: Host, root: string): Promise<string[]>
     '/usr/local/cuda',
     '/opt/cuda',
     ...toolkits.sort((a, b) => b.localeCompare(a, 'en', { numeric: true })).map((name) => `/usr/local/${name}`),
-    host.local ? `${root}/.tools/cuda-gdb` : undefined,
+    // A cluster's nodes often share the folder with this machine.
+    `${root}/.tools/cuda-gdb`,
   ];
   const folders = [...(env.PATH ?? '').split(':'), ...prefixes.map((prefix) => prefix && `${prefix}/bin`)];
   const found = await Promise.all(
@@ -68,7 +69,7 @@ export async function startDebugger(
       try {
         return await greet(host, attempt, request.args, listener);
       } catch (error) {
-        if (!(error instanceof WarplensError)) throw error;
+        if (!(error instanceof WarplensError) || error.code === 'connection-lost') throw error;
         if (!failures.has(path)) failures.set(path, error);
       }
     }

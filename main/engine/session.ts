@@ -73,6 +73,7 @@ export class Session extends EventEmitter<SessionEvents> {
   readonly driver: TargetDriver;
   private connected: Host | undefined;
   private process: DebuggerProcess | undefined;
+  private readonly over = new AbortController();
   private starting: Promise<unknown> = Promise.resolve();
   private ending: Promise<void> | undefined;
   private disposing: Promise<void> | undefined;
@@ -96,6 +97,11 @@ export class Session extends EventEmitter<SessionEvents> {
   /** The stop that the user sees, if the program is stopped. */
   get stop(): Stop | undefined {
     return this.state.status === 'stopped' ? this.control.stop : undefined;
+  }
+
+  /** Fires when the session starts to end. */
+  get signal(): AbortSignal {
+    return this.over.signal;
   }
 
   /** Whether cuda-gdb is there to take commands. */
@@ -159,7 +165,10 @@ export class Session extends EventEmitter<SessionEvents> {
   }
 
   private async load(): Promise<void> {
-    this.connected = await this.engine.connect(this.target.connection);
+    this.connected = await this.engine.connect(this.target.connection, {
+      signal: this.signal,
+      onActivity: (activity) => this.update({ activity }),
+    });
     if (this.ending) await this.connected.close();
     await this.runHooks('connected');
     const plan = await this.driver.check();
@@ -217,6 +226,7 @@ export class Session extends EventEmitter<SessionEvents> {
     this.ending = (this.process ? this.leave(this.process, status) : Promise.resolve()).then(() => {
       this.emit('ended');
     });
+    this.over.abort(new WarplensError('cancelled', 'The session was ended.'));
     this.control.abandon();
     this.emit('changed');
     return this.ending;

@@ -1,9 +1,16 @@
+import { machineOf } from '../../main/cli/target-options';
 import { Engine } from '../../main/engine/engine';
 import { features } from '../../main/engine/features';
 import { resume, sessionState, startSession } from '../../protocol/session';
 import { dumpPath, root } from './files';
 
-/** The real engine, with shorthands. The caller closes it. WARPLENS_TEST_DEBUGGER picks the cuda-gdb. */
+/** WARPLENS_TEST_DEBUGGER picks the cuda-gdb; WARPLENS_TEST_SSH or WARPLENS_TEST_VIA reach this machine as if it were another. */
+function testMachine() {
+  const { WARPLENS_TEST_DEBUGGER: path, WARPLENS_TEST_SSH: ssh, WARPLENS_TEST_VIA: via } = process.env;
+  return machineOf({ debugger: path, ssh, via });
+}
+
+/** The real engine, with shorthands. The caller closes it. */
 export class TestEngine extends Engine {
   constructor(options = {}) {
     super({ env: { ...process.env }, cwd: root, root, ...options }, features);
@@ -21,7 +28,7 @@ export class TestEngine extends Engine {
 
   /** A launch stays `ready`. */
   async open(target) {
-    await this.call(startSession, { target: { debugger: process.env.WARPLENS_TEST_DEBUGGER, ...target }, run: false });
+    await this.call(startSession, { target: { ...testMachine(), ...target }, run: false });
     return this;
   }
 

@@ -5,6 +5,7 @@ import { disassemblyFeature } from './disassembly';
 import { findingsFeature } from './findings';
 import { preferencesFeature } from './preferences';
 import { registersFeature } from './registers';
+import { remoteFeature } from './remote';
 import { sessionFeature } from './session';
 import { sourcesFeature } from './sources';
 import { startFeature } from './start';
@@ -20,6 +21,7 @@ export const features: Feature[] = [
   startFeature,
   sourcesFeature,
   breakpointsFeature,
+  remoteFeature,
   terminalFeature,
   consoleFeature,
   variablesFeature,

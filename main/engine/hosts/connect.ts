@@ -1,10 +1,120 @@
-import { WarplensError } from '../../../protocol/errors';
-import type { Connection } from '../../../protocol/target';
-import type { Engine } from '../engine';
+import { createInterface } from 'node:readline';
+import { toProblem, WarplensError } from '../../../protocol/errors';
+import { type Connection, machineName } from '../../../protocol/target';
+import { attached, type Engine } from '../engine';
 import type { Host } from './host';
 import { LocalHost } from './local';
+import { askInWindow } from './remote/askpass';
+import { RemoteHost } from './remote/host';
+import { Link } from './remote/link';
+import { explainNoConnection, transportCommand } from './remote/transport';
 
-export async function connect(engine: Engine, connection: Connection | undefined): Promise<Host> {
-  if (connection) throw new WarplensError('unsupported', 'Remote machines are not supported.');
-  return new LocalHost(engine.options.env, engine.options.cwd);
+/** A connection outlives its last user, so that a restart, or attaching after a look at the list, asks for no password. */
+const LINGER_MS = 120_000;
+
+export interface ConnectOptions {
+  signal?: AbortSignal;
+  /** What is going on, such as a job that waits in a queue. */
+  onActivity?(activity: string): void;
 }
+
+const machines = attached<Engine, Map<string, Machine>>(() => new Map());
+
+export async function connect(
+  engine: Engine,
+  connection: Connection | undefined,
+  options: ConnectOptions = {},
+): Promise<Host> {
+  if (!connection) return new LocalHost(engine.options.env, engine.options.cwd);
+  const key = `${connection.kind} ${machineName(connection)}`;
+  const known = machines(engine).get(key);
+  const machine = known?.usable ? known : new Machine(engine, connection);
+  machines(engine).set(key, machine);
+  if (known !== machine) await known?.close();
+  return machine.use(options);
+}
+
+export async function disconnectAll(engine: Engine): Promise<void> {
+  const all = [...machines(engine).values()];
+  machines(engine).clear();
+  await Promise.all(all.map((machine) => machine.close()));
+}
+
+/** The one connection to another machine, shared by all that need it. */
+class Machine {
+  private readonly here: LocalHost;
+  private readonly label: string;
+  private readonly opening: Promise<Link>;
+  private link: Link | undefined;
+  private connected = false;
+  private users = 0;
+  private linger: NodeJS.Timeout | undefined;
+  private closing: Promise<void> | undefined;
+  private onActivity: ConnectOptions['onActivity'];
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly connection: Connection,
+  ) {
+    this.here = new LocalHost(engine.options.env, engine.options.cwd);
+    this.label = machineName(connection);
+    this.opening = this.open();
+    this.opening.catch(() => this.close());
+  }
+
+  get usable(): boolean {
+    return !this.closing && !this.link?.error;
+  }
+
+  async use({ signal, onActivity }: ConnectOptions): Promise<Host> {
+    this.users++;
+    clearTimeout(this.linger);
+    this.onActivity = onActivity ?? this.onActivity;
+    onActivity?.(`Connecting to ${this.label}`);
+    try {
+      const link = await new Promise<Link>((resolve, reject) => {
+        signal?.throwIfAborted();
+        signal?.addEventListener('abort', () => reject(cancelled()));
+        this.opening.then(resolve, reject);
+      });
+      return new RemoteHost(this.label, link, await link.greeting, () => this.release());
+    } catch (error) {
+      this.release();
+      throw error;
+    }
+  }
+
+  close(): Promise<void> {
+    clearTimeout(this.linger);
+    this.closing ??= Promise.resolve(this.link?.close()).then(() => this.here.close());
+    return this.closing;
+  }
+
+  private release(): void {
+    if (--this.users > 0) return;
+    this.linger = setTimeout(() => this.engine.background(this.close()), this.connected ? LINGER_MS : 0).unref();
+  }
+
+  private async open(): Promise<Link> {
+    const command = transportCommand(this.connection);
+    const { hasWindow } = this.engine.options;
+    const askpass = hasWindow ? await askInWindow(this.engine, this.here, this.label, () => this.close()) : undefined;
+    // Without a window, ssh and sudo ask on the user's terminal.
+    const transport = this.here.spawn({ ...command, env: askpass?.env }, { keepTerminal: !hasWindow });
+    this.link = new Link(transport, this.label);
+    createInterface(transport.stderr).on('line', (line) => {
+      if (!this.connected && line.trim()) this.onActivity?.(`Connecting to ${this.label}: ${line.slice(0, 200)}`);
+    });
+    try {
+      await this.link.greeting;
+      this.connected = true;
+      return this.link;
+    } catch (error) {
+      throw this.closing ? cancelled() : explainNoConnection(this.connection, toProblem(error).detail);
+    } finally {
+      askpass?.close();
+    }
+  }
+}
+
+const cancelled = () => new WarplensError('cancelled', 'Connecting was cancelled.');

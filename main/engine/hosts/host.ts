@@ -1,3 +1,5 @@
+import type { WarplensError } from '../../../protocol/errors';
+
 /**
  * The machine that cuda-gdb and the program run on. Nothing else in the engine spawns a process or touches the
  * target's files, so every feature works over ssh or a command prefix as it does here. Paths are that machine's.
@@ -48,11 +50,15 @@ export interface HostProcess {
 export interface ProcessExit {
   code?: number;
   signal?: string;
+  /** The connection ended first, so how the process ended is not known. */
+  error?: WarplensError;
 }
 
 export interface HostTerminal {
   /** For `-inferior-tty-set`. */
   readonly path: string;
+  /** Where the machine has no pseudo-terminals, `path` is a pipe for output, and the program must read this one. */
+  readonly inputPath?: string;
   readonly output: NodeJS.ReadableStream;
   write(text: string): void;
   resize(columns: number, rows: number): void;

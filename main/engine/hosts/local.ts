@@ -32,7 +32,7 @@ export class LocalHost implements Host {
     return { env: this.env, cwd: this.cwd };
   }
 
-  spawn({ program, args = [], cwd = this.cwd, env = {} }: Command): HostProcess {
+  spawn({ program, args = [], cwd = this.cwd, env = {} }: Command, { keepTerminal = false } = {}): HostProcess {
     const merged = Object.entries({ ...this.env, ...env }).filter(
       (entry): entry is [string, string] => entry[1] !== null,
     );
@@ -49,7 +49,7 @@ export class LocalHost implements Host {
       };
       try {
         if (this.closed) throw new Error('the session has ended');
-        const options = { cwd, env: Object.fromEntries(merged), detached: true };
+        const options = { cwd, env: Object.fromEntries(merged), detached: !keepTerminal };
         child = closesDescriptors
           ? spawn('/bin/bash', ['-p', '-c', CLOSE_DESCRIPTORS, 'warplens', program, ...args], options)
           : spawn(program, args, options);
@@ -72,7 +72,7 @@ export class LocalHost implements Host {
       });
     });
     const kill = () => {
-      if (child?.pid && this.children.has(spawned)) sendSignal(-child.pid, 'SIGKILL');
+      if (child?.pid && this.children.has(spawned)) sendSignal(keepTerminal ? child.pid : -child.pid, 'SIGKILL');
     };
     const spawned = { stdout, stderr, stdin, exited, kill };
     this.children.add(spawned);

@@ -13,7 +13,7 @@ export interface RunResult extends ProcessExit {
   timedOut: boolean;
 }
 
-/** Runs a command to its end. Failure is a result, not an error; only cancelling throws. */
+/** Runs a command to its end. Failure is a result, not an error; only cancelling and a lost connection throw. */
 export async function run(host: Host, command: Command, options: RunOptions = {}): Promise<RunResult> {
   const { timeoutMs = 30_000, maxBytes = 64 * 2 ** 20, signal } = options;
   signal?.throwIfAborted();
@@ -42,6 +42,7 @@ export async function run(host: Host, command: Command, options: RunOptions = {}
   clearTimeout(timer);
   signal?.removeEventListener('abort', kill);
   signal?.throwIfAborted();
+  if (exit.error) throw exit.error;
   return { ...exit, stdout: stdout(), stderr: stderr(), timedOut };
 }
 
@@ -49,5 +50,4 @@ export async function run(host: Host, command: Command, options: RunOptions = {}
 export const runScript = (host: Host, script: string, args: string[] = [], options: RunOptions = {}) =>
   run(host, { program: '/bin/sh', args: ['-c', script, 'sh', ...args] }, options);
 
-/** Makes any text one word of a POSIX shell. */
-export const shellWord = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
+export { shellWord } from '../../../protocol/words';

@@ -53,14 +53,14 @@ export async function resolveLaunch(host: Host, target: LaunchTarget): Promise<R
  * MI log. This script, run as gdb's exec-wrapper, hands over exactly what was asked. Arguments given to `run` in the
  * console replace the launch's.
  */
-function wrapperScript(launch: ResolvedLaunch, env: Record<string, string | null>): string {
+function wrapperScript(launch: ResolvedLaunch, env: Record<string, string | null>, inputPath?: string): string {
   return [
     `cd ${shellWord(launch.cwd)} || exit 127`,
     ...Object.entries(env).map(([name, value]) =>
       value === null ? `unset ${name}` : `export ${name}=${shellWord(value)}`,
     ),
     `[ $# -gt 1 ] || set -- "$1" ${launch.args.map(shellWord).join(' ')}`,
-    'exec "$@"\n',
+    `exec "$@"${inputPath ? ` <${inputPath}` : ''}\n`,
   ].join('\n');
 }
 
@@ -95,7 +95,7 @@ export function launchDriver(session: Session, target: LaunchTarget): TargetDriv
       const wrapper = `${await host.scratch()}/launch.sh`;
       await host.write(
         wrapper,
-        wrapperScript(launch, { ...session.restoredEnv, ...launch.env, ...session.programEnv }),
+        wrapperScript(launch, { ...session.restoredEnv, ...launch.env, ...session.programEnv }, terminal.inputPath),
       );
       await Promise.all([
         session.send(`-inferior-tty-set ${terminal.path}`),
