@@ -1,0 +1,28 @@
+import { consoleCommand } from '../../../../gdbmi/commands';
+import type { Scope } from '../../../../protocol/coordinates';
+import { ignoreRefusal } from '../../focus';
+import type { Stop } from '../../stop';
+
+export interface Mapping {
+  start: bigint;
+  end: bigint;
+  /** Addresses with no access, which is how the driver keeps device memory's place. ptrace reads them as zeros. */
+  reserved: boolean;
+  file: string;
+}
+
+const MAPPING = /^\s*(0x\w+)\s+(0x\w+)\s+0x\w+\s+0x\w+ +(?:([r-][w-][x-])[ps])? *(.*)$/gm;
+
+/** The program's address space. A core lists only its files, and a GPU dump nothing. */
+export function hostMappings(stop: Stop, scope: Scope): Promise<Mapping[]> {
+  return stop.cached('host mappings', async () => {
+    if (!stop.session.state.abilities.hostThreads) return [];
+    const reply = await stop.read(scope, (tx) => tx.send(consoleCommand('info proc mappings')).catch(ignoreRefusal));
+    return [...(reply?.output ?? '').matchAll(MAPPING)].map(([, start = '', end = '', access, file = '']) => ({
+      start: BigInt(start),
+      end: BigInt(end),
+      reserved: access === '---',
+      file,
+    }));
+  });
+}

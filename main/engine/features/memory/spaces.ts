@@ -1,0 +1,62 @@
+import { evaluateCommand } from '../../../../gdbmi/commands';
+import type { AddressSpace, Scope } from '../../../../protocol/coordinates';
+import { ignoreRefusal, type Send } from '../../focus';
+import type { Stop } from '../../stop';
+import { hostMappings } from './host-mappings';
+
+export interface Place {
+  space: AddressSpace;
+  address: bigint;
+}
+
+/** A generic address reaches shared or local memory through a window that is aligned to this size. */
+const WINDOW_BYTES = 1n << 24n;
+/** From 13.1, cuda-gdb sets this bit in the addresses of local variables. */
+const LOCAL_TAG = 1n << 62n;
+
+export const hex = (address: bigint) => `0x${address.toString(16)}`;
+
+/** Whether the space belongs to one thread, block or kernel, so that reading it needs a GPU thread in focus. */
+export const followsFocus = (space: AddressSpace) => ['shared', 'local', 'parameter'].includes(space);
+
+export const withoutTag = (address: bigint) => (address >> 24n === LOCAL_TAG >> 24n ? address - LOCAL_TAG : address);
+
+/** An lvalue of a plain C type at that place. Only a cast number is safe: a cast variable keeps its own location. */
+export function lvalueAt({ space, address }: Place, type = 'unsigned char'): string {
+  const windowed = (space === 'shared' || space === 'local') && address >= WINDOW_BYTES;
+  return `*(${space === 'host' ? '' : `@${windowed ? 'generic' : space} `}${type}*)${hex(address)}`;
+}
+
+export const canRead = async (send: Send, place: Place) =>
+  (await send(evaluateCommand(lvalueAt(place))).catch(ignoreRefusal)) !== undefined;
+
+/**
+ * The space that a `@generic` pointer, a host-side pointer or a bare number points into. Call it outside any
+ * transaction. It costs one round trip, and on the host one listing of the mappings at each stop.
+ */
+export async function spaceOf(stop: Stop, scope: Scope, address: bigint): Promise<AddressSpace> {
+  const onGpu = scope.thread.kind !== 'host';
+  if (onGpu && withoutTag(address) !== address) return 'local';
+  const offset = address % WINDOW_BYTES;
+  const probes: Place[] = [
+    { space: 'global', address: 0n },
+    { space: 'global', address },
+  ];
+  if (onGpu && address >= WINDOW_BYTES)
+    probes.push(
+      { space: 'shared', address },
+      { space: 'shared', address: offset },
+      { space: 'local', address: offset },
+    );
+  const [withoutCuda, global, generic, shared, local] = await stop.read(scope, (tx) =>
+    Promise.all(probes.map((place) => canRead(tx.send, place))),
+  );
+  // Until CUDA has started, every `@global` read succeeds with zeros, even that of address 0.
+  if (withoutCuda) return 'host';
+  if (onGpu && global) return 'global';
+  const mapping = (await hostMappings(stop, scope)).find(({ start, end }) => start <= address && address < end);
+  if (mapping && !mapping.reserved && !(global && mapping.file.startsWith('/dev/nvidia'))) return 'host';
+  if (generic && (shared || local)) return shared ? 'shared' : 'local';
+  // A freed device pointer is still in the driver's reservation, and must be unreadable rather than zeros.
+  return onGpu || global || mapping ? 'global' : 'host';
+}
