@@ -1,0 +1,45 @@
+// node scripts/test.mjs all|gpu|bench|fuzz [PART OF A FILE'S NAME...]
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setUp } from './setup/index.mjs';
+import { main, outputOf, root, SetupError } from './setup/shell.mjs';
+import { conclude, playwright, runSuites, vitest } from './suites.mjs';
+
+const [kind, ...names] = process.argv.slice(2);
+
+const filesIn = (folder, suffix) =>
+  readdirSync(join(root, folder), { recursive: true })
+    .map((name) => join(folder, name))
+    .filter((path) => path.endsWith(suffix) && (names.length === 0 || names.some((name) => path.includes(name))));
+
+function some(files) {
+  if (files.length === 0) throw new SetupError(`no test file matches ${names.join(' or ')}.`);
+  return files;
+}
+
+const KINDS = {
+  all() {
+    setUp(['window', 'test', 'remoteTest']);
+    return runSuites([vitest(names), playwright(names)]);
+  },
+  gpu() {
+    if (!outputOf('nvidia-smi', ['-L']).includes('GPU'))
+      throw new SetupError('nvidia-smi finds no GPU. npm test replays these scenarios without one.');
+    setUp(['window', 'test']);
+    return runSuites([playwright(some(filesIn('test/gpu', '.spec.ts')))], { WARPLENS_GPU: '1' });
+  },
+  bench() {
+    setUp(['window', 'test']);
+    return runSuites([playwright(['--config=bench', ...some(filesIn('bench', '.bench.ts'))])]);
+  },
+  fuzz() {
+    setUp(['test']);
+    const hasProperties = (path) => readFileSync(join(root, path), 'utf8').includes("from 'fast-check'");
+    const files = some(filesIn('test', '.test.ts').filter(hasProperties));
+    const seed = process.env.WARPLENS_FUZZ_SEED ?? String(Date.now() % 2 ** 31);
+    console.log(`WARPLENS_FUZZ_SEED=${seed}`);
+    return runSuites([vitest(['--config=test/fuzz.config.ts', ...files])], { WARPLENS_FUZZ_SEED: seed });
+  },
+};
+
+await main(async () => conclude(await KINDS[kind]()));
