@@ -5,7 +5,7 @@ import { answerPrompt, openPrompt } from '../../protocol/remote';
 import { endSession, restartSession, resume, sessionState } from '../../protocol/session';
 import { listProcesses } from '../../protocol/start';
 import { buildHostProgram, dumpPath, isAlive, temporaryFolder } from '../support/files';
-import { noSshd, PASSPHRASE, startSshd } from '../support/sshd';
+import { noSshd, PASSPHRASE, relay, startSshd } from '../support/sshd';
 import { watchTerminal } from '../support/terminal';
 import { newEngine } from '../support/vitest';
 
@@ -105,7 +105,7 @@ test.for([
   ['SIGSTOP', /has been silent/],
 ])('a connection that gets %s fails the session, and it can be made again', async ([signal, message]) => {
   const file = join(temporaryFolder(), 'pid');
-  const engine = await newEngine().open(dump(prefix(`sh -c 'echo $$ >${file}; exec "$0"'`)));
+  const engine = await newEngine().open(dump(prefix(`sh -c 'echo $$ >${file}; exec "$@"' sh ${relay(0)}`)));
   const scratch = await engine.session.host.scratch();
 
   process.kill(Number(readFileSync(file, 'utf8')), signal);

@@ -3,13 +3,17 @@ import { once } from 'node:events';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
-import { temporaryFolder } from './files';
+import { joinWords } from '../../protocol/words';
+import { root, temporaryFolder } from './files';
 
 const SSHD = '/usr/sbin/sshd';
 export const PASSPHRASE = 'open $esame "now"';
 
 /** Why no server can be started, if none can. */
 export const noSshd = existsSync(SSHD) ? undefined : 'openssh-server is not installed';
+
+/** A command prefix that adds this much to each round trip. */
+export const relay = (ms) => joinWords([process.execPath, join(root, 'test/support/relay.mjs'), String(ms)]);
 
 /** A port on loopback that nothing listens on. */
 export async function freePort() {
