@@ -39,6 +39,9 @@ export interface MemoryRequest {
 
 export const showPanel: Intent<{ id: string; takeKeyboard?: boolean }> = intent();
 export const showPalette = intent();
+export const showLaunchDialog = intent();
+export const showAttachDialog = intent();
+export const editFocus = intent();
 export const resetLayout = intent();
 export const showSource = intent<{ file: string; line?: number }>('source');
 export const showWatch = intent<{ expression: string }>('watch');

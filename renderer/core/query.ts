@@ -19,6 +19,8 @@ export interface QueryOptions<Progress> {
   onProgress?(progress: Progress): void;
   /** Asks again when this changes. */
   revision?: string | number;
+  /** Names a parameter that asks for more or less of the same answer, so that the last one stays on view meanwhile. */
+  extent?: string;
 }
 
 export interface Query<Result, Progress> {
@@ -60,7 +62,7 @@ export function useQuery<Schema extends z.ZodType, Result, Progress>(
   const key =
     params === undefined ? undefined : JSON.stringify([method.name, sessionId, attempt, options.revision, params]);
   const question = JSON.stringify([method.name, sessionId, params], (name, value) =>
-    name === 'stop' ? undefined : value,
+    name === 'stop' || name === options.extent ? undefined : value,
   );
   const current = useRef({ params, options, question, answer, abort: () => {} });
   Object.assign(current.current, { params, options, question, answer });

@@ -76,7 +76,7 @@ export function QuickPick({ title, choices, children, onClose }: QuickPickProps)
             onClick={() => choose(choice)}
           >
             <span className="ellipsis">{choice.label}</span>
-            <span className="muted ellipsis grow">{choice.detail}</span>
+            <span className="muted ellipsis choice-detail">{choice.detail}</span>
             {choice.hint}
           </div>
         ))}

@@ -1,0 +1,19 @@
+import { sessionState } from '../../../protocol/session';
+import { useTopic } from '../../core/bridge';
+import { lazily } from '../../core/contributions';
+import { Empty } from '../../widgets/Status';
+
+const ProgramTerminal = lazily(() => import('./ProgramTerminal'));
+
+export default function TerminalPanel() {
+  const id = useTopic(sessionState, (session) => session?.id);
+  const hasTerminal = useTopic(sessionState, (session) => session?.abilities.terminal);
+  const live = useTopic(sessionState, (session) => session?.abilities.live);
+  if (hasTerminal) return <ProgramTerminal key={id} />;
+  return (
+    <Empty>
+      A program that you launch reads and writes here.{' '}
+      {live ? 'An attached process keeps its own terminal.' : 'A dump has no output.'}
+    </Empty>
+  );
+}

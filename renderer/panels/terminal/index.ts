@@ -1,0 +1,14 @@
+import type { Contribution } from '../../core/contributions';
+
+export default {
+  panels: [
+    {
+      id: 'terminal',
+      title: 'Terminal',
+      region: 'bottom',
+      order: 10,
+      keys: 'Ctrl+`',
+      load: () => import('./TerminalPanel'),
+    },
+  ],
+} satisfies Contribution;

@@ -1,0 +1,15 @@
+import type { Contribution } from '../../core/contributions';
+
+export default {
+  panels: [
+    {
+      id: 'variables',
+      title: 'Variables',
+      region: 'left-middle',
+      order: 10,
+      keys: 'Ctrl+Shift+D',
+      load: () => import('./VariablesPanel'),
+    },
+    { id: 'watch', title: 'Watch', region: 'left-middle', order: 20, load: () => import('./WatchPanel') },
+  ],
+} satisfies Contribution;
