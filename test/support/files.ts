@@ -53,3 +53,5 @@ export function isAlive(pid) {
     return false;
   }
 }
+
+export const parentOf = (pid) => Number(/^PPid:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]);

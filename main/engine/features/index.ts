@@ -3,6 +3,7 @@ import { breakpointsFeature } from './breakpoints';
 import { consoleFeature } from './console';
 import { disassemblyFeature } from './disassembly';
 import { findingsFeature } from './findings';
+import { focusFeature } from './focus';
 import { preferencesFeature } from './preferences';
 import { registersFeature } from './registers';
 import { remoteFeature } from './remote';
@@ -26,6 +27,7 @@ export const features: Feature[] = [
   consoleFeature,
   variablesFeature,
   threadsFeature,
+  focusFeature,
   findingsFeature,
   disassemblyFeature,
   registersFeature,

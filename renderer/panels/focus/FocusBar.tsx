@@ -1,0 +1,111 @@
+import './focus.css';
+import { useRef } from 'react';
+import type { Dim3, Focus, GpuFocus } from '../../../protocol/coordinates';
+import { toProblem } from '../../../protocol/errors';
+import { foldName } from '../../../protocol/names';
+import { select } from '../../../protocol/session';
+import { call } from '../../core/bridge';
+import { commands } from '../../core/contributions';
+import { editFocus, useIntent } from '../../core/intents';
+import { showError } from '../../core/messages';
+import { runCommand } from '../../core/run-command';
+import { focusThread, useSession } from '../../core/session';
+import { IconButton } from '../../widgets/Icon';
+import { CoordinateInput } from './CoordinateInput';
+import { useKernels } from './kernels';
+import { focusFirstOf, focusGpu, focusHost } from './moves';
+
+const HOST = 'host';
+
+export default function FocusBar() {
+  const session = useSession();
+  const kernels = useKernels()?.kernels ?? [];
+  const blockInput = useRef<HTMLInputElement>(null);
+  useIntent(editFocus, () => blockInput.current?.focus());
+
+  // Kept through a step, dimmed, so that the bar does not flicker.
+  const last = useRef<Focus>(undefined);
+  if (session?.status !== 'running') last.current = session?.selection?.thread;
+  const focus = last.current;
+  const gpu = focus?.kind === 'gpu' ? focus : undefined;
+  const kernel = kernels.find((candidate) => candidate.kernel === gpu?.kernel);
+
+  /** The same thread of another block may have exited; the block's first then serves. */
+  const goToBlock = async (from: GpuFocus, block: Dim3) => {
+    if (!session?.stop) return;
+    try {
+      await call(select, { stop: session.stop.id, thread: { ...from, block } });
+    } catch (error) {
+      if (toProblem(error).code === 'no-such-thread') await focusThread({ ...from, block, thread: [0, 0, 0] });
+      else showError(error);
+    }
+  };
+  const choose = (choice: string) => {
+    if (choice === HOST) return focusHost().catch(showError);
+    return kernels.length === 1 ? focusGpu() : focusFirstOf({ kernel: Number(choice) });
+  };
+
+  return (
+    <fieldset className={`focus-bar ${session?.status === 'running' ? 'stale' : ''}`} aria-label="Focus">
+      <select
+        aria-label="Kernel"
+        disabled={!focus}
+        value={gpu ? gpu.kernel : HOST}
+        onChange={({ target }) => choose(target.value)}
+      >
+        {(session?.abilities.hostThreads || !gpu) && (
+          <option value={HOST}>
+            {focus?.kind === 'host' ? `Host thread ${focus.id}` : focus ? 'Host' : 'No thread'}
+          </option>
+        )}
+        {gpu && !kernel && <option value={gpu.kernel}>Kernel {gpu.kernel}</option>}
+        {kernels.map(({ kernel, name }) => (
+          <option key={kernel} value={kernel}>
+            Kernel {kernel} · {foldName(name, 30)}
+          </option>
+        ))}
+      </select>
+      <CoordinateInput
+        ref={blockInput}
+        label="Block"
+        value={gpu?.block}
+        size={kernel?.gridDim}
+        onChange={async (block) => gpu && goToBlock(gpu, block)}
+      />
+      <CoordinateInput
+        label="Thread"
+        value={gpu?.thread}
+        size={kernel?.blockDim}
+        onChange={async (thread) => gpu && focusThread({ ...gpu, thread })}
+      />
+      <span className="hardware">
+        <span className="muted">SM</span> <output aria-label="SM">{gpu?.sm ?? '–'}</output>
+      </span>
+      <Stepper unit="warp" label="Warp" value={gpu?.warp} />
+      <Stepper unit="lane" label="Lane" value={gpu?.lane} />
+    </fieldset>
+  );
+}
+
+function Stepper({ unit, label, value }: { unit: string; label: string; value: number | undefined }) {
+  const button = (way: 'previous' | 'next', icon: string) => {
+    const { id = '', title = '', keys } = commands.find((command) => command.id === `focus.${way}-${unit}`) ?? {};
+    return (
+      <IconButton
+        icon={icon}
+        label={title}
+        title={`${title} (${keys})`}
+        disabled={value === undefined}
+        onClick={() => runCommand(id)}
+      />
+    );
+  };
+  return (
+    <span className="hardware">
+      <span className="muted">{label}</span>
+      {button('previous', 'chevron-left')}
+      <output aria-label={label}>{value ?? '–'}</output>
+      {button('next', 'chevron-right')}
+    </span>
+  );
+}
