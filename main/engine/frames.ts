@@ -4,12 +4,13 @@ import { decodeFrame } from '../../gdbmi/replies';
 import { isThread, type ThreadRef } from '../../protocol/coordinates';
 import { isUserSource } from '../../protocol/paths';
 import type { Frame } from '../../protocol/session';
+import { demangled } from './demangle';
 import type { Stop, TransactionOptions } from './stop';
 
 /** How many frames a first look takes. Unwinding a whole stack can take seconds. */
 export const FIRST_FRAMES = 51;
 
-export function listFrames(
+export async function listFrames(
   stop: Stop,
   thread: ThreadRef,
   from = 0,
@@ -19,7 +20,7 @@ export function listFrames(
   // Any frame of the thread will do, so share a turn with the panels that read the selected one.
   const selected = stop.session.state.selection;
   const frame = selected && isThread(selected.thread, thread) ? selected.frame.level : 0;
-  return stop.read(
+  const frames = await stop.read(
     { thread, frame },
     async (tx) => {
       try {
@@ -33,7 +34,11 @@ export function listFrames(
     },
     options,
   );
+  return Promise.all(frames.map((listed) => withReadableName(stop, listed)));
 }
+
+export const withReadableName = async ({ session }: Stop, frame: Frame): Promise<Frame> =>
+  frame.function ? { ...frame, function: await demangled(session, frame.function) } : frame;
 
 /** The frame that a person would look at first. */
 export const firstUserFrame = (frames: Frame[]) =>

@@ -7,7 +7,7 @@ import { WarplensError } from '../../protocol/errors';
 import { isUserSource } from '../../protocol/paths';
 import type { Frame, ResumeAction, Selection, StopInfo } from '../../protocol/session';
 import { askFocus, DebuggerFocus, focusOf, ignoreRefusal, type Send } from './focus';
-import { firstUserFrame, listFrames } from './frames';
+import { firstUserFrame, listFrames, withReadableName } from './frames';
 import { Scheduler } from './scheduler';
 import type { Session } from './session';
 import { type Line, Stop } from './stop';
@@ -320,7 +320,7 @@ async function frameToShow(stop: Stop, thread: Focus): Promise<Frame> {
   const fields = tuple(stop.fields, 'frame');
   const top = fields && decodeFrame(fields);
   const landed = ['step', 'breakpoint'].includes(stop.info.reason);
-  if (top && (landed ? top.file : isUserSource(top.file))) return top;
+  if (top && (landed ? top.file : isUserSource(top.file))) return withReadableName(stop, top);
   const frames = await listFrames(stop, thread, 0, undefined, { priority: 'control' }).catch((error) => {
     if (error instanceof MiError) return [];
     throw error;

@@ -59,7 +59,7 @@ test('structs, references, pointers and long arrays expand to their true values'
   expect((await children(engine, '/pointer', '/pointer/points')).slice(0, 3)).toEqual(['[0]=0.5', '[1]=1.5', '[2]=0']);
   expect((await children(engine, '/wild'))[0]).toBe('[0]=unreadable');
   expect(await children(engine, '/big')).toHaveLength(100);
-  expect(await children(engine, '/big', '/big/120000+10000', '/big/123400+100')).toContain('[123456]=42');
+  expect(await children(engine, '/big', '/big/120000+10000', '/big/120000+10000/123400+100')).toContain('[123456]=42');
   // `later` is not constructed yet.
   expect((await children(engine, '/later')).length).toBeLessThan(102);
   const previews = new Map(
@@ -143,8 +143,8 @@ test('a stack 20,000 deep is read a page at a time', async () => {
 test('a giant name is demangled and folds to one line', async () => {
   const engine = await stoppedAt('giant', 'giant');
   const name = engine.state.selection.frame.function;
-  expect(name).toMatch(/^giant<0, 1, 2, .* 399>/);
-  expect(foldName(name)).toMatch(/^giant<…>/);
+  expect(name).toMatch(/giant<0, 1, 2, .* 399>/);
+  expect(foldName(name)).toMatch(/^giant<…>$/);
 });
 
 test('device variables carry their address space, in the frame and thread that were asked for', async () => {
