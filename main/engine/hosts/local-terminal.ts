@@ -9,12 +9,22 @@ interface NativePty {
   resize(master: number, columns: number, rows: number): void;
 }
 
+/** The one-file command comes without it. */
+function loadNativePty(): NativePty | undefined {
+  try {
+    return createRequire(import.meta.url)(`@lydell/node-pty-linux-${process.arch}/pty.node`);
+  } catch {
+    return undefined;
+  }
+}
+
 /**
  * A bare pseudo-terminal with no process on it, so that the debugged program can make it its controlling terminal.
  * Only node-pty's native part is used: closing a terminal from its own `open()` calls `process.kill(-1)`.
  */
-export function openLocalTerminal(): HostTerminal {
-  const native: NativePty = createRequire(import.meta.url)(`@lydell/node-pty-linux-${process.arch}/pty.node`);
+export function openLocalTerminal(): HostTerminal | undefined {
+  const native = loadNativePty();
+  if (!native) return undefined;
   // The slave stays open here too, or the master would fail with EIO between runs.
   const { master, slave, pty } = native.open(120, 30);
   const reader = new ReadStream(master);

@@ -5,6 +5,7 @@ import { PassThrough } from 'node:stream';
 import { WarplensError } from '../../../protocol/errors';
 import type { Command, FileInfo, Host, HostProcess, HostTerminal, ProcessExit } from './host';
 import { openLocalTerminal } from './local-terminal';
+import { openRelayedTerminal } from './relayed-terminal';
 import { makeScratchFolder } from './scratch';
 
 /** Chromium leaves descriptors open across exec, and Node.js closes none. Only bash can close those above 9. */
@@ -84,8 +85,8 @@ export class LocalHost implements Host {
     if (pid > 1) sendSignal(pid, signal);
   }
 
-  async openTerminal() {
-    const terminal = openLocalTerminal();
+  async openTerminal(): Promise<HostTerminal> {
+    const terminal = openLocalTerminal() ?? (await openRelayedTerminal(this));
     this.terminals.add(terminal);
     return terminal;
   }

@@ -124,27 +124,3 @@ wl_hello() { printf '%s\0' "$wl_root" "$PWD"; cat /proc/self/environ; }
 wl_say login :
 wl_say hello wl_hello
 `;
-
-/**
- * Prints the path of a terminal on standard error, then relays it. coreutils cannot unlock a pseudo-terminal, so this
- * borrows Perl for two ioctls, or else util-linux's `script`. With neither, the program gets two pipes in "$1".
- */
-export const TERMINAL = `
-unlock='$n = pack "i", 0; ioctl STDIN, 0x40045431, $n and ioctl STDIN, 0x80045430, $n or exit 1; print unpack "i", $n'
-if { command exec 5<>/dev/ptmx && number=$(perl -e "$unlock" <&5) && command exec 6<>/dev/pts/$number; } 2>/dev/null; then
-  stty rows 30 cols 120 <&6
-  echo /dev/pts/$number >&2
-  cat <&5 &
-  exec cat >&5
-elif SHELL=/bin/sh script -qc true /dev/null </dev/null >/dev/null 2>&1; then
-  mkfifo "$1/name"
-  head -n 1 "$1/name" >&2 &
-  # Not exec: script spins when a child that it did not start exits.
-  SHELL=/bin/sh script -qfc "trap '' INT QUIT TSTP; stty rows 30 cols 120; tty >$1/name; exec sleep 2147483647" /dev/null
-else
-  mkfifo "$1/out" "$1/in"
-  exec 5<>"$1/out" 6<>"$1/in"
-  echo "$1/out $1/in" >&2
-  cat <&5 &
-  exec cat >&6
-fi`;

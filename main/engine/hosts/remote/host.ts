@@ -1,18 +1,13 @@
-import { once } from 'node:events';
 import { constants } from 'node:fs';
-import { createInterface } from 'node:readline';
-import { Transform } from 'node:stream';
 import { WarplensError } from '../../../../protocol/errors';
-import type { Command, FileInfo, Host, HostProcess, HostTerminal } from '../host';
-import { TERMINAL } from './far-side';
+import type { Command, FileInfo, Host, HostProcess } from '../host';
+import { openRelayedTerminal } from '../relayed-terminal';
 import type { Greeting, Link } from './link';
 import { spawnRemote } from './process';
 
 /** cuda-gdb's replies wait behind the slices that are under way, so few are. Together they fill ssh's 2 MiB window. */
 const SLICE_BYTES = 2 ** 19;
 const SLICES_AT_ONCE = 4;
-/** What gdb prints when the terminal already belongs to `script`, or is a pipe. */
-const NOT_CONTROLLING = /^(?:&"|)warning: GDB: Failed to set controlling terminal[^\n]*\n/;
 
 /** One user of a link, with processes and a scratch folder of its own. */
 export class RemoteHost implements Host {
@@ -44,31 +39,8 @@ export class RemoteHost implements Host {
     if (pid > 1) await this.ask('kill', '-s', signal.replace(/^SIG/, ''), pid);
   }
 
-  async openTerminal(): Promise<HostTerminal> {
-    const relay = this.spawn({ program: 'sh', args: ['-c', TERMINAL, 'sh', await this.scratch()] });
-    const [line] = await Promise.race([
-      once(createInterface(relay.stderr), 'line'),
-      relay.exited.then(({ error }) => (error ? Promise.reject(error) : [''])),
-    ]);
-    const [, path, inputPath] = /^(\/\S+)(?: (\/\S+))?$/.exec(String(line)) ?? [];
-    if (!path) {
-      const remedy = 'Check that /dev/pts is mounted there, and that TMPDIR is writable.';
-      throw new WarplensError('unsupported', `No terminal can be opened on ${this.label}.`, remedy, String(line));
-    }
-    const output = new Transform({
-      transform(chunk: Buffer, _encoding, done) {
-        const text = chunk.toString('latin1').replace(NOT_CONTROLLING, '');
-        done(null, Buffer.from(inputPath ? text.replaceAll('\n', '\r\n') : text, 'latin1'));
-      },
-    });
-    return {
-      path,
-      inputPath,
-      output: relay.stdout.pipe(output),
-      write: (text) => relay.stdin.write(inputPath ? text.replaceAll('\r', '\n') : text),
-      resize: (columns, rows) => void this.ask('stty', '-F', path, 'cols', columns, 'rows', rows).catch(() => {}),
-      close: () => relay.kill(),
-    };
+  openTerminal() {
+    return openRelayedTerminal(this);
   }
 
   async stat(path: string): Promise<FileInfo | undefined> {
