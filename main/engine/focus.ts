@@ -64,8 +64,9 @@ export class DebuggerFocus {
     if (!reached || !isThread(reached, wanted)) throw noSuchThread(wanted);
     if (move === this.moves) {
       this.thread = reached;
-      // A host thread keeps the frame that was selected in it.
-      this.frame = reached.kind === 'gpu' ? 0 : undefined;
+      // A host thread keeps the frame that was selected in it. So does a GPU thread that had the focus already, and
+      // the reply then names no frame.
+      this.frame = reached.kind === 'gpu' && fields.frame ? 0 : undefined;
     }
     return reached;
   }

@@ -42,6 +42,8 @@ export interface Line {
   focus: DebuggerFocus;
 }
 
+const INNERMOST_FRAME = '-stack-select-frame 0';
+
 /** A stopped program, and the only way to ask about it. Resuming, writing or a console command ends it, with its data. */
 export class Stop {
   private readonly ending = new AbortController();
@@ -86,17 +88,25 @@ export class Stop {
   /** Has cuda-gdb to itself and may move its focus, which is anywhere at the start. The user's selection stays. */
   exclusive<T>(body: (tx: ExclusiveTransaction) => Promise<T>, options: TransactionOptions = {}): Promise<T> {
     const { focus } = this.line;
-    return this.transact(undefined, options, (tx) =>
-      body({
+    return this.transact(undefined, options, (tx) => {
+      // A switch to the thread that has the focus leaves its selected frame alone.
+      let mayBeInCaller = true;
+      const send: Send = (command) => {
+        if (command.startsWith('-stack-select-frame')) mayBeInCaller = command !== INNERMOST_FRAME;
+        return tx.send(command);
+      };
+      return body({
         ...tx,
-        focus: (scope) => focus.moveTo(tx.send, scope),
+        send,
+        focus: (scope) => focus.moveTo(send, scope),
         async visit(wanted, commands) {
-          const switched = focus.switchTo(tx.send, wanted);
-          const replies = Promise.allSettled(commands.map(tx.send));
+          const switched = focus.switchTo(send, wanted);
+          if (mayBeInCaller) send(INNERMOST_FRAME).catch(() => {});
+          const replies = Promise.allSettled(commands.map(send));
           return { thread: await switched, replies: await replies };
         },
-      }),
-    );
+      });
+    });
   }
 
   /** Computes once for this stop. `make` is shared by all callers, so it must not use one caller's signal. */
