@@ -20,6 +20,8 @@ export interface GpuDevice {
 export interface ResidentKernel {
   id: number;
   device: number;
+  /** The driver's number for the launch. */
+  gridId: number;
   name: string;
   grid: Dim3;
   block: Dim3;

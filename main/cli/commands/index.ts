@@ -1,9 +1,11 @@
 import type { Command } from 'commander';
 import { threadsCommand } from './threads';
+import { valuesCommand } from './values';
 
 export type Subcommand = (program: Command) => void;
 
 export const subcommands: Subcommand[] = [
   // One line for each subcommand.
   threadsCommand,
+  valuesCommand,
 ];

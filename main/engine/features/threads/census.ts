@@ -32,9 +32,9 @@ async function count(stop: Stop): Promise<Census> {
   const { devices, busySms } = await listResidents(stop);
   const warps = await listWarps(stop, busySms, BULK);
   const parties = warps.flatMap((warp) => warp.parties);
-  const stackOf = await sampleStacks(stop, parties, BULK);
+  const sampleOf = await sampleStacks(stop, parties, BULK);
   await readClusters(stop, parties);
-  let standings: Standing[] = parties.map((party) => ({ party, stack: stackOf(party) }));
+  let standings: Standing[] = parties.map((party) => ({ party, stack: sampleOf(party).stack }));
 
   const progress = progressOf(stop);
   let timer: NodeJS.Timeout | undefined;

@@ -9,7 +9,7 @@ import { inSlices } from './slices';
 import { leaderOf, type Party } from './warps';
 
 /** Enough for deeply inlined template code, and still quick in a thread whose stack has overflowed. */
-export const MAX_FRAMES = 48;
+const MAX_FRAMES = 48;
 
 /** A visit's replies, or undefined if cuda-gdb would not focus the thread. */
 export async function tryVisit(
@@ -35,17 +35,22 @@ export async function readStack(tx: ExclusiveTransaction, thread: ThreadRef): Pr
 }
 
 /** Threads of one kernel at one instruction. Their innermost frames are alike; their callers need not be. */
-export const siteOf = ({ warp, pc }: Party) => `${warp.kernel.id} ${pc}`;
+const siteOf = ({ warp, pc }: Party) => `${warp.kernel.id} ${pc}`;
 
-/** The stack of one thread at each site of these parties. */
+export interface Sample {
+  thread: ThreadRef;
+  stack: Frame[];
+}
+
+/** One thread, with its stack, at each site of these parties. */
 export async function sampleStacks(
   stop: Stop,
   parties: Party[],
   options: TransactionOptions,
-): Promise<(party: Party) => Frame[]> {
-  const samples = new Map(parties.map((party) => [siteOf(party), party]));
-  const ask = async (tx: ExclusiveTransaction, [site, party]: [string, Party]) =>
-    [site, await readStack(tx, leaderOf(party))] as const;
-  const stacks = new Map(await inSlices(stop, [...samples], ask, options));
-  return (party) => stacks.get(siteOf(party)) ?? [];
+): Promise<(party: Party) => Sample> {
+  const threads = new Map(parties.map((party) => [siteOf(party), leaderOf(party)]));
+  const ask = async (tx: ExclusiveTransaction, [site, thread]: [string, ThreadRef]) =>
+    [site, { thread, stack: await readStack(tx, thread) }] as const;
+  const samples = new Map(await inSlices(stop, [...threads], ask, options));
+  return (party) => samples.get(siteOf(party)) ?? { thread: leaderOf(party), stack: [] };
 }

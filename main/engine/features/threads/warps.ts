@@ -160,7 +160,7 @@ function decodeKernel(row: MiTuple): ResidentKernel[] {
   if (id === undefined || device === undefined || !grid || !block || volume(block) === 0) return [];
   // The arguments follow the name: as leaked MI text from 12.9 on, as `name=value` before.
   const name = (text(row, 'invocation') ?? '').replace(/\((?:,args=|\w+=|\)$).*$/s, '');
-  return [{ id, device, name, grid, block }];
+  return [{ id, device, gridId: integer(row, 'grid') ?? 0, name, grid, block }];
 }
 
 const decodeDevice = (row: MiTuple): GpuDevice => ({

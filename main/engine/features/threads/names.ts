@@ -1,0 +1,16 @@
+const LITERALS = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/g;
+/** An identifier that is no member, register, address space, part of a number or part of a qualified name. */
+const BARE_NAME = /(?<![\w$@]|(?:\.|->|::)\s*)[A-Za-z_]\w*(?!\w|\s*::)/g;
+const KEYWORDS =
+  /^(bool|char|short|int|long|float|double|void|signed|unsigned|const|volatile|struct|class|union|enum|sizeof|alignof|true|false|nullptr|and|or|not|xor|\w+_cast)$/;
+const BUILT_INS = /^(threadIdx|blockIdx|blockDim|gridDim|clusterIdx|clusterDim|warpSize)$/;
+
+/** What an expression refers to: names whose meaning depends on the frame, and registers. */
+export function namesIn(expression: string): { names: string[]; registers: string[] } {
+  const code = expression.replace(LITERALS, '""');
+  const unique = (pattern: RegExp) => [...new Set(code.match(pattern))];
+  return {
+    names: unique(BARE_NAME).filter((name) => !KEYWORDS.test(name) && !BUILT_INS.test(name)),
+    registers: unique(/(?<=\$)U?[RP]\d+\b/g),
+  };
+}

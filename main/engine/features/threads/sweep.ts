@@ -1,0 +1,187 @@
+import type { z } from 'zod';
+import { integer } from '../../../../gdbmi/records';
+import { tableRows } from '../../../../gdbmi/replies';
+import {
+  formatDim3,
+  fromLinearIndex,
+  type GpuFocus,
+  linearIndex,
+  sameDim3,
+  volume,
+  WARP_SIZE,
+} from '../../../../protocol/coordinates';
+import { WarplensError } from '../../../../protocol/errors';
+import type { Readings, SweepExtent, SweepOutline, SweepUpdate, sweepThreads } from '../../../../protocol/sweep';
+import type { Value } from '../../../../protocol/values';
+import type { CallContext } from '../../engine';
+import { assertReadOnly, doubtAboutRegisters } from '../../expressions';
+import { ignoreRefusal } from '../../focus';
+import type { Stop, TransactionOptions } from '../../stop';
+import { hasLaneScript } from './lane-script';
+import { type Plan, Planner } from './planner';
+import { type LaneReader, readByCommands, readByScript } from './read-lanes';
+import { inSlices } from './slices';
+import { readStack, sampleStacks } from './stacks';
+import { enrol, leaderOf, listResidents, listWarps, type Party, type Warp } from './warps';
+
+type Request = z.output<typeof sweepThreads.params>;
+
+/** Planned together. Few enough that the first values come at once, even if each warp stands somewhere else. */
+const WARPS_PER_ROUND = 128;
+const UPDATE_MS = 80;
+/** All texts of one sweep together. An array prints as a kilobyte or more, and a GPU has 270,000 threads. */
+const MAX_TEXT_CHARS = 32 * 2 ** 20;
+
+export async function sweep(
+  stop: Stop,
+  request: Request,
+  { signal, progress }: CallContext<SweepUpdate>,
+): Promise<void> {
+  const { expression, extent, scope, idle } = request;
+  assertReadOnly(expression);
+  const options = { priority: idle ? 'idle' : 'bulk', signal } as const;
+  const warps = await warpsIn(stop, extent, options);
+  const { roster, firstCells } = enrol(warps);
+  const cellsOf = ({ warp, lanes }: Party) => lanes.map((lane) => (firstCells.get(warp) ?? 0) + lane);
+  const cells = warps.flatMap(({ parties }) => parties.flatMap(cellsOf));
+  const outline: SweepOutline = {
+    ...roster,
+    ...(extent.kind === 'warp'
+      ? { first: (warps[0]?.index ?? 0) * WARP_SIZE, count: WARP_SIZE }
+      : { first: 0, count: roster.cells }),
+    live: new Uint8Array(roster.cells),
+    total: cells.length,
+  };
+  for (const cell of cells) outline.live[cell] = 1;
+  progress({ outline, readings: [] });
+
+  const waiting: Readings[] = [];
+  const flush = () => waiting.length > 0 && progress({ readings: waiting.splice(0) });
+  const maxChars = MAX_TEXT_CHARS / outline.total;
+  const deliver: Deliver = (party, values, plan) =>
+    waiting.push({
+      cells: cellsOf(party),
+      values: values.map((value) => shortened(value, maxChars)),
+      function: plan.function,
+    });
+
+  const planner = new Planner(stop, expression, options);
+  if (scope) await planner.anchor(scope);
+  const reader = (await hasLaneScript(stop.session)) ? readByScript : readByCommands;
+  const isNear = ({ kernel, block }: Warp) =>
+    scope?.thread.kind === 'gpu' && kernel.id === scope.thread.kernel && sameDim3(block, scope.thread.block);
+  const ordered = [...firstCells.keys()].sort((a, b) => Number(isNear(b)) - Number(isNear(a)));
+  const timer = setInterval(flush, UPDATE_MS);
+  try {
+    for (let from = 0; from < ordered.length; from += WARPS_PER_ROUND) {
+      const parties = ordered.slice(from, from + WARPS_PER_ROUND).flatMap((warp) => warp.parties);
+      await readParties({ stop, planner, reader, options, deliver }, parties);
+    }
+  } finally {
+    clearInterval(timer);
+    flush();
+  }
+}
+
+type Deliver = (party: Party, values: Value[], plan: Plan) => void;
+
+interface Round {
+  stop: Stop;
+  planner: Planner;
+  reader: LaneReader;
+  options: TransactionOptions;
+  deliver: Deliver;
+}
+
+/** Each lane is first taken to have the callers of another at its instruction; one that has not gets a plan of its own. */
+async function readParties(round: Round, parties: Party[]): Promise<void> {
+  const { stop, planner, options } = round;
+  const sampleOf = await sampleStacks(stop, parties, options);
+  const strays = await follow(round, parties, (party) => planner.plan(sampleOf(party).thread, sampleOf(party).stack));
+  const stacks = new Map(
+    await inSlices(stop, strays, async (tx, party) => [party, await readStack(tx, leaderOf(party))] as const, options),
+  );
+  await follow(round, strays, async (party) => ({
+    ...(await planner.plan(leaderOf(party), stacks.get(party) ?? [])),
+    callers: [],
+  }));
+}
+
+/** Delivers what the plans give, and returns the lanes that they do not fit. */
+async function follow(
+  { stop, reader, options, deliver }: Round,
+  parties: Party[],
+  planOf: (party: Party) => Promise<Plan>,
+): Promise<Party[]> {
+  const jobs = await Promise.all(
+    parties.map(async (party) => {
+      const plan = await planOf(party);
+      return { party, plan, doubt: plan.inRegisters ? await doubtAboutRegisters(stop, focusOf(party)) : undefined };
+    }),
+  );
+  const strays = await inSlices(
+    stop,
+    jobs,
+    async (tx, { party, plan, doubt }) => {
+      const { read, callers } = plan;
+      const values =
+        'instead' in read && callers.length === 0 ? party.lanes.map(() => read.instead) : await reader(tx, party, plan);
+      const fitting = values.filter((value) => value !== undefined).map((value) => doubted(value, doubt));
+      deliver({ ...party, lanes: party.lanes.filter((_, at) => values[at]) }, fitting, plan);
+      return party.lanes.filter((_, at) => !values[at]).map((lane) => ({ ...party, lanes: [lane] }));
+    },
+    options,
+  );
+  return strays.flat();
+}
+
+const doubted = (value: Value, reason: string | undefined): Value =>
+  reason && value.state === 'available' ? { state: 'unreliable', text: value.text, reason } : value;
+
+const shortened = (value: Value, maxChars: number): Value =>
+  'text' in value && value.text.length > maxChars ? { ...value, text: `${value.text.slice(0, maxChars)}...` } : value;
+
+function focusOf({ warp, lanes: [lane = 0] }: Party): GpuFocus {
+  const { kernel, block, device, sm, slot, index } = warp;
+  const thread = fromLinearIndex(index * WARP_SIZE + lane, kernel.block);
+  return { kind: 'gpu', kernel: kernel.id, grid: kernel.gridId, block, thread, device, sm, warp: slot, lane };
+}
+
+/** A warp or a block costs only its own SM. */
+async function warpsIn(stop: Stop, extent: SweepExtent, options: TransactionOptions): Promise<Warp[]> {
+  const { kernels, busySms } = await listResidents(stop);
+  if (kernels.length === 0)
+    throw new WarplensError('not-found', 'No thread is on a GPU at this stop.', 'Stop inside a kernel.');
+  if (extent.kind === 'all') return listWarps(stop, busySms, options);
+  const { block, thread } = extent.thread;
+  const kernel = kernels.find(({ id }) => id === extent.thread.kernel);
+  if (!kernel)
+    throw new WarplensError(
+      'not-found',
+      `Kernel ${extent.thread.kernel} is not running.`,
+      `Running: ${kernels.map(({ id }) => id).join(', ')}.`,
+    );
+  if (block.some((at, axis) => at >= (kernel.grid[axis] ?? 0))) {
+    throw new WarplensError(
+      'bad-input',
+      `Block ${formatDim3(block)} is outside the grid.`,
+      `The grid is ${kernel.grid.join('×')} blocks.`,
+    );
+  }
+  const reply = await stop.exclusive(
+    ({ send }) => send(`-cuda-info-sms kernel ${kernel.id} block ${formatDim3(block)}`).catch(ignoreRefusal),
+    options,
+  );
+  const sms = tableRows(reply?.fields ?? {}).map((row) => ({ device: kernel.device, sm: integer(row, 'sm') ?? 0 }));
+  const index = Math.floor(Math.min(linearIndex(thread, kernel.block), volume(kernel.block) - 1) / WARP_SIZE);
+  const warps = (await listWarps(stop, sms, options)).filter(
+    (warp) =>
+      warp.kernel === kernel && sameDim3(warp.block, block) && (extent.kind === 'block' || warp.index === index),
+  );
+  if (warps.length > 0) return warps;
+  throw new WarplensError(
+    'no-such-thread',
+    `${extent.kind === 'warp' ? `Warp ${index} of block` : 'Block'} ${formatDim3(block)} is not on the GPU: it has finished, or has not begun.`,
+    'Choose a resident block; the GPU map and `warplens threads` show them.',
+  );
+}

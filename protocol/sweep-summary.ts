@@ -1,0 +1,165 @@
+import { type ResidentBlock, warpsPerBlock } from './census';
+import { fromLinearIndex, volume, WARP_SIZE } from './coordinates';
+import type { SweepResult } from './sweep';
+import { formatCount, plural } from './thread-ranges';
+
+export interface SweepSummary {
+  /** The cells of the least and the greatest finite value. */
+  min?: number;
+  max?: number;
+  nanCount: number;
+  infCount: number;
+  /** Threads that were read and have no trustworthy value. */
+  unavailableCount: number;
+  /** Such as "same in all" or "linear in threadIdx.x". Only once every thread has been read. */
+  pattern?: string;
+  /** The linear pattern as an expression. */
+  formula?: string;
+  /** The few cells that break the pattern, or lie far from the rest. */
+  outliers: Set<number>;
+}
+
+/** More exceptions than this share are a pattern of their own. */
+const MAX_OUTLIER_SHARE = 1 / 16;
+/** A median of this many values is as good as that of all. */
+const MAX_SAMPLES = 2048;
+/** Tukey's "far out", in interquartile ranges. */
+const FENCE = 3;
+/** What a few roundings of a float can add up to. */
+const FLOAT_ERROR = 4e-7;
+const AXES = ['threadIdx', 'blockIdx'].flatMap((name) => ['x', 'y', 'z'].map((axis) => `${name}.${axis}`));
+
+export function summarise(result: SweepResult): SweepSummary {
+  const { numbers, isNumber, values, outline } = result;
+  const summary: SweepSummary = { nanCount: 0, infCount: 0, unavailableCount: 0, outliers: new Set() };
+  const available: number[] = [];
+  const finite: number[] = [];
+  for (const cell of result.liveCells()) {
+    const number = numbers[cell] ?? Number.NaN;
+    if (values[cell]?.state === 'available') available.push(cell);
+    else if (values[cell]) summary.unavailableCount++;
+    if (!isNumber[cell]) continue;
+    if (Number.isNaN(number)) summary.nanCount++;
+    else if (!Number.isFinite(number)) summary.infCount++;
+    else {
+      finite.push(cell);
+      if (!(number >= (numbers[summary.min ?? -1] ?? Number.NaN))) summary.min = cell;
+      if (!(number <= (numbers[summary.max ?? -1] ?? Number.NaN))) summary.max = cell;
+    }
+  }
+  if (result.read < outline.total || available.length < 2) return summary;
+
+  const allowed = Math.floor(available.length * MAX_OUTLIER_SHARE);
+  const found = sameness(result, available, allowed) ?? linearity(result, available, finite, allowed);
+  const outliers = found?.exceptions ?? farOut(result, available, finite, allowed);
+  summary.outliers = new Set(outliers);
+  if (found) {
+    const except =
+      outliers.length > 0 ? `${found.formula ? ' except in' : ' but'} ${plural(outliers.length, 'thread')}` : '';
+    summary.pattern = `${found.pattern}${except}${summary.unavailableCount > 0 ? ', where known' : ''}`;
+    summary.formula = found.formula;
+  }
+  return summary;
+}
+
+interface Pattern {
+  pattern: string;
+  formula?: string;
+  exceptions: number[];
+}
+
+const textOf = ({ values }: SweepResult, cell: number) => {
+  const value = values[cell];
+  return value?.state === 'available' ? value.text : undefined;
+};
+
+/** By text, which serves for structs and for 64-bit integers. cuda-gdb ends a text that it cut short with dots. */
+function sameness(result: SweepResult, cells: number[], allowed: number): Pattern | undefined {
+  let common: string | undefined;
+  let lead = 0;
+  for (const cell of cells) {
+    if (lead === 0) common = textOf(result, cell);
+    lead += textOf(result, cell) === common ? 1 : -1;
+  }
+  const exceptions = cells.filter((cell) => textOf(result, cell) !== common);
+  return exceptions.length > allowed || common?.includes('...') ? undefined : { pattern: 'same in all', exceptions };
+}
+
+const sampled = <Item>(items: Item[]) => {
+  // An odd stride does not keep to one lane.
+  const stride = Math.ceil(items.length / MAX_SAMPLES) | 1;
+  return stride === 1 ? items : items.filter((_, position) => position % stride === 0);
+};
+const quantile = (sorted: Float64Array, share: number) => sorted[Math.floor((sorted.length - 1) * share)] ?? 0;
+const median = (numbers: number[]) => quantile(Float64Array.from(numbers).sort(), 0.5);
+
+/** Takes the median slope along each axis, so that a few wrong threads stand out and do not bend the line. */
+function linearity(result: SweepResult, cells: number[], finite: number[], allowed: number): Pattern | undefined {
+  const { numbers, outline } = result;
+  const kernel = outline.blocks[0]?.kernel;
+  const valueAt = (cell: number) => numbers[cell] ?? Number.NaN;
+  if (!kernel || finite.length < 4 || outline.blocks.some((block) => block.kernel.id !== kernel.id)) return undefined;
+  const cellsPerBlock = warpsPerBlock(kernel) * WARP_SIZE;
+  const threads = Array.from({ length: volume(kernel.block) }, (_, at) => fromLinearIndex(at, kernel.block));
+  const blockAt = (cell: number) => outline.blocks[Math.floor(cell / cellsPerBlock)] as ResidentBlock;
+  const coordinate = (cell: number, axis: number) =>
+    (axis < 3 ? threads[cell % cellsPerBlock]?.[axis] : blockAt(cell).index[axis - 3]) ?? 0;
+
+  const slopes = AXES.map((_, axis) => {
+    // Cells that differ along this axis alone.
+    const previous = new Map<string, number>();
+    const steps: number[] = [];
+    const alongBlocks = axis >= 3;
+    const stride = Math.ceil(finite.length / MAX_SAMPLES / 4);
+    for (const cell of finite) {
+      if ((alongBlocks ? cell % cellsPerBlock : Math.floor(cell / cellsPerBlock)) % stride !== 0) continue;
+      const line = AXES.map((_, other) => (other === axis ? 0 : coordinate(cell, other))).join();
+      const before = previous.get(line);
+      if (before !== undefined)
+        steps.push((valueAt(cell) - valueAt(before)) / (coordinate(cell, axis) - coordinate(before, axis)));
+      previous.set(line, cell);
+    }
+    return median(steps);
+  });
+  const sloped = (cell: number) => slopes.reduce((sum, slope, axis) => sum + slope * coordinate(cell, axis), 0);
+  const offset = median(sampled(finite).map((cell) => valueAt(cell) - sloped(cell)));
+  const scale = median(sampled(finite).map((cell) => Math.abs(valueAt(cell))));
+  const whole = sampled(finite).every((cell) => Number.isInteger(valueAt(cell)));
+  const tolerance = (cell: number) => (whole ? 0 : FLOAT_ERROR * (scale + Math.abs(valueAt(cell))) * 4);
+  const used = AXES.filter((_, axis) => slopes[axis] !== 0);
+  const drowned = !whole && slopes.some((slope) => slope !== 0 && Math.abs(slope) < FLOAT_ERROR * scale * 8);
+  if (used.length === 0 || drowned || scale > Number.MAX_SAFE_INTEGER) return undefined;
+  const exceptions = cells.filter(
+    (cell) => !Number.isFinite(valueAt(cell)) || Math.abs(valueAt(cell) - offset - sloped(cell)) > tolerance(cell),
+  );
+  if (exceptions.length > allowed) return undefined;
+  const hexadecimal = textOf(result, finite[0] ?? 0)?.startsWith('0x');
+  return { pattern: `linear in ${used.join(', ')}`, formula: formulaOf(offset, slopes, hexadecimal), exceptions };
+}
+
+function formulaOf(offset: number, slopes: number[], hexadecimal = false): string {
+  const tidy = (number: number) => (Number.isInteger(number) ? number : Number(number.toPrecision(6)));
+  const terms = slopes.flatMap((slope, axis) => {
+    const factor = Math.abs(slope) === 1 ? '' : `${tidy(Math.abs(slope))}·`;
+    return slope === 0 ? [] : `${slope < 0 ? '-' : '+'} ${factor}${AXES[axis]}`;
+  });
+  const constant = hexadecimal && offset >= 0 ? `0x${offset.toString(16)}` : tidy(offset);
+  return (offset === 0 ? terms : [constant, ...terms]).join(' ').replace(/^\+ /, '');
+}
+
+function farOut({ numbers, isNumber }: SweepResult, cells: number[], finite: number[], allowed: number): number[] {
+  const sorted = Float64Array.from(sampled(finite), (cell) => numbers[cell] ?? 0).sort();
+  const [low, high] = [quantile(sorted, 0.25), quantile(sorted, 0.75)];
+  const reach = FENCE * (high - low);
+  const distant = finite.filter((cell) => (numbers[cell] ?? 0) < low - reach || (numbers[cell] ?? 0) > high + reach);
+  const nonFinite = cells.filter((cell) => isNumber[cell] && !Number.isFinite(numbers[cell]));
+  return [distant, nonFinite].flatMap((few) => (few.length <= allowed ? few : []));
+}
+
+/** The counts that are worth a word. */
+export const formatCounts = ({ nanCount, infCount, unavailableCount }: SweepSummary) =>
+  [
+    `${formatCount(nanCount)} NaN`,
+    infCount > 0 && `${formatCount(infCount)} infinite`,
+    unavailableCount > 0 && `${formatCount(unavailableCount)} without a value`,
+  ].filter((part) => part !== false);
