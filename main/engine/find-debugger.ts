@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import { WarplensError } from '../../protocol/errors';
 import { type DebuggerListener, DebuggerProcess } from './debugger-process';
 import type { Host } from './hosts/host';
@@ -7,7 +8,7 @@ const OLDEST_SUPPORTED = [12, 4] as const;
 /** Attaching happens before the first reply, and reads the symbols of every library. */
 const GREETING_MS = 120_000;
 
-const INSTALL =
+export const INSTALL_DEBUGGER =
   "Install the CUDA Toolkit, or conda-forge's cuda-gdb and cuda-cuobjdump, and put cuda-gdb on PATH or name it with --debugger.";
 
 export interface DebuggerRequest {
@@ -16,6 +17,8 @@ export interface DebuggerRequest {
   /** Where set-up installs a cuda-gdb if the machine has none. */
   root: string;
   args: string[];
+  /** How long a cuda-gdb may stay silent before it is given up. */
+  greetingMs?: number;
 }
 
 export interface StartedDebugger {
@@ -27,7 +30,10 @@ export interface StartedDebugger {
 }
 
 /** Every cuda-gdb on the host, in the order of preference: PATH first. */
-export async function findDebuggers(host: Host, root: string): Promise<string[]> {
+export const findDebuggers = (host: Host, root: string) => findTool(host, root, 'cuda-gdb');
+
+/** Every copy of one of the toolkit's programs, PATH first. */
+export async function findTool(host: Host, root: string, tool: string): Promise<string[]> {
   const { env } = await host.context();
   const toolkits = (await host.list('/usr/local')).filter((name) => name.startsWith('cuda-'));
   const prefixes = [
@@ -43,7 +49,7 @@ export async function findDebuggers(host: Host, root: string): Promise<string[]>
   const folders = [...(env.PATH ?? '').split(':'), ...prefixes.map((prefix) => prefix && `${prefix}/bin`)];
   const found = await Promise.all(
     folders.map(async (folder) => {
-      const path = `${folder}/cuda-gdb`;
+      const path = `${folder}/${tool}`;
       return { path, real: folder?.startsWith('/') ? await host.realPath(path) : undefined };
     }),
   );
@@ -59,15 +65,20 @@ export async function startDebugger(
   listener: DebuggerListener,
 ): Promise<StartedDebugger> {
   const paths = request.path ? [request.path] : await findDebuggers(host, request.root);
-  if (paths.length === 0) throw new WarplensError('no-debugger', `There is no cuda-gdb on ${host.label}.`, INSTALL);
+  if (paths.length === 0)
+    throw new WarplensError('no-debugger', `There is no cuda-gdb on ${host.label}.`, INSTALL_DEBUGGER);
   if (request.path?.includes('/') && !(await host.stat(request.path))) {
-    throw new WarplensError('no-debugger', `The debugger ${request.path} does not exist on ${host.label}.`, INSTALL);
+    throw new WarplensError(
+      'no-debugger',
+      `The debugger ${request.path} does not exist on ${host.label}.`,
+      INSTALL_DEBUGGER,
+    );
   }
   const failures = new Map<string, WarplensError>();
   for (const path of paths) {
     for (const attempt of await attempts(host, path)) {
       try {
-        return await greet(host, attempt, request.args, listener);
+        return await greet(host, attempt, request, listener);
       } catch (error) {
         if (!(error instanceof WarplensError) || error.code === 'connection-lost') throw error;
         if (!failures.has(path)) failures.set(path, error);
@@ -88,6 +99,8 @@ export async function startDebugger(
 interface Attempt {
   path: string;
   env: Record<string, string | null>;
+  /** A TMPDIR for cuda-gdb and the program alike. */
+  temporary?: string;
 }
 
 /** cuda-gdb's embedded Python dies of variables meant for the user's Python; `cuda-gdb-minimal` has no Python. */
@@ -102,9 +115,10 @@ async function attempts(host: Host, path: string): Promise<Attempt[]> {
 async function greet(
   host: Host,
   attempt: Attempt,
-  args: string[],
+  request: DebuggerRequest,
   listener: DebuggerListener,
 ): Promise<StartedDebugger> {
+  const { args, greetingMs = GREETING_MS } = request;
   const { env } = await host.context();
   const { path } = attempt;
   // gdb starts the program through $SHELL, and disassembles with the cuobjdump on PATH.
@@ -114,31 +128,49 @@ async function greet(
     PATH: `${env.PATH ?? '/usr/bin:/bin'}${path.startsWith('/') ? `:${posix.dirname(path)}` : ''}`,
   };
   // The driver in the program finds cuda-gdb through TMPDIR, so both get the one that proved writable.
-  const temporary = posix.dirname(await host.scratch());
-  const shared: Attempt['env'] = env.TMPDIR && posix.resolve(env.TMPDIR) !== temporary ? { TMPDIR: temporary } : {};
+  const scratch = await host.scratch();
+  const { temporary = posix.dirname(scratch) } = attempt;
+  const changed = attempt.temporary || (env.TMPDIR && posix.resolve(env.TMPDIR) !== temporary);
+  const shared: Attempt['env'] = changed ? { TMPDIR: temporary } : {};
   const child = host.spawn({
     program: path,
     args: ['--interpreter=mi3', '--quiet', '--nx', '-iex', 'set mi-async on', '-iex', 'set confirm off', ...args],
     env: { ...changes, ...shared },
   });
-  const process = new DebuggerProcess(child, listener);
-  const timer = setTimeout(() => process.kill(), GREETING_MS);
+  let lacksFolder = false;
+  const process = new DebuggerProcess(child, {
+    ...listener,
+    onRecord(record, during) {
+      lacksFolder ||= record.kind === 'raw' && record.text.includes('Error creating temporary directory');
+      listener.onRecord(record, during);
+    },
+  });
+  let silent = false;
+  const timer = setTimeout(() => {
+    silent = true;
+    process.kill();
+  }, greetingMs);
   try {
     const version = checkVersion(path, (await process.send('-gdb-version')).output);
     process.forgetWords();
     // gdb itself sets LINES and COLUMNS for the program.
     const restored = [...Object.keys(changes), 'LINES', 'COLUMNS'].map((name) => [name, env[name] ?? null]);
-    return { process, path, version, programEnv: Object.fromEntries(restored) };
+    if (!lacksFolder || attempt.temporary) return { process, path, version, programEnv: Object.fromEntries(restored) };
   } catch (error) {
-    await Promise.race([
-      process.send('-gdb-exit').catch(() => {}),
-      new Promise((done) => setTimeout(done, 2000).unref()),
-    ]);
-    process.kill();
-    throw error;
+    await dismiss(process);
+    const remedy = 'Run it in a terminal to see what it waits for.';
+    throw silent ? new WarplensError('no-debugger', `${path} does not answer.`, remedy) : error;
   } finally {
     clearTimeout(timer);
   }
+  // On a shared machine $TMPDIR/cuda-dbg may be another user's. cuda-gdb only warns, and then cannot reach the GPU.
+  await dismiss(process);
+  return greet(host, { ...attempt, temporary: scratch }, request, listener);
+}
+
+async function dismiss(process: DebuggerProcess): Promise<void> {
+  await Promise.race([process.send('-gdb-exit').catch(() => {}), delay(2000, 0, { ref: false })]);
+  process.kill();
 }
 
 function checkVersion(path: string, banner: string): string {
@@ -147,7 +179,7 @@ function checkVersion(path: string, banner: string): string {
     throw new WarplensError(
       'no-debugger',
       `${path} is not cuda-gdb, so it cannot see the GPU.`,
-      INSTALL,
+      INSTALL_DEBUGGER,
       banner.trim(),
     );
   const [major, minor] = [Number(match[1]), Number(match[2])];
@@ -156,7 +188,7 @@ function checkVersion(path: string, banner: string): string {
     throw new WarplensError(
       'no-debugger',
       `${path} is cuda-gdb ${major}.${minor}; Warplens needs ${needed} or later.`,
-      INSTALL,
+      INSTALL_DEBUGGER,
     );
   }
   return `${major}.${minor}`;

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { doctorCommand } from './doctor';
 import { threadsCommand } from './threads';
 import { valuesCommand } from './values';
 
@@ -8,4 +9,5 @@ export const subcommands: Subcommand[] = [
   // One line for each subcommand.
   threadsCommand,
   valuesCommand,
+  doctorCommand,
 ];

@@ -2,6 +2,7 @@ import type { Feature } from '../engine';
 import { breakpointsFeature } from './breakpoints';
 import { consoleFeature } from './console';
 import { disassemblyFeature } from './disassembly';
+import { doctorFeature } from './doctor';
 import { findingsFeature } from './findings';
 import { focusFeature } from './focus';
 import { preferencesFeature } from './preferences';
@@ -31,4 +32,5 @@ export const features: Feature[] = [
   findingsFeature,
   disassemblyFeature,
   registersFeature,
+  doctorFeature,
 ];
