@@ -13,6 +13,7 @@ import { sourcesFeature } from './sources';
 import { startFeature } from './start';
 import { terminalFeature } from './terminal';
 import { threadsFeature } from './threads';
+import { unhitFeature } from './unhit';
 import { variablesFeature } from './variables';
 
 /** Session hooks run in this order. */
@@ -33,4 +34,5 @@ export const features: Feature[] = [
   disassemblyFeature,
   registersFeature,
   doctorFeature,
+  unhitFeature,
 ];

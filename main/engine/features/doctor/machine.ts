@@ -36,12 +36,13 @@ const PROBE = `part() { printf '\\n@%s\\n' "$1"; }
 library() {
   { printf '%s\\n' "$LD_LIBRARY_PATH" | tr : '\\n' | sed "/./!d; s|$|/$1|"
     /sbin/ldconfig -p | sed -n "s|^[[:space:]]*$1 (.*64.*=> ||p"
-    echo "/usr/lib/wsl/lib/$1"
+    echo "$2/$1"
   } | while read -r path; do [ -f "$path" ] && readlink -f "$path" && break; done
 }
 PATH=$PATH:/usr/lib/wsl/lib:/usr/local/nvidia/bin:$CUDA_HOME/bin:/usr/local/cuda/bin
-part libcuda; library libcuda.so.1
-part backEnd; library libcudadebugger.so.1
+driver=$(library libcuda.so.1 /usr/lib/wsl/lib)
+part libcuda; echo "$driver"
+part backEnd; library libcudadebugger.so.1 "$(dirname "$driver")"
 part ptrace; cat /proc/sys/kernel/yama/ptrace_scope
 part user; id -u
 part nvcc; nvcc --version
