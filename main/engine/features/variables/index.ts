@@ -17,7 +17,8 @@ import { assertReadOnly, doubtAboutRegisters, printedValue } from '../../express
 import { ignoreRefusal } from '../../focus';
 import type { Stop } from '../../stop';
 import { describeVariable, operand, unavailableVariable } from './describe';
-import { describeExpression, type Reader, withObjectAt } from './objects';
+import { IN_DEVICE_MEMORY, throughDevice } from './device-pointers';
+import { describeExpression, withObjectAt } from './objects';
 import { TreeBuilder } from './tree';
 
 const MAX_VARIABLES = 2000;
@@ -47,29 +48,17 @@ export const variablesFeature: Feature = (engine) => {
 
   engine.handle(evaluateExpression, async ({ stop: id, scope, expression }, { signal }) => {
     const stop = engine.stop(id);
-    const review = await reviewerFor(stop, scope);
-    return review(
-      await stop.read(scope, ({ send }) => watched({ send, session: stop.session }, expression), { signal }),
-    );
+    const [variable, review] = await Promise.all([watched(stop, scope, expression, signal), reviewerFor(stop, scope)]);
+    return review(variable);
   });
 
   engine.handle(variableTree, async ({ stop: id, scope, expressions, open }, { signal }) => {
     const stop = engine.stop(id);
-    const [locals, review] = await Promise.all([
-      expressions ? [] : frameVariables(stop, scope),
+    const [roots, review] = await Promise.all([
+      expressions ? Promise.all(expressions.map((expression) => watched(stop, scope, expression, signal))) : frameVariables(stop, scope),
       reviewerFor(stop, scope),
     ]);
-    return stop.read(
-      scope,
-      async ({ send }) => {
-        const reader = { send, session: stop.session };
-        const roots = expressions
-          ? await Promise.all(expressions.map((expression) => watched(reader, expression)))
-          : locals;
-        return new TreeBuilder(reader, open, review).nodes(roots);
-      },
-      { signal },
-    );
+    return new TreeBuilder(stop, scope, signal, open, review).nodes(roots);
   });
 
   engine.handle(previewValues, async ({ stop: id, scope, expressions }, { signal }) => {
@@ -129,13 +118,16 @@ function frameVariables(stop: Stop, scope: Scope): Promise<Variable[]> {
   );
 }
 
-async function watched(reader: Reader, expression: string): Promise<Variable> {
+async function watched(stop: Stop, scope: Scope, expression: string, signal: AbortSignal): Promise<Variable> {
   try {
     assertReadOnly(expression);
   } catch (error) {
     return unavailableVariable(expression, { state: 'error', reason: toProblem(error).message });
   }
-  return describeExpression(reader, expression);
+  const describe = (part: string, name = part) =>
+    stop.read(scope, ({ send }) => describeExpression({ send, session: stop.session }, part, name), { signal });
+  const safe = await throughDevice(stop, scope, expression, describe);
+  return safe ? describe(safe, expression) : unavailableVariable(expression, { state: 'unreadable', reason: IN_DEVICE_MEMORY });
 }
 
 async function doubtIn(stop: Stop, scope: Scope): Promise<string | undefined> {

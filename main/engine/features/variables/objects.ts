@@ -17,19 +17,10 @@ export interface Reader {
 const ACCESS = ['public', 'private', 'protected'];
 const counters = attached<Session, { made: number }>(() => ({ made: 0 }));
 
-/** `body` starts before cuda-gdb has answered, so that its first commands are pipelined. */
-async function withObject<T>(
-  reader: Reader,
-  expression: string,
-  body: (name: string, created: Promise<MiTuple>) => Promise<T>,
-): Promise<T> {
+async function withObject<T>(reader: Reader, expression: string, body: (fields: MiTuple) => Promise<T>): Promise<T> {
   const name = `var${++counters(reader.session).made}`;
-  const created = reader.send(`-var-create ${name} * ${quote(expression)}`).then(({ fields }) => fields);
-  const result = body(name, created);
-  result.catch(() => {});
   try {
-    await created;
-    return await result;
+    return await body((await reader.send(`-var-create ${name} * ${quote(expression)}`)).fields);
   } finally {
     reader.session.send(`-var-delete ${name}`).catch(() => {});
   }
@@ -45,8 +36,8 @@ export function withObjectAt<T>(
   ref: VariableRef,
   body: (name: string, fields: MiTuple) => Promise<T>,
 ): Promise<T> {
-  return withObject(reader, ref.expression, async (_root, created) => {
-    let fields: MiTuple | undefined = await created;
+  return withObject(reader, ref.expression, async (root) => {
+    let fields: MiTuple | undefined = root;
     for (const step of ref.path)
       [fields] = (await listChildren(reader.send, text(fields, 'name') ?? '', `${step} ${step + 1}`)).children;
     return body(text(fields, 'name') ?? '', fields ?? {});
@@ -55,7 +46,7 @@ export function withObjectAt<T>(
 
 export async function describeExpression(reader: Reader, expression: string, name = expression): Promise<Variable> {
   try {
-    const fields = await withObject(reader, expression, (_name, created) => created);
+    const fields = await withObject(reader, expression, async (created) => created);
     const variable = describeVariable(name, fields, { expression, path: [] });
     return fields.value === '' && variable.kind === 'scalar'
       ? { ...variable, value: await evaluate(reader.send, expression) }

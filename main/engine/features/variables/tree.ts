@@ -1,5 +1,8 @@
 import { MiError } from '../../../../gdbmi/client';
 import type { TreeNode, Variable, VariableRef } from '../../../../protocol/variables';
+import type { Scope } from '../../../../protocol/coordinates';
+import type { Stop } from '../../stop';
+import { deviceAddress, globalPointer, IN_DEVICE_MEMORY } from './device-pointers';
 import { childrenOf, elements, type Reader } from './objects';
 
 const PAGE = 100;
@@ -9,7 +12,9 @@ const POINTER_ELEMENTS = 8;
 /** Builds the rows under `roots`, going only into the nodes that are open. */
 export class TreeBuilder {
   constructor(
-    private readonly reader: Reader,
+    private readonly stop: Stop,
+    private readonly scope: Scope,
+    private readonly signal: AbortSignal,
     private readonly open: Record<string, number>,
     /** Corrects or qualifies what cuda-gdb said of a variable. */
     private readonly review: (variable: Variable) => Variable,
@@ -30,6 +35,14 @@ export class TreeBuilder {
     );
   }
 
+  private read<T>(body: (reader: Reader) => Promise<T>): Promise<T> {
+    return this.stop.read(this.scope, ({ send }) => body({ send, session: this.stop.session }), { signal: this.signal });
+  }
+
+  private async elementNodes(expression: string, from: number, count: number, parent: string): Promise<TreeNode[]> {
+    return this.nodes(await this.read((reader) => elements(reader, expression, from, count)), parent);
+  }
+
   private isOpen(key: string): boolean {
     return Object.hasOwn(this.open, key);
   }
@@ -39,15 +52,19 @@ export class TreeBuilder {
     const note = (text: string): TreeNode[] => [{ key: `${key}/!`, role: 'note', text }];
     try {
       const count = this.open[key] || PAGE;
-      const found = await childrenOf(this.reader, ref, variable.kind, count);
+      const shown = this.open[key] || POINTER_ELEMENTS;
+      const pointee = async (pointer: string) => [...(await this.elementNodes(pointer, 0, shown, key)), more(shown)];
+      const address = variable.kind === 'pointer' && (await deviceAddress(this.stop, this.scope, variable));
+      if (address) {
+        const pointer = globalPointer(variable.type, address);
+        return pointer ? await pointee(pointer) : note(IN_DEVICE_MEMORY);
+      }
+      const found = await this.read((reader) => childrenOf(reader, ref, variable.kind, count));
       if ('variables' in found) {
         if (found.variables.length === 0) return note('empty');
         return [...(await this.nodes(found.variables, key)), ...(found.more ? [more(count)] : [])];
       }
-      if ('pointsToScalar' in found) {
-        const shown = this.open[key] || POINTER_ELEMENTS;
-        return [...(await this.nodes(await elements(this.reader, ref.expression, 0, shown), key)), more(shown)];
-      }
+      if ('pointsToScalar' in found) return await pointee(ref.expression);
       if (ref.path.length > 0)
         return note('Too long to list inside a container. Watch it by an expression of its own.');
       return await this.range(ref.expression, 0, found.arrayLength, key);
@@ -59,7 +76,7 @@ export class TreeBuilder {
 
   /** Ranges nest by hundreds, so that no level has more than a page. */
   private async range(expression: string, from: number, count: number, parent: string): Promise<TreeNode[]> {
-    if (count <= PAGE) return this.nodes(await elements(this.reader, expression, from, count), parent);
+    if (count <= PAGE) return this.elementNodes(expression, from, count, parent);
     let size = PAGE;
     while (size * PAGE < count) size *= PAGE;
     return Promise.all(
