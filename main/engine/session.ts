@@ -1,6 +1,7 @@
 import { EventEmitter } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { MiReply } from '../../gdbmi/client';
+import { consoleCommand } from '../../gdbmi/commands';
 import { integer, type MiAsyncRecord, type MiStreamRecord } from '../../gdbmi/records';
 import { toProblem, WarplensError } from '../../protocol/errors';
 import type { ProgramExit, SessionState } from '../../protocol/session';
@@ -175,6 +176,8 @@ export class Session extends EventEmitter<SessionEvents> {
     this.update({ workspace: plan.workspace, activity: 'Starting cuda-gdb' });
     await this.startDebugger([...this.debuggerArgs, ...(plan.debuggerArgs ?? [])]);
     await Promise.all(SETTINGS.map((setting) => this.send(`-gdb-set ${setting}`).catch(ignoreRefusal)));
+    // Or an internal error leaves cuda-gdb's own core file in the user's folder.
+    await this.send(consoleCommand('maint set internal-error corefile no')).catch(ignoreRefusal);
     await this.runHooks('configure');
     const halt = await this.driver.load();
     await this.runHooks('loaded');

@@ -8,7 +8,8 @@ import { isDeviceMemory } from '../memory/read';
  * Casting the number to a `@global` pointer reads the device, but its parser takes that only for C's own types.
  */
 
-export const IN_DEVICE_MEMORY = 'This is in GPU memory, which cuda-gdb cannot read here. View it as a tensor or as memory.';
+export const IN_DEVICE_MEMORY =
+  'This is in GPU memory, which cuda-gdb cannot read here. View it as a tensor or as memory.';
 
 const PLAIN_POINTER = /^(?:const |volatile )*((?:(?:unsigned|signed|long|short|char|int|float|double|bool) )+)\*/;
 const FIXED_WIDTH: Record<string, string> = { 8: 'char', 16: 'short', 32: 'int', 64: 'long' };
@@ -26,7 +27,10 @@ export async function deviceAddress(stop: Stop, scope: Scope, { value }: Variabl
 
 /** An expression for the same pointer that reads the device; undefined where there is none. */
 export function globalPointer(type: string, address: string): string | undefined {
-  const plain = type.replace(/\b(?:std::)?(u?)int(8|16|32|64)_t\b/, (_, u, bits) => `${u ? 'unsigned ' : ''}${FIXED_WIDTH[bits]}`);
+  const plain = type.replace(
+    /\b(?:std::)?(u?)int(8|16|32|64)_t\b/,
+    (_, u, bits) => `${u ? 'unsigned ' : ''}${FIXED_WIDTH[bits]}`,
+  );
   const element = plain.split('*').length === 2 ? PLAIN_POINTER.exec(plain)?.[1] : undefined;
   return element && `((@global ${element.trim()}*)${address})`;
 }
@@ -38,15 +42,24 @@ export async function throughDevice(
   expression: string,
   describe: (part: string) => Promise<Variable>,
 ): Promise<string | undefined> {
-  if (scope.thread.kind !== 'host' || !DEREFERENCES.test(expression) || expression.includes('@global')) return expression;
+  if (scope.thread.kind !== 'host' || !DEREFERENCES.test(expression) || expression.includes('@global'))
+    return expression;
   const parts = [...expression.matchAll(CHAIN)].map(async ({ 0: chain, index }) => {
     // `a.b[i]` may follow `a` or `a.b`; a chain that is the whole expression follows nothing more at its end.
-    const ends = [...[...chain.matchAll(LINK)].map((link) => link.index), ...(chain === expression ? [] : [chain.length])];
+    const ends = [
+      ...[...chain.matchAll(LINK)].map((link) => link.index),
+      ...(chain === expression ? [] : [chain.length]),
+    ];
     const found = await Promise.all(
       ends.map(async (end) => {
         const variable = await describe(chain.slice(0, end));
         const followed = variable.kind === 'pointer' || POINTER_CAST.test(expression);
-        return { index, end: index + end, variable, address: followed ? await deviceAddress(stop, scope, variable) : undefined };
+        return {
+          index,
+          end: index + end,
+          variable,
+          address: followed ? await deviceAddress(stop, scope, variable) : undefined,
+        };
       }),
     );
     return found.find(({ address }) => address);

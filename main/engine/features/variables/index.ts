@@ -55,7 +55,9 @@ export const variablesFeature: Feature = (engine) => {
   engine.handle(variableTree, async ({ stop: id, scope, expressions, open }, { signal }) => {
     const stop = engine.stop(id);
     const [roots, review] = await Promise.all([
-      expressions ? Promise.all(expressions.map((expression) => watched(stop, scope, expression, signal))) : frameVariables(stop, scope),
+      expressions
+        ? Promise.all(expressions.map((expression) => watched(stop, scope, expression, signal)))
+        : frameVariables(stop, scope),
       reviewerFor(stop, scope),
     ]);
     return new TreeBuilder(stop, scope, signal, open, review).nodes(roots);
@@ -127,7 +129,9 @@ async function watched(stop: Stop, scope: Scope, expression: string, signal: Abo
   const describe = (part: string, name = part) =>
     stop.read(scope, ({ send }) => describeExpression({ send, session: stop.session }, part, name), { signal });
   const safe = await throughDevice(stop, scope, expression, describe);
-  return safe ? describe(safe, expression) : unavailableVariable(expression, { state: 'unreadable', reason: IN_DEVICE_MEMORY });
+  return safe
+    ? describe(safe, expression)
+    : unavailableVariable(expression, { state: 'unreadable', reason: IN_DEVICE_MEMORY });
 }
 
 async function doubtIn(stop: Stop, scope: Scope): Promise<string | undefined> {

@@ -1,6 +1,6 @@
 import { MiError } from '../../../../gdbmi/client';
-import type { TreeNode, Variable, VariableRef } from '../../../../protocol/variables';
 import type { Scope } from '../../../../protocol/coordinates';
+import type { TreeNode, Variable, VariableRef } from '../../../../protocol/variables';
 import type { Stop } from '../../stop';
 import { deviceAddress, globalPointer, IN_DEVICE_MEMORY } from './device-pointers';
 import { childrenOf, elements, type Reader } from './objects';
@@ -36,7 +36,9 @@ export class TreeBuilder {
   }
 
   private read<T>(body: (reader: Reader) => Promise<T>): Promise<T> {
-    return this.stop.read(this.scope, ({ send }) => body({ send, session: this.stop.session }), { signal: this.signal });
+    return this.stop.read(this.scope, ({ send }) => body({ send, session: this.stop.session }), {
+      signal: this.signal,
+    });
   }
 
   private async elementNodes(expression: string, from: number, count: number, parent: string): Promise<TreeNode[]> {
