@@ -1,6 +1,6 @@
 import { Command, CommanderError } from 'commander';
-import { version } from '../../package.json';
 import { toProblem } from '../../protocol/errors';
+import { version } from '../version';
 import { subcommands } from './commands';
 import { launchWindow } from './launch-window';
 import { plainText } from './output';

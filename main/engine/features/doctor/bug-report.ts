@@ -1,5 +1,5 @@
-import { version } from '../../../../package.json';
 import { type Check, formatCheck } from '../../../../protocol/doctor';
+import { version } from '../../../version';
 import { attached, type Engine } from '../../engine';
 import type { Session } from '../../session';
 import { resolveLaunch } from '../../targets/launch';
