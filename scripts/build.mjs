@@ -20,6 +20,7 @@ export function bundleForNode(entry, outDir, name, banner = '', folder = '__dirn
       outDir,
       emptyOutDir: false,
       target: 'node20',
+      license: { fileName: `${name}.licenses.md` },
       rolldownOptions: {
         external: ['electron'],
         output: { format: 'cjs', entryFileNames: name, codeSplitting: false, banner },
@@ -32,6 +33,7 @@ const parts = {
   async node() {
     await Promise.all([
       bundleForNode('main/app/main.ts', 'dist/main', 'app.cjs'),
+      bundleForNode('main/app/packaged.ts', 'dist/main', 'packaged.cjs'),
       bundleForNode('main/app/preload.ts', 'dist/main', 'preload.cjs'),
       bundleForNode('main/cli/main.ts', 'dist/cli', 'warplens.cjs', '#!/usr/bin/env node'),
     ]);
@@ -53,6 +55,7 @@ const parts = {
         outDir: resolve(root, 'dist/renderer'),
         emptyOutDir: true,
         target: 'chrome140',
+        license: { fileName: 'licenses.md' },
         // The page's policy allows no data: fonts, and nothing here crosses a network.
         assetsInlineLimit: 0,
         modulePreload: { polyfill: false },

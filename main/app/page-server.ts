@@ -35,6 +35,7 @@ export function servePage(folder: string): Session {
   browser.setPermissionRequestHandler((_contents, _permission, answer) => answer(false));
   browser.setPermissionCheckHandler(() => false);
   browser.setSpellCheckerEnabled(false);
+  browser.on('will-download', (event) => event.preventDefault());
   browser.protocol.handle('app', async ({ url }) => {
     // The URL parser has resolved every "..", and names are not decoded, so the path cannot leave the folder.
     const { host, pathname } = new URL(url);

@@ -19,6 +19,7 @@ export function openWindow(engine: Engine, session: Session): void {
     minWidth: 800,
     minHeight: 500,
     title: 'Warplens',
+    icon: join(engine.options.root, 'assets/icon.png'),
     backgroundColor: nativeTheme.shouldUseDarkColors ? '#181a1f' : '#f5f6f8',
     webPreferences: {
       session,

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
@@ -7,21 +7,37 @@ import { WarplensError } from '../../protocol/errors';
 import { installRoot } from './install-root';
 import { parseWindowRequest } from './window-request';
 
-function findElectron(): string {
-  const folders = [process.env.ELECTRON_OVERRIDE_DIST_PATH, join(installRoot, '.tools/electron')];
+/** Electron is an optional dependency. */
+function electronPackage(): string | undefined {
   try {
-    folders.splice(1, 0, join(dirname(createRequire(import.meta.url).resolve('electron/package.json')), 'dist'));
+    return dirname(createRequire(import.meta.url).resolve('electron/package.json'));
   } catch {
-    // Electron is an optional dependency.
+    return undefined;
   }
-  const found = folders.map((folder) => folder && join(folder, 'electron')).find((path) => path && existsSync(path));
-  if (!found)
-    throw new WarplensError(
-      'not-found',
-      'Electron is not installed, so there is no window.',
-      `Run npm start in ${installRoot}.`,
-    );
-  return found;
+}
+
+function findElectron(): string {
+  const npmPackage = electronPackage();
+  const find = () =>
+    [
+      process.env.ELECTRON_OVERRIDE_DIST_PATH,
+      npmPackage && join(npmPackage, 'dist'),
+      join(installRoot, '.tools/electron'),
+    ]
+      .map((folder) => folder && join(folder, 'electron'))
+      .find((path) => path && existsSync(path));
+  // npm may have been told not to run the script that downloads it.
+  if (!find() && npmPackage) {
+    process.stderr.write('warplens: downloading Electron\n');
+    spawnSync(process.execPath, [join(npmPackage, 'install.js')], { stdio: 'ignore' });
+  }
+  const found = find();
+  if (found) return found;
+  throw new WarplensError(
+    'not-found',
+    'Electron is not installed, so there is no window. The subcommands work without it.',
+    'In a checkout, run npm start. Otherwise install the .deb or the tar.gz, or set ELECTRON_OVERRIDE_DIST_PATH to a folder that holds Electron.',
+  );
 }
 
 /** Stays until the window closes, so that a launcher such as mpirun can wait for it and signal it. */

@@ -21,7 +21,7 @@ async function main(args: string[]): Promise<void> {
 // A reader such as `head` may close the pipe early.
 process.stdout.on('error', () => {});
 
-main(process.argv.slice(2)).catch((error) => {
+export const finished = main(process.argv.slice(2)).catch((error) => {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : 2;
     return;

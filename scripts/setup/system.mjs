@@ -21,7 +21,7 @@ const PACKAGES = {
       existsSync('/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf') || outputOf('fc-list', []).includes('DejaVu'),
   },
   remoteTest: { 'openssh-server': program('sshd'), 'openssh-client': program('ssh'), 'openmpi-bin': program('mpirun') },
-  package: { 'p7zip-full': program('7za'), dpkg: program('dpkg-deb') },
+  package: { 'p7zip-full': program('7za'), dpkg: program('dpkg-deb'), 'x11-utils': program('xwininfo') },
 };
 
 /** Without these, there is no tracer, or some tests are skipped. */

@@ -1,0 +1,9 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<mime-info xmlns="http://www.freedesktop.org/standards/shared-mime-info">
+  <mime-type type="application/x-nvcudmp">
+    <comment>CUDA GPU core dump</comment>
+    <icon name="warplens"/>
+    <glob pattern="*.nvcudmp"/>
+    <glob pattern="*.nvcudmp.gz"/>
+  </mime-type>
+</mime-info>
