@@ -1,0 +1,132 @@
+import { consoleCommand, evaluateCommand } from '../../../../../gdbmi/commands';
+import { text } from '../../../../../gdbmi/records';
+import type { AddressSpace, Scope } from '../../../../../protocol/coordinates';
+import { ignoreRefusal } from '../../../focus';
+import type { Stop } from '../../../stop';
+import { codeAt, positionOf } from '../../disassembly/instructions';
+import { effectiveAddress, type MemoryOperand } from '../../disassembly/sass';
+import { hostMappings } from '../../memory/host-mappings';
+import { canRead } from '../../memory/spaces';
+import { MAX_SHARED_BYTES, WINDOW_BYTES } from './culprits';
+import { dumpMemory } from './dump-memory';
+import type { AccessEvidence, LaneEvidence, WarpEvidence } from './evidence';
+import { planRecovery } from './recovery';
+import { laneOf, visitAll, type Warp } from './warps';
+
+const BULK = { priority: 'bulk' } as const;
+
+export const scopeOf = ({ focus }: Warp): Scope => ({ thread: laneOf(focus, focus.lane), frame: 0 });
+
+/** What each lane's registers still say about the instruction at `pc`. */
+export async function readOperands(stop: Stop, warp: Warp, pc: string) {
+  const { instructions } = await codeAt(stop, warp.focus, pc, BULK);
+  const fault = positionOf(instructions, pc);
+  const { text: instruction = '', sass } = instructions[fault] ?? {};
+  const { memory, predicate } = sass ?? {};
+  const active = warp.lanes.filter((lane) => lane.active);
+  const rest = positionOf(instructions, active[0]?.pc ?? pc);
+  const addressRegisters = memory?.terms.flatMap(({ registers }) => registers) ?? [];
+  const recovery = planRecovery(instructions, fault, rest, [...addressRegisters, ...(predicate ? [predicate.register] : [])]);
+  const access = memory && { instruction, access: memory.access, space: memory.space, bytes: memory.bytes };
+  const evidence: WarpEvidence = { block: warp.focus.block, lanes: [] };
+  if (!recovery) {
+    // The lanes may have parted since, so any of them may be the one.
+    evidence.lanes = warp.lanes.map(({ lane, thread }) => ({ lane, thread }));
+    return { access, evidence: { ...evidence, mayHaveLooped: true } };
+  }
+  const values = await readSources(stop, warp, recovery.sources);
+  for (const { lane, thread } of active) {
+    const read = (register: string) => recovery.value(register, values.get(lane) ?? new Map());
+    const skipped = predicate && read(predicate.register) === (predicate.negated ? 1n : 0n);
+    if (!skipped) evidence.lanes.push({ lane, thread, ...(memory && addressParts(memory, read)) });
+  }
+  const overwritten = recovery.overwritten.filter((register) => addressRegisters.includes(register));
+  return { access, evidence: { ...evidence, overwritten, mayHaveLooped: recovery.mayHaveLooped } };
+}
+
+async function readSources(stop: Stop, warp: Warp, sources: string[]): Promise<Map<number, Map<string, bigint>>> {
+  const registers = sources.filter((source) => !source.startsWith('c['));
+  const parameters = await stop.read(
+    scopeOf(warp),
+    (tx) =>
+      Promise.all(
+        sources
+          .filter((source) => source.startsWith('c['))
+          .map(async (source) => {
+            const reply = await tx.send(evaluateCommand(`*(@parameter unsigned*)${source.slice(7, -1)}`)).catch(ignoreRefusal);
+            return [source, text(reply?.fields, 'value')] as const;
+          }),
+      ),
+    BULK,
+  );
+  const lanes = warp.lanes.filter(({ active }) => active).map(({ lane }) => laneOf(warp.focus, lane));
+  const print = consoleCommand(`printf "${'%u '.repeat(registers.length)}\\n"${registers.map((name) => `, $${name}`).join('')}`);
+  const visits = await visitAll(stop, sources.length > 0 ? lanes : [], [print]);
+  return new Map(
+    visits.map(({ wanted, replies: [reply] }) => {
+      const printed = reply?.output.trim().split(' ') ?? [];
+      const all = [...parameters, ...registers.map((name, at) => [name, printed[at]] as const)];
+      return [wanted.lane, new Map(all.flatMap(([name, value = '']) => (/^\d+$/.test(value) ? [[name, BigInt(value)]] : [])))];
+    }),
+  );
+}
+
+function addressParts(memory: MemoryOperand, read: (register: string) => bigint | undefined): Partial<LaneEvidence> {
+  const lowTerms = memory.terms.map((term) => ({ ...term, registers: term.registers.slice(0, 1) }));
+  const high = memory.terms.length === 1 ? memory.terms[0]?.registers[1] : undefined;
+  return {
+    address: effectiveAddress(memory, read),
+    lowHalf: effectiveAddress({ ...memory, terms: lowTerms, addressBits: 32 }, read),
+    highHalf: high === undefined ? undefined : read(high),
+  };
+}
+
+/** Settles which memory a generic access meant, and asks for each lane whether that memory exists. */
+export async function probeMemory(stop: Stop, warp: Warp, access: AccessEvidence, lanes: LaneEvidence[], windowed: boolean) {
+  const readable = (space: AddressSpace, addresses: bigint[]) =>
+    stop.read(scopeOf(warp), (tx) => Promise.all(addresses.map((address) => canRead(tx.send, { space, address }))), BULK);
+  const addressed = lanes.filter((lane) => lane.address !== undefined);
+  const addresses = addressed.map(({ address = 0n }) => address);
+  if (access.space === 'generic' && !windowed) access.space = 'global';
+  if (access.space === 'generic' && addresses.length > 0) {
+    const middle = addresses.toSorted((a, b) => Number(a - b))[addresses.length >> 1] ?? 0n;
+    // Shared memory starts at the foot of its window, and a thread's stack hangs from the top of its own.
+    const [shared] = await readable('shared', [middle - (middle % WINDOW_BYTES)]);
+    const [anyShared] = await readable('shared', [0n]);
+    if (shared) access.space = 'shared';
+    else if (anyShared || middle % WINDOW_BYTES > (WINDOW_BYTES * 15n) / 16n) access.space = 'local';
+  }
+
+  if (access.space === 'shared') access.sharedBytes = await firstUnreadable((offsets) => readable('shared', offsets));
+  if (access.space === 'local') {
+    const answers = await readable('local', addresses);
+    if (answers.includes(true)) for (const [at, lane] of addressed.entries()) lane.mapped = answers[at];
+  }
+  if (access.space !== 'global') return;
+  const saved = await dumpMemory(stop);
+  const mappings = saved ? [] : await hostMappings(stop, { thread: { kind: 'host', id: 1 }, frame: 0 });
+  const ranges = saved?.map(({ address, size }) => ({ start: address, end: address + BigInt(size) })) ?? mappings;
+  const overlaps = (from: bigint, to: bigint) => ranges.some(({ start, end }) => start < to && from < end);
+  const live = saved ? [] : await readable('global', addresses);
+  for (const lane of lanes) {
+    const { address, highHalf } = lane;
+    if (address !== undefined && !saved) {
+      lane.mapped = live[addressed.indexOf(lane)];
+      lane.onHost = !lane.mapped && mappings.some(({ start, end, reserved }) => !reserved && start <= address && address < end);
+    } else if (ranges.length === 0) continue;
+    else if (address !== undefined) lane.mapped = overlaps(address, address + 1n);
+    // The instruction's offset may carry into the upper half.
+    else if (highHalf !== undefined && !overlaps((highHalf << 32n) - WINDOW_BYTES, ((highHalf + 1n) << 32n) + WINDOW_BYTES))
+      lane.mapped = false;
+  }
+}
+
+/** cuda-gdb does not give a block's shared size, but refuses to read past it. Undefined if it can read none. */
+async function firstUnreadable(readable: (offsets: bigint[]) => Promise<boolean[]>): Promise<number | undefined> {
+  let size = 0;
+  for (let step = MAX_SHARED_BYTES / 8; step >= 1; step /= 16) {
+    const answers = await readable(Array.from({ length: 16 }, (_, at) => BigInt(size + (at + 1) * step - 1)));
+    size += step * answers.indexOf(false);
+  }
+  return size > 0 ? size : undefined;
+}

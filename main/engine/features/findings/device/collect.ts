@@ -1,0 +1,143 @@
+import { integer, text, tuples } from '../../../../../gdbmi/records';
+import { tableRows } from '../../../../../gdbmi/replies';
+import { formatLocation } from '../../../../../protocol/coordinates';
+import { toProblem } from '../../../../../protocol/errors';
+import type { Place } from '../../../../../protocol/findings';
+import { isUserSource } from '../../../../../protocol/paths';
+import type { Stop } from '../../../stop';
+import { instructionsAround } from '../../disassembly/instructions';
+import { hex } from '../../memory/spaces';
+import { findingsBoard } from '../board';
+import { counted } from '../wording';
+import { probeMemory, readOperands, scopeOf } from './addresses';
+import { type FailedAssertion, matchAssertion } from './assertion';
+import { callChain, placeOfFrame } from './chain';
+import { findCulprits } from './culprits';
+import { placeAtFault } from './diagnose';
+import { dumpMemory } from './dump-memory';
+import type { FaultEvidence, LaneEvidence } from './evidence';
+import { meaningOf, TRAP } from './exceptions';
+import { exceptionOf, findFaultedWarps, laneOf, visitAll, type Warp } from './warps';
+
+const BULK = { priority: 'bulk' } as const;
+const INSTRUCTION_BYTES = 16n;
+const MAX_FAULTS = 8;
+/** Warps of one fault whose lanes are read one by one. */
+const MAX_EXAMINED_WARPS = 16;
+
+/** Without `$errorpc`, the warp stands just past the instruction that stopped it. */
+const faultingPc = ({ errorPc, frames }: Warp) =>
+  errorPc ?? hex(BigInt.asUintN(64, BigInt(frames[0]?.address ?? 0) - INSTRUCTION_BYTES));
+
+const insideTrap = ({ frames }: Warp) => frames[0]?.function === '__trap';
+
+/** A dump that was saved at a breakpoint says SIGTRAP too. */
+export async function hasTrapped(stop: Stop, warp: Warp): Promise<boolean> {
+  if (insideTrap(warp) || stop.info.reason !== 'dump') return true;
+  const { at } = await instructionsAround(stop, warp.focus, faultingPc(warp), { before: 0, after: 0 }, BULK);
+  return at.sass?.opcode === 'BPT';
+}
+
+/** One piece of evidence for each line at which warps have faulted, the stopping warp's first. */
+export async function collectFaults(stop: Stop, first: Warp, assertions: () => Promise<FailedAssertion[]>) {
+  const { warps, unreadAlike } = await findFaultedWarps(stop, first, (warp) => insideTrap(warp) || !!exceptionOf(warp));
+  const nameOf = (warp: Warp) => exceptionOf(warp) ?? (warp === first ? stop.info.exception?.name : undefined) ?? TRAP;
+  const message = text(stop.fields, 'message');
+  const chains = new Map<string, Place[]>();
+  const groups = new Map<string, { chain: Place[]; warps: [Warp, ...Warp[]] }>();
+  for (const warp of warps) {
+    const pc = faultingPc(warp);
+    const site = [pc, ...warp.frames.slice(1).map(({ address }) => address)].join();
+    const chain = chains.get(site) ?? (await stop.read(scopeOf(warp), (tx) => callChain(tx.send, pc, warp.frames), BULK));
+    chains.set(site, chain);
+    const location = placeAtFault(chain)?.location;
+    const key = `${warp.focus.kernel} ${meaningOf(nameOf(warp), message).kind} ${location ? formatLocation(location) : pc}`;
+    if (groups.has(key)) groups.get(key)?.warps.push(warp);
+    else groups.set(key, { chain, warps: [warp] });
+  }
+
+  const kernels = tableRows((await stop.exclusive((tx) => tx.send('-cuda-info-kernels'), BULK)).fields);
+  const faults: FaultEvidence[] = [];
+  for (const { chain, warps: members } of [...groups.values()].slice(0, MAX_FAULTS)) {
+    const [{ focus, frames }] = members;
+    const kernel = kernels.find((row) => integer(row, 'kernel') === focus.kernel);
+    const evidence: FaultEvidence = {
+      exceptions: [...new Set(members.map(nameOf))],
+      message: members[0] === first ? message : undefined,
+      kernel: kernelName(text(kernel, 'invocation')),
+      kernelId: focus.kernel,
+      chain,
+      rest: frames[0] && placeOfFrame(frames[0]),
+      warps: members.map(({ focus: { block }, lanes }) => ({
+        block,
+        lanes: lanes.filter(({ active }) => active).map(({ lane, thread }) => ({ lane, thread })),
+      })),
+      unreadWarps: faults.length === 0 ? unreadAlike : 0,
+      missing: [],
+    };
+    if (faults.length === 0 && groups.size > MAX_FAULTS)
+      evidence.missing.push(`Warps also faulted at ${counted(groups.size - MAX_FAULTS, 'further line')}.`);
+    await examine(stop, members, evidence, assertions).catch((error) => {
+      stop.signal.throwIfAborted();
+      const { message: cause, remedy = '' } = toProblem(error);
+      evidence.missing.push(`The faulting instruction could not be examined: ${cause} ${remedy}`.trim());
+    });
+    if (!evidence.chain.some(({ location }) => location))
+      evidence.missing.push('The code has no line information: build it with -lineinfo, or with -G.');
+    faults.push(evidence);
+  }
+  return faults;
+}
+
+/** From 12.9 the arguments in an invocation are leaked MI text. */
+const kernelName = (invocation: string | undefined) => invocation?.replace(/\(,args=.*$|\([^()]*\)$/s, '');
+
+async function examine(stop: Stop, warps: [Warp, ...Warp[]], evidence: FaultEvidence, assertions: () => Promise<FailedAssertion[]>) {
+  const { kind, precise } = meaningOf(evidence.exceptions[0] ?? '', evidence.message);
+  if (kind === 'assert') return addAssertion(evidence, await assertions());
+  // A trap may be predicated, unless it is the whole of __trap().
+  if (precise && (kind !== 'trap' || insideTrap(warps[0]))) return;
+  if (!warps[0].errorPc && kind !== 'trap') {
+    evidence.missing.push('The GPU did not record the faulting instruction, so the line is where the warp came to rest.');
+    return;
+  }
+  for (const [position, warp] of warps.slice(0, MAX_EXAMINED_WARPS).entries()) {
+    const { access, evidence: read } = await readOperands(stop, warp, faultingPc(warp));
+    if (read.lanes.length > 0) evidence.warps[position] = read;
+    if (access) await probeMemory(stop, warp, access, read.lanes, kind === 'shared-overrun');
+    evidence.access ??= access;
+  }
+  if (kind === 'trap') return;
+  await addLocals(stop, warps[0], evidence.warps[0]?.lanes ?? []);
+  const { culprits, certainty } = findCulprits(evidence);
+  const address = culprits[0]?.address;
+  if (address !== undefined) evidence.allocation = await findingsBoard(stop.session).allocationNear?.(address);
+  if (certainty !== 'certain' && (await dumpMemory(stop))?.length === 0)
+    evidence.missing.push('The dump was saved without memory, so addresses cannot be checked against it.');
+}
+
+function addAssertion(evidence: FaultEvidence, all: FailedAssertion[]): void {
+  const lines = evidence.chain.flatMap(({ location }) => location ?? []);
+  const threads = evidence.warps.flatMap(({ block, lanes }) => lanes.map(({ thread }) => ({ block, thread })));
+  const found = matchAssertion(all, lines, threads);
+  evidence.assertion = found?.condition;
+  if (!found) evidence.missing.push("The assertion's text is neither in the program's output nor in saved memory.");
+  else if (lines.length === 0) evidence.chain.unshift({ label: 'assert', location: found.location });
+}
+
+const WHOLE_NUMBER = /^(-?\d+|0x[\da-f]+)(?= |$)/;
+
+async function addLocals(stop: Stop, warp: Warp, lanes: LaneEvidence[]): Promise<void> {
+  const frame = warp.frames.find(({ file }) => isUserSource(file))?.level;
+  if (frame === undefined) return;
+  const threads = lanes.map(({ lane }) => laneOf(warp.focus, lane));
+  const commands = [`-stack-select-frame ${frame}`, '-stack-list-variables --simple-values'];
+  for (const { wanted, replies } of await visitAll(stop, threads, commands)) {
+    const lane = lanes.find((one) => one.lane === wanted.lane);
+    if (!lane || !replies[0]) continue;
+    lane.locals = tuples(replies[1]?.fields, 'variables').flatMap((variable) => {
+      const [name, value] = [text(variable, 'name'), WHOLE_NUMBER.exec(text(variable, 'value') ?? '')?.[0]];
+      return name && value && !/\b(float|double)$/.test(text(variable, 'type') ?? '') ? [{ name, value, frame }] : [];
+    });
+  }
+}

@@ -1,0 +1,84 @@
+import type { Dim3 } from '../../../../../protocol/coordinates';
+import type { Finding } from '../../../../../protocol/findings';
+import type { AccessEvidence, FaultEvidence, LaneEvidence, WarpEvidence } from './evidence';
+import { meaningOf } from './exceptions';
+import { farOutliers, type Sample, strideOutliers } from './outliers';
+
+export type Culprit = LaneEvidence & { block: Dim3 };
+
+export interface Verdict {
+  certainty: NonNullable<Finding['certainty']>;
+  /** What singles the culprits out. */
+  basis: 'hardware' | 'address' | 'later-address' | 'pattern' | 'local' | 'alone' | 'none';
+  culprits: Culprit[];
+}
+
+/** Shared and local addresses are offsets into a window of this size. */
+export const WINDOW_BYTES = 1n << 24n;
+/** More than any GPU gives a block. */
+export const MAX_SHARED_BYTES = 2 ** 19;
+/** Nothing is ever mapped below the first or above the second. */
+export const NULL_BYTES = 1n << 16n;
+const ADDRESS_LIMIT = 1n << 57n;
+
+const BEST_FIRST: Verdict['basis'][] = ['hardware', 'address', 'alone', 'later-address', 'pattern', 'local', 'none'];
+
+/** Names the guilty threads, on the best evidence that any of the warps gives. */
+export function findCulprits(evidence: FaultEvidence): Verdict {
+  const verdicts = evidence.warps.map((warp) => judgeWarp(warp, evidence));
+  const [best] = verdicts.toSorted((a, b) => BEST_FIRST.indexOf(a.basis) - BEST_FIRST.indexOf(b.basis));
+  if (!best) return { certainty: 'unknown', basis: 'none', culprits: [] };
+  const equals = verdicts.filter(({ certainty }) => certainty === best.certainty);
+  return { ...best, culprits: equals.flatMap(({ culprits }) => culprits) };
+}
+
+function judgeWarp({ block, lanes, mayHaveLooped }: WarpEvidence, evidence: FaultEvidence): Verdict {
+  const { kind, precise } = meaningOf(evidence.exceptions[0] ?? '', evidence.message);
+  const verdict = (certainty: Verdict['certainty'], basis: Verdict['basis'], guilty: LaneEvidence[]) => ({
+    certainty,
+    basis,
+    culprits: guilty.map((lane) => ({ ...lane, block })),
+  });
+  if (precise) return verdict('certain', 'hardware', lanes);
+  const { access } = evidence;
+  const bad = lanes.filter((lane) => access && isBad(lane, access, kind === 'misaligned-address'));
+  if (bad.length > 0) return mayHaveLooped ? verdict('suspected', 'later-address', bad) : verdict('certain', 'address', bad);
+  if (lanes.length === 1 && !mayHaveLooped) return verdict('certain', 'alone', lanes);
+  const among = (numbers: number[]) => lanes.filter(({ lane }) => numbers.includes(lane));
+  const odd = among(oddAddresses(lanes));
+  if (odd.length > 0) return verdict('suspected', 'pattern', odd);
+  const [outlier] = outlyingLocals(lanes);
+  return outlier ? verdict('suspected', 'local', among(outlier.lanes)) : verdict('unknown', 'none', lanes);
+}
+
+function isBad({ address, lowHalf, mapped }: LaneEvidence, access: AccessEvidence, misaligned: boolean): boolean {
+  if (misaligned) return lowHalf !== undefined && lowHalf % BigInt(access.bytes) !== 0n;
+  if (access.space === 'shared')
+    return lowHalf !== undefined && Number(lowHalf % WINDOW_BYTES) + access.bytes > (access.sharedBytes ?? MAX_SHARED_BYTES);
+  if (mapped !== undefined) return !mapped;
+  return access.space === 'global' && address !== undefined && (address < NULL_BYTES || address >= ADDRESS_LIMIT);
+}
+
+function oddAddresses(lanes: LaneEvidence[]): number[] {
+  for (const part of ['address', 'highHalf', 'lowHalf'] as const) {
+    const samples = lanes.flatMap(({ lane, [part]: value }) => (value === undefined ? [] : [{ lane, value }]));
+    const odd = [farOutliers(samples), strideOutliers(samples)].find((found) => found.length > 0);
+    if (odd) return odd;
+  }
+  return [];
+}
+
+/** The variables in which a few lanes are far from the rest, the innermost frame's first. */
+export function outlyingLocals(lanes: LaneEvidence[]): { name: string; frame: number; lanes: number[] }[] {
+  const variables = new Map<string, { name: string; frame: number; samples: Sample[] }>();
+  for (const { lane, locals = [] } of lanes) {
+    for (const { name, frame, value } of locals) {
+      const variable = variables.get(`${frame} ${name}`) ?? { name, frame, samples: [] };
+      variable.samples.push({ lane, value: BigInt(value) });
+      variables.set(`${frame} ${name}`, variable);
+    }
+  }
+  return [...variables.values()]
+    .map(({ samples, ...variable }) => ({ ...variable, lanes: farOutliers(samples) }))
+    .filter((variable) => variable.lanes.length > 0);
+}

@@ -1,0 +1,130 @@
+import { formatLocation, sameDim3 } from '../../../../../protocol/coordinates';
+import type { Finding, Place } from '../../../../../protocol/findings';
+import { foldName } from '../../../../../protocol/names';
+import { isUserSource } from '../../../../../protocol/paths';
+import { hex } from '../../memory/spaces';
+import { placeInAllocation } from '../allocation';
+import { amount, at, blocksOf, capitalised, counted, listed, sentences, threadName } from '../wording';
+import { type Culprit, findCulprits, NULL_BYTES, outlyingLocals, type Verdict, WINDOW_BYTES } from './culprits';
+import type { AccessEvidence, FaultEvidence } from './evidence';
+import { type ExceptionMeaning, meaningOf, TRAP } from './exceptions';
+
+const MAX_LISTED_THREADS = 1024;
+const VERBS = { read: 'read', write: 'wrote', atomic: 'atomically updated' };
+
+/** The user's own innermost line, rather than one in a header of the toolkit. */
+export const placeAtFault = (chain: Place[]) =>
+  chain.find(({ location }) => isUserSource(location?.file)) ?? chain.find(({ location }) => location);
+
+export function diagnoseFault(evidence: FaultEvidence): Finding {
+  const { access, chain, kernel, kernelId, missing } = evidence;
+  const meaning = meaningOf(evidence.exceptions[0] ?? '', evidence.message);
+  const verdict = findCulprits(evidence);
+  const [first] = verdict.culprits;
+  const address = access && first && verdict.certainty === 'certain' ? addressOf(first, access) : undefined;
+  const place = placeAtFault(chain);
+  const where = place ? at(place.location) : kernel ? ` in ${foldName(kernel)}` : '';
+  const outlier = first && verdict.certainty !== 'unknown' ? outlierOf(first, evidence) : undefined;
+  const local = meaning.kind === 'shared-overrun' && access?.space === 'local';
+  const count = verdict.culprits.length;
+  return {
+    kind: local ? 'illegal-address' : meaning.kind,
+    summary: `${subject(verdict, evidence)} ${deed(evidence, meaning, address, first)}${where}.`,
+    advice: local ? "Check the indices into this function's arrays." : (specificAdvice(address, first, access) ?? meaning.advice),
+    evidence: sentences(
+      ...whoAndWhy(evidence, verdict, address),
+      outlier && `Its \`${outlier.name}\` is ${outlier.value}, far from that of the other threads in its warp.`,
+      address !== undefined && access?.space === 'global' && nearby(address, evidence),
+      ...whatHappened(evidence, place),
+      meaning.kind === 'assert' && 'The assertion overwrote registers, so variables that are kept in them are unreliable.',
+    ),
+    ...(missing.length > 0 && { missing }),
+    kernel,
+    kernelId,
+    location: place?.location,
+    places: chain,
+    threads: verdict.culprits.slice(0, MAX_LISTED_THREADS).map(({ block, thread }) => ({ block, thread })),
+    ...(count > MAX_LISTED_THREADS && { threadCount: count }),
+    certainty: verdict.certainty,
+    ...(address !== undefined && { address: hex(address), space: access?.space === 'generic' ? undefined : access?.space }),
+    access: access?.access,
+    outlier,
+  };
+}
+
+function addressOf({ address, lowHalf }: Culprit, { space }: AccessEvidence): bigint | undefined {
+  if (space !== 'shared' && space !== 'local') return address;
+  return lowHalf === undefined ? undefined : lowHalf % WINDOW_BYTES;
+}
+
+function subject({ certainty, culprits }: Verdict, { warps, unreadWarps }: FaultEvidence): string {
+  const [first] = culprits;
+  const many = `${counted(culprits.length, 'thread')} of ${blocksOf(culprits)}`;
+  if (!first) return 'A thread';
+  if (certainty === 'unknown') return `${warps.length > 1 ? 'Some' : 'At least one'} of ${many}`;
+  if (certainty === 'suspected')
+    return culprits.length === 1 ? `A thread, suspected to be ${threadName(first)},` : `Threads, suspected to be ${many},`;
+  const partial = unreadWarps > 0 || warps.some(({ block }) => !culprits.some((one) => sameDim3(one.block, block)));
+  return capitalised(partial ? `at least ${many}` : culprits.length === 1 ? threadName(first) : many);
+}
+
+function deed(evidence: FaultEvidence, meaning: ExceptionMeaning, address?: bigint, culprit?: Culprit): string {
+  const { access, assertion } = evidence;
+  if (assertion) return `failed the assertion \`${assertion}\``;
+  if (!access) return meaning.deed;
+  const verb = VERBS[access.access];
+  if (meaning.kind === 'misaligned-address') return `${verb} ${counted(access.bytes, 'byte')} through a misaligned address`;
+  if (access.space === 'shared')
+    return `${verb} outside the block's ${access.sharedBytes ? `${amount(access.sharedBytes)} bytes of ` : ''}shared memory`;
+  if (access.space === 'local') return `${verb} outside the thread's local memory`;
+  if (access.space !== 'global') return meaning.deed;
+  if (address !== undefined && address < NULL_BYTES) return `${verb} through a null pointer`;
+  if (address !== undefined && culprit?.onHost) return `${verb} host memory that the GPU cannot reach`;
+  return culprit?.mapped ? meaning.deed : `${verb} outside every allocation`;
+}
+
+function specificAdvice(address?: bigint, culprit?: Culprit, access?: AccessEvidence): string | undefined {
+  if (address === undefined || access?.space !== 'global') return undefined;
+  if (address < NULL_BYTES) return 'Find where the pointer should have been set, and check that its allocation succeeded.';
+  return culprit?.onHost ? 'Copy the data to memory from cudaMalloc, and pass that pointer to the kernel.' : undefined;
+}
+
+function nearby(address: bigint, { allocation }: FaultEvidence): string | undefined {
+  const place = placeInAllocation(address, allocation);
+  return place && `The address is ${place}.`;
+}
+
+function outlierOf(culprit: Culprit, { warps }: FaultEvidence): Finding['outlier'] {
+  const lanes = warps.find((warp) => warp.lanes.some(({ locals }) => locals && locals === culprit.locals))?.lanes ?? [];
+  const variable = outlyingLocals(lanes).find((one) => one.lanes.includes(culprit.lane));
+  return culprit.locals?.find(({ name, frame }) => name === variable?.name && frame === variable.frame);
+}
+
+function whoAndWhy({ access, warps }: FaultEvidence, { basis, culprits }: Verdict, address?: bigint): string[] {
+  const [first] = culprits;
+  const its = culprits.length > 1 && first ? `In ${threadName(first)} the` : 'The';
+  const overwritten = warps.find((warp) => warp.lanes.some(({ thread }) => thread === first?.thread))?.overwritten ?? [];
+  const lost = overwritten.length > 0 && `${listed(overwritten)}, which held the address, had been overwritten`;
+  const noun = access?.space === 'shared' || access?.space === 'local' ? `offset in ${access.space} memory` : 'address';
+  return sentences(
+    address !== undefined && `${its} ${noun} is ${hex(address)}.`,
+    lost && (address === undefined ? `${lost}, so no address is given.` : `${lost}; it was worked out again from intact registers.`),
+    basis === 'address' && address === undefined && 'The half of the address that is intact is enough to prove it wrong.',
+    basis === 'alone' && 'No other thread of the warp executed the instruction.',
+    basis === 'later-address' && 'The address registers hold a bad address, but the warp may have gone round its loop since the fault.',
+    basis === 'pattern' && 'What is known of its address breaks the pattern of the other threads in its warp.',
+    basis === 'none' && 'The GPU names only the warp, and nothing sets one of its threads apart.',
+  );
+}
+
+function whatHappened(evidence: FaultEvidence, place: Place | undefined): string[] {
+  const { access, exceptions, message, warps, unreadWarps, rest } = evidence;
+  const names = listed(exceptions.map((name) => `"${name}"`));
+  const restsAt = rest?.location?.line !== place?.location?.line && isUserSource(rest?.location?.file) && rest.location;
+  return sentences(
+    `${capitalised(counted(warps.length, 'warp'))} of ${blocksOf(warps)} ${exceptions[0] === TRAP ? 'trapped' : `raised ${names}`}${access ? ` at \`${access.instruction}\`` : ''}.`,
+    unreadWarps > 0 && `Not examined: ${counted(unreadWarps, 'more warp')} at the same instructions, which may have faulted too.`,
+    message,
+    restsAt && `The warp came to rest later, at ${formatLocation(restsAt)}, which is where the stack shows it.`,
+  );
+}

@@ -1,0 +1,52 @@
+import type { Dim3 } from '../../../../../protocol/coordinates';
+import type { Place } from '../../../../../protocol/findings';
+import type { MemoryOperand } from '../../disassembly/sass';
+import type { KnownAllocation } from '../board';
+
+export interface LaneEvidence {
+  lane: number;
+  thread: Dim3;
+  /** Each is set only if it rests on no overwritten register. */
+  address?: bigint;
+  lowHalf?: bigint;
+  highHalf?: bigint;
+  /** Whether the GPU has memory at the address; or false if it has none anywhere under `highHalf`. */
+  mapped?: boolean;
+  /** The address is ordinary memory of the host. */
+  onHost?: boolean;
+  /** Integers and pointers, as cuda-gdb prints them. */
+  locals?: { name: string; value: string; frame: number }[];
+}
+
+export interface WarpEvidence {
+  block: Dim3;
+  /** Those that executed the faulting instruction, as far as is known. */
+  lanes: LaneEvidence[];
+  /** Registers of the address that were written after the fault. */
+  overwritten?: string[];
+  mayHaveLooped?: boolean;
+}
+
+export interface AccessEvidence extends Pick<MemoryOperand, 'access' | 'space' | 'bytes'> {
+  instruction: string;
+  sharedBytes?: number;
+}
+
+/** All that is known of the warps that faulted in the same way on the same line. */
+export interface FaultEvidence {
+  /** As cuda-gdb names them, the first warp's first. */
+  exceptions: string[];
+  message?: string;
+  kernel?: string;
+  kernelId: number;
+  chain: Place[];
+  /** Where the first warp came to rest. */
+  rest?: Place;
+  warps: WarpEvidence[];
+  /** Warps that were not looked at and may have faulted too. */
+  unreadWarps: number;
+  access?: AccessEvidence;
+  allocation?: KnownAllocation;
+  assertion?: string;
+  missing: string[];
+}

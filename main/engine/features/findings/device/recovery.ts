@@ -1,0 +1,136 @@
+import type { Instruction } from '../../disassembly/instructions';
+import { resultsOf } from './arithmetic';
+
+/**
+ * A warp runs on for a few instructions after it faults, and a load often overwrites its own address. This works out
+ * which registers still hold what the faulting instruction saw, and rebuilds the others from those that do.
+ */
+
+/** A value that some register held at some point of the basic block. */
+interface Term {
+  /** A register, or a kernel parameter, that still holds it. */
+  source?: string;
+  inputs?: Term[];
+  compute?(values: bigint[]): bigint;
+}
+
+export interface Recovery {
+  /** Which of the wanted registers no longer hold their value. */
+  overwritten: string[];
+  /** The warp may have gone round a loop since, so that even the other registers may be a later round's. */
+  mayHaveLooped: boolean;
+  /** The registers and parameters that `value` needs. */
+  sources: string[];
+  value(register: string, known: Map<string, bigint>): bigint | undefined;
+}
+
+const PARAMETER = /^c\[0x0\]\[0x[\da-f]+\]$/;
+
+/** Undefined if the warp's path from the fault to where it rests is not known, so that no register can be trusted. */
+export function planRecovery(code: Instruction[], fault: number, rest: number, wanted: string[]): Recovery | undefined {
+  const jumps = jumpsOf(code);
+  const loops = jumps.filter(({ from, to }) => to !== undefined && to <= fault && fault < from);
+  const loop = loops.find(({ to = 0 }) => to <= rest);
+  if (rest < 0 || (rest < fault && !loop)) return undefined;
+  const path =
+    rest >= fault ? code.slice(fault, Math.max(rest, fault + 1)) : [...code.slice(fault, loop?.from), ...code.slice(loop?.to, rest)];
+  if (path.some(({ sass }) => !sass || /^(CALL|RET|BRX|JM)/.test(sass.opcode))) return undefined;
+  const clobbered = new Set(path.flatMap(({ sass }) => sass?.writes ?? []));
+
+  const terms = new Map<string, Term>();
+  for (const instruction of code.slice(blockStart(code, jumps, fault), fault)) execute(instruction, terms);
+  for (const register of wanted) termOf(register, terms);
+  for (const [register, term] of terms) if (!clobbered.has(register)) term.source ??= register;
+
+  const overwritten = wanted.filter((register) => clobbered.has(register));
+  const sources = new Set<string>();
+  for (const register of wanted) for (const source of sourcesOf(termOf(register, terms)) ?? []) sources.add(source);
+  // The first use of a loaded value waits for it, so only a store lets the warp get far.
+  const stores = code[fault]?.sass?.writes.length === 0;
+  return {
+    overwritten,
+    mayHaveLooped: rest < fault || (stores && loops.length > 0 && rest > fault + 1),
+    sources: [...sources],
+    value: (register, known) => evaluate(termOf(register, terms), known),
+  };
+}
+
+/** `to` is undefined where the target cannot be read. */
+function jumpsOf(code: Instruction[]): { from: number; to?: number }[] {
+  const start = BigInt(code[0]?.address ?? 0);
+  const size = BigInt(code[1]?.address ?? 16) - start;
+  return code.flatMap(({ sass }, from) => {
+    if (!sass || !/^(BRA|BRX|JM)/.test(sass.opcode)) return [];
+    const digits = sass.opcode === 'BRA' ? /0x[\da-f]+$/.exec(sass.operands.at(-1) ?? '')?.[0] : undefined;
+    if (!digits) return [{ from }];
+    // Some versions give a target as an offset into the function.
+    const target = BigInt(digits);
+    return [{ from, to: Number((target < start ? target : target - start) / size) }];
+  });
+}
+
+/** The first of the instructions that every lane must have executed on its way to `fault`. */
+function blockStart(code: Instruction[], jumps: ReturnType<typeof jumpsOf>, fault: number): number {
+  if (jumps.some(({ to }) => to === undefined)) return fault;
+  const entered = new Set(jumps.filter(({ from, to }) => to !== from + 1).map(({ to }) => to));
+  let start = fault;
+  for (; start > 0 && !entered.has(start); start--) {
+    const opcode = code[start - 1]?.sass?.opcode;
+    if (opcode === undefined || opcode === 'CALL' || opcode === 'BSYNC') break;
+  }
+  return start;
+}
+
+function execute({ sass }: Instruction, terms: Map<string, Term>): void {
+  if (!sass) return;
+  const results = (sass.predicate ? [] : resultsOf(sass)).map(({ register, operands, compute }) => {
+    const inputs = operands.map((operand) => termOf(operand, terms));
+    return { register, term: compute ? { inputs, compute } : (inputs[0] ?? {}) };
+  });
+  for (const register of sass.writes) terms.set(register, results.find((one) => one.register === register)?.term ?? {});
+}
+
+const constant = (value: bigint): Term => ({ inputs: [], compute: () => BigInt.asUintN(32, value) });
+
+function termOf(operand: string, terms: Map<string, Term>): Term {
+  if (/^U?RZ$/.test(operand)) return constant(0n);
+  if (/^U?PT$/.test(operand)) return constant(1n);
+  if (/^0x[\da-f]+$/.test(operand)) return constant(BigInt(operand));
+  if (PARAMETER.test(operand)) return { source: operand };
+  const sign = operand[0];
+  if (sign === '-' || sign === '~' || sign === '!') {
+    const compute = ([value = 0n]: bigint[]) => BigInt.asUintN(32, { '-': -value, '~': ~value, '!': 1n - value }[sign]);
+    return { inputs: [termOf(operand.slice(1), terms)], compute };
+  }
+  if (!/^U?[RP]\d+$/.test(operand)) return {};
+  const term = terms.get(operand) ?? {};
+  terms.set(operand, term);
+  return term;
+}
+
+/** Long chains share their inputs, so the depth bounds the work. */
+const MAX_DEPTH = 10;
+
+function sourcesOf(term: Term, depth = 0): string[] | undefined {
+  if (term.source) return [term.source];
+  if (!term.inputs || depth > MAX_DEPTH) return undefined;
+  const sources = new Set<string>();
+  for (const input of term.inputs) {
+    const needed = sourcesOf(input, depth + 1);
+    if (!needed) return undefined;
+    for (const source of needed) sources.add(source);
+  }
+  return [...sources];
+}
+
+function evaluate(term: Term, known: Map<string, bigint>, depth = 0): bigint | undefined {
+  if (term.source) return known.get(term.source);
+  if (!term.inputs || depth > MAX_DEPTH) return undefined;
+  const values: bigint[] = [];
+  for (const input of term.inputs) {
+    const value = evaluate(input, known, depth + 1);
+    if (value === undefined) return undefined;
+    values.push(value);
+  }
+  return term.compute?.(values);
+}
