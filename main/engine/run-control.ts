@@ -287,7 +287,7 @@ export class RunControl {
       exit: undefined,
       activity: undefined,
     });
-    this.session.emit('resumed');
+    this.session.emit('resumed', this.lastAction);
   }
 
   private exited(exit: NonNullable<Session['state']['exit']>): void {

@@ -4,7 +4,7 @@ import type { MiReply } from '../../gdbmi/client';
 import { consoleCommand } from '../../gdbmi/commands';
 import { integer, type MiAsyncRecord, type MiStreamRecord } from '../../gdbmi/records';
 import { toProblem, WarplensError } from '../../protocol/errors';
-import type { ProgramExit, SessionState } from '../../protocol/session';
+import type { ProgramExit, ResumeAction, SessionState } from '../../protocol/session';
 import type { Target } from '../../protocol/target';
 import type { DebuggerProcess } from './debugger-process';
 import type { Engine } from './engine';
@@ -24,7 +24,8 @@ interface SessionEvents {
   terminal: [terminal: HostTerminal];
   /** Also when a write or a console command has renewed the stop; `info.halt` tells. */
   stopped: [stop: Stop];
-  resumed: [];
+  /** `action` is undefined for the first run. */
+  resumed: [action: ResumeAction | undefined];
   exited: [exit: ProgramExit];
   /** cuda-gdb has gone, for whatever reason. The host is still open. */
   ended: [];

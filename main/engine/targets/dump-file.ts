@@ -49,11 +49,12 @@ export async function prepareDump(host: Host, path: string): Promise<string> {
   return link;
 }
 
-/** The section table. Throws if the dump is cut off, which would crash every version of cuda-gdb. */
+/** The section table, or its first `limit` entries. Throws if the dump is cut off, which would crash every version of cuda-gdb. */
 export async function readSections(
   read: ReadBytes,
   fileSize: number,
   name: string,
+  limit = MAX_SECTIONS,
 ): Promise<{ sections: DumpSection[]; namesIndex: number }> {
   const cutOff = () =>
     new WarplensError(
@@ -75,9 +76,9 @@ export async function readSections(
   const count = header.readUInt16LE(60) || Number(first.readBigUInt64LE(32));
   const namesIndex = header.readUInt16LE(62) === 0xffff ? first.readUInt32LE(40) : header.readUInt16LE(62);
   if (count > MAX_SECTIONS || namesIndex >= count) throw cutOff();
-  const table = await readExactly(tableOffset, count * SECTION_HEADER_BYTES);
+  const table = await readExactly(tableOffset, Math.min(count, limit) * SECTION_HEADER_BYTES);
   const number = (at: number) => table.readUInt32LE(at) + table.readUInt32LE(at + 4) * 2 ** 32;
-  const sections = Array.from({ length: count }, (_, index): DumpSection => {
+  const sections = Array.from({ length: Math.min(count, limit) }, (_, index): DumpSection => {
     const at = index * SECTION_HEADER_BYTES;
     return {
       nameOffset: table.readUInt32LE(at),
