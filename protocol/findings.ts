@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { method, topic } from './contract';
-import type { AddressSpace, Dim3, SourceLocation } from './coordinates';
+import { type AddressSpace, atStop, type Dim3, type SourceLocation } from './coordinates';
 
 export type FindingKind =
   | 'illegal-address'
@@ -71,6 +71,8 @@ export interface Finding {
   api?: { call: string; code: number; name: string };
   /** How often it happened, if more than once. */
   count?: number;
+  /** What continuing from this stop does. */
+  warning?: string;
   actions?: FindingAction[];
 }
 
@@ -83,6 +85,15 @@ export interface FindingsState {
 
 /** Of the current session. */
 export const findingsState = topic<FindingsState>('findings.state', { findings: [], pending: [] });
+
+/**
+ * Pauses a running program, lets it run a moment and looks again; a dump gives one sample. With `afterSeconds`, the
+ * program has overrun that time, which is a finding even if it is making progress.
+ */
+export const explainHang = method('findings.explainHang', z.object({ afterSeconds: z.number().optional() })).returns();
+
+/** Saves the GPU's state at this stop to a file on this machine that the user has picked. */
+export const saveDump = method('findings.saveDump', atStop.extend({ path: z.string().min(1) })).returns();
 
 /** Waits for all work in progress. */
 export const collectFindings = method('findings.collect', z.void()).returns<Finding[]>();

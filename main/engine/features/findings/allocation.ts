@@ -1,5 +1,6 @@
+import { formatCount, plural } from '../../../../protocol/thread-ranges';
 import type { KnownAllocation } from './board';
-import { amount, at, counted } from './wording';
+import { at } from './wording';
 
 /** Beyond this, the nearest allocation says nothing about an address. */
 const NEAR_BYTES = 1n << 24n;
@@ -8,10 +9,10 @@ const NEAR_BYTES = 1n << 24n;
 export function placeInAllocation(address: bigint, allocation: KnownAllocation | undefined): string | undefined {
   if (!allocation) return undefined;
   const { start, bytes, location, freed } = allocation;
-  const whole = `the ${amount(bytes)} bytes allocated${at(location)}${freed ? ' and since freed' : ''}`;
+  const whole = `the ${formatCount(bytes)} bytes allocated${at(location)}${freed ? ' and since freed' : ''}`;
   const past = address - start - BigInt(bytes);
   if (past > NEAR_BYTES || start - address > NEAR_BYTES) return undefined;
-  if (address < start) return `${counted(Number(start - address), 'byte')} before ${whole}`;
-  if (past >= 0n) return past === 0n ? `just past ${whole}` : `${counted(Number(past), 'byte')} past ${whole}`;
-  return address === start ? `at the start of ${whole}` : `${counted(Number(address - start), 'byte')} into ${whole}`;
+  if (address < start) return `${plural(Number(start - address), 'byte')} before ${whole}`;
+  if (past >= 0n) return past === 0n ? `just past ${whole}` : `${plural(Number(past), 'byte')} past ${whole}`;
+  return address === start ? `at the start of ${whole}` : `${plural(Number(address - start), 'byte')} into ${whole}`;
 }

@@ -2,7 +2,7 @@ import type { Finding, FindingKind } from '../../../../protocol/findings';
 
 const MAX_FINDINGS = 500;
 
-/** What ends a program comes before what it survives, and a consequence after its likely cause. */
+/** A consequence comes after its likely cause: calls fail after a GPU fault, and a host aborts after a failed call. */
 const RANK: Record<FindingKind, number> = {
   'illegal-address': 0,
   'misaligned-address': 0,
@@ -10,12 +10,12 @@ const RANK: Record<FindingKind, number> = {
   'stack-overflow': 0,
   assert: 0,
   trap: 0,
-  'host-crash': 1,
-  hang: 1,
-  race: 2,
-  other: 2,
-  'failed-launch': 3,
-  'api-error': 3,
+  other: 1,
+  race: 1,
+  'failed-launch': 2,
+  'api-error': 2,
+  'host-crash': 3,
+  hang: 3,
   'breakpoint-not-hit': 4,
   leak: 5,
 };

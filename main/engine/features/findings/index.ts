@@ -1,8 +1,39 @@
-import { collectFindings, findingsState } from '../../../../protocol/findings';
+import { collectFindings, explainHang, findingsState, saveDump } from '../../../../protocol/findings';
 import type { Feature } from '../../engine';
+import { assertGranted } from '../../granted-files';
+import { watchApiErrors } from './api/watch';
 import { findingsBoard } from './board';
+import { doubtAssertedRegisters } from './device/watch';
+import { sampleHang } from './hang/collect';
+import { saveGpuDump } from './save-dump';
+import { watchStops } from './stops';
 
+/** Device faults, hangs, host crashes and failed calls. */
 export const findingsFeature: Feature = (engine) => {
+  engine.onSession((session) => {
+    const board = findingsBoard(session);
+    engine.publish(findingsState, board.state);
+    watchStops(session);
+    watchApiErrors(session);
+    doubtAssertedRegisters(session);
+    session.on('resumed', () => board.post('hang', []));
+  });
+
   engine.handle(collectFindings, () => findingsBoard(engine.requireSession()).collect());
-  engine.onSession((session) => engine.publish(findingsState, findingsBoard(session).state));
+
+  engine.handle(explainHang, async ({ afterSeconds }) => {
+    const session = engine.requireSession();
+    const board = findingsBoard(session);
+    const work = sampleHang(session, afterSeconds).then((finding) => board.post('hang', finding ? [finding] : []));
+    board.track(
+      'Watching the threads',
+      work.catch(() => {}),
+    );
+    await work;
+  });
+
+  engine.handle(saveDump, ({ stop, path }, { signal }) => {
+    assertGranted(engine, path);
+    return saveGpuDump(engine.stop(stop), path, signal);
+  });
 };

@@ -1,9 +1,6 @@
 import { formatDim3, formatLocation, type SourceLocation } from '../../../../protocol/coordinates';
 import type { ThreadPosition } from '../../../../protocol/findings';
-
-export const amount = (count: number | bigint) => count.toLocaleString('en');
-
-export const counted = (count: number, noun: string) => `${amount(count)} ${noun}${count === 1 ? '' : 's'}`;
+import { plural } from '../../../../protocol/thread-ranges';
 
 export const at = (location: SourceLocation | undefined) => (location ? ` at ${formatLocation(location)}` : '');
 
@@ -17,7 +14,7 @@ export const threadName = ({ block, thread }: ThreadPosition) =>
 /** "block (2,0,0)", or "4 blocks". */
 export function blocksOf(members: Pick<ThreadPosition, 'block'>[]): string {
   const blocks = [...new Set(members.map(({ block }) => formatDim3(block)))];
-  return blocks.length === 1 ? `block ${blocks[0]}` : counted(blocks.length, 'block');
+  return blocks.length === 1 ? `block ${blocks[0]}` : plural(blocks.length, 'block');
 }
 
 /** Leaves out the sentences that do not apply. */

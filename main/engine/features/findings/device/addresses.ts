@@ -26,7 +26,10 @@ export async function readOperands(stop: Stop, warp: Warp, pc: string) {
   const active = warp.lanes.filter((lane) => lane.active);
   const rest = positionOf(instructions, active[0]?.pc ?? pc);
   const addressRegisters = memory?.terms.flatMap(({ registers }) => registers) ?? [];
-  const recovery = planRecovery(instructions, fault, rest, [...addressRegisters, ...(predicate ? [predicate.register] : [])]);
+  const recovery = planRecovery(instructions, fault, rest, [
+    ...addressRegisters,
+    ...(predicate ? [predicate.register] : []),
+  ]);
   const access = memory && { instruction, access: memory.access, space: memory.space, bytes: memory.bytes };
   const evidence: WarpEvidence = { block: warp.focus.block, lanes: [] };
   if (!recovery) {
@@ -53,20 +56,27 @@ async function readSources(stop: Stop, warp: Warp, sources: string[]): Promise<M
         sources
           .filter((source) => source.startsWith('c['))
           .map(async (source) => {
-            const reply = await tx.send(evaluateCommand(`*(@parameter unsigned*)${source.slice(7, -1)}`)).catch(ignoreRefusal);
+            const reply = await tx
+              .send(evaluateCommand(`*(@parameter unsigned*)${source.slice(7, -1)}`))
+              .catch(ignoreRefusal);
             return [source, text(reply?.fields, 'value')] as const;
           }),
       ),
     BULK,
   );
   const lanes = warp.lanes.filter(({ active }) => active).map(({ lane }) => laneOf(warp.focus, lane));
-  const print = consoleCommand(`printf "${'%u '.repeat(registers.length)}\\n"${registers.map((name) => `, $${name}`).join('')}`);
+  const print = consoleCommand(
+    `printf "${'%u '.repeat(registers.length)}\\n"${registers.map((name) => `, $${name}`).join('')}`,
+  );
   const visits = await visitAll(stop, sources.length > 0 ? lanes : [], [print]);
   return new Map(
-    visits.map(({ wanted, replies: [reply] }) => {
+    visits.map(({ focus, replies: [reply] }) => {
       const printed = reply?.output.trim().split(' ') ?? [];
       const all = [...parameters, ...registers.map((name, at) => [name, printed[at]] as const)];
-      return [wanted.lane, new Map(all.flatMap(([name, value = '']) => (/^\d+$/.test(value) ? [[name, BigInt(value)]] : [])))];
+      return [
+        focus.lane,
+        new Map(all.flatMap(([name, value = '']) => (/^\d+$/.test(value) ? [[name, BigInt(value)]] : []))),
+      ];
     }),
   );
 }
@@ -82,9 +92,19 @@ function addressParts(memory: MemoryOperand, read: (register: string) => bigint 
 }
 
 /** Settles which memory a generic access meant, and asks for each lane whether that memory exists. */
-export async function probeMemory(stop: Stop, warp: Warp, access: AccessEvidence, lanes: LaneEvidence[], windowed: boolean) {
+export async function probeMemory(
+  stop: Stop,
+  warp: Warp,
+  access: AccessEvidence,
+  lanes: LaneEvidence[],
+  windowed: boolean,
+) {
   const readable = (space: AddressSpace, addresses: bigint[]) =>
-    stop.read(scopeOf(warp), (tx) => Promise.all(addresses.map((address) => canRead(tx.send, { space, address }))), BULK);
+    stop.read(
+      scopeOf(warp),
+      (tx) => Promise.all(addresses.map((address) => canRead(tx.send, { space, address }))),
+      BULK,
+    );
   const addressed = lanes.filter((lane) => lane.address !== undefined);
   const addresses = addressed.map(({ address = 0n }) => address);
   if (access.space === 'generic' && !windowed) access.space = 'global';
@@ -112,11 +132,15 @@ export async function probeMemory(stop: Stop, warp: Warp, access: AccessEvidence
     const { address, highHalf } = lane;
     if (address !== undefined && !saved) {
       lane.mapped = live[addressed.indexOf(lane)];
-      lane.onHost = !lane.mapped && mappings.some(({ start, end, reserved }) => !reserved && start <= address && address < end);
+      lane.onHost =
+        !lane.mapped && mappings.some(({ start, end, reserved }) => !reserved && start <= address && address < end);
     } else if (ranges.length === 0) continue;
     else if (address !== undefined) lane.mapped = overlaps(address, address + 1n);
     // The instruction's offset may carry into the upper half.
-    else if (highHalf !== undefined && !overlaps((highHalf << 32n) - WINDOW_BYTES, ((highHalf + 1n) << 32n) + WINDOW_BYTES))
+    else if (
+      highHalf !== undefined &&
+      !overlaps((highHalf << 32n) - WINDOW_BYTES, ((highHalf + 1n) << 32n) + WINDOW_BYTES)
+    )
       lane.mapped = false;
   }
 }

@@ -9,7 +9,8 @@ export interface FailedAssertion {
   thread: ThreadPosition;
 }
 
-const PRINTED = /^(.+?):(\d+): .*?block: \[(\d+),(\d+),(\d+)\], thread: \[(\d+),(\d+),(\d+)\] Assertion `(.*)` failed\.\r?$/;
+const PRINTED =
+  /^(.+?):(\d+): .*?block: \[(\d+),(\d+),(\d+)\], thread: \[(\d+),(\d+),(\d+)\] Assertion `(.*)` failed\.\r?$/;
 const MAX_LINE_CHARS = 8000;
 
 /** Reads what the driver prints for each thread that fails an assertion. */
@@ -55,7 +56,9 @@ export async function assertionsInDump(stop: Stop): Promise<FailedAssertion[]> {
   const { file } = driver;
   const sections = (await dumpMemory(stop))?.slice(0, MAX_QUEUES) ?? [];
   if (!file) return [];
-  const heads = await Promise.all(sections.map(({ offset, size }) => host.read(file, offset, Math.min(size, QUEUE_HEAD_BYTES))));
+  const heads = await Promise.all(
+    sections.map(({ offset, size }) => host.read(file, offset, Math.min(size, QUEUE_HEAD_BYTES))),
+  );
   return heads.flatMap((head) => queuedAssertions(Buffer.from(head)));
 }
 

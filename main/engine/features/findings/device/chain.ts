@@ -30,7 +30,9 @@ export async function callChain(send: Send, pc: string, frames: Frame[]): Promis
   const steps = parseLineInfo((await send(consoleCommand(`info line *${pc}`)).catch(ignoreRefusal))?.output ?? '');
   const [top] = frames;
   // Inlined calls share the address of the function that holds them.
-  const inlined = frames.filter((frame) => frame.address === top?.address && frame.function !== frames[frame.level - 1]?.function).length;
+  const inlined = frames.filter(
+    (frame) => frame.address === top?.address && frame.function !== frames[frame.level - 1]?.function,
+  ).length;
   const restsThere = steps[0]?.line === top?.line && baseName(steps[0]?.file ?? '') === baseName(top?.file ?? '');
   if (steps.length === 0 || (restsThere && steps.length <= inlined)) return frames.map(placeOfFrame);
   const own = steps.map(async ({ function: name, file, line }) => ({

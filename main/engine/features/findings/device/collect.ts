@@ -1,14 +1,14 @@
-import { integer, text, tuples } from '../../../../../gdbmi/records';
-import { tableRows } from '../../../../../gdbmi/replies';
+import { text, tuples } from '../../../../../gdbmi/records';
 import { formatLocation } from '../../../../../protocol/coordinates';
 import { toProblem } from '../../../../../protocol/errors';
 import type { Place } from '../../../../../protocol/findings';
 import { isUserSource } from '../../../../../protocol/paths';
+import { plural } from '../../../../../protocol/thread-ranges';
 import type { Stop } from '../../../stop';
 import { instructionsAround } from '../../disassembly/instructions';
 import { hex } from '../../memory/spaces';
+import { listResidents } from '../../threads/warps';
 import { findingsBoard } from '../board';
-import { counted } from '../wording';
 import { probeMemory, readOperands, scopeOf } from './addresses';
 import { type FailedAssertion, matchAssertion } from './assertion';
 import { callChain, placeOfFrame } from './chain';
@@ -17,7 +17,7 @@ import { placeAtFault } from './diagnose';
 import { dumpMemory } from './dump-memory';
 import type { FaultEvidence, LaneEvidence } from './evidence';
 import { meaningOf, TRAP } from './exceptions';
-import { exceptionOf, findFaultedWarps, laneOf, visitAll, type Warp } from './warps';
+import { exceptionOf, findFaultedWarps, insideTrap, laneOf, visitAll, type Warp } from './warps';
 
 const BULK = { priority: 'bulk' } as const;
 const INSTRUCTION_BYTES = 16n;
@@ -29,18 +29,15 @@ const MAX_EXAMINED_WARPS = 16;
 const faultingPc = ({ errorPc, frames }: Warp) =>
   errorPc ?? hex(BigInt.asUintN(64, BigInt(frames[0]?.address ?? 0) - INSTRUCTION_BYTES));
 
-const insideTrap = ({ frames }: Warp) => frames[0]?.function === '__trap';
-
 /** A dump that was saved at a breakpoint says SIGTRAP too. */
 export async function hasTrapped(stop: Stop, warp: Warp): Promise<boolean> {
-  if (insideTrap(warp) || stop.info.reason !== 'dump') return true;
   const { at } = await instructionsAround(stop, warp.focus, faultingPc(warp), { before: 0, after: 0 }, BULK);
   return at.sass?.opcode === 'BPT';
 }
 
 /** One piece of evidence for each line at which warps have faulted, the stopping warp's first. */
 export async function collectFaults(stop: Stop, first: Warp, assertions: () => Promise<FailedAssertion[]>) {
-  const { warps, unreadAlike } = await findFaultedWarps(stop, first, (warp) => insideTrap(warp) || !!exceptionOf(warp));
+  const { warps, unread } = await findFaultedWarps(stop, first);
   const nameOf = (warp: Warp) => exceptionOf(warp) ?? (warp === first ? stop.info.exception?.name : undefined) ?? TRAP;
   const message = text(stop.fields, 'message');
   const chains = new Map<string, Place[]>();
@@ -48,7 +45,8 @@ export async function collectFaults(stop: Stop, first: Warp, assertions: () => P
   for (const warp of warps) {
     const pc = faultingPc(warp);
     const site = [pc, ...warp.frames.slice(1).map(({ address }) => address)].join();
-    const chain = chains.get(site) ?? (await stop.read(scopeOf(warp), (tx) => callChain(tx.send, pc, warp.frames), BULK));
+    const chain =
+      chains.get(site) ?? (await stop.read(scopeOf(warp), (tx) => callChain(tx.send, pc, warp.frames), BULK));
     chains.set(site, chain);
     const location = placeAtFault(chain)?.location;
     const key = `${warp.focus.kernel} ${meaningOf(nameOf(warp), message).kind} ${location ? formatLocation(location) : pc}`;
@@ -56,15 +54,14 @@ export async function collectFaults(stop: Stop, first: Warp, assertions: () => P
     else groups.set(key, { chain, warps: [warp] });
   }
 
-  const kernels = tableRows((await stop.exclusive((tx) => tx.send('-cuda-info-kernels'), BULK)).fields);
+  const { kernels } = await listResidents(stop);
   const faults: FaultEvidence[] = [];
   for (const { chain, warps: members } of [...groups.values()].slice(0, MAX_FAULTS)) {
     const [{ focus, frames }] = members;
-    const kernel = kernels.find((row) => integer(row, 'kernel') === focus.kernel);
     const evidence: FaultEvidence = {
       exceptions: [...new Set(members.map(nameOf))],
       message: members[0] === first ? message : undefined,
-      kernel: kernelName(text(kernel, 'invocation')),
+      kernel: kernels.find(({ id }) => id === focus.kernel)?.name,
       kernelId: focus.kernel,
       chain,
       rest: frames[0] && placeOfFrame(frames[0]),
@@ -72,11 +69,11 @@ export async function collectFaults(stop: Stop, first: Warp, assertions: () => P
         block,
         lanes: lanes.filter(({ active }) => active).map(({ lane, thread }) => ({ lane, thread })),
       })),
-      unreadWarps: faults.length === 0 ? unreadAlike : 0,
+      unreadWarps: faults.length === 0 ? unread : 0,
       missing: [],
     };
     if (faults.length === 0 && groups.size > MAX_FAULTS)
-      evidence.missing.push(`Warps also faulted at ${counted(groups.size - MAX_FAULTS, 'further line')}.`);
+      evidence.missing.push(`Warps also faulted at ${plural(groups.size - MAX_FAULTS, 'further line')}.`);
     await examine(stop, members, evidence, assertions).catch((error) => {
       stop.signal.throwIfAborted();
       const { message: cause, remedy = '' } = toProblem(error);
@@ -89,16 +86,20 @@ export async function collectFaults(stop: Stop, first: Warp, assertions: () => P
   return faults;
 }
 
-/** From 12.9 the arguments in an invocation are leaked MI text. */
-const kernelName = (invocation: string | undefined) => invocation?.replace(/\(,args=.*$|\([^()]*\)$/s, '');
-
-async function examine(stop: Stop, warps: [Warp, ...Warp[]], evidence: FaultEvidence, assertions: () => Promise<FailedAssertion[]>) {
+async function examine(
+  stop: Stop,
+  warps: [Warp, ...Warp[]],
+  evidence: FaultEvidence,
+  assertions: () => Promise<FailedAssertion[]>,
+) {
   const { kind, precise } = meaningOf(evidence.exceptions[0] ?? '', evidence.message);
   if (kind === 'assert') return addAssertion(evidence, await assertions());
   // A trap may be predicated, unless it is the whole of __trap().
   if (precise && (kind !== 'trap' || insideTrap(warps[0]))) return;
   if (!warps[0].errorPc && kind !== 'trap') {
-    evidence.missing.push('The GPU did not record the faulting instruction, so the line is where the warp came to rest.');
+    evidence.missing.push(
+      'The GPU did not record the faulting instruction, so the line is where the warp came to rest.',
+    );
     return;
   }
   for (const [position, warp] of warps.slice(0, MAX_EXAMINED_WARPS).entries()) {
@@ -132,8 +133,8 @@ async function addLocals(stop: Stop, warp: Warp, lanes: LaneEvidence[]): Promise
   if (frame === undefined) return;
   const threads = lanes.map(({ lane }) => laneOf(warp.focus, lane));
   const commands = [`-stack-select-frame ${frame}`, '-stack-list-variables --simple-values'];
-  for (const { wanted, replies } of await visitAll(stop, threads, commands)) {
-    const lane = lanes.find((one) => one.lane === wanted.lane);
+  for (const { focus, replies } of await visitAll(stop, threads, commands)) {
+    const lane = lanes.find((one) => one.lane === focus.lane);
     if (!lane || !replies[0]) continue;
     lane.locals = tuples(replies[1]?.fields, 'variables').flatMap((variable) => {
       const [name, value] = [text(variable, 'name'), WHOLE_NUMBER.exec(text(variable, 'value') ?? '')?.[0]];

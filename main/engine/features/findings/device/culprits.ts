@@ -42,7 +42,8 @@ function judgeWarp({ block, lanes, mayHaveLooped }: WarpEvidence, evidence: Faul
   if (precise) return verdict('certain', 'hardware', lanes);
   const { access } = evidence;
   const bad = lanes.filter((lane) => access && isBad(lane, access, kind === 'misaligned-address'));
-  if (bad.length > 0) return mayHaveLooped ? verdict('suspected', 'later-address', bad) : verdict('certain', 'address', bad);
+  if (bad.length > 0)
+    return mayHaveLooped ? verdict('suspected', 'later-address', bad) : verdict('certain', 'address', bad);
   if (lanes.length === 1 && !mayHaveLooped) return verdict('certain', 'alone', lanes);
   const among = (numbers: number[]) => lanes.filter(({ lane }) => numbers.includes(lane));
   const odd = among(oddAddresses(lanes));
@@ -54,7 +55,9 @@ function judgeWarp({ block, lanes, mayHaveLooped }: WarpEvidence, evidence: Faul
 function isBad({ address, lowHalf, mapped }: LaneEvidence, access: AccessEvidence, misaligned: boolean): boolean {
   if (misaligned) return lowHalf !== undefined && lowHalf % BigInt(access.bytes) !== 0n;
   if (access.space === 'shared')
-    return lowHalf !== undefined && Number(lowHalf % WINDOW_BYTES) + access.bytes > (access.sharedBytes ?? MAX_SHARED_BYTES);
+    return (
+      lowHalf !== undefined && Number(lowHalf % WINDOW_BYTES) + access.bytes > (access.sharedBytes ?? MAX_SHARED_BYTES)
+    );
   if (mapped !== undefined) return !mapped;
   return access.space === 'global' && address !== undefined && (address < NULL_BYTES || address >= ADDRESS_LIMIT);
 }

@@ -2,9 +2,10 @@ import { formatLocation, sameDim3 } from '../../../../../protocol/coordinates';
 import type { Finding, Place } from '../../../../../protocol/findings';
 import { foldName } from '../../../../../protocol/names';
 import { isUserSource } from '../../../../../protocol/paths';
+import { formatCount, plural } from '../../../../../protocol/thread-ranges';
 import { hex } from '../../memory/spaces';
 import { placeInAllocation } from '../allocation';
-import { amount, at, blocksOf, capitalised, counted, listed, sentences, threadName } from '../wording';
+import { at, blocksOf, capitalised, listed, sentences, threadName } from '../wording';
 import { type Culprit, findCulprits, NULL_BYTES, outlyingLocals, type Verdict, WINDOW_BYTES } from './culprits';
 import type { AccessEvidence, FaultEvidence } from './evidence';
 import { type ExceptionMeaning, meaningOf, TRAP } from './exceptions';
@@ -30,13 +31,16 @@ export function diagnoseFault(evidence: FaultEvidence): Finding {
   return {
     kind: local ? 'illegal-address' : meaning.kind,
     summary: `${subject(verdict, evidence)} ${deed(evidence, meaning, address, first)}${where}.`,
-    advice: local ? "Check the indices into this function's arrays." : (specificAdvice(address, first, access) ?? meaning.advice),
+    advice: local
+      ? "Check the indices into this function's arrays."
+      : (specificAdvice(address, first, access) ?? meaning.advice),
     evidence: sentences(
       ...whoAndWhy(evidence, verdict, address),
       outlier && `Its \`${outlier.name}\` is ${outlier.value}, far from that of the other threads in its warp.`,
       address !== undefined && access?.space === 'global' && nearby(address, evidence),
       ...whatHappened(evidence, place),
-      meaning.kind === 'assert' && 'The assertion overwrote registers, so variables that are kept in them are unreliable.',
+      meaning.kind === 'assert' &&
+        'The assertion overwrote registers, so variables that are kept in them are unreliable.',
     ),
     ...(missing.length > 0 && { missing }),
     kernel,
@@ -46,7 +50,10 @@ export function diagnoseFault(evidence: FaultEvidence): Finding {
     threads: verdict.culprits.slice(0, MAX_LISTED_THREADS).map(({ block, thread }) => ({ block, thread })),
     ...(count > MAX_LISTED_THREADS && { threadCount: count }),
     certainty: verdict.certainty,
-    ...(address !== undefined && { address: hex(address), space: access?.space === 'generic' ? undefined : access?.space }),
+    ...(address !== undefined && {
+      address: hex(address),
+      space: access?.space === 'generic' ? undefined : access?.space,
+    }),
     access: access?.access,
     outlier,
   };
@@ -59,11 +66,13 @@ function addressOf({ address, lowHalf }: Culprit, { space }: AccessEvidence): bi
 
 function subject({ certainty, culprits }: Verdict, { warps, unreadWarps }: FaultEvidence): string {
   const [first] = culprits;
-  const many = `${counted(culprits.length, 'thread')} of ${blocksOf(culprits)}`;
+  const many = `${plural(culprits.length, 'thread')} of ${blocksOf(culprits)}`;
   if (!first) return 'A thread';
   if (certainty === 'unknown') return `${warps.length > 1 ? 'Some' : 'At least one'} of ${many}`;
   if (certainty === 'suspected')
-    return culprits.length === 1 ? `A thread, suspected to be ${threadName(first)},` : `Threads, suspected to be ${many},`;
+    return culprits.length === 1
+      ? `A thread, suspected to be ${threadName(first)},`
+      : `Threads, suspected to be ${many},`;
   const partial = unreadWarps > 0 || warps.some(({ block }) => !culprits.some((one) => sameDim3(one.block, block)));
   return capitalised(partial ? `at least ${many}` : culprits.length === 1 ? threadName(first) : many);
 }
@@ -73,9 +82,10 @@ function deed(evidence: FaultEvidence, meaning: ExceptionMeaning, address?: bigi
   if (assertion) return `failed the assertion \`${assertion}\``;
   if (!access) return meaning.deed;
   const verb = VERBS[access.access];
-  if (meaning.kind === 'misaligned-address') return `${verb} ${counted(access.bytes, 'byte')} through a misaligned address`;
+  if (meaning.kind === 'misaligned-address')
+    return `${verb} ${plural(access.bytes, 'byte')} through a misaligned address`;
   if (access.space === 'shared')
-    return `${verb} outside the block's ${access.sharedBytes ? `${amount(access.sharedBytes)} bytes of ` : ''}shared memory`;
+    return `${verb} outside the block's ${access.sharedBytes ? `${formatCount(access.sharedBytes)} bytes of ` : ''}shared memory`;
   if (access.space === 'local') return `${verb} outside the thread's local memory`;
   if (access.space !== 'global') return meaning.deed;
   if (address !== undefined && address < NULL_BYTES) return `${verb} through a null pointer`;
@@ -85,7 +95,8 @@ function deed(evidence: FaultEvidence, meaning: ExceptionMeaning, address?: bigi
 
 function specificAdvice(address?: bigint, culprit?: Culprit, access?: AccessEvidence): string | undefined {
   if (address === undefined || access?.space !== 'global') return undefined;
-  if (address < NULL_BYTES) return 'Find where the pointer should have been set, and check that its allocation succeeded.';
+  if (address < NULL_BYTES)
+    return 'Find where the pointer should have been set, and check that its allocation succeeded.';
   return culprit?.onHost ? 'Copy the data to memory from cudaMalloc, and pass that pointer to the kernel.' : undefined;
 }
 
@@ -103,15 +114,22 @@ function outlierOf(culprit: Culprit, { warps }: FaultEvidence): Finding['outlier
 function whoAndWhy({ access, warps }: FaultEvidence, { basis, culprits }: Verdict, address?: bigint): string[] {
   const [first] = culprits;
   const its = culprits.length > 1 && first ? `In ${threadName(first)} the` : 'The';
-  const overwritten = warps.find((warp) => warp.lanes.some(({ thread }) => thread === first?.thread))?.overwritten ?? [];
+  const overwritten =
+    warps.find((warp) => warp.lanes.some(({ thread }) => thread === first?.thread))?.overwritten ?? [];
   const lost = overwritten.length > 0 && `${listed(overwritten)}, which held the address, had been overwritten`;
   const noun = access?.space === 'shared' || access?.space === 'local' ? `offset in ${access.space} memory` : 'address';
   return sentences(
     address !== undefined && `${its} ${noun} is ${hex(address)}.`,
-    lost && (address === undefined ? `${lost}, so no address is given.` : `${lost}; it was worked out again from intact registers.`),
-    basis === 'address' && address === undefined && 'The half of the address that is intact is enough to prove it wrong.',
+    lost &&
+      (address === undefined
+        ? `${lost}, so no address is given.`
+        : `${lost}; it was worked out again from intact registers.`),
+    basis === 'address' &&
+      address === undefined &&
+      'The half of the address that is intact is enough to prove it wrong.',
     basis === 'alone' && 'No other thread of the warp executed the instruction.',
-    basis === 'later-address' && 'The address registers hold a bad address, but the warp may have gone round its loop since the fault.',
+    basis === 'later-address' &&
+      'The address registers hold a bad address, but the warp may have gone round its loop since the fault.',
     basis === 'pattern' && 'What is known of its address breaks the pattern of the other threads in its warp.',
     basis === 'none' && 'The GPU names only the warp, and nothing sets one of its threads apart.',
   );
@@ -122,8 +140,8 @@ function whatHappened(evidence: FaultEvidence, place: Place | undefined): string
   const names = listed(exceptions.map((name) => `"${name}"`));
   const restsAt = rest?.location?.line !== place?.location?.line && isUserSource(rest?.location?.file) && rest.location;
   return sentences(
-    `${capitalised(counted(warps.length, 'warp'))} of ${blocksOf(warps)} ${exceptions[0] === TRAP ? 'trapped' : `raised ${names}`}${access ? ` at \`${access.instruction}\`` : ''}.`,
-    unreadWarps > 0 && `Not examined: ${counted(unreadWarps, 'more warp')} at the same instructions, which may have faulted too.`,
+    `${capitalised(plural(warps.length, 'warp'))} of ${blocksOf(warps)} ${exceptions[0] === TRAP ? 'trapped' : `raised ${names}`}${access ? ` at \`${access.instruction}\`` : ''}.`,
+    unreadWarps > 0 && `${plural(unreadWarps, 'more warp')} faulted too; only the first were examined.`,
     message,
     restsAt && `The warp came to rest later, at ${formatLocation(restsAt)}, which is where the stack shows it.`,
   );

@@ -43,7 +43,7 @@ export interface FaultEvidence {
   /** Where the first warp came to rest. */
   rest?: Place;
   warps: WarpEvidence[];
-  /** Warps that were not looked at and may have faulted too. */
+  /** Warps that faulted too, and were not looked at. */
   unreadWarps: number;
   access?: AccessEvidence;
   allocation?: KnownAllocation;

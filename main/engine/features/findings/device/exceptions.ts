@@ -18,7 +18,13 @@ const MORE_STACK = 'Bound the recursion, shrink local arrays, or raise cudaLimit
 
 /** Versions spell and number the exceptions differently, so each is known by its words. The first match counts. */
 const MEANINGS: [RegExp, FindingKind, string, string, true?][] = [
-  [/Assert/i, 'assert', 'failed an assertion', 'Find what gave this thread the values that the assertion rejects.', true],
+  [
+    /Assert/i,
+    'assert',
+    'failed an assertion',
+    'Find what gave this thread the values that the assertion rejects.',
+    true,
+  ],
   [/^Trap$/, 'trap', 'executed a trap', 'The code calls __trap() or abort here: look at the condition above it.', true],
   [/Hardware Stack Overflow/i, 'stack-overflow', 'nested calls or branches too deeply', MORE_STACK],
   [/Stack Overflow|exceeds stack memory/i, 'stack-overflow', 'overflowed its stack', MORE_STACK, true],
@@ -66,7 +72,12 @@ const MEANINGS: [RegExp, FindingKind, string, string, true?][] = [
   [/Illegal Instruction/i, 'other', 'executed an instruction that the GPU rejects', BAD_CODE],
   [/Tensor Memory Leak/i, 'other', 'exited without freeing tensor memory', 'Pair each tcgen05.alloc with a dealloc.'],
   [/Tensor Memory/i, 'illegal-address', 'used tensor memory that it does not own', 'Check its lanes and columns.'],
-  [/Newer Driver/i, 'other', 'made a call that this driver lacks', 'Update the driver, or build with an older toolkit.'],
+  [
+    /Newer Driver/i,
+    'other',
+    'made a call that this driver lacks',
+    'Update the driver, or build with an older toolkit.',
+  ],
   [/Arriv/i, 'other', 'arrived at a barrier that did not expect it', "Check the barrier's count against its arrivals."],
   [/Shared Memory Issue|Poison/i, 'other', 'read damaged shared memory', 'Look for ECC errors with nvidia-smi -q.'],
   [/Atom/i, 'illegal-address', 'made a system-wide atomic on memory that forbids it', 'Use a device-wide atomic.'],

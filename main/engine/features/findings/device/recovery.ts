@@ -33,7 +33,9 @@ export function planRecovery(code: Instruction[], fault: number, rest: number, w
   const loop = loops.find(({ to = 0 }) => to <= rest);
   if (rest < 0 || (rest < fault && !loop)) return undefined;
   const path =
-    rest >= fault ? code.slice(fault, Math.max(rest, fault + 1)) : [...code.slice(fault, loop?.from), ...code.slice(loop?.to, rest)];
+    rest >= fault
+      ? code.slice(fault, Math.max(rest, fault + 1))
+      : [...code.slice(fault, loop?.from), ...code.slice(loop?.to, rest)];
   if (path.some(({ sass }) => !sass || /^(CALL|RET|BRX|JM)/.test(sass.opcode))) return undefined;
   const clobbered = new Set(path.flatMap(({ sass }) => sass?.writes ?? []));
 

@@ -1,0 +1,134 @@
+import type { Finding } from '../../../../../protocol/findings';
+import { foldName } from '../../../../../protocol/names';
+import { formatCount, plural } from '../../../../../protocol/thread-ranges';
+import { at, listed, sentences } from '../wording';
+import type { ApiFailure, ApiLog } from './log';
+
+export interface RunOutcome {
+  /** A kernel has faulted, which has its own finding. */
+  faulted: boolean;
+  /** The program has aborted, or exited with a code other than 0. */
+  failed: boolean;
+}
+
+/** Once a kernel has failed, every later call in the process returns one of these. */
+const STICKY = [214, 220, 700, 702, 710, 714, 715, 716, 717, 718, 719];
+const LAUNCHES = /^cu(da)?(Launch(Cooperative)?Kernel|GraphLaunch)/;
+/** Calls whose failure is an answer, and errors that programs are written to expect. */
+const QUESTIONS = /Query|PointerGetAttribute|GetProcAddress|GetDriverEntryPoint|GetDeviceCount|CtxGet|^cuInit|HostGet/;
+const EXPECTED = [2, 4, 35, 100, 217, 704, 712];
+
+const ADVICE: Record<number, string> = {
+  1: "Check the call's pointers, sizes and flags.",
+  2: 'Allocate less, free what is no longer needed, or see with nvidia-smi what else uses the GPU.',
+  35: 'Update the driver, or build with an older toolkit.',
+  100: 'Check CUDA_VISIBLE_DEVICES, and run warplens doctor.',
+  101: 'Use a device number below the count that cudaGetDeviceCount gives.',
+  201: 'Make a context current in this thread first.',
+  209: 'Build for this GPU: add -arch=native, or a -gencode for its architecture.',
+  222: 'The PTX is newer than the driver: update the driver, or build with -arch=native.',
+  400: 'The stream, event or module was destroyed, never created, or belongs to another device.',
+  600: 'Wait for the work first, with cudaEventSynchronize or cuEventSynchronize on the later event.',
+  701: 'Launch fewer threads in a block, or limit registers with __launch_bounds__.',
+  720: 'A cooperative launch must fit the GPU at once: use cudaOccupancyMaxActiveBlocksPerMultiprocessor.',
+};
+const LAUNCH_ADVICE =
+  'Check the grid, the block and the shared memory size, and call cudaGetLastError after each launch.';
+const STICKY_ADVICE = 'An earlier kernel failed, not this call. Run with CUDA_LAUNCH_BLOCKING=1 to learn which.';
+
+export function diagnoseApiErrors(
+  log: Pick<ApiLog, 'failures' | 'internal' | 'latest' | 'dropped'>,
+  outcome: RunOutcome,
+): Finding[] {
+  const sticky = log.failures.filter(({ code }) => STICKY.includes(code));
+  const echoes = outcome.faulted ? sticky : sticky.slice(1);
+  const findings = log.failures
+    .filter((failure) => !echoes.includes(failure))
+    .map((failure) => describe(failure, outcome.failed && failure === log.latest));
+  if (log.dropped > 0)
+    findings.at(-1)?.evidence.push(`${plural(log.dropped, 'further failure')} did not fit the list.`);
+  if (echoes.length > 0)
+    findings.push(
+      group(
+        echoes,
+        'only repeated the first error, which stays with the process',
+        'Fix the first error; these follow from it.',
+      ),
+    );
+  if (log.internal.length > 0)
+    findings.push(group(log.internal, 'failed inside CUDA or a library, which dealt with it', 'Nothing needs doing.'));
+  return findings;
+}
+
+const errorName = ({ name, code }: ApiFailure) => name ?? `error ${code}`;
+
+function group(failures: ApiFailure[], what: string, advice: string): Finding {
+  const count = failures.reduce((sum, failure) => sum + failure.count, 0);
+  const line = (failure: ApiFailure) =>
+    `${failure.call}${at(failure.caller?.location)} returned ${errorName(failure)}, ${plural(failure.count, 'time')}${failure.reasons[0] ? `: ${failure.reasons[0]}` : ''}.`;
+  return {
+    kind: 'api-error',
+    note: true,
+    summary: `${plural(count, 'call')} ${what}.`,
+    advice,
+    evidence: failures.map(line),
+    count,
+  };
+}
+
+/** Why a failure raises no alarm, if it does not. */
+function excuse({ call, code, caller, fetched }: ApiFailure): string | undefined {
+  if (LAUNCHES.test(call) || STICKY.includes(code)) return undefined;
+  if (QUESTIONS.test(call)) return 'This call asks a question, and an error is one of its answers.';
+  if (caller?.library) return `The call was made by ${caller.library}, and the program went on.`;
+  if (fetched) return 'The program fetched the error, and went on.';
+  return EXPECTED.includes(code) ? 'Programs often expect this error, and this one went on.' : undefined;
+}
+
+function plainReason({ call, code, reasons, meaning }: ApiFailure): string | undefined {
+  const [reason] = reasons;
+  const [, block, limit] = /block dimensions of (\(.*?\)) exceeds .* of \((\d+),/.exec(reason ?? '') ?? [];
+  const [x = 0] = block?.match(/\d+/g)?.map(Number) ?? [];
+  if (x > Number(limit)) return `a block of ${block} threads is over the limit of ${formatCount(Number(limit))}`;
+  if (code === 209) return 'the program holds no code for this GPU';
+  if (code === 600 && call.includes('ElapsedTime')) return 'nothing waited for the end event';
+  return reason ?? meaning;
+}
+
+function describe(failure: ApiFailure, fatal: boolean): Finding {
+  const { call, code, caller, count, meaning, reasons } = failure;
+  const launch = LAUNCHES.test(call) && !STICKY.includes(code);
+  const reason = plainReason(failure);
+  const because = reason ? `: ${reason.replace(/\.$/, '')}` : '';
+  const harmless = fatal ? undefined : excuse(failure);
+  const fallback = launch
+    ? LAUNCH_ADVICE
+    : STICKY.includes(code)
+      ? STICKY_ADVICE
+      : "Check this call's arguments, and its result.";
+  return {
+    kind: launch ? 'failed-launch' : 'api-error',
+    summary: launch
+      ? `The launch${caller?.kernel ? ` of ${foldName(caller.kernel)}` : ''}${at(caller?.location)} failed, so the kernel never ran${because}.`
+      : `${call}${at(caller?.location)} returned ${errorName(failure)}${because}.`,
+    advice: (launch && code === 1 ? undefined : ADVICE[code]) ?? fallback,
+    evidence: sentences(
+      `${call} returned ${errorName(failure)} (${code})${meaning ? `, "${meaning}"` : ''}${count > 1 ? `, at least ${plural(count, 'time')}` : ''}.`,
+      reasons.length > 0 && `The driver says ${listed([...new Set(reasons)].map((one) => `"${one}"`))}.`,
+      fatal && 'It is the last call that failed before the program did.',
+      harmless,
+    ),
+    ...(harmless && { note: true }),
+    ...(!caller?.location && {
+      missing: [
+        caller
+          ? 'No calling frame has a source line: build the host code with -g.'
+          : 'The calling line was not recorded.',
+      ],
+    }),
+    kernel: caller?.kernel,
+    location: caller?.location,
+    api: { call, code, name: errorName(failure) },
+    ...(count > 1 && { count }),
+  };
+}

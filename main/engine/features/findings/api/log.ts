@@ -1,0 +1,139 @@
+import type { SourceLocation } from '../../../../../protocol/coordinates';
+import { cudaLibraryOf } from '../../../../../protocol/cuda-libraries';
+import { isUserSource } from '../../../../../protocol/paths';
+import type { Frame } from '../../../../../protocol/session';
+
+export interface Caller {
+  location?: SourceLocation;
+  function?: string;
+  /** The kernel, if the call came through the stub that nvcc makes for `<<<>>>`. */
+  kernel?: string;
+  /** A library made the call, and is likely to check the result. */
+  library?: string;
+}
+
+export interface ApiFailure {
+  call: string;
+  code: number;
+  name?: string;
+  meaning?: string;
+  /** From the driver's log. */
+  reasons: string[];
+  caller?: Caller;
+  count: number;
+  /** The program fetched the error afterwards. */
+  fetched?: boolean;
+}
+
+const API_ERROR =
+  /Cuda (?:\w+ )?API error detected: (\S+) returned (\w*) ?\((?:CUresult=)?(0x[\da-f]+|\d+)\)(?:: (.*))?/;
+const DRIVER_LOG = /Cuda Driver \w+ detected: (.*)/;
+const RETURNING = /^Returning (\d+) \((\w+)\) from (\S+)/;
+const FETCHES = /^cuda(GetLastError|PeekAtLastError)/;
+const MAX_FAILURES = 100;
+const MAX_REASONS = 6;
+
+/** What cuda-gdb has said about failed calls, with repeats counted. */
+export class ApiLog {
+  readonly failures: ApiFailure[] = [];
+  /** Driver calls that failed without failing a call of the program. */
+  readonly internal: ApiFailure[] = [];
+  /** Failures that came after the list was full. */
+  dropped = 0;
+  latest: ApiFailure | undefined;
+  private reasons: string[] = [];
+  private returned: ApiFailure | undefined;
+  private warning = '';
+
+  /** Takes any text from cuda-gdb, and says whether the log has changed. */
+  hear(text: string): boolean {
+    if (!text.includes(' detected: ')) return false;
+    // A warning is often printed twice.
+    const repeated = text === this.warning;
+    this.warning = repeated ? '' : text;
+    if (API_ERROR.test(text)) return text.startsWith('warning') && !repeated && this.add(text) !== undefined;
+    const message = DRIVER_LOG.exec(text)?.[1];
+    if (!message) return false;
+    const [, code, name, call] = RETURNING.exec(message) ?? [];
+    if (!call) {
+      this.reasons = [...this.reasons, message].slice(-MAX_REASONS);
+      return false;
+    }
+    this.returned = this.count(this.internal, { call, code: Number(code), name, reasons: this.reasons, count: 1 });
+    this.reasons = [];
+    return true;
+  }
+
+  /** Takes an error that cuda-gdb stopped for, or warned of. */
+  add(message: string, frames?: Frame[]): ApiFailure | undefined {
+    const [, call, name, digits, meaning] = API_ERROR.exec(message) ?? [];
+    if (!call) return undefined;
+    const code = Number(digits);
+    const { latest, returned } = this;
+    if (FETCHES.test(call) && latest?.code === code) return Object.assign(latest, { fetched: true });
+    const caller = frames && callerOf(frames);
+    let reasons = this.reasons;
+    if (returned?.code === code) reasons = [...this.uncount(this.internal, returned), ...reasons];
+    // The runtime's own call to the driver is reported first, as if it were another.
+    const nested = latest?.code === code && /^cu[A-Z]/.test(latest.call) && call.startsWith('cuda');
+    if (nested && latest.caller?.location?.line === caller?.location?.line)
+      reasons = [...this.uncount(this.failures, latest), ...reasons];
+    this.reasons = [];
+    this.returned = undefined;
+    this.latest = this.count(this.failures, {
+      call,
+      code,
+      name: name || undefined,
+      meaning,
+      reasons,
+      caller,
+      count: 1,
+    });
+    return this.latest;
+  }
+
+  private count(list: ApiFailure[], failure: ApiFailure): ApiFailure {
+    const { call, code, caller, reasons } = failure;
+    const known = list.findLast(
+      (other) =>
+        other.call === call &&
+        other.code === code &&
+        (caller ? JSON.stringify(other.caller) === JSON.stringify(caller) : other.reasons[0] === reasons[0]),
+    );
+    if (known) known.count++;
+    else if (list.length < MAX_FAILURES) list.push(failure);
+    else if (list === this.failures) this.dropped++;
+    return known ?? failure;
+  }
+
+  private uncount(list: ApiFailure[], failure: ApiFailure): string[] {
+    if (--failure.count === 0 && list.includes(failure)) list.splice(list.indexOf(failure), 1);
+    return failure.reasons;
+  }
+}
+
+const isStub = (frame: Frame) => /^_*(wrapper__)?device_stub_/.test(frame.function ?? '');
+const isApi = (frame: Frame) =>
+  /^the CUDA/.test(cudaLibraryOf(frame) ?? '') ||
+  /warplens/.test(frame.library ?? '') ||
+  /^(_*cuda[A-Z]|libcudart_static)/.test(frame.function ?? '');
+
+function callerOf(frames: Frame[]): Caller {
+  const stub = frames.findLastIndex(isStub);
+  // Above the stub stands a host function with the kernel's own name and line, unless it was optimised away.
+  const twin = frames[stub + 1]?.function;
+  const kernel =
+    stub >= 0 && twin && frames[stub]?.function?.includes(/(\w+)(<.*|\(.*)?$/.exec(twin)?.[1] ?? twin)
+      ? twin
+      : undefined;
+  const outer = frames.slice(stub + (kernel ? 2 : 1));
+  const direct = outer.find((frame) => !isApi(frame));
+  const own = outer.find(({ file }) => isUserSource(file));
+  const { file, line } = own ?? {};
+  return {
+    ...(file && line ? { location: { file, line } } : {}),
+    function: (own ?? direct)?.function,
+    kernel,
+    library: direct?.library && (cudaLibraryOf(direct) ?? direct.library.split('/').at(-1)),
+  };
+}

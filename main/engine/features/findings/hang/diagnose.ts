@@ -1,0 +1,190 @@
+import {
+  type Census,
+  groupsInCells,
+  type LineGroup,
+  type ResidentBlock,
+  threadOfCell,
+} from '../../../../../protocol/census';
+import { formatDim3, volume } from '../../../../../protocol/coordinates';
+import type { Finding, Place, ThreadPosition } from '../../../../../protocol/findings';
+import { foldName } from '../../../../../protocol/names';
+import type { Frame } from '../../../../../protocol/session';
+import { formatCount, formatRange, plural } from '../../../../../protocol/thread-ranges';
+import { placeOfFrame } from '../device/chain';
+import { hostPlaces, libraryCall, ownFrame } from '../host/diagnose';
+import { at, blocksOf, listed, sentences } from '../wording';
+
+/** What a few threads held, by a name that is the same in the next sample. */
+export type Readings = Map<string, { label: string; value: string }>;
+
+export interface Sample {
+  census: Census;
+  readings: Readings;
+}
+
+export interface HangEvidence {
+  /** One for a dump, else two. */
+  samples: [Sample] | [Sample, Sample];
+  runMs: number;
+  hostFrames: Frame[];
+  afterSeconds?: number;
+}
+
+const MAX_THREADS = 1024;
+const MAX_GROUPS = 8;
+
+const locationOf = ({ file, line }: LineGroup) => (file && line ? { file, line } : undefined);
+const whereIs = (group: LineGroup) =>
+  at(locationOf(group)) || ` in ${foldName(group.function ?? 'code without lines')}`;
+
+/** How the second sample shows that the program is getting on, if it does. */
+function progressBetween(before: Sample, after: Sample): string | undefined {
+  const blocks = ({ census }: Sample) => census.blocks.map(({ kernel, index }) => `${kernel.id} ${index}`).join();
+  const kernels = ({ census }: Sample) => [...new Set(census.blocks.map(({ kernel }) => kernel.id))].join();
+  if (kernels(before) !== kernels(after)) return 'kernels have begun or ended';
+  if (blocks(before) !== blocks(after)) return 'blocks have begun or ended';
+  if (before.census.total !== after.census.total) return 'threads have exited';
+  for (const [key, { label, value }] of after.readings) {
+    const earlier = before.readings.get(key)?.value;
+    if (earlier !== undefined && earlier !== value)
+      return label ? `\`${label}\` went from ${earlier} to ${value}` : 'waiting threads have passed their barrier';
+  }
+  return undefined;
+}
+
+/** Who waits for whom: in each block that has waiters, they wait for all of its other threads. */
+function tallyWaits(census: Census) {
+  const waiters = new Map<LineGroup, number>();
+  const awaited = new Map<LineGroup, number>();
+  const blocks: ResidentBlock[] = [];
+  const cells: number[] = [];
+  const anyWaits = census.groups.some(({ waiting }) => waiting);
+  for (const block of census.blocks) {
+    const groups = groupsInCells(census, block.firstCell, volume(block.kernel.block));
+    if (anyWaits && ![...groups.keys()].some(({ waiting }) => waiting)) continue;
+    blocks.push(block);
+    for (const [group, offsets] of groups) {
+      const counts = group.waiting ? waiters : awaited;
+      counts.set(group, (counts.get(group) ?? 0) + offsets.length);
+      if (!group.waiting && cells.length < MAX_THREADS)
+        cells.push(...offsets.map((offset) => block.firstCell + offset));
+    }
+  }
+  const largestFirst = (counts: typeof waiters) => [...counts].sort((a, b) => b[1] - a[1]);
+  return { waiters: largestFirst(waiters), awaited: largestFirst(awaited), blocks, cells: cells.slice(0, MAX_THREADS) };
+}
+
+const total = (counts: [LineGroup, number][]) => counts.reduce((sum, [, count]) => sum + count, 0);
+
+function placesOf(counts: [LineGroup, number][]): string {
+  const places = [...new Set(counts.map(([group]) => whereIs(group).trim()))];
+  return listed(places.length > 3 ? [...places.slice(0, 2), `at ${places.length - 2} other lines`] : places);
+}
+
+export function diagnoseHang(evidence: HangEvidence): Finding {
+  const { samples, runMs, afterSeconds } = evidence;
+  const [first, second] = samples;
+  const { census, readings } = second ?? first;
+  const progress = second && progressBetween(first, second);
+  const overdue = afterSeconds !== undefined && `The program was still running after ${afterSeconds} s.`;
+  if (census.total === 0) return onHost(evidence, progress, overdue);
+
+  const { waiters, awaited, blocks, cells } = tallyWaits(census);
+  const [lead] = awaited[0] ?? waiters[0] ?? [];
+  const kernel = blocks.find((block) => block.kernel.id === lead?.example.kernel)?.kernel;
+  const name = foldName(kernel?.name ?? 'The kernel');
+  const inBlocks = `in ${blocksOf(blocks.map(({ index }) => ({ block: index })))}`;
+  const runners = `${plural(total(awaited), 'thread')} ${placesOf(awaited)}`;
+  const picture =
+    waiters.length === 0
+      ? `${inBlocks}, it has ${runners}`
+      : `${inBlocks}, ${formatCount(total(waiters))} threads wait at the barrier ${placesOf(waiters)}${awaited.length > 0 ? ` for ${runners}` : ''}`;
+  // Optimised code has no variables to compare, so a loop that gets on looks like one that does not.
+  const proven = second !== undefined && (waiters.length > 0 || readings.size > 0);
+  const state = progress
+    ? 'is slow rather than stuck'
+    : proven
+      ? 'is stuck'
+      : second
+        ? 'may be stuck'
+        : 'had not finished';
+  const resident = census.blocks.filter((block) => block.kernel === kernel).length;
+  const absent = kernel ? volume(kernel.grid) - resident : 0;
+  const threads = cells.map((cell) => threadOfCell(census, cell)).filter((thread) => thread.kernel === kernel?.id);
+  return {
+    kind: 'hang',
+    ...(progress && !overdue && { note: true }),
+    summary: progress ? `${name} ${state}: ${progress} within ${runMs} ms.` : `${name} ${state}: ${picture}.`,
+    advice: adviceFor(progress, waiters.length, awaited.length, absent),
+    evidence: sentences(
+      overdue,
+      second && !progress && `After ${runMs} ms more, the same blocks were on the GPU and no thread had exited.`,
+      second &&
+        !progress &&
+        readings.size > 0 &&
+        'Nothing had changed in the threads that were compared, one for each line.',
+      ...census.groups.slice(0, MAX_GROUPS).map(describeGroup),
+      kernel &&
+        absent > 0 &&
+        `${formatCount(absent)} of the ${plural(volume(kernel.grid), 'block')} of grid ${formatDim3(kernel.grid)} had finished or not begun.`,
+    ),
+    missing: sentences(
+      !second && 'One sample cannot tell a stuck kernel from a slow one.',
+      second && !proven && !progress && 'Without -G there are no variables to show whether a loop is getting on.',
+      census.caveat,
+    ),
+    kernel: kernel?.name,
+    kernelId: kernel?.id,
+    location: lead && locationOf(lead),
+    places: [...awaited, ...waiters]
+      .slice(0, MAX_GROUPS)
+      .map(([group, count]) => placeOfGroup(group, count, kernel?.id)),
+    ...(!progress &&
+      threads.length > 0 && {
+        threads: threads.map(({ block, thread }): ThreadPosition => ({ block, thread })),
+        ...(total(awaited) > threads.length && { threadCount: total(awaited) }),
+        certainty: proven ? 'certain' : 'suspected',
+      }),
+  };
+}
+
+const describeGroup = (group: LineGroup) =>
+  `${plural(group.count, 'thread')}${group.waiting ? ' waiting at the barrier' : ''}${whereIs(group)}: ${group.ranges
+    .slice(0, 3)
+    .map((range) => formatRange(range, false))
+    .join('; ')}${group.ranges.length > 3 ? '; and more' : ''}.`;
+
+const placeOfGroup = (group: LineGroup, count: number, kernel: number | undefined): Place => ({
+  label: `${formatCount(count)} ${group.waiting ? 'waiting' : 'running'}`,
+  location: locationOf(group),
+  ...(group.example.kernel === kernel && { thread: { block: group.example.block, thread: group.example.thread } }),
+});
+
+function adviceFor(progress: string | undefined, waiters: number, awaited: number, absent: number): string {
+  if (progress) return 'Give it more time. If it never ends, check the condition that should end the loop.';
+  if (waiters > 0 && awaited === 0) return 'Every thread of a block must reach the same barrier, with the same count.';
+  const order = absent > 0 ? ' If it waits for another block, that one may have exited, or have no room to start.' : '';
+  return `Check what should end the loop that the running threads are in, and who should bring it about.${order}`;
+}
+
+function onHost({ hostFrames, samples }: HangEvidence, progress: string | undefined, overdue: string | false): Finding {
+  const own = ownFrame(hostFrames);
+  const call = libraryCall(hostFrames)?.function;
+  const { location } = own ? placeOfFrame(own) : {};
+  const host =
+    own || call
+      ? `, and the main thread is in ${[call, own?.function].flatMap((name) => (name ? foldName(name) : [])).join(', called from ')}${at(location)}`
+      : '';
+  return {
+    kind: 'hang',
+    ...(!overdue && { note: true }),
+    summary: `No kernel is running${host}.`,
+    advice: 'Look at what the host threads are waiting for, or working on.',
+    evidence: sentences(
+      overdue,
+      progress ? `Between two samples, ${progress}.` : `The GPU was idle in ${plural(samples.length, 'sample')}.`,
+    ),
+    location,
+    places: hostPlaces(hostFrames),
+  };
+}
