@@ -4,7 +4,11 @@ import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { WarplensError } from '../../protocol/errors';
+import { demoTarget } from '../engine/targets/recognise';
+import { reportOn } from './commands/report';
 import { installRoot } from './install-root';
+import { printResult } from './output';
+import { reportText } from './report/text';
 import { parseWindowRequest } from './window-request';
 
 /** Electron is an optional dependency. */
@@ -40,10 +44,22 @@ function findElectron(): string {
   );
 }
 
+async function printDemo(chosenDebugger: string | undefined): Promise<number> {
+  const report = await reportOn({ ...demoTarget(installRoot), debugger: chosenDebugger });
+  printResult({}, report, () => [
+    'There is no display, so there is no window. This is what `warplens report` says of the demo.',
+    'For the window, set DISPLAY, or run Warplens on your own desktop with --ssh HOST.',
+    '',
+    ...reportText(report),
+  ]);
+  return 0;
+}
+
 /** Stays until the window closes, so that a launcher such as mpirun can wait for it and signal it. */
 export async function launchWindow(args: string[]): Promise<number> {
-  parseWindowRequest(args);
+  const { file, options } = parseWindowRequest(args);
   if (!process.env.DISPLAY && !process.env.WAYLAND_DISPLAY) {
+    if (file === 'demo') return printDemo(options.debugger);
     throw new WarplensError(
       'unsupported',
       'There is no display, so there is no window.',

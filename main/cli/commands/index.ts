@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { doctorCommand } from './doctor';
+import { reportCommand } from './report';
 import { threadsCommand } from './threads';
 import { valuesCommand } from './values';
 
@@ -7,6 +8,7 @@ export type Subcommand = (program: Command) => void;
 
 export const subcommands: Subcommand[] = [
   // One line for each subcommand.
+  reportCommand,
   threadsCommand,
   valuesCommand,
   doctorCommand,

@@ -1,0 +1,78 @@
+import { access, constants } from 'node:fs/promises';
+import { availableParallelism } from 'node:os';
+import { dirname } from 'node:path';
+import { type Command, InvalidArgumentError } from 'commander';
+import writeFileAtomic from 'write-file-atomic';
+import { toProblem, WarplensError } from '../../../protocol/errors';
+import type { TargetInput } from '../../../protocol/target';
+import { addSessionOptions, type SessionOptions, targetsOf, withEngine } from '../headless';
+import { printResult } from '../output';
+import { compareDumps } from '../report/compare';
+import { reportHtml } from '../report/html';
+import { investigate, type Report } from '../report/investigate';
+import { reportText } from '../report/text';
+
+interface ReportOptions extends SessionOptions {
+  timeout?: number;
+  html?: string;
+}
+
+/** A timer cannot wait much longer. */
+const MAX_SECONDS = 2_000_000;
+/** Each open dump takes a cuda-gdb and its memory. */
+const MAX_OPEN_DUMPS = 4;
+
+function parseSeconds(value: string): number {
+  const seconds = Number(value);
+  if (!(seconds > 0 && seconds <= MAX_SECONDS)) throw new InvalidArgumentError('Give seconds, such as 30 or 0.5.');
+  return seconds;
+}
+
+export function reportCommand(program: Command): void {
+  addSessionOptions(program.command('report').description('what went wrong, and why'))
+    .option('--timeout <seconds>', 'after this long, explain why the program has not ended', parseSeconds)
+    .option('--html <file>', 'also write the report as one page')
+    .action(async (operands: string[], options: ReportOptions) => {
+      const { html } = options;
+      const targets = targetsOf(operands, options);
+      // A run may be long, so a page that cannot be written is refused first.
+      if (html !== undefined) await access(dirname(html), constants.W_OK).catch(cannotWrite(html));
+      const [only, ...others] = targets;
+      const report =
+        only && others.length === 0 ? await reportOn(only, options) : await reportOnDumps(targets, options);
+      if (html !== undefined) await writeFileAtomic(html, reportHtml(report)).catch(cannotWrite(html));
+      printResult(options, report, () => reportText(report));
+      process.exitCode = report.findings.length > 0 ? 1 : report.unreadable ? 2 : 0;
+    });
+}
+
+const cannotWrite = (path: string) => (error: unknown) => {
+  throw new WarplensError(
+    'storage',
+    `${path} cannot be written.`,
+    'Name a file in a folder that you may write to.',
+    toProblem(error).message,
+  );
+};
+
+export const reportOn = (target: TargetInput, options: ReportOptions = {}) =>
+  withEngine((engine) => investigate(engine, target, options));
+
+async function reportOnDumps(targets: TargetInput[], options: ReportOptions): Promise<Report> {
+  const dumps = targets.filter((target) => target.kind === 'dump');
+  const outcomes: PromiseSettledResult<Report>[] = [];
+  const queue = dumps.entries();
+  const work = async () => {
+    for (const [at, dump] of queue) [outcomes[at]] = await Promise.allSettled([reportOn(dump, options)]);
+  };
+  await Promise.all(Array.from({ length: Math.min(MAX_OPEN_DUMPS, availableParallelism()) }, work));
+  const reports = new Map<string, Report>();
+  const unreadable: { dump: string; message: string }[] = [];
+  for (const [at, { path }] of dumps.entries()) {
+    const outcome = outcomes[at];
+    if (outcome?.status === 'fulfilled') reports.set(path, outcome.value);
+    else unreadable.push({ dump: path, message: toProblem(outcome?.reason).message });
+  }
+  if (reports.size === 0 && outcomes[0]?.status === 'rejected') throw outcomes[0].reason;
+  return compareDumps(reports, unreadable);
+}

@@ -1,0 +1,33 @@
+import type { Report, ReportedFinding } from './investigate';
+import { factsOf, lastLines, numberedLines, overview } from './parts';
+
+const LABEL_WIDTH = 10;
+const OUTPUT_LINES = 20;
+
+function describe(finding: ReportedFinding, position: number): string[] {
+  const source = numberedLines(finding).map(({ text, guilty }) => `   ${guilty ? '>' : ' '}${text}`);
+  return [
+    '',
+    `${position + 1}. ${finding.summary}`,
+    ...(source.length > 0 ? ['', ...source] : []),
+    '',
+    ...factsOf(finding).flatMap(([label, lines]) =>
+      lines.map((line, at) => `   ${(at === 0 ? label : '').padEnd(LABEL_WIDTH)}${line}`),
+    ),
+  ];
+}
+
+export function reportText(report: Report): string[] {
+  const output = lastLines(report.program?.output, OUTPUT_LINES);
+  const section = (title: string, lines: string[]) =>
+    lines.length > 0 ? ['', title, ...lines.map((line) => `   ${line}`)] : [];
+  return [
+    ...overview(report),
+    ...report.findings.flatMap(describe),
+    ...section(
+      'Notes, which raise no alarm:',
+      report.notes.map(({ summary }) => summary),
+    ),
+    ...section("The program's last output:", output),
+  ];
+}
