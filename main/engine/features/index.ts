@@ -13,6 +13,7 @@ import { sourcesFeature } from './sources';
 import { startFeature } from './start';
 import { terminalFeature } from './terminal';
 import { threadsFeature } from './threads';
+import { traceFeature } from './trace';
 import { unhitFeature } from './unhit';
 import { variablesFeature } from './variables';
 
@@ -31,6 +32,7 @@ export const features: Feature[] = [
   threadsFeature,
   focusFeature,
   findingsFeature,
+  traceFeature,
   disassemblyFeature,
   registersFeature,
   doctorFeature,

@@ -1,0 +1,97 @@
+import { type Call, counted, type Launch, type TraceSummary } from '../../../../protocol/trace';
+import { callArguments, kernelArguments } from './arguments';
+import { driverReason, explain, launchName, realFailures, suspectLaunches, verdictOf } from './explain';
+import { UNKNOWN } from './format';
+import { resultName } from './result-names';
+import { kernelOf, placeOf } from './sites';
+import { type LaunchRecord, PENDING, type Trace } from './trace';
+
+/** Computes once for each revision of a trace. */
+export function perRevision<Value>(compute: (trace: Trace) => Value): (trace: Trace) => Value {
+  const known = new WeakMap<Trace, { revision: number; value: Value }>();
+  return (trace) => {
+    const entry = known.get(trace);
+    if (entry?.revision === trace.revision) return entry.value;
+    const value = compute(trace);
+    known.set(trace, { revision: trace.revision, value });
+    return value;
+  };
+}
+
+const firstCause = perRevision((trace) => realFailures(trace, 1)[0]);
+const suspects = perRevision((trace) => new Set(suspectLaunches(trace)));
+
+const gpuTimes = perRevision((trace) => {
+  const times = new Map<number, number>();
+  for (const { correlation, startNs, endNs } of trace.activities) {
+    const call = trace.callOfCorrelation.get(correlation);
+    if (call !== undefined) times.set(call, (times.get(call) ?? 0) + endNs - startNs);
+  }
+  return times;
+});
+
+function describeLaunch(trace: Trace, call: number, launch: LaunchRecord): Launch {
+  const result = trace.result.at(call);
+  const traced = trace.notes.origin !== 'events';
+  const ran = launch.captured ? 'captured' : suspects(trace).has(call) ? 'suspect' : 'launched';
+  const shaped = !launch.graph && (traced || result === 0);
+  return {
+    number: launch.number === UNKNOWN ? undefined : launch.number,
+    kernel: launchName(trace, launch),
+    status: result === 0 ? ran : result === PENDING ? 'pending' : 'never-ran',
+    device: launch.device === UNKNOWN ? undefined : launch.device,
+    ...(shaped && { grid: launch.grid, block: launch.block }),
+    ...(traced && { stream: trace.streams[trace.stream.at(call)], gpuNs: gpuTimes(trace).get(call) }),
+    ...(traced &&
+      shaped && {
+        signature: kernelOf(trace, launch.kernel).signature,
+        dynamicSharedBytes: launch.shared,
+        staticSharedBytes: trace.kernels.get(launch.kernel)?.limits?.staticShared,
+      }),
+  };
+}
+
+export function describeCall(trace: Trace, id: number): Call {
+  const result = trace.result.at(id);
+  const launch = trace.launchOf(id);
+  const startNs = trace.start.at(id);
+  const timed = trace.notes.origin !== 'events' && result !== PENDING;
+  return {
+    id,
+    name: trace.functionOf(id).name,
+    ...(result !== PENDING && { result, resultName: resultName(result) }),
+    verdict: verdictOf(trace, id),
+    ...(result > 0 && { ...explain(trace, id), driverSays: driverReason(trace, id) }),
+    ...(result > 0 && id === firstCause(trace) && { firstCause: true }),
+    thread: trace.thread.at(id) || undefined,
+    startNs,
+    hostNs: timed ? trace.end.at(id) - startNs : undefined,
+    ...placeOf(trace, trace.site.at(id), launch?.kernel),
+    arguments: launch ? kernelArguments(trace, id, launch) : callArguments(trace, id),
+    launch: launch && describeLaunch(trace, id, launch),
+  };
+}
+
+export function warningsOf(trace: Trace): string[] {
+  const { droppedCalls, droppedEssentials, damagedAt } = trace;
+  const lost = droppedEssentials > 0 ? 'Allocations are incomplete too.' : 'Failures and allocations are all there.';
+  return [
+    ...(damagedAt === undefined ? [] : [`The trace is cut off or damaged after ${counted(trace.calls, 'call')}.`]),
+    ...(droppedCalls > 0 ? [`The log is full: ${counted(droppedCalls, 'record')} dropped. ${lost}`] : []),
+    ...trace.notes.warnings,
+    ...trace.tracerWarnings,
+  ];
+}
+
+export const summarise = (trace: Trace, live: boolean): TraceSummary => ({
+  id: trace.id,
+  revision: trace.revision,
+  title: trace.notes.title,
+  origin: trace.notes.origin,
+  live,
+  warnings: warningsOf(trace),
+  calls: trace.calls,
+  launches: trace.launches.length,
+  durationNs: trace.endNs,
+  firstCause: firstCause(trace),
+});

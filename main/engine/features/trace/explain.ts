@@ -1,0 +1,255 @@
+import { formatDim3, formatLocation, volume } from '../../../../protocol/coordinates';
+import type { FindingKind } from '../../../../protocol/findings';
+import { counted, formatCount, type Verdict } from '../../../../protocol/trace';
+import { firstWhere } from './column';
+import { hex } from './format';
+import { RESULT_NAMES } from './result-names';
+import { callerOf, frameKey, isRuntimeModule, kernelOf, placeOf } from './sites';
+import { type LaunchRecord, PENDING, type Trace } from './trace';
+
+export interface Explanation {
+  explanation: string;
+  advice: string;
+}
+
+const NOT_READY = 600;
+const DEINITIALIZED = 4;
+
+/** Results that a kernel's fault leaves behind. Every later call in the context returns the same. */
+export const KERNEL_FAULTS: Record<number, [FindingKind, string]> = {
+  700: ['illegal-address', 'used an illegal address'],
+  702: ['hang', 'ran past the display watchdog’s time limit'],
+  710: ['assert', 'failed an assertion'],
+  714: ['stack-overflow', 'overflowed or corrupted its stack'],
+  715: ['other', 'met an illegal instruction'],
+  716: ['misaligned-address', 'used a misaligned address'],
+  717: ['illegal-address', 'used an address in the wrong memory space'],
+  718: ['other', 'jumped to an invalid address'],
+  719: ['other', 'trapped or faulted'],
+};
+
+const MEANINGS: Record<number, [string, string]> = {
+  1: ['an argument is out of range', 'Check its pointers, sizes and flags.'],
+  2: ['the device is out of memory', 'Free or shrink buffers; the Allocations panel lists what is live.'],
+  3: ['the driver is not initialised', 'Call cuInit first. A process forked after using CUDA cannot use it.'],
+  4: ['the driver is shutting down', 'Make the call before main returns, not in a static destructor.'],
+  100: ['there is no CUDA device', 'Check nvidia-smi and CUDA_VISIBLE_DEVICES.'],
+  101: ['there is no device of that number', 'Check the number against CUDA_VISIBLE_DEVICES.'],
+  201: ['the thread has no current context', 'Make one current with cuCtxSetCurrent or cudaSetDevice.'],
+  209: ['the program holds no code for this GPU', 'Build with -arch=native, or add this GPU to -gencode.'],
+  218: ['the PTX does not compile', 'Run ptxas on it to see why.'],
+  222: ['the PTX is newer than the driver', 'Update the driver, or build with -arch=native.'],
+  400: ['a handle is invalid, destroyed or of another context', 'Check that it was created, and on this device.'],
+  500: ['no symbol has that name', 'Check the name: a C++ kernel’s is mangled unless it is extern "C".'],
+  600: ['the work is not finished yet', 'Synchronise first, or ask again later.'],
+  701: ['the launch needs more registers or threads than a block may have', 'Use smaller blocks.'],
+  720: ['a cooperative launch has more blocks than fit on the GPU at once', 'Use a smaller grid.'],
+  900: ['it is not allowed while a stream is being captured', 'Move it out of the capture.'],
+  901: ['an earlier error has spoilt the capture', 'Look at the first failure since the capture began.'],
+};
+
+/** Whether the program's own code made the call, not a library that may have expected it to fail. */
+function isOwnCall(trace: Trace, call: number): boolean {
+  const site = trace.site.at(call);
+  const caller = callerOf(trace, site);
+  if (caller === undefined) return true;
+  if (isRuntimeModule(caller)) return false;
+  const hasLines = (trace.sites.get(site) ?? []).some(
+    (address) => address.module === caller && trace.notes.frames.get(frameKey(address))?.[0]?.location,
+  );
+  return caller === trace.program || hasLines;
+}
+
+const faults = new WeakMap<Trace, { searched: number; call?: number }>();
+
+/** The call that first reported a kernel's fault. */
+export function firstFault(trace: Trace): number | undefined {
+  const state = faults.get(trace) ?? { searched: 0 };
+  faults.set(trace, state);
+  for (; state.call === undefined && state.searched < trace.failures.length; state.searched++) {
+    const call = trace.failures.at(state.searched);
+    if (KERNEL_FAULTS[trace.result.at(call)]) state.call = call;
+  }
+  return state.call;
+}
+
+export function verdictOf(trace: Trace, call: number): Verdict {
+  const result = trace.result.at(call);
+  if (result === 0) return 'ok';
+  if (result === PENDING) return 'pending';
+  if (KERNEL_FAULTS[result]) return call === firstFault(trace) ? 'failed' : 'consequence';
+  if (trace.launchKernel.at(call) !== 0) return 'failed';
+  const { role } = trace.functionOf(call);
+  const expected = role === 'quiet' || (role === 'query' && result === NOT_READY) || result === DEINITIALIZED;
+  return expected || !isOwnCall(trace, call) ? 'handled' : 'failed';
+}
+
+const MAX_SUSPECTS = 1000;
+
+/** The launches that nothing had waited for when a kernel's fault was first reported, the latest first. */
+export function suspectLaunches(trace: Trace): number[] {
+  const suspects: number[] = [];
+  for (let call = (firstFault(trace) ?? 0) - 1; call >= 0 && suspects.length < MAX_SUSPECTS; call--) {
+    if (trace.result.at(call) !== 0) continue;
+    if (trace.functionOf(call).name === 'cuCtxSynchronize') break;
+    if (trace.launchOf(call)?.captured === false) suspects.push(call);
+  }
+  return suspects;
+}
+
+export function launchName(trace: Trace, launch: LaunchRecord): string {
+  return launch.graph ? 'graph' : kernelOf(trace, launch.kernel).name;
+}
+
+function explainFault(trace: Trace, call: number, what: string): Explanation {
+  const first = firstFault(trace) ?? call;
+  const suspects = suspectLaunches(trace);
+  const latest = trace.launchOf(suspects[0] ?? -1);
+  const culprit = !latest
+    ? 'an earlier kernel'
+    : suspects.length === 1
+      ? `launch ${latest.number}, ${launchName(trace, latest)},`
+      : `one of the ${formatCount(suspects.length)} launches up to ${latest.number} (${launchName(trace, latest)})`;
+  const seen =
+    call === first ? 'this call only reports it' : `every call has failed since ${trace.functionOf(first).name}`;
+  return {
+    explanation: `${culprit} ${what}; ${seen}`,
+    advice: 'Debug the program, or run warplens report, to stop on the faulting line.',
+  };
+}
+
+const MAX_BLOCK = [1024, 1024, 64];
+const MAX_GRID = [2 ** 31 - 1, 65535, 65535];
+const MAX_THREADS = 1024;
+
+function explainLaunch(trace: Trace, { grid, block, shared, kernel }: LaunchRecord): Explanation | undefined {
+  const limits = trace.kernels.get(kernel)?.limits;
+  const threads = volume(block);
+  const smaller = 'Use smaller blocks, and more of them.';
+  const over = (size: number[], most: number[]) => size.findIndex((extent, axis) => extent > (most[axis] ?? 0));
+  if (threads === 0 || volume(grid) === 0) {
+    return {
+      explanation: `the ${threads === 0 ? `block ${formatDim3(block)}` : `grid ${formatDim3(grid)}`} is empty`,
+      advice: 'Round the division up, and skip the launch when there is no work.',
+    };
+  }
+  if (threads > MAX_THREADS)
+    return { explanation: `${formatCount(threads)} threads in a block, and the limit is 1,024`, advice: smaller };
+  for (const [what, size, most] of [['block', block, MAX_BLOCK] as const, ['grid', grid, MAX_GRID] as const]) {
+    const axis = over(size, most);
+    if (axis < 0) continue;
+    return {
+      explanation: `the ${what} is ${formatCount(size[axis] ?? 0)} in ${'xyz'[axis]}, and the limit is ${formatCount(most[axis] ?? 0)}`,
+      advice: 'Put the long dimension in x.',
+    };
+  }
+  if (limits && threads > limits.maxThreads) {
+    return {
+      explanation: `${formatCount(threads)} threads in a block, and this kernel, with ${limits.registers} registers a thread, allows ${formatCount(limits.maxThreads)}`,
+      advice: `${smaller} Or set __launch_bounds__ to the block size.`,
+    };
+  }
+  if (limits && shared > limits.maxDynamicShared) {
+    return {
+      explanation: `${counted(shared, 'byte')} of dynamic shared memory, and this kernel’s limit is ${formatCount(limits.maxDynamicShared)}`,
+      advice: 'Raise cudaFuncAttributeMaxDynamicSharedMemorySize with cudaFuncSetAttribute, or use less.',
+    };
+  }
+}
+
+/** How far back the record of an event is looked for. */
+const EVENT_LOOK_BACK = 20_000;
+
+function explainElapsedTime(trace: Trace, call: number): Explanation | undefined {
+  const end = trace.word(call, 'end');
+  for (let earlier = call - 1; end !== undefined && earlier >= Math.max(0, call - EVENT_LOOK_BACK); earlier--) {
+    const { name, role } = trace.functionOf(earlier);
+    const aboutEnd = name.startsWith('cuEvent') && trace.word(earlier, 'event') === end;
+    // Something did wait, so it is the start event, or another stream, that is not finished.
+    if (role === 'wait' && (aboutEnd || !name.startsWith('cuEvent'))) return undefined;
+    if (!aboutEnd || !name.startsWith('cuEventRecord')) continue;
+    const { location } = placeOf(trace, trace.site.at(earlier));
+    return {
+      explanation: `nothing waited for the end event${location ? `, recorded at ${formatLocation(location)}` : ''}`,
+      advice: 'Call cuEventSynchronize or cudaEventSynchronize on the end event first.',
+    };
+  }
+}
+
+function explainMemory(trace: Trace, call: number): Explanation | undefined {
+  const { role, parameters } = trace.functionOf(call);
+  const bytes = trace.word(call, 'bytes');
+  const advice = MEANINGS[trace.result.at(call)]?.[1] ?? '';
+  if (role === 'alloc' && trace.result.at(call) === 2 && bytes !== undefined)
+    return { explanation: `the device has no room for ${counted(Number(bytes), 'byte')}`, advice };
+  if (trace.result.at(call) !== 1 || trace.droppedEssentials > 0) return undefined;
+  for (const { name } of parameters.filter(({ type }) => type === 'p')) {
+    const address = trace.word(call, name) ?? 0n;
+    const holder = trace.allocations.holding(address, call);
+    const freed = trace.allocations.all.findLast((old) => old.start === address && (old.freedBy ?? call) < call);
+    if (!holder && freed?.freedBy !== undefined) {
+      const { location } = placeOf(trace, trace.site.at(freed.freedBy));
+      const where = location ? ` at ${formatLocation(location)}` : '';
+      return { explanation: `${hex(address)} was already freed${where}`, advice: 'Free it once, after its last use.' };
+    }
+    if (!holder) continue;
+    const room = holder.start + BigInt(holder.bytes) - address;
+    if (role === 'free' && address !== holder.start) {
+      const explanation = `${hex(address)} is ${counted(Number(address - holder.start), 'byte')} into an allocation`;
+      return { explanation, advice: 'Free the pointer that the allocation returned.' };
+    }
+    if (role === 'copy' && bytes !== undefined && bytes > room) {
+      const explanation = `${counted(Number(bytes), 'byte')} do not fit the ${formatCount(Number(room))} allocated at its ${name}`;
+      return { explanation, advice: 'Sizes are in bytes: check both the allocation’s and this call’s.' };
+    }
+  }
+}
+
+/** The driver's log gives its reasons in order, so the nth failure of a kind has the nth reason. */
+export function driverReason(trace: Trace, call: number): string | undefined {
+  const { name } = trace.functionOf(call);
+  const result = trace.result.at(call);
+  const reasons = trace.notes.reasons.get(`${name} ${result}`) ?? [];
+  if (new Set(reasons).size <= 1) return reasons[0] || undefined;
+  const { failures } = trace;
+  const searched = Math.min(failures.length, MAX_MATCHED_FAILURES);
+  const alike = Array.from({ length: searched }, (_, at) => failures.at(at)).filter(
+    (other) => trace.result.at(other) === result && trace.functionOf(other).name === name,
+  );
+  return (alike.length === reasons.length && reasons[alike.indexOf(call)]) || undefined;
+}
+
+const MAX_MATCHED_FAILURES = 5000;
+
+/** Why a call failed, as a clause that can follow a colon. */
+export function explain(trace: Trace, call: number): Explanation {
+  const result = trace.result.at(call);
+  const fault = KERNEL_FAULTS[result];
+  if (fault) return explainFault(trace, call, fault[1]);
+  const launch = trace.launchOf(call);
+  const fromLog =
+    trace.notes.origin === 'events'
+      ? undefined
+      : launch?.graph === false && [1, 701].includes(result)
+        ? explainLaunch(trace, launch)
+        : trace.functionOf(call).name === 'cuEventElapsedTime' && result === NOT_READY
+          ? explainElapsedTime(trace, call)
+          : explainMemory(trace, call);
+  const named = RESULT_NAMES[result]?.toLowerCase().replaceAll('_', ' ') ?? `error ${result}`;
+  const [meaning, advice] = MEANINGS[result] ?? [named, 'Look the result up in the CUDA driver API’s manual.'];
+  return fromLog ?? { explanation: driverReason(trace, call) ?? meaning, advice };
+}
+
+/** How many failures are judged in search of the first that matters. */
+const MAX_JUDGED = 20_000;
+
+/** The failures that matter, in order. */
+export function realFailures(trace: Trace, limit: number): number[] {
+  const found: number[] = [];
+  const { failures } = trace;
+  const fault = firstFault(trace);
+  const beforeFault = firstWhere(failures.length, (at) => failures.at(at) >= (fault ?? Infinity));
+  for (let at = 0; at < Math.min(beforeFault, MAX_JUDGED) && found.length < limit; at++)
+    if (verdictOf(trace, failures.at(at)) === 'failed') found.push(failures.at(at));
+  return fault === undefined ? found : [...found, fault];
+}

@@ -1,0 +1,89 @@
+/** The trace format of docs/trace-format.md. tracer/log.h declares the same. */
+
+export const MAGIC = 'WLTRACE\n';
+export const FORMAT_VERSION = 1;
+export const HEADER_BYTES = 64;
+/** The most that the tracer writes, and that is opened. */
+export const MAX_RECORD_BYTES = 256 * 2 ** 20;
+
+export const RECORD = {
+  text: 1,
+  function: 2,
+  site: 3,
+  kernel: 4,
+  call: 5,
+  launch: 6,
+  return: 7,
+  limits: 8,
+  memory: 9,
+  pause: 10,
+  correlation: 11,
+  activity: 12,
+  warning: 13,
+} as const;
+
+/** In a field of 32 bits. */
+export const UNKNOWN = 0xffffffff;
+
+export const LAUNCH_FLAG = { captured: 1, graph: 2 } as const;
+
+export interface Header {
+  version: number;
+  pid: number;
+  recordBytes: number;
+  droppedCalls: number;
+  /** Dropped calls that failed, allocated or freed. */
+  droppedEssentials: number;
+  notesBytes: number;
+}
+
+export const viewOf = (bytes: Uint8Array) => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+
+/** Exact below 2^53, which is 104 days in nanoseconds. */
+export const readCount = (view: DataView, at: number) =>
+  view.getUint32(at, true) + view.getUint32(at + 4, true) * 2 ** 32;
+
+export const hex = (value: bigint | number) => `0x${value.toString(16)}`;
+
+export function decodeHeader(bytes: Uint8Array): Header | undefined {
+  if (bytes.length < HEADER_BYTES || Buffer.from(bytes.subarray(0, 8)).toString('latin1') !== MAGIC) return undefined;
+  const view = viewOf(bytes);
+  return {
+    version: view.getUint32(8, true),
+    pid: view.getUint32(12, true),
+    recordBytes: readCount(view, 16),
+    droppedCalls: readCount(view, 24),
+    droppedEssentials: readCount(view, 32),
+    notesBytes: readCount(view, 40),
+  };
+}
+
+export function encodeHeader(header: Header): Buffer {
+  const bytes = Buffer.alloc(HEADER_BYTES);
+  bytes.write(MAGIC, 'latin1');
+  bytes.writeUInt32LE(header.version, 8);
+  bytes.writeUInt32LE(header.pid, 12);
+  const counts = [header.recordBytes, header.droppedCalls, header.droppedEssentials, header.notesBytes];
+  for (const [at, count] of counts.entries()) bytes.writeBigUInt64LE(BigInt(count), 16 + 8 * at);
+  return bytes;
+}
+
+/** Of the record at `at`: FNV-1a over its 32-bit words, but for the second, which holds the result. */
+export function checksum(view: DataView, at: number, size: number): number {
+  let sum = Math.imul(0x811c9dc5 ^ view.getUint32(at, true), 0x01000193);
+  for (let word = at + 8; word < at + size; word += 4) sum = Math.imul(sum ^ view.getUint32(word, true), 0x01000193);
+  return sum >>> 0;
+}
+
+/** A number is a field of 32 bits, a bigint one of 64. */
+export function encodeRecord(type: number, fields: (number | bigint)[], tail: Uint8Array = new Uint8Array()): Buffer {
+  const fieldBytes = fields.reduce<number>((sum, field) => sum + (typeof field === 'number' ? 4 : 8), 0);
+  const bytes = Buffer.alloc(Math.ceil((8 + fieldBytes + tail.length) / 8) * 8);
+  let at = 8;
+  for (const field of fields)
+    at = typeof field === 'number' ? bytes.writeUInt32LE(field >>> 0, at) : bytes.writeBigUInt64LE(field, at);
+  bytes.set(tail, at);
+  bytes.writeUInt32LE(type + bytes.length * 256, 0);
+  bytes.writeUInt32LE(checksum(viewOf(bytes), 0, bytes.length), 4);
+  return bytes;
+}

@@ -1,0 +1,46 @@
+import { baseName, type SourceLocation } from '../../../../protocol/coordinates';
+import { isUserSource } from '../../../../protocol/paths';
+import type { CallFrame } from '../../../../protocol/trace';
+import { hex } from './format';
+import { kernelIdentifier, parseSignature } from './signature';
+import type { ReturnAddress, Trace } from './trace';
+
+export const frameKey = ({ module, offset }: ReturnAddress) => `${module}+${hex(offset)}`;
+
+/** Modules whose lines, even if they have them, are never where a user made a call. */
+export const isRuntimeModule = (module: string) =>
+  /^(lib(c|pthread|stdc\+\+|cudart|ffi|python[\d.]*)[.-]|ld-linux|python[\d.]*$)|^_ctypes/.test(baseName(module));
+
+export function stackOf(trace: Trace, site: number): CallFrame[] {
+  return (trace.sites.get(site) ?? []).flatMap((address) => {
+    const resolved = trace.notes.frames.get(frameKey(address)) ?? [];
+    const module = `${baseName(address.module)}+${hex(address.offset)}`;
+    return resolved.length > 0 ? resolved.map((frame) => ({ ...frame, module })) : [{ module }];
+  });
+}
+
+/** The module that made a call, directly or through the CUDA runtime. */
+export const callerOf = (trace: Trace, site: number) =>
+  trace.sites.get(site)?.find(({ module }) => !baseName(module).startsWith('libcudart'))?.module;
+
+/** The user's line that led to a call, or else the module that made it. */
+export function placeOf(trace: Trace, site: number, kernel?: number): { location?: SourceLocation; module?: string } {
+  const own = stackOf(trace, site).filter((frame) => isUserSource(frame.location?.file));
+  // nvcc gives each kernel a host function of the same name, on the kernel's own line, which does the launching.
+  const identifier = kernel ? kernelIdentifier(kernelOf(trace, kernel).name) : undefined;
+  const isStub = ({ function: name = '' }: CallFrame) => name.includes('__device_stub_');
+  const [first, second] = own.filter((frame) => !isStub(frame));
+  const isWrapper =
+    first?.function !== undefined && kernelIdentifier(parseSignature(first.function).name) === identifier;
+  const location = (isWrapper ? second : first)?.location;
+  const module = callerOf(trace, site);
+  return location ? { location } : module ? { module: baseName(module) } : {};
+}
+
+/** A kernel's demangled name and parameter types, as far as they are known. */
+export function kernelOf(trace: Trace, kernel: number): { name: string; signature: string; types?: string[] } {
+  const symbol = trace.kernels.get(kernel)?.symbol || 'unknown kernel';
+  const signature = trace.notes.names.get(symbol) ?? symbol;
+  // cuda-gdb's events give the name alone, which may end in a parenthesis of its own.
+  return trace.notes.origin === 'events' ? { name: symbol, signature } : { ...parseSignature(signature), signature };
+}

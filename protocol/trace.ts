@@ -1,0 +1,230 @@
+import { z } from 'zod';
+import { method, topic } from './contract';
+import { type Dim3, index, type SourceLocation } from './coordinates';
+
+/** `debugged` and `events` follow a session, through the tracer or cuda-gdb's own events. The others ran without it. */
+export const traceOrigin = z.enum(['debugged', 'events', 'plain', 'timed']);
+export type TraceOrigin = z.infer<typeof traceOrigin>;
+
+export interface TraceSummary {
+  /** Names this trace in queries. */
+  id: number;
+  /** Grows whenever the trace does. */
+  revision: number;
+  title: string;
+  origin: TraceOrigin;
+  /** Whether this is the current session's trace, not a timing run or a file. */
+  live: boolean;
+  /** What the trace lacks, and why. */
+  warnings: string[];
+  calls: number;
+  launches: number;
+  durationNs: number;
+  /** The first call whose failure matters. */
+  firstCause?: number;
+}
+
+/** The trace that the panels show. */
+export const shownTrace = topic<TraceSummary | undefined>('trace.shown', undefined);
+
+/** The key of the preference that switches the tracer off. */
+export const TRACER_PREFERENCE = 'trace.tracer';
+
+/** `handled` is a failure that programs provoke on purpose; `consequence` only repeats an earlier kernel's fault. */
+export type Verdict = 'ok' | 'pending' | 'handled' | 'failed' | 'consequence';
+
+export interface Argument {
+  name?: string;
+  type?: string;
+  /** A kernel argument's bytes in memory order, such as "ee ff c0 00". */
+  hex?: string;
+  value?: string;
+  /** The device pointers that it is, or holds, at byte `at`. */
+  pointers?: Pointer[];
+}
+
+export interface Pointer {
+  at: number;
+  address: string;
+  /** From the start of the allocation. */
+  offset: number;
+  allocation: Allocation;
+}
+
+export interface Launch {
+  /** Unknown for a failed launch that only cuda-gdb saw. */
+  number?: number;
+  kernel: string;
+  signature?: string;
+  grid?: Dim3;
+  block?: Dim3;
+  dynamicSharedBytes?: number;
+  staticSharedBytes?: number;
+  stream?: string;
+  device?: number;
+  /** `captured` went into a graph; `suspect` was under way when a kernel's fault was first reported. */
+  status: 'launched' | 'pending' | 'never-ran' | 'captured' | 'suspect';
+  gpuNs?: number;
+}
+
+export interface Call {
+  /** Its position in the trace. */
+  id: number;
+  name: string;
+  /** The driver's. Unknown until the call returns. */
+  result?: number;
+  resultName?: string;
+  verdict: Verdict;
+  explanation?: string;
+  advice?: string;
+  /** The driver's own words about a failure. */
+  driverSays?: string;
+  firstCause?: true;
+  thread?: number;
+  /** Host time since the first call. */
+  startNs: number;
+  hostNs?: number;
+  location?: SourceLocation;
+  /** The program or library that called, where there is no `location`. */
+  module?: string;
+  /** Of a launch, the kernel's. */
+  arguments: Argument[];
+  launch?: Launch;
+}
+
+/** `repeats` counts equal failures in a row. */
+export type TraceRow = { call: Call; repeats: number } | { message: string };
+
+const inTrace = z.object({ trace: index });
+const page = { from: index, count: index.max(500) };
+
+const table = inTrace.extend({
+  table: z.enum(['launches', 'calls']),
+  /** Words that a row's name, source line or result must all hold. */
+  filter: z.string().max(500).default(''),
+  failedOnly: z.boolean().default(false),
+});
+export type TableQuery = z.infer<typeof table>;
+
+export interface Page<Row> {
+  total: number;
+  from: number;
+  rows: Row[];
+}
+
+export const traceRows = method('trace.rows', table.extend(page)).returns<Page<TraceRow>>();
+/** The row of a call, or the next after it. */
+export const traceRowOf = method('trace.rowOf', table.extend({ call: index })).returns<number>();
+
+export interface CallFrame {
+  module: string;
+  function?: string;
+  location?: SourceLocation;
+}
+
+export const traceCall = method('trace.call', inTrace.extend({ call: index })).returns<Call & { stack: CallFrame[] }>();
+
+export interface Allocation {
+  /** In the order of the run, so the same in a rerun. */
+  number: number;
+  address: string;
+  bytes: number;
+  kind: 'device' | 'managed' | 'pool' | 'mapped';
+  /** `released` went with its context. `leaked` was still live when the program exited. */
+  state: 'live' | 'freed' | 'released' | 'leaked';
+  device: number;
+  call: number;
+  freedBy?: number;
+  location?: SourceLocation;
+  module?: string;
+}
+
+export const traceAllocations = method(
+  'trace.allocations',
+  inTrace.extend({ ...page, unfreedOnly: z.boolean() }),
+).returns<Page<Allocation>>();
+
+export interface MemoryUse {
+  liveBytes: number;
+  liveCount: number;
+  peakBytes: number;
+  leaked: boolean;
+  /** What the driver last said, for all processes on each device. */
+  devices: { device: number; freeBytes: number; totalBytes: number; atNs: number }[];
+  /** The most that was allocated in each of `buckets` equal parts of the run. */
+  history: number[];
+}
+
+export const traceMemory = method(
+  'trace.memory',
+  inTrace.extend({ buckets: index.min(1).max(8192) }),
+).returns<MemoryUse>();
+
+/** One call or GPU activity, or `count` of them too close to tell apart. */
+export interface Span {
+  startNs: number;
+  endNs: number;
+  name: string;
+  kind: 'launch' | 'copy' | 'wait' | 'memory' | 'other' | 'failed';
+  count: number;
+  call?: number;
+}
+
+export interface Track {
+  name: string;
+  clock: 'host' | 'gpu';
+  spans: Span[];
+}
+
+export interface Mark {
+  atNs: number;
+  label: string;
+  kind: 'stop' | 'finding';
+  call?: number;
+}
+
+export const traceTimeline = method(
+  'trace.timeline',
+  inTrace.extend({ startNs: z.number(), endNs: z.number(), pixels: index.min(1).max(8192) }),
+).returns<{ tracks: Track[]; hiddenTracks: number; marks: Mark[] }>();
+
+export interface GpuTotal {
+  name: string;
+  count: number;
+  totalNs: number;
+  minNs: number;
+  maxNs: number;
+}
+
+/** Of a timed run, the longest first. */
+export const traceTotals = method('trace.totals', inTrace).returns<GpuTotal[]>();
+
+/** Runs the session's program again without the debugger, under CUPTI, and shows that trace. Progress counts calls. */
+export const timeRun = method('trace.timeRun', z.void()).returns<void, number>();
+/** Goes back from a timing run or a file to the session's trace. */
+export const showLiveTrace = method('trace.showLive', z.void()).returns();
+
+const file = z.object({ path: z.string().min(1) });
+export const openTrace = method('trace.open', file).returns();
+export const saveTrace = method('trace.save', file.extend({ format: z.enum(['warplens', 'perfetto']) })).returns();
+
+/** A launch's number, or a pattern for kernel names in which `*` stands for anything. */
+export const launchBreak = z.union([index.max(2 ** 32 - 2), z.string().trim().min(1).max(500)]);
+export type LaunchBreak = z.infer<typeof launchBreak>;
+
+export const launchBreaks = topic<LaunchBreak[]>('trace.launchBreaks', []);
+export const setLaunchBreaks = method('trace.setLaunchBreaks', z.array(launchBreak).max(32)).returns();
+
+export function formatDuration(ns: number): string {
+  const [scale, unit] = ns >= 1e9 ? [1e9, 's'] : ns >= 1e6 ? [1e6, 'ms'] : ns >= 1e3 ? [1e3, 'µs'] : [1, 'ns'];
+  return `${Number((ns / scale).toPrecision(4))} ${unit}`;
+}
+
+export const formatCount = (count: number) => count.toLocaleString('en-US');
+export const counted = (count: number, one: string, many = `${one}s`) =>
+  `${formatCount(count)} ${count === 1 ? one : many}`;
+
+export const formatArguments = (call: Call) =>
+  call.arguments
+    .map(({ name, value, hex }) => `${name && !call.launch ? `${name}=` : ''}${value ?? `{${hex}}`}`)
+    .join(', ');

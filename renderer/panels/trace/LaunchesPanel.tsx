@@ -1,0 +1,70 @@
+import { formatDim3 } from '../../../protocol/coordinates';
+import { type Call, formatArguments, formatCount, formatDuration, type TraceSummary } from '../../../protocol/trace';
+import { Name } from '../../widgets/Name';
+import { Empty } from '../../widgets/Status';
+import { CallTable } from './CallTable';
+import { Failure, Place, TONES, VerdictIcon } from './parts';
+import { useTrace } from './state';
+
+function LaunchRow({ call, repeats, trace }: { call: Call; repeats: number; trace: TraceSummary }) {
+  const { launch } = call;
+  const traced = trace.origin !== 'events';
+  const shared = (launch?.dynamicSharedBytes ?? 0) + (launch?.staticSharedBytes ?? 0);
+  const note = launch?.status === 'captured' || launch?.status === 'suspect' ? launch.status : undefined;
+  return (
+    <>
+      <span className="trace-number muted">{launch?.number ?? (repeats > 1 && `${formatCount(repeats)}×`)}</span>
+      <VerdictIcon call={call} />
+      <Name name={launch?.kernel ?? call.name} className={`trace-name ${TONES[call.verdict]}`} />
+      {launch && (
+        <>
+          <span className="trace-shape mono">{launch.grid && formatDim3(launch.grid)}</span>
+          <span className="trace-shape mono">{launch.block && formatDim3(launch.block)}</span>
+          <span className="trace-device">{launch.device}</span>
+          {traced && <span className="trace-size trace-wide">{launch.grid && formatCount(shared)}</span>}
+          {traced && <span className="trace-stream trace-wide ellipsis">{launch.stream}</span>}
+          {trace.origin === 'timed' && (
+            <span className="trace-time">{launch.gpuNs && formatDuration(launch.gpuNs)}</span>
+          )}
+        </>
+      )}
+      {call.explanation ? (
+        <Failure call={call} />
+      ) : (
+        <span className="trace-rest ellipsis value">
+          {note && <span className="badge">{note}</span>} {formatArguments(call).slice(0, 300)}
+        </span>
+      )}
+      {traced && (
+        <span className="trace-place ellipsis">
+          <Place of={call} />
+        </span>
+      )}
+    </>
+  );
+}
+
+export default function LaunchesPanel() {
+  const trace = useTrace();
+  if (!trace) return <Empty>Shows each kernel launch of a live program. A dump holds no history.</Empty>;
+  const traced = trace.origin !== 'events';
+  const head = (
+    <>
+      <span className="trace-number">#</span>
+      <span className="trace-name trace-indent">Kernel</span>
+      <span className="trace-shape">Grid</span>
+      <span className="trace-shape">Block</span>
+      <span className="trace-device">Device</span>
+      {traced && <span className="trace-size trace-wide">Shared</span>}
+      {traced && <span className="trace-stream trace-wide">Stream</span>}
+      {trace.origin === 'timed' && <span className="trace-time">GPU time</span>}
+      <span className="trace-rest ellipsis">{traced && 'Arguments'}</span>
+      {traced && <span className="trace-place">Launched at</span>}
+    </>
+  );
+  return (
+    <CallTable trace={trace} table="launches" label="kernel launches" head={head}>
+      {(call, repeats) => <LaunchRow call={call} repeats={repeats} trace={trace} />}
+    </CallTable>
+  );
+}

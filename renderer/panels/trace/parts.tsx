@@ -1,0 +1,37 @@
+import type { Allocation, Call, TraceSummary } from '../../../protocol/trace';
+import { Icon } from '../../widgets/Icon';
+import { SourceLink } from '../../widgets/Links';
+import './trace.css';
+
+export const Place = ({ of }: { of: Call | Allocation }) =>
+  of.location ? <SourceLink location={of.location} /> : <span className="muted">{of.module}</span>;
+
+export const TraceWarnings = ({ trace }: { trace: TraceSummary }) =>
+  trace.warnings.map((warning) => (
+    <div key={warning} className="trace-warning" role="status">
+      <Icon name="info" />
+      <span className="grow">{warning}</span>
+    </div>
+  ));
+
+export function VerdictIcon({ call }: { call: Call }) {
+  if (call.verdict === 'failed' || call.launch?.status === 'never-ran')
+    return <Icon name="error" className="tone-error" />;
+  if (call.verdict === 'consequence' || call.launch?.status === 'suspect')
+    return <Icon name="warning" className="tone-warning" />;
+  if (call.verdict === 'pending') return <Icon name="debug-stackframe" className="tone-warning" />;
+  return <Icon name={call.verdict === 'handled' ? 'info' : 'blank'} className="muted" />;
+}
+
+export const TONES = { ok: '', pending: '', handled: 'muted', failed: 'tone-error', consequence: 'tone-warning' };
+
+/** A failed call's result and reason, on one line. */
+export function Failure({ call }: { call: Call }) {
+  const lead = call.launch ? 'never ran' : `${call.result} ${call.resultName?.replace('CUDA_ERROR_', '')}`;
+  const text = `${lead}: ${call.explanation}${call.verdict === 'handled' ? ' (harmless as a rule)' : ''}`;
+  return (
+    <span className={`trace-rest ellipsis ${call.launch ? 'tone-error' : TONES[call.verdict]}`} title={text}>
+      {call.firstCause && <span className="badge">first cause</span>} {text}
+    </span>
+  );
+}
