@@ -25,7 +25,7 @@ test('the thread table of a full GPU', async ({ bare, fullDump }) => {
   expect(tableRows(fields).length).toBeGreaterThan(100_000);
   const json = JSON.stringify(fields);
   const tenth = Buffer.concat([
-    bytes.subarray(0, bytes.indexOf('},InfoCudaThreadsRow=', Math.floor(bytes.length / 10))),
+    bytes.subarray(0, bytes.indexOf('"},', Math.floor(bytes.length / 10)) + 1),
     Buffer.from('}]}\n'),
   ]);
   expect(parse(tenth).kind).toBe('result');

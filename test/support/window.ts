@@ -12,6 +12,17 @@ export const electronPath = () =>
     join(root, '.tools/electron/electron'),
   ].find((path) => path && existsSync(path));
 
+/** Runs in the page. */
+export const callFromPage = ({ name, params }) =>
+  new Promise((resolve, reject) => {
+    const id = 2 ** 40 + Math.floor(Math.random() * 2 ** 40);
+    globalThis.warplens.listen((message) => {
+      if (message.id === id && message.kind === 'result') resolve(message.value);
+      if (message.id === id && message.kind === 'failure') reject(new Error(message.problem.message));
+    });
+    globalThis.warplens.send({ kind: 'call', id, name, params });
+  });
+
 /** The real Electron app, with settings of its own. */
 export class Window {
   /** Console errors, uncaught exceptions and CSP violations. Any fails the test. */
@@ -81,6 +92,35 @@ export class Window {
       .first()
       .click();
     await this.idle();
+  }
+
+  /** Calls a method of the engine by its name, as the page would. */
+  call(name, params) {
+    return this.page.evaluate(callFromPage, { name, params });
+  }
+
+  /** Types a command into the cuda-gdb console. */
+  async console(line) {
+    await this.page.getByRole('tab', { name: 'Console' }).click();
+    await this.page.getByLabel('cuda-gdb command').fill(line);
+    await this.page.keyboard.press('Enter');
+    await this.idle();
+  }
+
+  /** A row of the Variables or Watch panel. */
+  variable(name, panel = 'variables') {
+    const named = this.page.locator('.variable-name').getByText(name, { exact: true });
+    return this.panel(panel).getByRole('row').filter({ has: named });
+  }
+
+  /** Types coordinates into the focus bar: `{Block: '1,2,0', Thread: '5,3,0'}`. */
+  async focusOn(coordinates) {
+    for (const [name, text] of Object.entries(coordinates)) {
+      const input = this.page.getByRole('group', { name: 'Focus' }).getByRole('textbox', { name });
+      await input.fill(text);
+      await input.press('Enter');
+      await this.idle();
+    }
   }
 
   /** The next native file dialog answers with this path. */

@@ -1,35 +1,25 @@
 import { buildHostProgram, lineOf } from '../support/files';
 import { expect, test } from '../support/window';
 
-const row = (panel, name) =>
-  panel.getByRole('row').filter({ has: panel.page().locator('.variable-name').getByText(name, { exact: true }) });
-
-async function console_(window, line) {
-  await window.page.getByRole('tab', { name: 'Console' }).click();
-  await window.page.getByLabel('cuda-gdb command').fill(line);
-  await window.page.keyboard.press('Enter');
-  await window.idle();
-}
-
 test('variables expand, mark changes and are edited; watches and the layout survive a restart', async ({ open }) => {
   const program = buildHostProgram('host.cpp');
   const window = await open(['--args', program, 'values']);
   const { page } = window;
   await window.until('ready');
-  await console_(window, `tbreak host.cpp:${lineOf('host.cpp', 'inner')}`);
+  await window.console(`tbreak host.cpp:${lineOf('host.cpp', 'inner')}`);
   await window.step('F5');
   const variables = window.panel('variables');
-  await expect(row(variables, 'count').first()).toHaveText(/count\s*2$/);
-  await expect(row(variables, 'small')).toContainText('{1, 2, 3}');
+  await expect(window.variable('count').first().locator('.value')).toHaveText('2');
+  await expect(window.variable('small')).toContainText('{1, 2, 3}');
 
   await window.step('F10');
   await expect(variables.locator('.changed')).toHaveText(['3']);
-  await row(variables, 'count').first().locator('.value').dblclick();
+  await window.variable('count').first().locator('.value').dblclick();
   await page.getByLabel('New value of count').fill('40 + 2');
   await page.keyboard.press('Enter');
-  await expect(row(variables, 'count').first()).toHaveText(/count\s*42$/);
-  await row(variables, 'alias').locator('.variable-name').click();
-  await expect(row(variables, '[2]')).toHaveText(/\[2\]\s*3$/);
+  await expect(window.variable('count').first().locator('.value')).toHaveText('42');
+  await window.variable('alias').locator('.variable-name').click();
+  await expect(window.variable('[2]').locator('.value')).toHaveText('3');
   await window.screenshot('variables');
 
   await page.getByRole('tab', { name: 'Watch' }).click();
@@ -39,9 +29,9 @@ test('variables expand, mark changes and are edited; watches and the layout surv
   }
   const watch = window.panel('watch');
   await expect(watch.getByRole('row')).toHaveText([/84/, /No symbol "nonsense"/, /would change the program/]);
-  await console_(window, 'set var count = 5');
+  await window.console('set var count = 5');
   await expect(watch.getByRole('row').first()).toContainText('10');
-  await console_(window, 'up');
+  await window.console('up');
   await expect(window.panel('stack').locator('[aria-current]')).toContainText('main');
   await window.screenshot('watch');
   await window.close();
@@ -63,14 +53,8 @@ test('the focus bar, the lists and the console move one focus, and every panel f
   await window.until('stopped');
   const bar = page.getByRole('group', { name: 'Focus' });
   const [block, thread] = ['Block', 'Thread'].map((name) => bar.getByRole('textbox', { name }));
-  const square = row(window.panel('variables'), 'square').locator('.value');
-  const type = async (input, text) => {
-    await input.fill(text);
-    await input.press('Enter');
-    await window.idle();
-  };
-  await type(block, '3');
-  await type(thread, '(10,0,0)');
+  const square = window.variable('square').locator('.value');
+  await window.focusOn({ Block: '3', Thread: '(10,0,0)' });
   await window
     .panel('stack')
     .getByRole('row', { name: /reduce/ })
@@ -78,7 +62,7 @@ test('the focus bar, the lists and the console move one focus, and every panel f
   await expect(square).toHaveText('100');
   await expect(bar.getByLabel('Lane', { exact: true })).toHaveText('10');
 
-  await type(thread, '500');
+  await window.focusOn({ Thread: '500' });
   await expect(
     page.getByRole('alert').filter({ hasText: 'outside the block, whose size is 128 × 1 × 1' }),
   ).toBeVisible();
@@ -90,7 +74,7 @@ test('the focus bar, the lists and the console move one focus, and every panel f
   await expect(square).toHaveText('1764');
   await page.keyboard.press('Alt+,');
   await expect(thread).toHaveValue('41,0,0');
-  await console_(window, 'cuda block 5 thread 66');
+  await window.console('cuda block 5 thread 66');
   await expect(block).toHaveValue('5,0,0');
   await expect(thread).toHaveValue('66,0,0');
 
