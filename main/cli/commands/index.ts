@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { doctorCommand } from './doctor';
 import { reportCommand } from './report';
+import { tensorCommand } from './tensor';
 import { threadsCommand } from './threads';
 import { valuesCommand } from './values';
 
@@ -12,4 +13,5 @@ export const subcommands: Subcommand[] = [
   threadsCommand,
   valuesCommand,
   doctorCommand,
+  tensorCommand,
 ];

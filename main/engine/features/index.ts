@@ -5,6 +5,7 @@ import { disassemblyFeature } from './disassembly';
 import { doctorFeature } from './doctor';
 import { findingsFeature } from './findings';
 import { focusFeature } from './focus';
+import { memoryFeature } from './memory';
 import { preferencesFeature } from './preferences';
 import { registersFeature } from './registers';
 import { remoteFeature } from './remote';
@@ -37,4 +38,5 @@ export const features: Feature[] = [
   registersFeature,
   doctorFeature,
   unhitFeature,
+  memoryFeature,
 ];

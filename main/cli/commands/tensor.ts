@@ -1,0 +1,159 @@
+import { resolve } from 'node:path';
+import { InvalidArgumentError, Option } from 'commander';
+import { addressSpace, type Dim3, formatThread, type Scope } from '../../../protocol/coordinates';
+import { dtype, numberText } from '../../../protocol/dtypes';
+import { WarplensError } from '../../../protocol/errors';
+import { elementCount, formatIndices, formatShape, indicesOf } from '../../../protocol/layout';
+import {
+  describeTensor,
+  exportTensor,
+  type Tally,
+  type TensorInfo,
+  type TensorStats,
+  tensorStats,
+  type ViewSpec,
+} from '../../../protocol/memory';
+import type { Engine } from '../../engine/engine';
+import { readNpyHeader } from '../../engine/features/memory/files';
+import { followsFocus } from '../../engine/features/memory/spaces';
+import { grantedFiles } from '../../engine/granted-files';
+import type { Stop } from '../../engine/stop';
+import { addSessionOptions, type SessionOptions, withStop } from '../headless';
+import { plainText, printResult, showProgress } from '../output';
+import { parseDim3 } from '../target-options';
+import type { Subcommand } from '.';
+
+interface TensorOptions extends SessionOptions, ViewSpec {
+  expr: string;
+  block?: Dim3;
+  thread?: Dim3;
+  out?: string;
+  compare?: string;
+  atol?: number;
+  rtol?: number;
+}
+
+function parseTolerance(text: string): number {
+  if (text.trim() === '' || !(Number(text) >= 0) || Number(text) === Infinity)
+    throw new InvalidArgumentError('Give a number of 0 or more, such as 1e-5.');
+  return Number(text);
+}
+
+export const tensorCommand: Subcommand = (program) => {
+  addSessionOptions(program.command('tensor'))
+    .description('statistics of an array in any memory space; export it, or compare it with a .npy file')
+    .requiredOption('--expr <expression>', 'a pointer, an array or an address')
+    .addOption(new Option('--dtype <type>', "the element type (default: the expression's own)").choices(dtype.options))
+    .option('--shape <sizes>', 'up to four sizes, such as 256,256 or image.height,image.width')
+    .addOption(new Option('--order <order>', 'row-major (the default) or column-major').choices(['row', 'column']))
+    .option('--pitch <bytes>', 'bytes from one row to the next')
+    .option('--strides <elements>', 'a stride for each size, in place of --order and --pitch')
+    .option('--slice <slice>', 'as in NumPy, such as "3,:,10:20"')
+    .addOption(new Option('--space <space>', 'the address space (default: found out)').choices(addressSpace.options))
+    .option('--block <X,Y,Z>', 'the block to look in (default: the one that stopped)', parseDim3)
+    .option('--thread <X,Y,Z>', 'the thread to look in, for local memory', parseDim3)
+    .option('--out <file>', 'write the elements to a .npy file, or to a .csv file')
+    .option('--compare <file>', 'compare with a .npy file; exit with 1 if they differ')
+    .option('--atol <number>', 'the absolute tolerance of --compare', parseTolerance)
+    .option('--rtol <number>', 'the relative tolerance of --compare', parseTolerance)
+    .action(async (operands: string[], options: TensorOptions) => {
+      // A bad file is reported before the program is run.
+      const reference = options.compare === undefined ? undefined : await readNpyHeader(options.compare);
+      await withStop(operands, options, (engine, stop) => examine(engine, stop, options, reference?.shape));
+    });
+};
+
+async function examine(engine: Engine, stop: Stop, options: TensorOptions, referenceShape?: number[]): Promise<void> {
+  const { expr: expression, atol, rtol } = options;
+  const granted = (path: string) => grantedFiles(engine).add(resolve(path)) && resolve(path);
+  const at = { stop: stop.info.id, scope: scopeOf(stop, options), expression };
+  let info = await engine.call(describeTensor, { ...at, view: options });
+  if (!options.shape && referenceShape && (info.guessed || info.fullShape.length === 1) && !options.slice) {
+    const fits = info.guessed || elementCount(referenceShape) === elementCount(info.fullShape);
+    if (fits)
+      info = await engine.call(describeTensor, { ...at, view: { ...options, shape: `${referenceShape}` || '1' } });
+  }
+  if (info.guessed)
+    throw new WarplensError('bad-input', `The length of ${expression} is not known.`, 'Give it with --shape R,C.');
+  if (!info.ownDtype && !options.dtype)
+    info.warnings.push(`${info.type} names no element type, so these are bytes. Give one with --dtype.`);
+
+  const { tensor } = info;
+  const onProgress = (fraction: number) => showProgress(`Reading ${expression}: ${Math.round(fraction * 100)}%`);
+  const source =
+    options.compare === undefined ? undefined : ({ kind: 'file', path: granted(options.compare) } as const);
+  const stats = await engine.call(
+    tensorStats,
+    { ...tensor, comparison: source && { source, atol, rtol } },
+    { onProgress },
+  );
+  const { count, first = 0, reason } = stats.unreadable;
+  if (count > 0) {
+    const all = elementCount(tensor.layout.shape);
+    const where = `from ${formatIndices(tensor.layout.shape, first)} of ${expression} in ${tensor.layout.space} memory`;
+    const message = `${count} of ${all} elements cannot be read, ${where}. ${reason}`;
+    if (count === all || source) throw new WarplensError('refused', message, 'Check the pointer, --shape and --dtype.');
+    info.warnings.push(`${message} The figures are of the rest.`);
+  }
+  if (options.out !== undefined) {
+    const format = /\.csv$/i.test(options.out) ? 'csv' : 'npy';
+    await engine.call(exportTensor, { ...tensor, path: granted(options.out), format }, { onProgress });
+  }
+  printResult(options, asJson(info, stats), () => asLines(expression, info, stats));
+  for (const warning of info.warnings) process.stderr.write(`${plainText(`warplens: ${warning}`)}\n`);
+  if (stats.mismatch?.count) process.exitCode = 1;
+}
+
+function scopeOf(stop: Stop, { block, thread }: TensorOptions): Scope {
+  const stopped = stop.info.thread;
+  if (!block && !thread) return { thread: stopped, frame: 0 };
+  if (stopped.kind === 'host')
+    throw new WarplensError(
+      'bad-input',
+      'The program stopped in host code, where there is no block or thread to name.',
+    );
+  return { thread: { ...stopped, block: block ?? stopped.block, thread: thread ?? [0, 0, 0] }, frame: 0 };
+}
+
+function asJson({ tensor: { layout }, warnings }: TensorInfo, { finite, ...stats }: TensorStats): object {
+  const first = (tally?: Tally) => (tally?.first === undefined ? undefined : indicesOf(layout.shape, tally.first));
+  return {
+    ...{ dtype: layout.dtype, shape: layout.shape, space: layout.space, address: layout.address },
+    ...{ min: finite?.min, max: finite?.max, mean: finite?.mean, zeroCount: stats.zero.count },
+    ...{ nanCount: stats.nan.count, firstNan: first(stats.nan), infCount: stats.inf.count, firstInf: first(stats.inf) },
+    ...{ unreadableCount: stats.unreadable.count, firstUnreadable: first(stats.unreadable) },
+    ...{ mismatches: stats.mismatch?.count, firstMismatch: first(stats.mismatch) },
+    ...{ maxDifference: stats.mismatch?.maxDifference, atol: stats.mismatch?.atol, rtol: stats.mismatch?.rtol },
+    warnings,
+  };
+}
+
+function asLines(expression: string, { tensor: { layout, scope } }: TensorInfo, stats: TensorStats): string[] {
+  const { finite, mismatch } = stats;
+  const { shape, space } = layout;
+  const line = (name: string, text: string) => `  ${name.padEnd(12)}${text}`;
+  const extreme = (value: number, at: number) => `${numberText(layout.dtype, value)} at ${formatIndices(shape, at)}`;
+  const tally = ({ count, first }: Tally) =>
+    first === undefined ? '0' : `${count}, the first at ${formatIndices(shape, first)}`;
+  const owner = followsFocus(space) ? `, seen from ${formatThread(scope.thread)}` : '';
+  return [
+    `${expression}: ${formatShape(shape)} ${layout.dtype} at ${layout.address} in ${space} memory${owner}`,
+    ...(finite
+      ? [
+          line('min', extreme(finite.min, finite.minAt)),
+          line('max', extreme(finite.max, finite.maxAt)),
+          line('mean', String(Number(finite.mean.toPrecision(7)))),
+        ]
+      : []),
+    line('zero', tally(stats.zero)),
+    line('NaN', tally(stats.nan)),
+    line('infinite', tally(stats.inf)),
+    ...(stats.unreadable.count > 0 ? [line('unreadable', tally(stats.unreadable))] : []),
+    ...(mismatch
+      ? [
+          line('mismatches', `${tally(mismatch)} (atol ${mismatch.atol}, rtol ${mismatch.rtol})`),
+          line('worst', `off by ${Number(mismatch.maxDifference.toPrecision(7))}`),
+        ]
+      : []),
+  ];
+}

@@ -1,0 +1,60 @@
+import type { AddressSpace } from '../../../../protocol/coordinates';
+import type { Dtype } from '../../../../protocol/dtypes';
+
+export interface CType {
+  kind: 'pointer' | 'array' | 'object';
+  /** The space of the data, where the type names one. `generic` names none. */
+  space?: AddressSpace;
+  /** The innermost element's name, without qualifiers or template arguments. A pointer is `*`. */
+  element: string;
+  /** Of the array, or of the array that is pointed to. An unknown size is 0. */
+  sizes: number[];
+}
+
+const SPACES: Record<string, AddressSpace> = {
+  ...{ global: 'global', managed_global: 'global', shared: 'shared', local: 'local' },
+  ...{ constant: 'constant', parameter: 'parameter' },
+};
+
+/** Reads what `ptype` prints, such as `const @shared float (*)[16]`. */
+export function parseType(printed: string): CType {
+  let type = printed.replace(/^type = /, '').replace(/\bcomplex(?:<(float|double)>| (float|double))/, 'complex_$1$2');
+  type = type.replace(/^(.*?)\benum\b[^{]*?(?: : ([^{]+))?\{.*\}/s, (_, before, base) => `${before}${base ?? 'int'}`);
+  type = type.replace(/(\[with | : |\{).*\}/s, '').replace(/<.*>/s, '');
+  type = type.replace(/\(&+\)|&/g, '').replace(/__attribute__ \(\(vector_size\((\d+)\)\)\)/, '[$1]');
+  const sizes = [...type.matchAll(/\[([^\]]*)\]/g)].map(([, size]) => Number(size) || 0);
+  const levels = type.replace(/\[.*/s, '').split('*');
+  const isPointer = sizes.length > 0 ? /\([^)]*\*/.test(type) : levels.length > 1;
+  const data = isPointer ? levels.slice(0, -1) : levels;
+  const qualifier = /@(\w+)/.exec(data.at(-1) ?? '')?.[1] ?? '';
+  const name = data[0]?.replace(/@\w+|\b(const|volatile|restrict|__restrict__|struct|class|union|_Atomic)\b|[()]/g, '');
+  return {
+    kind: isPointer ? 'pointer' : sizes.length > 0 ? 'array' : 'object',
+    space: Object.hasOwn(SPACES, qualifier) ? SPACES[qualifier] : undefined,
+    element: data.length > 1 ? '*' : (name ?? '').trim().replace(/\s+/g, ' '),
+    sizes,
+  };
+}
+
+const NAMES: [RegExp, Dtype][] = [
+  [/^(double([1-4](_\d+a)?)?|_Float64|complex_double)$/, 'f64'],
+  [/^(float[1-4]?|_Float32|cutlass::tfloat32_t)$/, 'f32'],
+  [/^complex_float$/, 'c64'],
+  [/bfloat16|^__bf16$/i, 'bf16'],
+  [/(^(__(nv_)?)?half2?(_raw)?|^_Float16|^__fp16|::Half|::half(_t)?)$/, 'f16'],
+  [/e4m3(fn|_t)?$/, 'e4m3'],
+  [/e5m2(_t)?$/, 'e5m2'],
+  [/^__nv_fp4x[24]_e2m1$|e2m1fn_x2$/, 'e2m1'],
+  [/^(bool|_Bool)$/, 'bool'],
+  [/^(\*|ulong(long)?[1-4](_\d+a)?|(?=.*unsigned)(unsigned |long |int )*long( unsigned)?( int)?)$/, 'u64'],
+  [/^(long(long)?[1-4](_\d+a)?|long( long)?( int)?)$/, 'i64'],
+  [/^(ushort[1-4]|unsigned short( int)?|short unsigned int|char16_t)$/, 'u16'],
+  [/^(short[1-4]|short( int)?)$/, 'i16'],
+  [/^(uchar[1-4]|unsigned char|char8_t|std::byte|__nv_fp4_e2m1)$/, 'u8'],
+  [/^(char[1-4]|(signed )?char)$/, 'i8'],
+  [/^(uint[1-4]|dim3|unsigned( int)?|char32_t)$/, 'u32'],
+  [/^(int[1-4]?|wchar_t)$/, 'i32'],
+];
+
+/** The element type of a scalar, or of a vector type's lanes. */
+export const dtypeNamed = (name: string) => NAMES.find(([pattern]) => pattern.test(name))?.[1];

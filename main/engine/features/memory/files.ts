@@ -1,0 +1,99 @@
+import { type FileHandle, open, rename, rm, stat } from 'node:fs/promises';
+import { DTYPE_BYTES, type Dtype, elementText } from '../../../../protocol/dtypes';
+import { WarplensError } from '../../../../protocol/errors';
+import { elementCount, formatIndices, rowMajorStrides } from '../../../../protocol/layout';
+import { MAX_HEADER_BYTES, type NpyHeader, nativeElements, npyHeader, parseNpyHeader, savedDtype } from './npy';
+import { type Loader, Pages } from './pages';
+import { assertWithinLimit, type Block, everything, isReadable, type Job, scan } from './scan';
+import { Tensor } from './tensor';
+
+// These are the user's own files, on the machine that the window or the command runs on.
+
+const explain = (what: string) => (error: unknown) => {
+  if (!(error instanceof Error && 'syscall' in error)) throw error;
+  const cause = error.message.replace(/^\w+: |, \w+( '.*')?$/gs, '');
+  throw new WarplensError('storage', `${what}: ${cause}.`, 'Check the path, its permissions and the free space.');
+};
+
+async function readPart(path: string, offset: number, length: number): Promise<Buffer> {
+  const file = await open(path).catch(explain(`${path} cannot be read`));
+  try {
+    const { buffer, bytesRead } = await file.read(Buffer.allocUnsafeSlow(length), 0, length, offset);
+    return buffer.subarray(0, bytesRead);
+  } finally {
+    await file.close();
+  }
+}
+
+/** `version` changes when the file does. */
+export async function readNpyHeader(path: string): Promise<NpyHeader & { version: string }> {
+  const info = await stat(path).catch(explain(`${path} cannot be read`));
+  if (!info.isFile()) throw new WarplensError('bad-input', `${path} is not a file.`, 'Name a .npy file.');
+  const header = parseNpyHeader(await readPart(path, 0, MAX_HEADER_BYTES), info.size, path);
+  return { ...header, version: `${info.size} ${info.mtimeMs}` };
+}
+
+/** Reads lazily. Raw bytes are taken to be of `rawDtype`, if they have its size. */
+export function npyTensor(path: string, header: NpyHeader, rawDtype: Dtype): Tensor {
+  const { dtype = rawDtype, shape, itemBytes } = header;
+  const size = DTYPE_BYTES[dtype];
+  if (!header.dtype && size !== itemBytes) {
+    const message = `${path} holds untyped ${itemBytes}-byte elements, which cannot be ${dtype}.`;
+    throw new WarplensError('bad-input', message, "Convert it with astype('float32').");
+  }
+  if (elementCount(shape) === 0) throw new WarplensError('bad-input', `${path} holds no elements.`);
+  const widening = itemBytes / size;
+  const loader: Loader = (extents) =>
+    Promise.all(
+      extents.map(async ({ offset, length }) => {
+        const bytes = await readPart(path, header.dataOffset + offset * widening, length * widening);
+        if (bytes.length < length * widening) throw new WarplensError('storage', `${path} changed while it was read.`);
+        return { bytes: nativeElements(header, bytes), holes: [] };
+      }),
+    );
+  const strides = header.fortranOrder ? rowMajorStrides(shape.toReversed()).reverse() : rowMajorStrides(shape);
+  return new Tensor({ dtype, shape, strides, offset: 0 }, new Pages(elementCount(shape) * size, size, loader));
+}
+
+/** An existing file is replaced only once the new one is whole. */
+export async function replaceFile(path: string, write: (file: FileHandle) => Promise<unknown>): Promise<void> {
+  const existing = await stat(path).catch(() => undefined);
+  if (existing && !existing.isFile()) throw new WarplensError('bad-input', `${path} is not a file.`, 'Name a file.');
+  const partial = `${path}.${process.pid}.part`;
+  try {
+    const file = await open(partial, 'w');
+    await write(file).finally(() => file.close());
+    await rename(partial, path);
+  } catch (error) {
+    await rm(partial, { force: true }).catch(() => {});
+    explain(`${path} cannot be written`)(error);
+  }
+}
+
+/** A file has no way to say "unreadable", and zeros would be a lie. */
+export function assertReadable(block: Block, shape: number[]): void {
+  const at = block.flagged ? block.values.findIndex((_, at) => !isReadable(block, at)) : -1;
+  if (at < 0) return;
+  const message = `Element ${formatIndices(shape, block.start + at)} cannot be read. ${block.reason}`;
+  throw new WarplensError('refused', message, 'Narrow the shape or the slice to the readable part.');
+}
+
+export async function exportTo(path: string, format: 'npy' | 'csv', job: Job): Promise<void> {
+  const { tensor } = job;
+  const { dtype, shape } = tensor;
+  assertWithinLimit(tensor.cost(tensor.count));
+  const npy = ({ values, bytes }: Block) =>
+    savedDtype(dtype) === dtype
+      ? bytes.subarray(0, values.length * DTYPE_BYTES[dtype])
+      : new Uint8Array(new Float32Array(values).buffer);
+  const width = shape.length > 1 ? (shape.at(-1) ?? 1) : 1;
+  const csv = ({ values, bytes, start }: Block) =>
+    Array.from(values, (_, at) => `${elementText(dtype, bytes, at)}${(start + at + 1) % width ? ',' : '\n'}`).join('');
+  await replaceFile(path, async (file) => {
+    if (format === 'npy') await file.appendFile(npyHeader(savedDtype(dtype), shape));
+    await scan(job, everything(tensor), (block) => {
+      assertReadable(block, shape);
+      return file.appendFile(format === 'npy' ? npy(block) : csv(block));
+    });
+  });
+}

@@ -1,0 +1,60 @@
+import { baseName } from '../../../../protocol/coordinates';
+import { WarplensError } from '../../../../protocol/errors';
+import { formatShape } from '../../../../protocol/layout';
+import type { Comparison, ReferenceSource } from '../../../../protocol/memory';
+import { attached, type Engine } from '../../engine';
+import { assertGranted } from '../../granted-files';
+import { defaultTolerance } from './compare';
+import { assertReadable, npyTensor, readNpyHeader } from './files';
+import { Pages } from './pages';
+import { everything, type Job, scan } from './scan';
+import type { Tensor } from './tensor';
+
+/** They belong to the engine, so that a snapshot of one run can be compared with the next. */
+const kept = attached<Engine, { snapshot?: { id: number; tensor: Tensor }; file?: { key: string; tensor: Tensor } }>(
+  () => ({}),
+);
+
+export async function takeSnapshot(engine: Engine, job: Job): Promise<ReferenceSource> {
+  const { tensor } = job;
+  await scan(job, everything(tensor), (block) => assertReadable(block, tensor.shape));
+  // Pages never change once read, so the snapshot shares them; it must not hold on to the stop.
+  const pages = new Pages(tensor.pages.length, tensor.pages.elementBytes, async () => []);
+  for (const [number, { bytes }] of tensor.pages.loaded) pages.loaded.set(number, { bytes });
+  const id = (kept(engine).snapshot?.id ?? 0) + 1;
+  kept(engine).snapshot = { id, tensor: tensor.over(pages) };
+  return { kind: 'snapshot', id };
+}
+
+export async function referenceFor(engine: Engine, tensor: Tensor, comparison: Comparison): Promise<Job['reference']> {
+  const { source } = comparison;
+  const reference =
+    source.kind === 'file' ? await fileTensor(engine, source.path, tensor) : snapshot(engine, source.id);
+  const [ours, theirs] = [tensor, reference].map(({ shape }) => shape.filter((size) => size > 1));
+  const flat = ours?.length === 1 || theirs?.length === 1;
+  if (reference.count !== tensor.count || (!flat && `${ours}` !== `${theirs}`)) {
+    const name = source.kind === 'file' ? baseName(source.path) : 'The snapshot';
+    throw new WarplensError(
+      'bad-input',
+      `${name} has shape ${formatShape(reference.shape) || '1'}, but the tensor has ${formatShape(tensor.shape)}.`,
+      'Give the tensor the same shape, or take a slice of it.',
+    );
+  }
+  const defaults = defaultTolerance(tensor.dtype);
+  return { tensor: reference, atol: comparison.atol ?? defaults.atol, rtol: comparison.rtol ?? defaults.rtol };
+}
+
+function snapshot(engine: Engine, id: number): Tensor {
+  const { snapshot } = kept(engine);
+  if (snapshot?.id !== id) throw new WarplensError('not-found', 'That snapshot has been replaced.', 'Keep a new one.');
+  return snapshot.tensor;
+}
+
+async function fileTensor(engine: Engine, path: string, { dtype }: Tensor): Promise<Tensor> {
+  assertGranted(engine, path);
+  const header = await readNpyHeader(path);
+  const key = `${path} ${header.version} ${dtype}`;
+  const state = kept(engine);
+  if (state.file?.key !== key) state.file = { key, tensor: npyTensor(path, header, dtype) };
+  return state.file.tensor;
+}

@@ -1,0 +1,173 @@
+import { z } from 'zod';
+import { method } from './contract';
+import { addressSpace, hexAddress, index, inScope, type Scope } from './coordinates';
+import { type Dtype, dtype } from './dtypes';
+
+/** No job reads more than this. Windows of a larger buffer can still be browsed. */
+export const MAX_JOB_BYTES = 4 * 2 ** 30;
+export const MAX_DIMENSIONS = 4;
+export const MAX_GRID_CELLS = 2 ** 19;
+
+const text = z.string().max(2000);
+const size = z.number().int().positive();
+
+/** How the user wants memory seen, as typed. Sizes, strides, the pitch and indices may be expressions. */
+export const viewSpec = z.object({
+  space: addressSpace.optional(),
+  dtype: dtype.optional(),
+  /** "rows, columns". One size may be -1 if the length is known. */
+  shape: text.optional(),
+  order: z.enum(['row', 'column']).optional(),
+  /** Bytes from one row to the next, or one column in column-major order. */
+  pitch: text.optional(),
+  /** In elements. They replace `order` and `pitch`. */
+  strides: text.optional(),
+  /** As in NumPy: "3, :, 10:20:2". */
+  slice: text.optional(),
+});
+export type ViewSpec = z.infer<typeof viewSpec>;
+
+/** Where each element is. Elements are numbered in row-major order of `shape`, whatever their order in memory. */
+export const layout = z
+  .object({
+    space: addressSpace,
+    address: hexAddress,
+    /** The extent of the buffer from `address`, before slicing. */
+    bytes: size,
+    dtype,
+    shape: z.array(size).min(1).max(MAX_DIMENSIONS),
+    /** In elements, as is `offset`, the place of element 0. */
+    strides: z.array(z.number().int()),
+    offset: index,
+  })
+  .refine(({ shape, strides }) => shape.length === strides.length, 'needs a stride for each size');
+export type Layout = z.infer<typeof layout>;
+
+export interface TensorInfo {
+  /** The stop and scope that the expression was found in, and the parameters of all further queries. */
+  tensor: { stop: number; scope: Scope; layout: Layout };
+  /** The expression's C type, and the element type that it implies. */
+  type: string;
+  ownDtype?: Dtype;
+  /** Before slicing. */
+  fullShape: number[];
+  /** Nothing gave the length, so the shape is only a first look. */
+  guessed: boolean;
+  warnings: string[];
+}
+
+const expression = text.trim().min(1, 'Give an expression.');
+
+/** The expression is taken from the scope's frame, or else the nearest caller that knows it. */
+export const describeTensor = method(
+  'tensor.describe',
+  inScope.extend({ expression, view: viewSpec }),
+).returns<TensorInfo>();
+
+export const referenceSource = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('file'), path: z.string().min(1) }),
+  z.object({ kind: z.literal('snapshot'), id: index }),
+]);
+export type ReferenceSource = z.infer<typeof referenceSource>;
+
+/** Elements match if |value - reference| <= atol + rtol * |reference|, or if both are NaN. */
+export const comparison = z.object({
+  source: referenceSource,
+  atol: z.number().nonnegative().optional(),
+  rtol: z.number().nonnegative().optional(),
+});
+export type Comparison = z.infer<typeof comparison>;
+
+export const tensorQuery = inScope.extend({ layout, comparison: comparison.optional() });
+export type TensorQuery = z.infer<typeof tensorQuery>;
+
+/** What is true of an element, or of any element in a cell. */
+export const Flag = { nan: 1, inf: 2, unreadable: 4, changed: 8, mismatch: 16, pending: 32 } as const;
+
+/** A rectangle of the elements, set out `wrap` to a row, in cells of `rowStep` by `columnStep` elements. */
+export const gridWindow = z
+  .object({ wrap: size, row: index, column: index, rows: size, columns: size, rowStep: size, columnStep: size })
+  .refine(({ rows, columns }) => rows * columns <= MAX_GRID_CELLS, 'has too many cells');
+export type GridWindow = z.infer<typeof gridWindow>;
+
+/** `rows` by `columns` cells. A cell with no finite element has `low` above `high`. */
+export interface Grid extends GridWindow {
+  low: Float64Array;
+  high: Float64Array;
+  flags: Uint8Array;
+  /** The cells' own bytes, if each is one element. */
+  bytes?: Uint8Array;
+  /** Why the first unreadable element is so. */
+  unreadable?: string;
+  fraction: number;
+}
+
+/** Progress is the grid so far. With `difference` the values are those of the tensor less the reference. */
+export const tensorGrid = method(
+  'tensor.grid',
+  tensorQuery.extend({ window: gridWindow, difference: z.boolean().optional() }),
+).returns<Grid, Grid>();
+
+export interface Tally {
+  count: number;
+  first?: number;
+}
+
+export interface TensorStats {
+  /** Of the finite elements. */
+  finite?: { min: number; max: number; mean: number; minAt: number; maxAt: number };
+  zero: Tally;
+  nan: Tally;
+  inf: Tally;
+  unreadable: Tally & { reason?: string };
+  changed: Tally;
+  /** How many stops back the tensor was last read, which is what `changed` is about. */
+  stopsBack?: number;
+  mismatch?: Tally & { maxDifference: number; atol: number; rtol: number };
+}
+
+export const tensorStats = method('tensor.stats', tensorQuery).returns<TensorStats, number>();
+
+/** Counts in equal bins from `low` to `high`, both included. */
+export const tensorHistogram = method(
+  'tensor.histogram',
+  tensorQuery.extend({ low: z.number(), high: z.number(), bins: size.max(1024) }),
+).returns<number[], number>();
+
+export const sought = z.union([
+  z.enum(['nan', 'inf', 'unreadable', 'changed', 'mismatch']),
+  z.object({ low: z.number(), high: z.number() }),
+]);
+export type Sought = z.infer<typeof sought>;
+
+/** The first such element from `from` on, going round at the end. */
+export const findElement = method('tensor.find', tensorQuery.extend({ sought, from: index })).returns<
+  number | undefined,
+  number
+>();
+
+export interface ElementInfo {
+  address: string;
+  flags: number;
+  /** Absent if it is unreadable. */
+  value?: { text: string; hex: string; number: number };
+  unreadable?: string;
+  reference?: string;
+}
+
+export const tensorElement = method('tensor.element', tensorQuery.extend({ element: index })).returns<ElementInfo>();
+
+export const writeElement = method('tensor.write', tensorQuery.extend({ element: index, value: text })).returns();
+
+/** Keeps the elements as they are now, in place of any earlier snapshot. */
+export const keepSnapshot = method('tensor.snapshot', tensorQuery).returns<ReferenceSource, number>();
+
+export const exportTensor = method(
+  'tensor.export',
+  tensorQuery.extend({ path: z.string(), format: z.enum(['npy', 'csv']) }),
+).returns<void, number>();
+
+export const savePicture = method(
+  'tensor.savePicture',
+  z.object({ path: z.string(), png: z.instanceof(Uint8Array) }),
+).returns();

@@ -1,0 +1,203 @@
+import './memory.css';
+import { type MouseEvent, useMemo, useRef, useState } from 'react';
+import { z } from 'zod';
+import { dtype } from '../../../protocol/dtypes';
+import { elementCount, formatShape } from '../../../protocol/layout';
+import {
+  type Comparison,
+  findElement,
+  type Sought,
+  type TensorInfo,
+  tensorElement,
+  tensorStats,
+  type ViewSpec,
+  viewSpec,
+} from '../../../protocol/memory';
+import { showTensor, useIntent } from '../../core/intents';
+import { readPreference, usePreference, writePreference } from '../../core/preferences';
+import { useQuery } from '../../core/query';
+import { useSession } from '../../core/session';
+import { type MenuItem, openContextMenu } from '../../widgets/ContextMenu';
+import { IconButton } from '../../widgets/Icon';
+import { Empty, NeedsStop, Progress, QueryStatus } from '../../widgets/Status';
+import { compareMenu, exportMenu, useJob } from './actions';
+import { Field } from './Field';
+import { HeatMap } from './HeatMap';
+import { Histogram } from './Histogram';
+import { LinePlot } from './LinePlot';
+import { Origin, Warnings } from './Origin';
+import { Picture } from './Picture';
+import { Cancelled, useDescription } from './queries';
+import { hasLayoutOptions, LayoutBar, TypeAndShape } from './ShapeBar';
+import { CompareBar, Readout, StatsLine } from './Summary';
+import { TensorTable } from './TensorTable';
+
+const viewName = z.enum(['Heat map', 'Table', 'Picture', 'Line plot', 'Histogram']);
+const ICONS: Record<z.infer<typeof viewName>, string> = {
+  ...{ 'Heat map': 'flame', Table: 'table', Picture: 'file-media' },
+  ...{ 'Line plot': 'graph-line', Histogram: 'graph' },
+};
+const OWN_SHAPE: ViewSpec = {};
+
+export default function TensorPanel() {
+  const session = useSession();
+  const viewKey = (variable: string) => `tensor.layout ${session?.workspace} ${variable}`;
+  const [expression, setExpression] = useState('');
+  const [view, setView] = usePreference(viewKey(expression), viewSpec, OWN_SHAPE);
+  const [selected, setSelected] = useState(0);
+  const [comparison, setComparison] = useState<Comparison>();
+  const [optionsOpen, setOptionsOpen] = useState(false);
+  const open = (next: string, element = 0) => {
+    if (next !== expression) setComparison(undefined);
+    setExpression(next);
+    setSelected(element);
+  };
+  useIntent(showTensor, ({ expression: next, element, space, shape, dtype: type }) => {
+    const remembered = readPreference(viewKey(next), viewSpec, OWN_SHAPE);
+    // An element is numbered in the layout that came with it.
+    if (space || shape || type || element !== undefined) {
+      const given = { space, shape, dtype: dtype.safeParse(type).data };
+      writePreference(viewKey(next), shape || type || element !== undefined ? given : { ...remembered, space });
+    }
+    open(next, element);
+  });
+
+  const description = useDescription(expression, view);
+  const info = description.data;
+  const onChange = (changes: ViewSpec) => setView({ ...view, ...changes });
+  const showsOptions = optionsOpen || hasLayoutOptions(view);
+  return (
+    <>
+      <div className="panel-bar">
+        <Field
+          label="Pointer, array or address"
+          placeholder="Pointer or array"
+          className="grow"
+          value={expression}
+          onCommit={open}
+        />
+        <TypeAndShape {...{ view, info, onChange }} />
+        <IconButton
+          icon="settings"
+          label="Slice, pitch, strides and order"
+          aria-pressed={showsOptions}
+          onClick={() => setOptionsOpen(!optionsOpen)}
+        />
+      </div>
+      {showsOptions && <LayoutBar {...{ view, onChange }} />}
+      <QueryStatus query={description} label="Finding the address" />
+      {info && (
+        <TensorViews
+          {...{ info, expression, comparison }}
+          stale={description.stale}
+          selected={Math.min(selected, elementCount(info.tensor.layout.shape) - 1)}
+          onSelect={setSelected}
+          onCompare={setComparison}
+        />
+      )}
+      {!info && !session?.stop && <NeedsStop what="an array as a table, a heat map or a picture" />}
+      {session?.stop && !expression && (
+        <Empty>Type a pointer, an array or an address, or click the grid beside one in Variables.</Empty>
+      )}
+    </>
+  );
+}
+
+interface ViewsProps {
+  info: TensorInfo;
+  expression: string;
+  stale: boolean;
+  selected: number;
+  comparison: Comparison | undefined;
+  onSelect(element: number): void;
+  onCompare(comparison: Comparison | undefined): void;
+}
+
+function TensorViews({ info, expression, stale, selected, comparison, onSelect, onCompare }: ViewsProps) {
+  const [shown, setShown] = usePreference('tensor.view', viewName, 'Heat map');
+  const whole = useQuery(tensorStats, { ...info.tensor, comparison });
+  // A reference that does not fit is reported once, and the tensor is still shown.
+  const compared = comparison && !(whole.problem && whole.problem.code !== 'cancelled') ? comparison : undefined;
+  const tensor = useMemo(() => ({ ...info.tensor, comparison: compared }), [info, compared]);
+  const element = useQuery(tensorElement, { ...tensor, element: selected });
+  const { run, running } = useJob();
+  const body = useRef<HTMLDivElement>(null);
+  const { layout } = tensor;
+  const stats = whole.data;
+
+  const onFind = async (sought: Sought) => {
+    const found = await run('Searching', findElement, { ...tensor, sought, from: selected + 1 });
+    if (found?.result !== undefined) onSelect(found.result);
+  };
+  const openMenu = ({ currentTarget }: MouseEvent, items: MenuItem[]) => {
+    const { left, bottom } = currentTarget.getBoundingClientRect();
+    openContextMenu({ clientX: left, clientY: bottom }, items);
+  };
+  const props = { tensor, selected, onSelect };
+  return (
+    <div ref={body} className={`memory-body ${stale ? 'stale' : ''}`}>
+      <div className="memory-line">
+        <span className="tensor-views">
+          {viewName.options.map((name) => (
+            <IconButton
+              key={name}
+              icon={ICONS[name]}
+              label={name}
+              aria-pressed={name === shown}
+              onClick={() => setShown(name)}
+            />
+          ))}
+        </span>
+        <span className="mono" title={info.type}>
+          {formatShape(layout.shape)} {layout.dtype}
+        </span>
+        <Origin {...tensor} />
+        <span className="grow" />
+        <IconButton
+          icon="diff"
+          label="Compare"
+          aria-haspopup="menu"
+          onClick={(event) =>
+            openMenu(
+              event,
+              compareMenu(info.tensor, run, (source) => onCompare({ ...comparison, source })),
+            )
+          }
+        />
+        <IconButton
+          icon="export"
+          label="Export"
+          aria-haspopup="menu"
+          onClick={(event) =>
+            openMenu(event, exportMenu(info.tensor, expression, run, body.current?.querySelector('canvas') ?? null))
+          }
+        />
+      </div>
+      {comparison && (
+        <CompareBar {...{ comparison, onSelect, onFind }} mismatch={stats?.mismatch} onChange={onCompare} />
+      )}
+      {info.guessed && (
+        <div className="memory-line muted">The length is unknown: this is only the start. Type a shape.</div>
+      )}
+      <Warnings info={info} unreadable={stats?.unreadable.reason} />
+      <Cancelled key={`${expression} ${layout.shape}`} value={whole.problem?.code === 'cancelled'}>
+        {shown === 'Heat map' && <HeatMap {...props} stats={stats} />}
+        {shown === 'Table' && <TensorTable {...props} />}
+        {shown === 'Picture' && <Picture {...props} stats={stats} />}
+        {shown === 'Line plot' && <LinePlot {...props} />}
+        {shown === 'Histogram' && stats?.finite && (
+          <Histogram {...{ tensor, onFind }} range={stats.finite} value={element.data?.value?.number} />
+        )}
+        {shown === 'Histogram' && !stats?.finite && (
+          <div className="empty grow">{stats && 'No element is finite.'}</div>
+        )}
+      </Cancelled>
+      <div className={whole.stale || element.stale ? 'stale' : ''}>
+        {stats && <StatsLine {...{ layout, stats, onSelect, onFind }} />}
+        <Readout {...props} element={element.data} />
+      </div>
+      <QueryStatus query={whole} label="Reading" fraction={whole.progress} />
+      {running && <Progress {...running} />}
+    </div>
+  );
+}

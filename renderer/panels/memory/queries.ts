@@ -1,0 +1,55 @@
+import { createContext, useContext, useEffect, useRef } from 'react';
+import {
+  describeTensor,
+  type Grid,
+  type GridWindow,
+  type TensorQuery,
+  tensorGrid,
+  type ViewSpec,
+} from '../../../protocol/memory';
+import { IDLE_MS, useQuery } from '../../core/query';
+import { selectedScope, useSession } from '../../core/session';
+
+/** Every other query follows this one, so after a step the whole panel waits until the user has paused. */
+export function useDescription(expression: string, view: ViewSpec) {
+  const session = useSession();
+  const at = selectedScope(session);
+  const halt = session?.stop?.halt;
+  const question = JSON.stringify([expression, view]);
+  const asked = useRef({ halt, question });
+  const stepped = asked.current.halt !== halt && asked.current.question === question;
+  const query = useQuery(describeTensor, at && expression ? { ...at, expression, view } : undefined, {
+    delayMs: stepped ? IDLE_MS : undefined,
+  });
+  if (at && !query.loading) asked.current = { halt, question };
+  return query;
+}
+
+/** True once the user has cancelled the reading of the whole tensor, which the views' own reads are part of. */
+export const Cancelled = createContext(false);
+
+/** While a new window loads, `behind` is the last one of the same data, to draw in the meantime. */
+export function useGrid(tensor: TensorQuery | undefined, window: GridWindow | undefined, difference = false) {
+  const query = useQuery(tensorGrid, tensor && window && { ...tensor, window, difference });
+  const cancelled = useContext(Cancelled);
+  const latest = useRef(query);
+  latest.current = query;
+  useEffect(() => {
+    if (cancelled) latest.current.cancel();
+    else if (latest.current.problem?.code === 'cancelled') latest.current.retry();
+  }, [cancelled]);
+
+  const identity = JSON.stringify([tensor, window?.wrap, difference]);
+  const kept = useRef<{ identity: string; grid: Grid }>(undefined);
+  const grid = query.progress ?? query.data;
+  const behind = kept.current?.identity === identity ? kept.current.grid : undefined;
+  const stale = query.stale && !query.progress;
+  if (grid && !stale && (grid.fraction === 1 || behind?.fraction !== 1)) kept.current = { identity, grid };
+  return { query, grid, stale, behind: grid?.fraction === 1 ? undefined : behind };
+}
+
+/** The number of the cell that holds an element of this row and column. */
+export function cellAt(grid: GridWindow, row: number, column: number): number | undefined {
+  const [y, x] = [Math.floor((row - grid.row) / grid.rowStep), Math.floor((column - grid.column) / grid.columnStep)];
+  return y >= 0 && y < grid.rows && x >= 0 && x < grid.columns ? y * grid.columns + x : undefined;
+}
