@@ -47,5 +47,6 @@ export const showSource = intent<{ file: string; line?: number }>('source');
 export const showWatch = intent<{ expression: string }>('watch');
 export const showMemory = intent<MemoryRequest>('memory');
 export const showTensor = intent<MemoryRequest & { dtype?: string; shape?: string; element?: number }>('tensor');
+export const findThreads = intent('map');
 export const showAcrossThreads = intent<{ expression: string }>('across');
 export const showDisassembly = intent<{ address?: string }>('disassembly');

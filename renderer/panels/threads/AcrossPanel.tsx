@@ -1,0 +1,98 @@
+import './threads.css';
+import { useMemo, useState } from 'react';
+import { z } from 'zod';
+import { cellOfThread } from '../../../protocol/census';
+import { foldName } from '../../../protocol/names';
+import { showAcrossThreads, useIntent } from '../../core/intents';
+import { useSession } from '../../core/session';
+import { Empty, NeedsStop, QueryStatus } from '../../widgets/Status';
+import { byValue } from './colourings';
+import { usePalette } from './colours';
+import { ExpressionInput } from './ExpressionInput';
+import { ValueLegend } from './Legends';
+import { CellValue, Whereabouts } from './Readout';
+import { sweepSections } from './sections';
+import { ThreadCanvas } from './ThreadCanvas';
+import { type Sweep, useSweep } from './use-sweep';
+import { ValueTable } from './ValueTable';
+
+const extents = z.enum(['warp', 'block', 'all']);
+
+export default function AcrossPanel() {
+  const session = useSession();
+  const [extent, setExtent] = useState<z.infer<typeof extents>>('block');
+  const [{ expression, revision }, setAsked] = useState({ expression: '', revision: 0 });
+  const ask = (text: string) => setAsked({ expression: text, revision: revision + 1 });
+  useIntent(showAcrossThreads, (request) => ask(request.expression));
+  const { sweep, stale, query, fraction } = useSweep(expression, extent, { revision });
+
+  const hint = () => {
+    if (!expression)
+      return (
+        <Empty>
+          Type an expression, such as data[i] or $R4, to see it in every thread. Or click a strip in Variables.
+        </Empty>
+      );
+    if (!session?.stop) return <NeedsStop what={`${expression} across threads`} />;
+    if (session.selection?.thread.kind !== 'host' || extent === 'all') return null;
+    return <Empty>The focus is on the host. Focus a GPU thread, or choose All threads.</Empty>;
+  };
+  return (
+    <>
+      <div className="panel-bar thread-bar">
+        <ExpressionInput label="Expression across threads" value={expression} onAsk={ask} firstFocus />
+        <select
+          aria-label="Threads to read"
+          title="Threads to read"
+          value={extent}
+          onChange={({ target }) => setExtent(extents.parse(target.value))}
+        >
+          <option value="warp">This warp</option>
+          <option value="block">This block</option>
+          <option value="all">All threads</option>
+        </select>
+      </div>
+      <QueryStatus query={query} label="Reading threads" fraction={fraction} />
+      {sweep ? <Values sweep={sweep} stale={stale} /> : hint()}
+    </>
+  );
+}
+
+function Values({ sweep, stale }: { sweep: Sweep; stale: boolean }) {
+  const { outline, functions } = sweep.result;
+  const palette = usePalette();
+  const thread = useSession()?.selection?.thread;
+  const focus = thread?.kind === 'gpu' ? cellOfThread(outline, thread) : undefined;
+  const sections = useMemo(() => sweepSections(outline), [outline]);
+  const colouring = useMemo(() => byValue(sweep, palette), [sweep, palette]);
+  const squat =
+    sections.length === 1 &&
+    outline.blocks.length === 1 &&
+    (sections[0]?.width ?? 0) >= 4 * (sections[0]?.height ?? 0) &&
+    outline.count > 32;
+  return (
+    <div className={`across ${squat ? 'squat' : ''} ${stale ? 'stale' : ''}`}>
+      <ValueLegend sweep={sweep} focus={focus} />
+      <div className="across-views">
+        <ThreadCanvas
+          label="Heat map"
+          roster={outline}
+          sections={sections}
+          colouring={colouring}
+          stale={stale}
+          isLive={(cell) => outline.live[cell] === 1}
+          describe={(cell) => (
+            <>
+              <Whereabouts roster={outline} cell={cell} />
+              <div className="row">
+                <CellValue sweep={sweep} cell={cell} />
+                {functions[cell] && <span className="muted ellipsis">in {foldName(functions[cell], 30)}</span>}
+              </div>
+            </>
+          )}
+        />
+        <ValueTable sweep={sweep} focus={focus} />
+      </div>
+    </div>
+  );
+}

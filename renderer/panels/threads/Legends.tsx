@@ -1,0 +1,184 @@
+import { type Census, LANE_STATES, type LaneState, type LineGroup, threadOfCell } from '../../../protocol/census';
+import { foldName } from '../../../protocol/names';
+import { formatCounts } from '../../../protocol/sweep-summary';
+import { formatCount, formatDoing, formatPlace, plural } from '../../../protocol/thread-ranges';
+import { showPanel } from '../../core/intents';
+import { focusThread } from '../../core/session';
+import { IconButton } from '../../widgets/Icon';
+import { Link } from '../../widgets/Links';
+import { useCensus } from './census-store';
+import { scaleEnds } from './colourings';
+import { cssOf, groupColour, type Pixel, usePalette } from './colours';
+import type { Sweep } from './use-sweep';
+
+const LINES_IN_LEGEND = 6;
+
+export const STATE_NAMES: Record<LaneState, string> = {
+  absent: 'not resident',
+  active: 'active',
+  divergent: 'divergent',
+  waiting: 'at a barrier',
+  faulted: 'faulted',
+};
+
+export const Swatch = ({ colour }: { colour: Pixel }) => (
+  <span className="swatch" style={{ background: cssOf(colour) }} />
+);
+
+export function LineLegend({ census: { groups }, onPoint }: { census: Census; onPoint(group?: LineGroup): void }) {
+  const palette = usePalette();
+  const hues = useCensus((state) => state.hues);
+  // A fault is always worth its place.
+  const shown = groups.filter((group, at) => at < LINES_IN_LEGEND || group.faulted).slice(0, 2 * LINES_IN_LEGEND);
+  const oneFile = shown.every(({ file }) => file === shown[0]?.file);
+  return (
+    <div className="thread-legend">
+      {shown.map((group) => (
+        <button
+          key={`${group.file} ${group.line} ${group.function} ${group.waiting}`}
+          type="button"
+          title={[`${formatPlace(group)} in ${foldName(group.function ?? 'an unknown function')}`, formatDoing(group)]
+            .filter(Boolean)
+            .join(', ')}
+          onPointerEnter={() => onPoint(group)}
+          onPointerLeave={() => onPoint()}
+          onClick={() => focusThread(group.example)}
+        >
+          <Swatch colour={groupColour(palette, hues, group)} />
+          <b>{formatCount(group.count)}</b>
+          {!group.line ? foldName(group.function ?? '?', 20) : oneFile ? `line ${group.line}` : formatPlace(group)}
+          {group.waiting && <span className="muted">barrier</span>}
+          {group.faulted && (
+            <span className="tone-error">
+              {group.faulted.count < group.count && `${formatCount(group.faulted.count)} `}faulted
+            </span>
+          )}
+        </button>
+      ))}
+      {groups.length > shown.length && (
+        <Link onClick={() => showPanel({ id: 'by-line' })}>{plural(groups.length - shown.length, 'more line')}</Link>
+      )}
+    </div>
+  );
+}
+
+export function StateLegend({ census }: { census: Census }) {
+  const palette = usePalette();
+  const counts = LANE_STATES.map(() => 0);
+  for (const state of census.stateOf) counts[state] = (counts[state] ?? 0) + 1;
+  return (
+    <div className="thread-legend">
+      {LANE_STATES.map((state, at) =>
+        state === 'absent' || !counts[at] ? null : (
+          <button
+            key={state}
+            type="button"
+            onClick={() => focusThread(threadOfCell(census, census.stateOf.indexOf(at)))}
+          >
+            <Swatch colour={palette.states[state]} />
+            <b>{formatCount(counts[at])}</b>
+            {STATE_NAMES[state]}
+          </button>
+        ),
+      )}
+      <span className="muted">
+        <Swatch colour={palette.absent} />
+        {STATE_NAMES.absent}
+      </span>
+    </div>
+  );
+}
+
+/** Goes from the focused cell to the next or the previous of some rising cells, and round at the ends. */
+function visit({ result }: Sweep, cells: number[], focus: number | undefined, direction: 1 | -1): void {
+  const next =
+    direction > 0
+      ? (cells.find((cell) => cell > (focus ?? -1)) ?? cells[0])
+      : (cells.findLast((cell) => cell < (focus ?? 0)) ?? cells.at(-1));
+  if (next !== undefined) void focusThread(threadOfCell(result.outline, next));
+}
+
+export function MatchLegend({ sweep, matches, focus }: { sweep: Sweep; matches: number[]; focus?: number }) {
+  const { read, outline, isNumber } = sweep.result;
+  const palette = usePalette();
+  const undecided = read - isNumber.reduce((sum, flag) => sum + flag, 0);
+  const failure = sweep.result.values.find((value) => value && value.state !== 'available');
+  const reason = failure && 'reason' in failure ? failure.reason : 'The expression is no condition.';
+  return (
+    <div className="thread-legend">
+      <span>
+        <Swatch colour={palette.match} />
+        <b>{formatCount(matches.length)}</b> of {formatCount(read - undecided)} match{read < outline.total && ' so far'}
+      </span>
+      <IconButton
+        icon="arrow-up"
+        label="Previous match"
+        disabled={matches.length === 0}
+        onClick={() => visit(sweep, matches, focus, -1)}
+      />
+      <IconButton
+        icon="arrow-down"
+        label="Next match"
+        disabled={matches.length === 0}
+        onClick={() => visit(sweep, matches, focus, 1)}
+      />
+      {undecided > 0 && (
+        <span className="tone-warning" title={reason}>
+          {formatCount(undecided)} cannot tell{undecided === read && `: ${reason}`}
+        </span>
+      )}
+    </div>
+  );
+}
+
+/** The colour scale, and what is true of all the values. */
+export function ValueLegend({ sweep, focus }: { sweep: Sweep; focus?: number }) {
+  const { result, summary } = sweep;
+  const { min, max, outliers, pattern, formula } = summary;
+  const textOf = (cell: number) => {
+    const value = result.values[cell];
+    return value && 'text' in value ? value.text.split(' ')[0] : '';
+  };
+  const extreme = (name: string, cell: number) => (
+    <span>
+      <span className="muted">{name}</span>
+      <Link title="Focus a thread that has this value" onClick={() => visit(sweep, [cell], undefined, 1)}>
+        {textOf(cell)}
+      </Link>
+    </span>
+  );
+  const ends = scaleEnds(sweep);
+  const failure = result.read === summary.unavailableCount && result.values.find((value) => value !== undefined);
+  if (failure && 'reason' in failure) return <div className="thread-legend tone-warning">{failure.reason}</div>;
+  return (
+    <div className="thread-legend">
+      {min !== undefined && extreme('min', min)}
+      {ends && <span className="ramp" title={`Colours run from ${textOf(ends.low)} to ${textOf(ends.high)}`} />}
+      {max !== undefined && extreme('max', max)}
+      <span className={summary.nanCount > 0 ? 'tone-error' : 'muted'}>{formatCounts(summary).join(', ')}</span>
+      {pattern && <b title={formula}>{pattern}</b>}
+      {outliers.size > 0 && (
+        <button
+          type="button"
+          className="tone-error"
+          title="Focus the next outlier"
+          onClick={() =>
+            visit(
+              sweep,
+              [...outliers].sort((a, b) => a - b),
+              focus,
+              1,
+            )
+          }
+        >
+          ✕ {plural(outliers.size, 'outlier')}
+        </button>
+      )}
+      {result.read < result.outline.total && (
+        <span className="muted">
+          from {formatCount(result.read)} of {plural(result.outline.total, 'thread')}
+        </span>
+      )}
+    </div>
+  );
+}

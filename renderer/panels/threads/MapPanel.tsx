@@ -1,0 +1,140 @@
+import { useMemo, useRef, useState } from 'react';
+import { z } from 'zod';
+import { type Census, cellOfThread, type LineGroup } from '../../../protocol/census';
+import { findThreads, useIntent } from '../../core/intents';
+import { usePreference } from '../../core/preferences';
+import { useSession } from '../../core/session';
+import { QueryStatus } from '../../widgets/Status';
+import { CensusView } from './CensusView';
+import { useCensus } from './census-store';
+import { byLine, byMatch, byState, byValue, unread } from './colourings';
+import { usePalette } from './colours';
+import { ExpressionInput } from './ExpressionInput';
+import { LineLegend, MatchLegend, StateLegend, ValueLegend } from './Legends';
+import { CellValue, Standing, Whereabouts } from './Readout';
+import { gridSections, smSections } from './sections';
+import { ThreadCanvas } from './ThreadCanvas';
+import { type Sweep, useSweep } from './use-sweep';
+
+const arrangements = z.enum(['grid', 'sm']);
+const colourModes = z.enum(['line', 'state', 'value']);
+
+export default function MapPanel() {
+  const [arrangement, setArrangement] = usePreference('map.arrangement', arrangements, 'grid');
+  const [colour, setColour] = useState<z.infer<typeof colourModes>>('line');
+  const [asked, setAsked] = useState({ value: '', condition: '', revision: 0 });
+  const input = useRef<HTMLInputElement>(null);
+  const role = colour === 'value' ? 'value' : 'condition';
+  const expression = asked[role];
+  const { sweep, query, fraction } = useSweep(expression, 'all', { revision: asked.revision });
+  const censusStop = useCensus((state) => state.stop);
+  useIntent(findThreads, () => {
+    if (colour === 'value') setColour('line');
+    // The panel may have only now come to the front.
+    requestAnimationFrame(() => input.current?.select());
+  });
+
+  const mode = !expression ? (colour === 'state' ? 'state' : 'line') : role;
+  return (
+    <>
+      <div className="panel-bar thread-bar">
+        <select
+          aria-label="Arrange by"
+          title="Arrange by"
+          value={arrangement}
+          onChange={({ target }) => setArrangement(arrangements.parse(target.value))}
+        >
+          <option value="grid">Grid</option>
+          <option value="sm">SMs</option>
+        </select>
+        <select
+          aria-label="Colour by"
+          title="Colour by"
+          value={colour}
+          onChange={({ target }) => setColour(colourModes.parse(target.value))}
+        >
+          <option value="line">Line</option>
+          <option value="state">State</option>
+          <option value="value">Value</option>
+        </select>
+        <ExpressionInput
+          ref={input}
+          label={role === 'value' ? 'Expression to colour by' : 'Find threads where'}
+          value={expression}
+          onAsk={(text) => setAsked({ ...asked, [role]: text, revision: asked.revision + 1 })}
+        />
+      </div>
+      <QueryStatus query={query} label="Reading threads" fraction={fraction} />
+      <CensusView what="every thread on the GPU">
+        {(census, stale) => (
+          // Cells are numbered alike only at one stop.
+          <GpuMap
+            census={census}
+            stale={stale}
+            bySm={arrangement === 'sm'}
+            mode={mode}
+            sweep={sweep?.stop === censusStop ? sweep : undefined}
+          />
+        )}
+      </CensusView>
+    </>
+  );
+}
+
+interface GpuMapProps {
+  census: Census;
+  stale: boolean;
+  bySm: boolean;
+  mode: 'line' | 'state' | 'value' | 'condition';
+  sweep?: Sweep;
+}
+
+function GpuMap({ census, stale, bySm, mode, sweep }: GpuMapProps) {
+  const palette = usePalette();
+  const hues = useCensus((state) => state.hues);
+  const thread = useSession()?.selection?.thread;
+  const focus = thread?.kind === 'gpu' ? cellOfThread(census, thread) : undefined;
+  const [pointed, setPointed] = useState<LineGroup>();
+  const only = pointed && census.groups.includes(pointed) ? pointed : undefined;
+  const sections = useMemo(() => (bySm ? smSections(census) : gridSections(census)), [census, bySm]);
+  const matches = useMemo(
+    () => (mode === 'condition' && sweep?.result.liveCells().filter((cell) => sweep.result.holds(cell))) || [],
+    [mode, sweep],
+  );
+  const colouring = useMemo(() => {
+    if (mode === 'line') return byLine(census, palette, hues, only);
+    if (mode === 'state') return byState(census, palette);
+    if (!sweep) return unread(census, palette);
+    return mode === 'value' ? byValue(sweep, palette) : byMatch(sweep, matches, palette);
+  }, [census, palette, hues, only, mode, sweep, matches]);
+
+  return (
+    <ThreadCanvas
+      label="GPU map"
+      roster={census}
+      sections={sections}
+      colouring={colouring}
+      stale={stale}
+      isLive={(cell) => census.stateOf[cell] !== 0}
+      describe={(cell) => (
+        <>
+          <Whereabouts roster={census} cell={cell} />
+          <div className="row">
+            {sweep && census.stateOf[cell] !== 0 && <CellValue sweep={sweep} cell={cell} />}
+            <Standing census={census} cell={cell} />
+          </div>
+        </>
+      )}
+    >
+      <div
+        className={stale || census.provisional ? 'stale' : ''}
+        data-census={stale ? 'stale' : census.provisional ? 'provisional' : 'final'}
+      >
+        {mode === 'line' && <LineLegend census={census} onPoint={setPointed} />}
+        {mode === 'state' && <StateLegend census={census} />}
+        {mode === 'value' && sweep && <ValueLegend sweep={sweep} focus={focus} />}
+        {mode === 'condition' && sweep && <MatchLegend sweep={sweep} matches={matches} focus={focus} />}
+      </div>
+    </ThreadCanvas>
+  );
+}

@@ -1,0 +1,41 @@
+import { blockOfCell, type Census, LANE_STATES, type Roster, threadOfCell } from '../../../protocol/census';
+import { formatThread, WARP_SIZE } from '../../../protocol/coordinates';
+import { foldName } from '../../../protocol/names';
+import { formatPlace } from '../../../protocol/thread-ranges';
+import { ValueText } from '../../widgets/ValueText';
+import { STATE_NAMES } from './Legends';
+import type { Sweep } from './use-sweep';
+
+export function Whereabouts({ roster, cell }: { roster: Roster; cell: number }) {
+  const { firstCell, sm } = blockOfCell(roster, cell);
+  return (
+    <div className="ellipsis">
+      {formatThread(threadOfCell(roster, cell))}
+      <span className="muted">
+        {' '}
+        · lane {cell % WARP_SIZE} of the block's warp {Math.floor((cell - firstCell) / WARP_SIZE)} · SM {sm}
+      </span>
+    </div>
+  );
+}
+
+export function Standing({ census, cell }: { census: Census; cell: number }) {
+  const group = census.groups[census.groupOf[cell] ?? -1];
+  const state = LANE_STATES[census.stateOf[cell] ?? 0] ?? 'absent';
+  if (!group) return <span className="muted">exited</span>;
+  return (
+    <span className="ellipsis">
+      {formatPlace(group)} <span className="muted">in</span> {foldName(group.function ?? '?', 30)} ·{' '}
+      <span className={state === 'faulted' ? 'tone-error' : ''}>
+        {STATE_NAMES[state]}
+        {state === 'faulted' && `: ${group.faulted?.names.join(' or ')}`}
+      </span>
+    </span>
+  );
+}
+
+export function CellValue({ sweep: { result }, cell }: { sweep: Sweep; cell: number }) {
+  const value = result.values[cell];
+  if (value) return <ValueText value={value} />;
+  return <span className="value missing">{result.outline.live[cell] ? 'not read' : 'exited'}</span>;
+}

@@ -1,0 +1,107 @@
+import { useMemo, useState } from 'react';
+import { threadOfCell } from '../../../protocol/census';
+import { formatDim3, volume } from '../../../protocol/coordinates';
+import { foldName } from '../../../protocol/names';
+import type { SweepOutline, SweepResult } from '../../../protocol/sweep';
+import { copyText } from '../../../protocol/window';
+import { act } from '../../core/messages';
+import { focusThread } from '../../core/session';
+import { Icon } from '../../widgets/Icon';
+import { List } from '../../widgets/List';
+import { pinMenuItem } from './pins';
+import { CellValue } from './Readout';
+import type { Sweep } from './use-sweep';
+
+type Column = 'Thread' | 'Value';
+
+/** Those that have exited too. */
+function threadCells({ blocks, first, count }: SweepOutline): number[] {
+  return blocks
+    .flatMap(({ firstCell, kernel }) => Array.from({ length: volume(kernel.block) }, (_, offset) => firstCell + offset))
+    .filter((cell) => cell >= first && cell < first + count);
+}
+
+/** NaN counts as greater than any number. Threads without a value come last either way. */
+function byValue(cells: number[], { values, numbers, isNumber }: SweepResult, sign: number): number[] {
+  const textOf = (cell: number) => {
+    const value = values[cell];
+    return value?.state === 'available' ? value.text : undefined;
+  };
+  const rank = (cell: number) => (!isNumber[cell] ? 2 : Number.isNaN(numbers[cell]) ? 1 : 0);
+  const collator = new Intl.Collator('en', { numeric: true });
+  const compare = (a: number, b: number) =>
+    rank(a) - rank(b) ||
+    (rank(a) === 2 ? collator.compare(textOf(a) ?? '', textOf(b) ?? '') : (numbers[a] ?? 0) - (numbers[b] ?? 0) || 0);
+  const known = cells.filter((cell) => textOf(cell) !== undefined).sort((a, b) => sign * compare(a, b));
+  return known.concat(cells.filter((cell) => textOf(cell) === undefined));
+}
+
+export function ValueTable({ sweep, focus }: { sweep: Sweep; focus?: number }) {
+  const { result, summary } = sweep;
+  const [order, setOrder] = useState<{ column: Column; sign: number }>({ column: 'Thread', sign: 1 });
+  const cells = useMemo(() => threadCells(result.outline), [result]);
+  const rows = useMemo(() => {
+    if (order.column === 'Value') return byValue(cells, sweep.result, order.sign);
+    return order.sign > 0 ? cells : cells.toReversed();
+  }, [cells, sweep, order]);
+  const mixed = useMemo(
+    () =>
+      new Set(sweep.result.functions.filter((_, cell) => sweep.result.values[cell]?.state === 'available')).size > 1,
+    [sweep],
+  );
+  const manyBlocks = result.outline.blocks.length > 1;
+  const current = useMemo(() => (focus === undefined ? -1 : rows.indexOf(focus)), [rows, focus]);
+
+  const heading = (column: Column, text: string) => (
+    <button
+      type="button"
+      className={column === 'Thread' ? 'across-thread' : ''}
+      aria-label={`Sort by ${column.toLowerCase()}`}
+      onClick={() => setOrder({ column, sign: order.column === column ? -order.sign : 1 })}
+    >
+      {text}
+      {order.column === column && <Icon name={order.sign > 0 ? 'chevron-up' : 'chevron-down'} />}
+    </button>
+  );
+  return (
+    <div className={`across-table ${manyBlocks ? 'many-blocks' : ''}`}>
+      <div className="list-head">
+        {heading('Thread', manyBlocks ? 'Block, thread' : 'Thread')}
+        {heading('Value', 'Value')}
+      </div>
+      <List
+        key={`${order.column} ${order.sign}`}
+        label="Values by thread"
+        items={rows}
+        // Sorting by value is for seeing the ends, so the list then stays where it is.
+        current={order.column === 'Thread' ? current : undefined}
+        onActivate={(cell) => result.outline.live[cell] && focusThread(threadOfCell(result.outline, cell))}
+        menu={(cell) => {
+          const value = result.values[cell];
+          const text = value && 'text' in value ? value.text : undefined;
+          return [
+            pinMenuItem(threadOfCell(result.outline, cell)),
+            { label: 'Copy value', disabled: !text, run: () => act(copyText, { text: text ?? '' }) },
+          ];
+        }}
+      >
+        {(cell) => {
+          const { block, thread } = threadOfCell(result.outline, cell);
+          return (
+            <>
+              <span className={`across-thread mono ${cell === focus ? 'link' : ''}`}>
+                {manyBlocks && `${formatDim3(block)} `}
+                {formatDim3(thread)}
+              </span>
+              <CellValue sweep={sweep} cell={cell} />
+              {mixed && result.values[cell]?.state === 'available' && (
+                <span className="muted ellipsis">{foldName(result.functions[cell] ?? 'global', 20)}</span>
+              )}
+              {summary.outliers.has(cell) && <span className="badge tone-error">outlier</span>}
+            </>
+          );
+        }}
+      </List>
+    </div>
+  );
+}

@@ -1,0 +1,133 @@
+import { type Census, LANE_STATES, type LineGroup } from '../../../protocol/census';
+import { groupColour, mix, type Palette, type Pixel } from './colours';
+import type { Sweep } from './use-sweep';
+
+/** A sign inside a cell, so that colour is not the only signal. */
+export type Glyph = 'cross' | 'dot' | 'dash';
+
+/** How the cells of a scene look. */
+export interface Colouring {
+  colourOf(cell: number): Pixel;
+  glyphOf?(cell: number): Glyph | undefined;
+  /** Written in cells that are large enough. */
+  textOf?(cell: number): string | undefined;
+  /** Ringed, so that a few cells among many show at any zoom. */
+  ringed?: { cells: number[]; colour: Pixel };
+}
+
+const FAULTED = LANE_STATES.indexOf('faulted');
+const STATE_GLYPHS: (Glyph | undefined)[] = [undefined, undefined, 'dot', 'dash', 'cross'];
+
+function cellsWhere(count: number, test: (cell: number) => boolean): number[] {
+  const cells: number[] = [];
+  for (let cell = 0; cell < count; cell++) if (test(cell)) cells.push(cell);
+  return cells;
+}
+
+const ringFaults = ({ cells, stateOf }: Census, palette: Palette) => ({
+  cells: cellsWhere(cells, (cell) => stateOf[cell] === FAULTED),
+  colour: palette.alarm,
+});
+
+/** With `only`, the other groups fade. */
+export function byLine(census: Census, palette: Palette, hues: Map<string, number>, only?: LineGroup): Colouring {
+  const { groups, groupOf, stateOf } = census;
+  const colours = groups.map((group) => (only && group !== only ? palette.unread : groupColour(palette, hues, group)));
+  const faulted = (cell: number) => stateOf[cell] === FAULTED;
+  return {
+    colourOf: (cell) => (faulted(cell) && !only ? palette.alarm : (colours[groupOf[cell] ?? -1] ?? palette.absent)),
+    glyphOf: (cell) => (faulted(cell) ? 'cross' : undefined),
+    textOf: (cell) => groups[groupOf[cell] ?? -1]?.line?.toString(),
+    ringed: ringFaults(census, palette),
+  };
+}
+
+export function byState(census: Census, palette: Palette): Colouring {
+  const colours = LANE_STATES.map((state) => palette.states[state]);
+  return {
+    colourOf: (cell) => colours[census.stateOf[cell] ?? 0] ?? palette.absent,
+    glyphOf: (cell) => STATE_GLYPHS[census.stateOf[cell] ?? 0],
+    ringed: ringFaults(census, palette),
+  };
+}
+
+/** The cells at the ends of the colour scale. Outliers are left out, or one would flatten all the rest. */
+export function scaleEnds({ result, summary }: Sweep): { low: number; high: number } | undefined {
+  const { numbers } = result;
+  let [low, high] = [-1, -1];
+  for (const cell of result.liveCells()) {
+    const number = numbers[cell] ?? Number.NaN;
+    if (!Number.isFinite(number) || summary.outliers.has(cell)) continue;
+    if (!(number >= (numbers[low] ?? Number.NaN))) low = cell;
+    if (!(number <= (numbers[high] ?? Number.NaN))) high = cell;
+  }
+  return low < 0 ? undefined : { low, high };
+}
+
+/** From 0 to 1 along the colour scale; NaN for a cell that has no place on it. */
+export function scaleOf(sweep: Sweep): (cell: number) => number {
+  const { numbers } = sweep.result;
+  const ends = scaleEnds(sweep);
+  const [low = 0, high = 0] = [numbers[ends?.low ?? -1], numbers[ends?.high ?? -1]];
+  return (cell) => {
+    const number = numbers[cell] ?? Number.NaN;
+    if (!Number.isFinite(number) || sweep.summary.outliers.has(cell)) return Number.NaN;
+    return high > low ? (number - low) / (high - low) : 0.5;
+  };
+}
+
+function brief(number: number): string {
+  if (!Number.isFinite(number)) return Number.isNaN(number) ? 'NaN' : `${number < 0 ? '-' : ''}inf`;
+  if (Number.isInteger(number) && Math.abs(number) < 1e5) return String(number);
+  const size = Math.abs(number);
+  return size >= 1e5 || size < 1e-2
+    ? number.toExponential(1).replace('e+', 'e')
+    : String(Number(number.toPrecision(size < 1 ? 2 : 4)));
+}
+
+/** The colour of a cell that has no value to show, if it is one. */
+function lacking({ result }: Sweep, palette: Palette, cell: number): Pixel | undefined {
+  const value = result.values[cell];
+  if (!value) return result.outline.live[cell] ? palette.unread : palette.absent;
+  return value.state === 'available' ? undefined : mix(palette.unknown, palette.absent, 0.5);
+}
+
+const dashIfUnknown = ({ result }: Sweep, cell: number) =>
+  result.values[cell] && result.values[cell].state !== 'available' ? 'dash' : undefined;
+
+export function byValue(sweep: Sweep, palette: Palette): Colouring {
+  const { result, summary } = sweep;
+  const scale = scaleOf(sweep);
+  const odd = (cell: number) =>
+    summary.outliers.has(cell) || (result.isNumber[cell] === 1 && Number.isNaN(scale(cell)));
+  // Values that are no numbers, such as enumerators and structs, get a colour for each text.
+  const kinds = new Map<string, Pixel>();
+  const kindOf = (cell: number) => {
+    const value = result.values[cell];
+    const text = value && 'text' in value ? value.text : '';
+    if (!kinds.has(text) && kinds.size < palette.lines.length) kinds.set(text, palette.lines[kinds.size] ?? 0);
+    return kinds.get(text) ?? palette.dimmed;
+  };
+  return {
+    colourOf: (cell) =>
+      lacking(sweep, palette, cell) ??
+      (odd(cell) ? palette.alarm : (palette.ramp[Math.round(scale(cell) * (palette.ramp.length - 1))] ?? kindOf(cell))),
+    glyphOf: (cell) => (odd(cell) ? 'cross' : dashIfUnknown(sweep, cell)),
+    textOf: (cell) => (result.isNumber[cell] ? brief(result.numbers[cell] ?? 0) : undefined),
+    ringed: { cells: [...summary.outliers].sort((a, b) => a - b), colour: palette.alarm },
+  };
+}
+
+export function byMatch(sweep: Sweep, matches: number[], palette: Palette): Colouring {
+  const { result } = sweep;
+  return {
+    colourOf: (cell) => lacking(sweep, palette, cell) ?? (result.holds(cell) ? palette.match : palette.dimmed),
+    glyphOf: (cell) => (result.holds(cell) ? 'dot' : dashIfUnknown(sweep, cell)),
+    ringed: { cells: matches, colour: palette.match },
+  };
+}
+
+/** While the first values are on their way. */
+export const unread = (census: Census, palette: Palette): Colouring => ({
+  colourOf: (cell) => (census.stateOf[cell] ? palette.unread : palette.absent),
+});

@@ -1,0 +1,56 @@
+import { type Census, cellOfThread, groupsInCells, type LineGroup, threadOfCell } from '../../../protocol/census';
+import { type Focus, WARP_SIZE } from '../../../protocol/coordinates';
+import { formatDoing, formatRange, formatSpans, plural, toSpans } from '../../../protocol/thread-ranges';
+import type { LineAnnotation } from '../../core/annotations';
+import { focusThread } from '../../core/session';
+import { lineKey } from './census-store';
+
+const RANGES_IN_HOVER = 4;
+const MAX_RANGE_CHARS = 200;
+
+const compact = new Intl.NumberFormat('en-US', { notation: 'compact' });
+
+function describe(group: LineGroup, nameKernel: boolean): string {
+  const ranges = group.ranges.slice(0, RANGES_IN_HOVER).map((range) => formatRange(range, nameKernel));
+  const shown = ranges.map((range) => (range.length > MAX_RANGE_CHARS ? `${range.slice(0, MAX_RANGE_CHARS)}…` : range));
+  const heading = [plural(group.count, 'thread'), formatDoing(group)].filter(Boolean).join(', ');
+  return [heading, ...shown, ...(group.ranges.length > RANGES_IN_HOVER ? ['and more'] : [])].join('\n');
+}
+
+/** How many threads stand on each line, and where the other lanes of the focused warp are. */
+export function annotate(census: Census, focus: Focus | undefined): LineAnnotation[] {
+  const cell = focus?.kind === 'gpu' ? cellOfThread(census, focus) : undefined;
+  const own = census.groups[census.groupOf[cell ?? -1] ?? -1];
+  const warpStart = (cell ?? 0) - ((cell ?? 0) % WARP_SIZE);
+  const inWarp = groupsInCells(census, warpStart, cell === undefined ? 0 : WARP_SIZE);
+  const nameKernel = census.blocks[0]?.kernel.id !== census.blocks.at(-1)?.kernel.id;
+  const lines = new Map<string, LineGroup[]>();
+  for (const group of census.groups) lines.set(lineKey(group), [...(lines.get(lineKey(group)) ?? []), group]);
+
+  return [...lines.values()].flatMap((groups): LineAnnotation[] => {
+    const [first] = groups;
+    if (!first?.file || !first.line) return [];
+    const count = groups.reduce((sum, group) => sum + group.count, 0);
+    const waiting = groups.reduce((sum, group) => sum + (group.waiting ? group.count : 0), 0);
+    const lanes = groups.flatMap((group) => inWarp.get(group) ?? []).sort((a, b) => a - b);
+    const elsewhere = lanes.length > 0 && !groups.some((group) => group === own);
+    const notes = [
+      waiting > 0 &&
+        `${plural(waiting, 'thread')} at this barrier${own?.waiting && groups.includes(own) ? ', the focused one too' : ''}`,
+      elsewhere && `this warp's ${formatSpans('lane', toSpans(lanes, [WARP_SIZE, 1, 1]))}`,
+    ].filter(Boolean);
+    const target = elsewhere ? threadOfCell(census, warpStart + (lanes[0] ?? 0)) : first.example;
+    return [
+      {
+        file: first.file,
+        line: first.line,
+        tone: groups.some(({ faulted }) => faulted) ? 'error' : 'info',
+        gutter: count < 10_000 ? String(count) : compact.format(count),
+        ...(notes.length > 0 && { trailing: notes.join(' · ') }),
+        highlight: elsewhere,
+        hover: groups.map((group) => describe(group, nameKernel)).join('\n\n'),
+        onClick: () => focusThread(target),
+      },
+    ];
+  });
+}

@@ -1,0 +1,82 @@
+import { useMemo, useRef } from 'react';
+import { type SweepExtent, SweepResult, type SweepUpdate, sweepThreads } from '../../../protocol/sweep';
+import { type SweepSummary, summarise } from '../../../protocol/sweep-summary';
+import { IDLE_MS, type Query, useQuery } from '../../core/query';
+import { selectedScope, useSession } from '../../core/session';
+import { untilQuietMs } from './patience';
+
+/** A sweep so far. A new object whenever there is more to show. */
+export interface Sweep {
+  result: SweepResult;
+  summary: SweepSummary;
+  stop: number;
+}
+
+/** Repainting costs about this much for each thread, and should take a small part of the time. */
+const REPAINT_MS_PER_THREAD = 0.002;
+
+interface Options {
+  idle?: boolean;
+  /** Asks again, with the names as the selected frame has them, when this changes. */
+  revision?: string | number;
+}
+
+/**
+ * An expression over the focused warp or block, or over all threads. Moving the focus within that extent does not ask
+ * again. Until the next stop's first values come, the earlier ones stay, as `stale`.
+ */
+export function useSweep(
+  expression: string,
+  kind: SweepExtent['kind'],
+  { idle, revision }: Options = {},
+): { sweep?: Sweep; stale: boolean; query: Query<unknown, unknown>; fraction?: number } {
+  const session = useSession();
+  const here = selectedScope(session);
+  const thread = session?.selection?.thread.kind === 'gpu' ? session.selection.thread : undefined;
+  const extent = kind === 'all' ? { kind } : thread && { kind, thread };
+  const territory =
+    kind === 'all' ? '' : thread && `${thread.kernel} ${thread.block} ${kind === 'warp' ? thread.warp : ''}`;
+  const subject = `${session?.id} ${kind} ${expression}`;
+  const key = `${here?.stop} ${subject} ${territory} ${revision}`;
+  // biome-ignore lint/correctness/useExhaustiveDependencies: the scope is the one selected when the question changed
+  const params = useMemo(
+    () => (expression && here && extent ? { ...here, expression, extent, idle } : undefined),
+    [key],
+  );
+
+  const state = useRef<{ filling?: SweepResult; shown?: Sweep & { subject: string; territory?: string; at: number } }>(
+    {},
+  ).current;
+  const show = (result: SweepResult) => {
+    state.shown = {
+      result,
+      summary: summarise(result),
+      stop: here?.stop ?? 0,
+      subject,
+      territory,
+      at: performance.now(),
+    };
+  };
+  const onProgress = ({ outline, readings }: SweepUpdate) => {
+    if (outline) state.filling = new SweepResult(outline);
+    const { filling, shown } = state;
+    if (!filling || readings.length === 0) return;
+    filling.add(readings);
+    const { total } = filling.outline;
+    const due = shown?.result !== filling || performance.now() - shown.at > total * REPAINT_MS_PER_THREAD;
+    if (due || filling.read === total) show(filling);
+  };
+  const query = useQuery(sweepThreads, params, { onProgress, revision, delayMs: idle ? IDLE_MS : untilQuietMs() });
+
+  const { shown, filling } = state;
+  const running = session?.status === 'running';
+  const current = shown?.stop === here?.stop;
+  const failed = query.problem && !(query.problem.code === 'cancelled' && current);
+  const fits = shown?.subject === subject && (running || (params && shown.territory === territory)) && !failed;
+  return {
+    sweep: fits ? shown : undefined,
+    stale: !current,
+    query,
+    fraction: query.progress && filling && filling.read / filling.outline.total,
+  };
+}

@@ -1,0 +1,132 @@
+import { AxeBuilder } from '@axe-core/playwright';
+import { dumpPath } from '../support/files';
+import { expect, test } from '../support/window';
+
+const readout = (panel) => panel.locator('.thread-readout');
+const legend = (panel) => panel.locator('.thread-legend');
+
+async function ask(window, label, expression) {
+  await window.page.getByLabel(label).fill(expression);
+  await window.page.keyboard.press('Enter');
+  await window.idle();
+}
+
+async function expectAccessible(window, id) {
+  const { violations } = await new AxeBuilder({ page: window.page })
+    .setLegacyMode()
+    .include(`[data-panel="${id}"]`)
+    .analyze();
+  expect(violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`)).toEqual([]);
+}
+
+test('the map, the lines, values across threads, strips and pins of frozen', async ({ open }) => {
+  test.slow();
+  const window = await open(['demo']);
+  const { page } = window;
+  const [map, across] = [window.panel('map'), window.panel('across')];
+  await window.until('stopped');
+
+  await test.step('the map counts threads by line, and moves the focus', async () => {
+    await expect(legend(map).getByRole('button')).toHaveText([
+      /864\s*line 38\s*barrier/,
+      /128\s*line 21/,
+      /32\s*line 35\s*faulted/,
+    ]);
+    await expect(readout(map)).toContainText(/block \(2,0,0\), thread \(0,0,0\).*frozen.cu:35 in reduce · faulted/);
+    await window.screenshot('window');
+    await map.getByRole('application').focus();
+    for (const key of ['ArrowDown', 'ArrowRight']) await page.keyboard.press(key);
+    await expect(readout(map)).toContainText(/block \(2,0,0\), thread \(33,0,0\).*frozen.cu:21 in wait_for/);
+    await expect(window.panel('stack')).toContainText('wait_for');
+    await page.keyboard.press('Enter');
+    await window.screenshot('map-zoomed', map);
+    // The focused block now fills the width, so its third warp is just below the middle.
+    const { width, height } = await map.getByRole('application').boundingBox();
+    await map.getByRole('application').click({ position: { x: width / 2 + 3, y: height / 2 + width / 32 } });
+    await window.idle();
+    await page.mouse.move(0, 0);
+    await expect(readout(map)).toContainText(
+      /block \(2,0,0\), thread \(80,0,0\).*frozen.cu:38 in reduce · at a barrier/,
+    );
+    await page.keyboard.press('0');
+    await expectAccessible(window, 'map');
+  });
+
+  await test.step('by state and by SM', async () => {
+    await map.getByLabel('Colour by').selectOption('state');
+    await expect(legend(map)).toContainText(/864\s*at a barrier\s*32\s*faulted/);
+    await window.screenshot('map-state', map);
+    await map.getByLabel('Arrange by').selectOption('sm');
+    await window.screenshot('map-sm', map);
+    await map.getByLabel('Arrange by').selectOption('grid');
+  });
+
+  await test.step('a strip opens its variable across the block', async () => {
+    await window
+      .panel('variables')
+      .getByRole('button', { name: 'scaled in this warp: 32 to 47.5, linear in threadIdx.x' })
+      .click();
+    await expect(legend(across)).toContainText(/min\s*0\s*max\s*63.5\s*0 NaN\s*linear in threadIdx.x/);
+    await ask(window, 'Expression across threads', 'square');
+    await across.getByRole('button', { name: 'Sort by value' }).click();
+    await across.getByRole('button', { name: 'Sort by value' }).click();
+    await expect(across.getByRole('row').first()).toHaveText(/\(127,0,0\)\s*16129/);
+    await window.screenshot('across-block');
+    await expectAccessible(window, 'across');
+    await across.getByLabel('Threads to read').selectOption('warp');
+    await expect(legend(across)).toContainText(/min\s*4096\s*max\s*9025/);
+    await window.screenshot('across-warp', across);
+    await across.getByLabel('Threads to read').selectOption('all');
+    await ask(window, 'Expression across threads', 'image.pixels[50 * 256 + id % 256]');
+    await expect(legend(across)).toContainText(/4 NaN\s*✕ 4 outliers/);
+    await window.screenshot('across-all', across);
+    await ask(window, 'Expression across threads', 'square = 0');
+    await expect(across.getByRole('alert')).toContainText('would change the program');
+    await ask(window, 'Expression across threads', 'nonsense');
+    await expect(legend(across)).toContainText('No symbol "nonsense"');
+    await expect(readout(map)).toContainText('block (2,0,0), thread (80,0,0)');
+  });
+
+  await test.step('find threads where', async () => {
+    await window.command('Find Threads Where');
+    await expect(map.getByLabel('Find threads where')).toBeFocused();
+    await ask(window, 'Find threads where', 'square == 1369 && blockIdx.x > 4');
+    await expect(legend(map)).toContainText('3 of 1,024 match');
+    await map.getByRole('button', { name: 'Next match' }).click();
+    await expect(readout(map)).toContainText('block (5,0,0), thread (37,0,0)');
+    await window.screenshot('map-find', map);
+    await map.getByLabel('Colour by').selectOption('value');
+    await ask(window, 'Expression to colour by', 'window[0]');
+    await expect(legend(map)).toContainText('linear in threadIdx.x, blockIdx.x');
+    await window.screenshot('map-value', map);
+  });
+
+  await test.step('by line, and pins', async () => {
+    await page.keyboard.press('Alt+P');
+    await page.getByRole('tab', { name: 'By Line' }).click();
+    const lines = window.panel('by-line');
+    await expect(lines.getByRole('row')).toHaveText([
+      /864.*frozen.cu:38.*reduce.*waiting at a barrier/,
+      'blocks 0–1, 3–7: threads 0–32, 34–62 even, 64–127',
+      'block 2: threads 32–62 even, 64–127',
+      /128.*frozen.cu:21.*wait_for/,
+      'blocks 0–7: threads 33–63 odd',
+      /32.*frozen.cu:35.*faulted/,
+      'block 2: threads 0–31',
+    ]);
+    await lines.getByRole('row').nth(2).click();
+    const pins = window.panel('pins');
+    const row = (name) => pins.getByRole('row').filter({ has: page.getByRole('rowheader', { name }) });
+    await expect(row('square').getByRole('cell')).toHaveText(['1369', '1024']);
+    await expect(row('start').getByRole('cell').last()).toHaveText('not in scope');
+    await window.screenshot('pins');
+    for (const id of ['by-line', 'pins']) await expectAccessible(window, id);
+  });
+});
+
+test('a hang shows its spinners and its waiters', async ({ open }) => {
+  const window = await open([dumpPath('hang')]);
+  await window.until('stopped');
+  await expect(legend(window.panel('map')).getByRole('button')).toHaveText([/96\s*line 47\s*barrier/, /32\s*line 45/]);
+  await window.screenshot('hang');
+});
