@@ -137,6 +137,10 @@ async function greet(
     args: ['--interpreter=mi3', '--quiet', '--nx', '-iex', 'set mi-async on', '-iex', 'set confirm off', ...args],
     env: { ...changes, ...shared },
   });
+  // A cuda-gdb that is killed cannot remove its own folder.
+  void child.exited
+    .then(({ signal }) => signal && child.pid && host.remove(`${temporary}/cuda-dbg/${child.pid}`))
+    .catch(() => {});
   let lacksFolder = false;
   const process = new DebuggerProcess(child, {
     ...listener,

@@ -39,6 +39,8 @@ export interface Command {
 }
 
 export interface HostProcess {
+  /** Where the host can tell. */
+  readonly pid?: number;
   readonly stdout: NodeJS.ReadableStream;
   readonly stderr: NodeJS.ReadableStream;
   readonly stdin: NodeJS.WritableStream;

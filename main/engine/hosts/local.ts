@@ -75,7 +75,7 @@ export class LocalHost implements Host {
     const kill = () => {
       if (child?.pid && this.children.has(spawned)) sendSignal(keepTerminal ? child.pid : -child.pid, 'SIGKILL');
     };
-    const spawned = { stdout, stderr, stdin, exited, kill };
+    const spawned = { pid: child?.pid, stdout, stderr, stdin, exited, kill };
     this.children.add(spawned);
     void exited.then(() => this.children.delete(spawned));
     return spawned;

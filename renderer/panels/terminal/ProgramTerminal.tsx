@@ -13,6 +13,8 @@ import { useSize } from '../../widgets/canvas';
 
 /** xterm draws a piece in one go; this much takes a few milliseconds. */
 const PIECE_BYTES = 2 ** 15;
+/** Nobody can read a flood, so it gets only a share of the window's time. */
+const FLOOD_REST_MS = 400;
 
 function createTerminal(parent: HTMLElement) {
   const terminal = new Terminal({
@@ -48,11 +50,13 @@ async function pull(view: View, wanted: () => boolean): Promise<void> {
     while (wanted() && view.shown < latest(terminalLength)) {
       const { from, bytes } = await call(readTerminal, { from: view.shown });
       if (bytes.length === 0) break;
-      if (from > view.shown)
+      const flooding = from > view.shown;
+      if (flooding)
         view.terminal.write(`\r\n\x1b[0;2m[${(from - view.shown).toLocaleString('en')} bytes skipped]\x1b[0m\r\n`);
       view.shown = from + bytes.length;
       for (let at = 0; at < bytes.length; at += PIECE_BYTES) view.terminal.write(bytes.subarray(at, at + PIECE_BYTES));
       await new Promise<void>((drawn) => view.terminal.write('', drawn));
+      if (flooding) await new Promise((rested) => setTimeout(rested, FLOOD_REST_MS));
     }
   } finally {
     view.pulling = false;
