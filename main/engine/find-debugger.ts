@@ -139,7 +139,7 @@ async function greet(
   });
   // A cuda-gdb that is killed cannot remove its own folder.
   void child.exited
-    .then(({ signal }) => signal && child.pid && host.remove(`${temporary}/cuda-dbg/${child.pid}`))
+    .then(({ signal }) => (signal && child.pid ? host.remove(`${temporary}/cuda-dbg/${child.pid}`) : undefined))
     .catch(() => {});
   let lacksFolder = false;
   const process = new DebuggerProcess(child, {
