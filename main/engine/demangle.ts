@@ -1,4 +1,4 @@
-import { attached } from './engine';
+import { attached } from './attached';
 import { runScript } from './hosts/run';
 import type { Session } from './session';
 

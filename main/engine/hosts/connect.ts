@@ -1,7 +1,8 @@
 import { createInterface } from 'node:readline';
 import { toProblem, WarplensError } from '../../../protocol/errors';
 import { type Connection, machineName } from '../../../protocol/target';
-import { attached, type Engine } from '../engine';
+import { attached } from '../attached';
+import type { Engine } from '../engine';
 import type { Host } from './host';
 import { LocalHost } from './local';
 import { askInWindow } from './remote/askpass';

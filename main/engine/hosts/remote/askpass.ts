@@ -3,7 +3,8 @@ import { writeFile } from 'node:fs/promises';
 import { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
 import { openPrompt, type Prompt } from '../../../../protocol/remote';
-import { attached, type Engine } from '../../engine';
+import { attached } from '../../attached';
+import type { Engine } from '../../engine';
 import type { Host } from '../host';
 import { runScript } from '../run';
 
