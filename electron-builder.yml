@@ -11,6 +11,8 @@ files:
   - assets/**
   - LICENSE
   - "!dist/tests/**"
+  # All else is bundled, or belongs to Electron's downloader.
+  - "!node_modules/!(@lydell){,/**}"
 # cuda-gdb and the debugged program read the demo and the tracer, and cannot look into an archive.
 asar: false
 npmRebuild: false

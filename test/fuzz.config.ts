@@ -1,4 +1,4 @@
 import { defineConfig, mergeConfig } from 'vitest/config';
-import usual from '../vitest.config';
+import usual from '../vitest.config.ts';
 
 export default mergeConfig(usual, defineConfig({ test: { setupFiles: 'test/support/fuzz.ts', testTimeout: 0 } }));

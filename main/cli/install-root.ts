@@ -1,4 +1,6 @@
 import { resolve } from 'node:path';
 
-/** The folder that holds `assets/` and `dist/`, seen from the bundle in `dist/cli/`. */
-export const installRoot = resolve(import.meta.dirname, '../..');
+const here = resolve(import.meta.dirname);
+
+/** The folder that holds `assets/` and `dist/`. A lone copy of the bundle must not trust what lies above it. */
+export const installRoot = here.endsWith('/dist/cli') ? resolve(here, '../..') : here;

@@ -12,7 +12,8 @@ await main(() => {
   setUp(['window', 'package']);
   const targets = ['--linux', 'tar.gz', ...process.argv.slice(2), `--config.electronDist=${findElectron()}`];
   run('node_modules/.bin/electron-builder', targets, {
-    env: { ELECTRON_BUILDER_7ZIP_PATH: which('7za'), ...process.env },
+    // The default level takes minutes, for a few percent.
+    env: { ELECTRON_BUILDER_7ZIP_PATH: which('7za'), ELECTRON_BUILDER_COMPRESSION_LEVEL: '3', ...process.env },
   });
   makeDeb();
   run('npm', ['pack', '--silent', `--pack-destination=${release}`]);
