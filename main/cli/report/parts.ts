@@ -1,6 +1,7 @@
-import { formatLocation, formatThread } from '../../../protocol/coordinates';
+import { formatLocation } from '../../../protocol/coordinates';
+import { CERTAINTY_WORDS, threadRuns } from '../../../protocol/findings';
 import { foldName } from '../../../protocol/names';
-import { formatCount, plural } from '../../../protocol/thread-ranges';
+import { plural } from '../../../protocol/thread-ranges';
 import type { Report, ReportedFinding } from './investigate';
 
 /** What the text and the page both say. */
@@ -8,21 +9,18 @@ import type { Report, ReportedFinding } from './investigate';
 const THREADS_SHOWN = 4;
 const DUMPS_SHOWN = 8;
 
-const firstOf = (items: string[], shown: number, total = items.length) =>
-  items.slice(0, shown).join('; ') + (total > shown ? `; and ${formatCount(total - shown)} more` : '');
+const firstOf = (items: string[], shown: number) =>
+  [...items.slice(0, shown), ...(items.length > shown ? ['and more'] : [])].join('; ');
 
 /** Labelled facts, each of one or more lines. */
 export function factsOf(finding: ReportedFinding): [label: string, lines: string[]][] {
-  const { kernel, threads = [], threadCount, certainty, places = [], evidence, missing = [], advice, dumps } = finding;
-  const names = threads.map((thread) => formatThread({ kind: 'gpu', kernel: 0, ...thread }));
-  const sureness = certainty === 'unknown' ? 'at least one of these' : certainty;
+  const { kernel, threads = [], certainty, places = [], evidence, missing = [], advice, dumps } = finding;
+  const names = threadRuns(threads).map(({ label }) => label);
+  const sureness = certainty && CERTAINTY_WORDS[certainty];
   const facts: ReturnType<typeof factsOf> = [
     ['Dumps', dumps ? [firstOf(dumps, DUMPS_SHOWN)] : []],
     ['Kernel', kernel ? [foldName(kernel, 100)] : []],
-    [
-      'Threads',
-      names.length > 0 ? [firstOf(names, THREADS_SHOWN, threadCount) + (sureness ? ` (${sureness})` : '')] : [],
-    ],
+    ['Threads', names.length > 0 ? [firstOf(names, THREADS_SHOWN) + (sureness ? ` (${sureness})` : '')] : []],
     [
       'Where',
       places.map(({ label, location }) => foldName(label, 100) + (location ? ` at ${formatLocation(location)}` : '')),

@@ -35,16 +35,21 @@ export async function readOperands(stop: Stop, warp: Warp, pc: string) {
   if (!recovery) {
     // The lanes may have parted since, so any of them may be the one.
     evidence.lanes = warp.lanes.map(({ lane, thread }) => ({ lane, thread }));
-    return { access, evidence: { ...evidence, mayHaveLooped: true } };
+    return { access, evidence };
   }
   const values = await readSources(stop, warp, recovery.sources);
   for (const { lane, thread } of active) {
     const read = (register: string) => recovery.value(register, values.get(lane) ?? new Map());
     const skipped = predicate && read(predicate.register) === (predicate.negated ? 1n : 0n);
-    if (!skipped) evidence.lanes.push({ lane, thread, ...(memory && addressParts(memory, read)) });
+    if (!skipped)
+      evidence.lanes.push({ lane, thread, inputs: values.get(lane), ...(memory && addressParts(memory, read)) });
   }
   const overwritten = recovery.overwritten.filter((register) => addressRegisters.includes(register));
-  return { access, evidence: { ...evidence, overwritten, mayHaveLooped: recovery.mayHaveLooped } };
+  const divided = active.length < warp.lanes.length;
+  const exact = !recovery.strayed && !(recovery.joins && divided && rest > fault + 1);
+  if (recovery.forks || !exact)
+    evidence.lanes.push(...warp.lanes.filter((lane) => !lane.active).map(({ lane, thread }) => ({ lane, thread })));
+  return { access, evidence: { ...evidence, overwritten, exact, incomplete: recovery.forks } };
 }
 
 async function readSources(stop: Stop, warp: Warp, sources: string[]): Promise<Map<number, Map<string, bigint>>> {
@@ -153,4 +158,18 @@ async function firstUnreadable(readable: (offsets: bigint[]) => Promise<boolean[
     size += step * answers.indexOf(false);
   }
   return size > 0 ? size : undefined;
+}
+
+/** Optimised code does not check its stack pointer, so an overflow shows as a bad local access. */
+export async function lanesOutOfStack(stop: Stop, warp: Warp): Promise<LaneEvidence[]> {
+  const lanes = warp.lanes.map(({ lane }) => laneOf(warp.focus, lane));
+  const visits = await visitAll(stop, lanes, [evaluateCommand('*(@local char*)$R1')]);
+  const out = visits.filter(({ replies }) => !replies[0]);
+  const recurses = warp.frames.filter((frame) => frame.function === warp.frames[0]?.function).length > 2;
+  // A dump without local memory refuses every lane.
+  return out.length < visits.length || recurses
+    ? out
+        .map(({ focus }) => ({ lane: focus.lane, thread: focus.thread }))
+        .filter(({ lane }) => warp.lanes.some((one) => one.lane === lane && one.active))
+    : [];
 }

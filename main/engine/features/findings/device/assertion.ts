@@ -30,17 +30,28 @@ export function printedAssertions(output: string): FailedAssertion[] {
 const FORMAT = '%s:%u: %s: block: [%d,%d,%d], thread: [%d,%d,%d] Assertion `%s` failed.\n';
 /** The format's nine arguments stand before it, 8 bytes each; the line is the second. Its strings follow it. */
 const ARGUMENT_BYTES = 72;
-const QUEUE_HEAD_BYTES = 2 ** 14;
+const QUEUE_HEAD_BYTES = 2 ** 15;
 const MAX_QUEUES = 256;
 
-/** Reads the driver's queue of messages that were not yet printed. */
-export function queuedAssertions(queue: Buffer): FailedAssertion[] {
+/** The queue is cut into chunks. One that continues a message has the top bit of its 8-byte header set. */
+const CHUNK_BYTES = 256;
+
+function joinChunks(chunked: Buffer): Buffer {
+  const chunks: Buffer[] = [];
+  for (let at = 0; at + CHUNK_BYTES <= chunked.length; at += CHUNK_BYTES)
+    chunks.push(chunked.subarray(chunked.readInt8(at + 7) < 0 ? at + 8 : at, at + CHUNK_BYTES));
+  return Buffer.concat(chunks);
+}
+
+/** Reads the driver's queue of messages that were not yet printed. Its layout is not documented: odd text is dropped. */
+export function queuedAssertions(chunked: Buffer): FailedAssertion[] {
+  const queue = joinChunks(chunked);
   const found: FailedAssertion[] = [];
   for (let at = queue.indexOf(FORMAT, ARGUMENT_BYTES + 8); at >= 0; at = queue.indexOf(FORMAT, at + 1)) {
     const argument = (position: number) => queue.readUInt32LE(at - ARGUMENT_BYTES + 8 * (position - 1));
     const strings = queue.toString('utf8', at + FORMAT.length, at + QUEUE_HEAD_BYTES).split(/\0+/);
     const [, file, , condition, after] = strings;
-    if (!file || !condition || after === undefined) continue;
+    if (!file || !condition || after === undefined || /[\p{Cc}\ufffd]/u.test(file + condition)) continue;
     found.push({
       location: { file, line: argument(1) },
       condition,

@@ -6,8 +6,10 @@ import type { Place } from '../../../../../protocol/findings';
 import type { Frame } from '../../../../../protocol/session';
 import { ignoreRefusal, type Send } from '../../../focus';
 
+import { isLoaded } from './warps';
+
 export const placeOfFrame = ({ function: name, address, file, line }: Frame): Place => ({
-  label: name ?? address,
+  label: name?.replace(/^_INTERNAL_\w+::| \[clone .*\]$/g, '') ?? address,
   ...(file && line ? { location: { file, line } } : {}),
 });
 
@@ -27,6 +29,7 @@ export function parseLineInfo(output: string): { function?: string; file: string
 
 /** The calls that led to the instruction at `pc`, innermost first. `frames` are those of where the warp rests. */
 export async function callChain(send: Send, pc: string, frames: Frame[]): Promise<Place[]> {
+  if (!isLoaded(pc)) return frames.map(placeOfFrame);
   const steps = parseLineInfo((await send(consoleCommand(`info line *${pc}`)).catch(ignoreRefusal))?.output ?? '');
   const [top] = frames;
   // Inlined calls share the address of the function that holds them.

@@ -9,14 +9,14 @@ import { instructionsAround } from '../../disassembly/instructions';
 import { hex } from '../../memory/spaces';
 import { listResidents } from '../../threads/warps';
 import { findingsBoard } from '../board';
-import { probeMemory, readOperands, scopeOf } from './addresses';
+import { lanesOutOfStack, probeMemory, readOperands, scopeOf } from './addresses';
 import { type FailedAssertion, matchAssertion } from './assertion';
 import { callChain, placeOfFrame } from './chain';
 import { findCulprits } from './culprits';
 import { placeAtFault } from './diagnose';
 import { dumpMemory } from './dump-memory';
 import type { FaultEvidence, LaneEvidence } from './evidence';
-import { meaningOf, TRAP } from './exceptions';
+import { meaningOf, meaningOfFault, TRAP } from './exceptions';
 import { exceptionOf, findFaultedWarps, insideTrap, laneOf, visitAll, type Warp } from './warps';
 
 const BULK = { priority: 'bulk' } as const;
@@ -76,10 +76,11 @@ export async function collectFaults(stop: Stop, first: Warp, assertions: () => P
       evidence.missing.push(`Warps also faulted at ${plural(groups.size - MAX_FAULTS, 'further line')}.`);
     await examine(stop, members, evidence, assertions).catch((error) => {
       stop.signal.throwIfAborted();
-      const { message: cause, remedy = '' } = toProblem(error);
-      evidence.missing.push(`The faulting instruction could not be examined: ${cause} ${remedy}`.trim());
+      const { code, message: cause, remedy = '' } = toProblem(error);
+      if (code === 'not-found' && meaningOfFault(evidence).kind === 'other') evidence.reallyIs = 'Invalid PC';
+      else evidence.missing.push(`The faulting instruction could not be examined: ${cause} ${remedy}`.trim());
     });
-    if (!evidence.chain.some(({ location }) => location))
+    if (!evidence.reallyIs && !evidence.chain.some(({ location }) => location))
       evidence.missing.push('The code has no line information: build it with -lineinfo, or with -G.');
     faults.push(evidence);
   }
@@ -92,7 +93,7 @@ async function examine(
   evidence: FaultEvidence,
   assertions: () => Promise<FailedAssertion[]>,
 ) {
-  const { kind, precise } = meaningOf(evidence.exceptions[0] ?? '', evidence.message);
+  const { kind, precise } = meaningOfFault(evidence);
   if (kind === 'assert') return addAssertion(evidence, await assertions());
   // A trap may be predicated, unless it is the whole of __trap().
   if (precise && (kind !== 'trap' || insideTrap(warps[0]))) return;
@@ -106,6 +107,16 @@ async function examine(
     const { access, evidence: read } = await readOperands(stop, warp, faultingPc(warp));
     if (read.lanes.length > 0) evidence.warps[position] = read;
     if (access) await probeMemory(stop, warp, access, read.lanes, kind === 'shared-overrun');
+    const overflowed = access?.space === 'local' ? await lanesOutOfStack(stop, warp) : [];
+    if (overflowed.length > 0) {
+      Object.assign(evidence, {
+        reallyIs: 'Stack Overflow',
+        access: undefined,
+        warps: [{ ...read, lanes: overflowed }],
+      });
+      evidence.unreadWarps += warps.length - 1;
+      return;
+    }
     evidence.access ??= access;
   }
   if (kind === 'trap') return;

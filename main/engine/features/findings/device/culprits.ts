@@ -1,7 +1,7 @@
 import type { Dim3 } from '../../../../../protocol/coordinates';
 import type { Finding } from '../../../../../protocol/findings';
 import type { AccessEvidence, FaultEvidence, LaneEvidence, WarpEvidence } from './evidence';
-import { meaningOf } from './exceptions';
+import { meaningOfFault } from './exceptions';
 import { farOutliers, type Sample, strideOutliers } from './outliers';
 
 export type Culprit = LaneEvidence & { block: Dim3 };
@@ -32,8 +32,8 @@ export function findCulprits(evidence: FaultEvidence): Verdict {
   return { ...best, culprits: equals.flatMap(({ culprits }) => culprits) };
 }
 
-function judgeWarp({ block, lanes, mayHaveLooped }: WarpEvidence, evidence: FaultEvidence): Verdict {
-  const { kind, precise } = meaningOf(evidence.exceptions[0] ?? '', evidence.message);
+function judgeWarp({ block, lanes, exact, incomplete }: WarpEvidence, evidence: FaultEvidence): Verdict {
+  const { kind, precise } = meaningOfFault(evidence);
   const verdict = (certainty: Verdict['certainty'], basis: Verdict['basis'], guilty: LaneEvidence[]) => ({
     certainty,
     basis,
@@ -42,9 +42,8 @@ function judgeWarp({ block, lanes, mayHaveLooped }: WarpEvidence, evidence: Faul
   if (precise) return verdict('certain', 'hardware', lanes);
   const { access } = evidence;
   const bad = lanes.filter((lane) => access && isBad(lane, access, kind === 'misaligned-address'));
-  if (bad.length > 0)
-    return mayHaveLooped ? verdict('suspected', 'later-address', bad) : verdict('certain', 'address', bad);
-  if (lanes.length === 1 && !mayHaveLooped) return verdict('certain', 'alone', lanes);
+  if (bad.length > 0) return exact ? verdict('certain', 'address', bad) : verdict('suspected', 'later-address', bad);
+  if (lanes.length === 1) return exact && !incomplete ? verdict('certain', 'alone', lanes) : verdict('suspected', 'none', lanes);
   const among = (numbers: number[]) => lanes.filter(({ lane }) => numbers.includes(lane));
   const odd = among(oddAddresses(lanes));
   if (odd.length > 0) return verdict('suspected', 'pattern', odd);
@@ -63,10 +62,20 @@ function isBad({ address, lowHalf, mapped }: LaneEvidence, access: AccessEvidenc
 }
 
 function oddAddresses(lanes: LaneEvidence[]): number[] {
-  for (const part of ['address', 'highHalf', 'lowHalf'] as const) {
+  // Where the whole address is known, a boundary between halves, or a step in an input, means nothing.
+  const whole = lanes.every(({ address }) => address !== undefined);
+  for (const part of whole ? (['address'] as const) : (['lowHalf', 'highHalf'] as const)) {
     const samples = lanes.flatMap(({ lane, [part]: value }) => (value === undefined ? [] : [{ lane, value }]));
     const odd = [farOutliers(samples), strideOutliers(samples)].find((found) => found.length > 0);
     if (odd) return odd;
+  }
+  for (const register of (!whole && lanes[0]?.inputs?.keys()) || []) {
+    const samples = lanes.flatMap(({ lane, inputs }) => {
+      const value = inputs?.get(register);
+      return value === undefined ? [] : [{ lane, value: BigInt.asIntN(32, value) }];
+    });
+    const odd = farOutliers(samples);
+    if (odd.length > 0) return odd;
   }
   return [];
 }

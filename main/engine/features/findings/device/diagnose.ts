@@ -8,10 +8,10 @@ import { placeInAllocation } from '../allocation';
 import { at, blocksOf, capitalised, listed, sentences, threadName } from '../wording';
 import { type Culprit, findCulprits, NULL_BYTES, outlyingLocals, type Verdict, WINDOW_BYTES } from './culprits';
 import type { AccessEvidence, FaultEvidence } from './evidence';
-import { type ExceptionMeaning, meaningOf, TRAP } from './exceptions';
+import { CHECK_BOUNDS, type ExceptionMeaning, meaningOfFault, TRAP } from './exceptions';
 
 const MAX_LISTED_THREADS = 1024;
-const VERBS = { read: 'read', write: 'wrote', atomic: 'atomically updated' };
+const VERBS = { read: 'read', write: 'wrote', atomic: 'made an atomic access' };
 
 /** The user's own innermost line, rather than one in a header of the toolkit. */
 export const placeAtFault = (chain: Place[]) =>
@@ -19,7 +19,7 @@ export const placeAtFault = (chain: Place[]) =>
 
 export function diagnoseFault(evidence: FaultEvidence): Finding {
   const { access, chain, kernel, kernelId, missing } = evidence;
-  const meaning = meaningOf(evidence.exceptions[0] ?? '', evidence.message);
+  const meaning = meaningOfFault(evidence);
   const verdict = findCulprits(evidence);
   const [first] = verdict.culprits;
   const address = access && first && verdict.certainty === 'certain' ? addressOf(first, access) : undefined;
@@ -33,7 +33,7 @@ export function diagnoseFault(evidence: FaultEvidence): Finding {
     summary: `${subject(verdict, evidence)} ${deed(evidence, meaning, address, first)}${where}.`,
     advice: local
       ? "Check the indices into this function's arrays."
-      : (specificAdvice(address, first, access) ?? meaning.advice),
+      : (meaning.kind === 'illegal-address' && specificAdvice(address, first, access)) || meaning.advice,
     evidence: sentences(
       ...whoAndWhy(evidence, verdict, address),
       outlier && `Its \`${outlier.name}\` is ${outlier.value}, far from that of the other threads in its warp.`,
@@ -46,7 +46,7 @@ export function diagnoseFault(evidence: FaultEvidence): Finding {
     kernel,
     kernelId,
     location: place?.location,
-    places: chain,
+    places: withoutRepeats(chain),
     threads: verdict.culprits.slice(0, MAX_LISTED_THREADS).map(({ block, thread }) => ({ block, thread })),
     ...(count > MAX_LISTED_THREADS && { threadCount: count }),
     certainty: verdict.certainty,
@@ -58,6 +58,10 @@ export function diagnoseFault(evidence: FaultEvidence): Finding {
     outlier,
   };
 }
+
+/** A recursion is told once. */
+const withoutRepeats = (chain: Place[]) =>
+  chain.filter((place, level) => JSON.stringify(place) !== JSON.stringify(chain[level - 1]));
 
 function addressOf({ address, lowHalf }: Culprit, { space }: AccessEvidence): bigint | undefined {
   if (space !== 'shared' && space !== 'local') return address;
@@ -71,9 +75,14 @@ function subject({ certainty, culprits }: Verdict, { warps, unreadWarps }: Fault
   if (certainty === 'unknown') return `${warps.length > 1 ? 'Some' : 'At least one'} of ${many}`;
   if (certainty === 'suspected')
     return culprits.length === 1
-      ? `A thread, suspected to be ${threadName(first)},`
+      ? `A thread, suspected to be ${threadName(first).replace('thread ', '')},`
       : `Threads, suspected to be ${many},`;
-  const partial = unreadWarps > 0 || warps.some(({ block }) => !culprits.some((one) => sameDim3(one.block, block)));
+  const partial =
+    unreadWarps > 0 ||
+    warps.some(
+      ({ block, lanes }) =>
+        !culprits.some((one) => sameDim3(one.block, block) && lanes.some(({ thread }) => thread === one.thread)),
+    );
   return capitalised(partial ? `at least ${many}` : culprits.length === 1 ? threadName(first) : many);
 }
 
@@ -83,7 +92,7 @@ function deed(evidence: FaultEvidence, meaning: ExceptionMeaning, address?: bigi
   if (!access) return meaning.deed;
   const verb = VERBS[access.access];
   if (meaning.kind === 'misaligned-address')
-    return `${verb} ${plural(access.bytes, 'byte')} through a misaligned address`;
+    return `${verb} through an address that is not a multiple of ${access.bytes}`;
   if (access.space === 'shared')
     return `${verb} outside the block's ${access.sharedBytes ? `${formatCount(access.sharedBytes)} bytes of ` : ''}shared memory`;
   if (access.space === 'local') return `${verb} outside the thread's local memory`;
@@ -94,10 +103,12 @@ function deed(evidence: FaultEvidence, meaning: ExceptionMeaning, address?: bigi
 }
 
 function specificAdvice(address?: bigint, culprit?: Culprit, access?: AccessEvidence): string | undefined {
-  if (address === undefined || access?.space !== 'global') return undefined;
-  if (address < NULL_BYTES)
+  if (access?.space !== 'global' || culprit?.mapped) return undefined;
+  if (address !== undefined && address < NULL_BYTES)
     return 'Find where the pointer should have been set, and check that its allocation succeeded.';
-  return culprit?.onHost ? 'Copy the data to memory from cudaMalloc, and pass that pointer to the kernel.' : undefined;
+  return culprit?.onHost
+    ? 'Copy the data to memory from cudaMalloc, and pass that pointer to the kernel.'
+    : CHECK_BOUNDS;
 }
 
 function nearby(address: bigint, { allocation }: FaultEvidence): string | undefined {
@@ -129,9 +140,9 @@ function whoAndWhy({ access, warps }: FaultEvidence, { basis, culprits }: Verdic
       'The half of the address that is intact is enough to prove it wrong.',
     basis === 'alone' && 'No other thread of the warp executed the instruction.',
     basis === 'later-address' &&
-      'The address registers hold a bad address, but the warp may have gone round its loop since the fault.',
+      'The address registers hold a bad address, but the warp has run on through a loop or a branch since the fault.',
     basis === 'pattern' && 'What is known of its address breaks the pattern of the other threads in its warp.',
-    basis === 'none' && 'The GPU names only the warp, and nothing sets one of its threads apart.',
+    basis === 'none' && `The GPU names only the warp, and ${culprits.length > 1 ? 'nothing sets one of its threads apart' : 'this is its only active thread'}.`,
   );
 }
 

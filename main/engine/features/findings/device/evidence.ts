@@ -10,6 +10,8 @@ export interface LaneEvidence {
   address?: bigint;
   lowHalf?: bigint;
   highHalf?: bigint;
+  /** The intact registers that the address was made from. */
+  inputs?: Map<string, bigint>;
   /** Whether the GPU has memory at the address; or false if it has none anywhere under `highHalf`. */
   mapped?: boolean;
   /** The address is ordinary memory of the host. */
@@ -24,7 +26,10 @@ export interface WarpEvidence {
   lanes: LaneEvidence[];
   /** Registers of the address that were written after the fault. */
   overwritten?: string[];
-  mayHaveLooped?: boolean;
+  /** The lanes are just those that executed the instruction, in the round of its loop that faulted. */
+  exact?: boolean;
+  /** Others may have executed it too, and have branched off or exited since. */
+  incomplete?: boolean;
 }
 
 export interface AccessEvidence extends Pick<MemoryOperand, 'access' | 'space' | 'bytes'> {
@@ -48,5 +53,7 @@ export interface FaultEvidence {
   access?: AccessEvidence;
   allocation?: KnownAllocation;
   assertion?: string;
+  /** What the evidence shows the exception to be, where its own name misleads. */
+  reallyIs?: 'Stack Overflow' | 'Invalid PC';
   missing: string[];
 }

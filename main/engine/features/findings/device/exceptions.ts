@@ -1,5 +1,7 @@
 import type { FindingKind } from '../../../../../protocol/findings';
 
+import type { FaultEvidence } from './evidence';
+
 export interface ExceptionMeaning {
   kind: FindingKind;
   /** Follows "A thread". */
@@ -12,6 +14,8 @@ export interface ExceptionMeaning {
 /** Not an exception to the hardware, which reports it as SIGTRAP. */
 export const TRAP = 'Trap';
 
+export const CHECK_BOUNDS =
+  'Check the index against the size of the buffer, and that the pointer is device memory that has not been freed.';
 const BAD_JUMP = 'Check function pointers and virtual calls: an object or a pointer made on the host is no use here.';
 const BAD_CODE = 'Check inline PTX and function pointers, and that the code was built for this GPU.';
 const MORE_STACK = 'Bound the recursion, shrink local arrays, or raise cudaLimitStackSize with cudaDeviceSetLimit.';
@@ -56,12 +60,7 @@ const MEANINGS: [RegExp, FindingKind, string, string, true?][] = [
     "Check the index, and for extern __shared__ arrays the launch's third argument, which is in bytes.",
   ],
   [/Constant Address/i, 'illegal-address', 'read outside constant memory', 'Check the index into the constant array.'],
-  [
-    /Illegal Address|MMU Fault/i,
-    'illegal-address',
-    'used an address outside every allocation',
-    'Check the index against the size of the buffer, and that the pointer is device memory that has not been freed.',
-  ],
+  [/Illegal Address|MMU Fault/i, 'illegal-address', 'used an address outside every allocation', CHECK_BOUNDS],
   [
     /Invalid Address Space/i,
     'illegal-address',
@@ -95,3 +94,6 @@ export function meaningOf(exception: string, message = ''): ExceptionMeaning {
     advice: 'Run the program under compute-sanitizer, or with a newer cuda-gdb, which may know this exception.',
   };
 }
+
+export const meaningOfFault = ({ reallyIs, exceptions, message }: FaultEvidence) =>
+  meaningOf(reallyIs ?? exceptions[0] ?? '', message);

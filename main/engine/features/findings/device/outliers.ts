@@ -5,12 +5,12 @@ export interface Sample {
 }
 
 const MIN_SAMPLES = 4;
-const FAR = 1024n;
+const FAR = 100n;
 
 const absolute = (value: bigint) => (value < 0n ? -value : value);
 const ascending = (a: bigint, b: bigint) => Number(a - b);
 
-/** The few lanes whose value lies a thousand times further out than the others are spread. */
+/** The few lanes whose value lies a hundred times further out than the others are spread. */
 export function farOutliers(samples: Sample[]): number[] {
   if (samples.length < MIN_SAMPLES) return [];
   const median = samples.map(({ value }) => value).sort(ascending)[samples.length >> 1] ?? 0n;

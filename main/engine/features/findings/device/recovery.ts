@@ -17,9 +17,13 @@ interface Term {
 export interface Recovery {
   /** Which of the wanted registers no longer hold their value. */
   overwritten: string[];
-  /** The warp may have gone round a loop since, so that even the other registers may be a later round's. */
-  mayHaveLooped: boolean;
-  /** The registers and parameters that `value` needs. */
+  /** The warp may have gone round a loop since, or taken in lanes that skipped the instruction. */
+  strayed: boolean;
+  /** Lanes that skipped the instruction can reach the place where the warp rests. */
+  joins: boolean;
+  /** Lanes that executed the instruction may have branched off, or exited, since. */
+  forks: boolean;
+  /** The intact registers and parameters that the wanted ones were made from. */
   sources: string[];
   value(register: string, known: Map<string, bigint>): bigint | undefined;
 }
@@ -46,12 +50,20 @@ export function planRecovery(code: Instruction[], fault: number, rest: number, w
 
   const overwritten = wanted.filter((register) => clobbered.has(register));
   const sources = new Set<string>();
-  for (const register of wanted) for (const source of sourcesOf(termOf(register, terms)) ?? []) sources.add(source);
+  const ancestors = new Set(wanted.map((register) => termOf(register, terms)));
+  for (const term of ancestors) {
+    if (term.source) sources.add(term.source);
+    else for (const input of term.inputs ?? []) ancestors.add(input);
+  }
+  const joins = jumps.some(({ from, to = rest }) => from < fault && fault < to && to <= rest);
+  const merges = joins && path.some(({ sass }) => /^(BSYNC|WARPSYNC|BAR)$/.test(sass?.opcode ?? ''));
   // The first use of a loaded value waits for it, so only a store lets the warp get far.
   const stores = code[fault]?.sass?.writes.length === 0;
   return {
     overwritten,
-    mayHaveLooped: rest < fault || (stores && loops.length > 0 && rest > fault + 1),
+    joins,
+    forks: path.some(({ sass }) => sass?.effect === 'control' && sass.predicate),
+    strayed: merges || rest < fault || (stores && loops.length > 0 && rest > fault + 1),
     sources: [...sources],
     value: (register, known) => evaluate(termOf(register, terms), known),
   };
@@ -111,19 +123,7 @@ function termOf(operand: string, terms: Map<string, Term>): Term {
 }
 
 /** Long chains share their inputs, so the depth bounds the work. */
-const MAX_DEPTH = 10;
-
-function sourcesOf(term: Term, depth = 0): string[] | undefined {
-  if (term.source) return [term.source];
-  if (!term.inputs || depth > MAX_DEPTH) return undefined;
-  const sources = new Set<string>();
-  for (const input of term.inputs) {
-    const needed = sourcesOf(input, depth + 1);
-    if (!needed) return undefined;
-    for (const source of needed) sources.add(source);
-  }
-  return [...sources];
-}
+const MAX_DEPTH = 12;
 
 function evaluate(term: Term, known: Map<string, bigint>, depth = 0): bigint | undefined {
   if (term.source) return known.get(term.source);

@@ -54,13 +54,18 @@ function decodeLane(row: MiTuple): Lane[] {
   return [{ lane, thread, pc, active, ...(exception && exception !== 'None' && { exception }) }];
 }
 
+/** Functions that are not loaded keep their small offsets, so cuda-gdb would give a wild jump one of their lines. */
+export const isLoaded = (pc: string) => BigInt(pc) >= 1n << 24n;
+
 async function readWarps(stop: Stop, threads: LaneRef[]): Promise<Warp[]> {
   const commands = [evaluateCommand('$errorpc'), `-stack-list-frames 0 ${MAX_FRAMES - 1}`, '-cuda-info-lanes'];
   return (await visitAll(stop, threads, commands)).map(({ focus, replies: [errorPc, stack, lanes] }) => ({
     focus,
     lanes: tableRows(lanes?.fields ?? {}).flatMap(decodeLane),
     errorPc: address(errorPc?.fields, 'value'),
-    frames: tuples(stack?.fields, 'stack').map(decodeFrame),
+    frames: tuples(stack?.fields, 'stack')
+      .map(decodeFrame)
+      .map((frame) => (isLoaded(frame.address) ? frame : { level: frame.level, address: frame.address })),
   }));
 }
 
