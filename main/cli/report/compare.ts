@@ -34,7 +34,11 @@ export function compareDumps(reports: Map<string, Report>, unreadable: NonNullab
       })),
     ),
     notes: [],
-    groups: groups.map(([cause, { dumps }]) => ({ cause, dumps, ...(commonest * 2 > reports.size && dumps.length < commonest && { odd: true }) })),
+    groups: groups.map(([cause, { dumps }]) => ({
+      cause,
+      dumps,
+      ...(commonest * 2 > reports.size && dumps.length < commonest && { odd: true }),
+    })),
     ...(unreadable.length > 0 && { unreadable }),
   };
 }

@@ -43,7 +43,8 @@ function judgeWarp({ block, lanes, exact, incomplete }: WarpEvidence, evidence: 
   const { access } = evidence;
   const bad = lanes.filter((lane) => access && isBad(lane, access, kind === 'misaligned-address'));
   if (bad.length > 0) return exact ? verdict('certain', 'address', bad) : verdict('suspected', 'later-address', bad);
-  if (lanes.length === 1) return exact && !incomplete ? verdict('certain', 'alone', lanes) : verdict('suspected', 'none', lanes);
+  if (lanes.length === 1)
+    return exact && !incomplete ? verdict('certain', 'alone', lanes) : verdict('suspected', 'none', lanes);
   const among = (numbers: number[]) => lanes.filter(({ lane }) => numbers.includes(lane));
   const odd = among(oddAddresses(lanes));
   if (odd.length > 0) return verdict('suspected', 'pattern', odd);

@@ -142,7 +142,8 @@ function whoAndWhy({ access, warps }: FaultEvidence, { basis, culprits }: Verdic
     basis === 'later-address' &&
       'The address registers hold a bad address, but the warp has run on through a loop or a branch since the fault.',
     basis === 'pattern' && 'What is known of its address breaks the pattern of the other threads in its warp.',
-    basis === 'none' && `The GPU names only the warp, and ${culprits.length > 1 ? 'nothing sets one of its threads apart' : 'this is its only active thread'}.`,
+    basis === 'none' &&
+      `The GPU names only the warp, and ${culprits.length > 1 ? 'nothing sets one of its threads apart' : 'this is its only active thread'}.`,
   );
 }
 

@@ -1,0 +1,33 @@
+import { type Contribution, fill } from '../../core/contributions';
+
+export default {
+  panels: [{ id: 'findings', title: 'Findings', region: 'bottom', order: 60, load: () => import('./FindingsPanel') }],
+  commands: [
+    {
+      id: 'findings.explainHang',
+      title: 'Why Is It Stuck?',
+      menu: ['GPU', '1-findings'],
+      enabled: (session) => session?.status === 'running' || session?.status === 'stopped',
+      run: async () => (await import('./commands')).askWhyStuck(),
+    },
+    {
+      id: 'findings.focusCulprit',
+      title: 'Go to the Guilty Thread',
+      menu: ['GPU', '1-findings'],
+      enabled: (session) => session?.status === 'stopped',
+      run: async () => (await import('./commands')).focusCulprit(),
+    },
+    {
+      id: 'findings.saveDump',
+      title: 'Save a GPU Dump…',
+      menu: ['File', '5-save'],
+      enabled: (session) => session?.status === 'stopped' && session.abilities.live,
+      run: async () => (await import('./commands')).saveDumpAs(),
+    },
+  ],
+  fills: [
+    fill('sourceBanner', 10, () => import('./Banner')),
+    fill('statusBar', 10, async () => ({ default: (await import('./Banner')).StatusItems })),
+    fill('background', 10, async () => ({ default: (await import('./Banner')).Marks })),
+  ],
+} satisfies Contribution;
