@@ -1,5 +1,6 @@
 import { useState } from 'react';
 import { baseName, formatLocation, type ThreadRef, threadKey } from '../../../protocol/coordinates';
+import { isNearestSymbol } from '../../../protocol/cuda-libraries';
 import { isUserSource } from '../../../protocol/paths';
 import { type Frame, stackFrames } from '../../../protocol/session';
 import { copyText } from '../../../protocol/window';
@@ -61,6 +62,11 @@ export default function StackPanel() {
                 className={row.level === 0 ? 'tone-warning' : 'tone-ok'}
               />
               <Name name={row.function ?? row.address} className={`grow ${isUserSource(row.file) ? '' : 'muted'}`} />
+              {isNearestSymbol(row, frames[row.level - from + 1]) && (
+                <span className="badge" title="The library is stripped: this may be only the nearest exported name.">
+                  nearest symbol
+                </span>
+              )}
               <span className="muted" title={row.file ?? row.library}>
                 {placeOf(row)}
               </span>
