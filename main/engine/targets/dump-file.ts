@@ -8,6 +8,8 @@ import { describeFile, type FileKind, identifyFile, identifyHeader } from './fil
 const MAX_UNPACKED_BYTES = 2 ** 38;
 const SECTION_HEADER_BYTES = 64;
 const MAX_SECTIONS = 2 ** 23;
+/** A full GPU's dump has a million. */
+const SECTIONS_PER_READ = 2 ** 16;
 const SHT_NOBITS = 8;
 
 const HOW_TO_DUMP = 'Run the program with CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1 to get a GPU dump.';
@@ -42,19 +44,24 @@ export async function prepareDump(host: Host, path: string): Promise<string> {
   }
   if (kind !== 'gpu-dump') throw notADump(`${path} is`, kind);
   const size = (await host.stat(usable))?.size ?? 0;
-  await readSections((offset, length) => host.read(usable, offset, length), size, path);
+  await readSections(
+    (offset, length) => host.read(usable, offset, length),
+    size,
+    path,
+    () => false,
+  );
   if (isPlainPath(usable)) return usable;
   const link = `${await host.scratch()}/dump.nvcudmp`;
   await runScript(host, 'ln -s "$1" "$2"', [usable, link]);
   return link;
 }
 
-/** The section table, or its first `limit` entries. Throws if the dump is cut off, which would crash every version of cuda-gdb. */
+/** The sections of the wanted types. Throws if the dump is cut off, which would crash every version of cuda-gdb. */
 export async function readSections(
   read: ReadBytes,
   fileSize: number,
   name: string,
-  limit = MAX_SECTIONS,
+  keep: (type: number) => boolean = () => true,
 ): Promise<{ sections: DumpSection[]; namesIndex: number }> {
   const cutOff = () =>
     new WarplensError(
@@ -76,20 +83,24 @@ export async function readSections(
   const count = header.readUInt16LE(60) || Number(first.readBigUInt64LE(32));
   const namesIndex = header.readUInt16LE(62) === 0xffff ? first.readUInt32LE(40) : header.readUInt16LE(62);
   if (count > MAX_SECTIONS || namesIndex >= count) throw cutOff();
-  const table = await readExactly(tableOffset, Math.min(count, limit) * SECTION_HEADER_BYTES);
-  const number = (at: number) => table.readUInt32LE(at) + table.readUInt32LE(at + 4) * 2 ** 32;
-  const sections = Array.from({ length: Math.min(count, limit) }, (_, index): DumpSection => {
-    const at = index * SECTION_HEADER_BYTES;
-    return {
-      nameOffset: table.readUInt32LE(at),
-      type: table.readUInt32LE(at + 4),
-      address: table.readBigUInt64LE(at + 16),
-      offset: number(at + 24),
-      size: number(at + 32),
-    };
-  });
-  if (sections.some(({ type, offset, size }, index) => index > 0 && type !== SHT_NOBITS && offset + size > fileSize))
-    throw cutOff();
+  const sections: DumpSection[] = [];
+  for (let from = 0; from < count; from += SECTIONS_PER_READ) {
+    const length = Math.min(SECTIONS_PER_READ, count - from) * SECTION_HEADER_BYTES;
+    const table = await readExactly(tableOffset + from * SECTION_HEADER_BYTES, length);
+    const number = (at: number) => table.readUInt32LE(at) + table.readUInt32LE(at + 4) * 2 ** 32;
+    for (let at = 0; at < length; at += SECTION_HEADER_BYTES) {
+      const [type, offset, size] = [table.readUInt32LE(at + 4), number(at + 24), number(at + 32)];
+      if (from + at > 0 && type !== SHT_NOBITS && offset + size > fileSize) throw cutOff();
+      if (keep(type))
+        sections.push({
+          nameOffset: table.readUInt32LE(at),
+          type,
+          address: table.readBigUInt64LE(at + 16),
+          offset,
+          size,
+        });
+    }
+  }
   return { sections, namesIndex };
 }
 

@@ -2,8 +2,6 @@ import type { Stop } from '../../../stop';
 import { type DumpSection, readSections } from '../../../targets/dump-file';
 
 const MEMORY_SECTIONS = [0x80000001, 0x80000002];
-/** Memory comes first, and a full GPU's threads take a million sections after it. */
-const MAX_SECTIONS = 2 ** 16;
 
 /** The global and managed memory that a dump holds: none in a light dump. Undefined for a live program. */
 export function dumpMemory(stop: Stop): Promise<DumpSection[] | undefined> {
@@ -12,7 +10,7 @@ export function dumpMemory(stop: Stop): Promise<DumpSection[] | undefined> {
     const { file } = driver;
     if (target.kind !== 'dump' || !file) return undefined;
     const size = (await host.stat(file))?.size ?? 0;
-    const { sections } = await readSections((at, length) => host.read(file, at, length), size, file, MAX_SECTIONS);
-    return sections.filter(({ type }) => MEMORY_SECTIONS.includes(type));
+    const isMemory = (type: number) => MEMORY_SECTIONS.includes(type);
+    return (await readSections((at, length) => host.read(file, at, length), size, file, isMemory)).sections;
   });
 }
