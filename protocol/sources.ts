@@ -24,7 +24,7 @@ export const checkSource = method('sources.check', namedFile).returns<
 >();
 
 /** The program's files, the user's own first. */
-export const listSources = method('sources.list', z.void()).returns<string[]>();
+export const listSources = method('sources.list', z.object({}).optional()).returns<string[]>();
 
 /** Says that `file` is at `path`, which the user has picked. The files around it are then found too. */
 export const locateSource = method('sources.locate', namedFile.extend({ path: z.string().min(1) })).returns();

@@ -1,5 +1,6 @@
 import { useEffect, useRef } from 'react';
 import { create } from 'zustand';
+import type { Breakpoint } from '../../protocol/breakpoints';
 import type { AddressSpace } from '../../protocol/coordinates';
 
 /** How one panel asks another for something without importing it. */
@@ -44,6 +45,8 @@ export const showAttachDialog = intent();
 export const editFocus = intent();
 export const resetLayout = intent();
 export const showSource = intent<{ file: string; line?: number }>('source');
+/** Opens the form for the breakpoint at a place, whether or not it exists yet. Without a place, the form asks for one. */
+export const editBreakpoint = intent<{ place?: Breakpoint['place']; field?: 'condition' | 'logMessage' }>();
 export const showWatch = intent<{ expression: string }>('watch');
 export const showMemory = intent<MemoryRequest>('memory');
 export const showTensor = intent<MemoryRequest & { dtype?: string; shape?: string; element?: number }>('tensor');

@@ -1,0 +1,109 @@
+import './breakpoints.css';
+import { type FormEvent, useEffect, useRef, useState } from 'react';
+import {
+  addBreakpoint,
+  type Breakpoint,
+  breakpoints,
+  changeBreakpoint,
+  formatPlace,
+  formatThreadFilter,
+  parsePlace,
+} from '../../../protocol/breakpoints';
+import { type Problem, toProblem } from '../../../protocol/errors';
+import { call, latest } from '../../core/bridge';
+import { editBreakpoint, useIntent } from '../../core/intents';
+import { Dialog } from '../../widgets/Dialog';
+import { ProblemView } from '../../widgets/Status';
+
+type Request = Parameters<typeof editBreakpoint>[0];
+
+export default function BreakpointForm() {
+  const [request, setRequest] = useState<Request>();
+  useIntent(editBreakpoint, setRequest);
+  return request && <Form {...request} onClose={() => setRequest(undefined)} />;
+}
+
+const breakpointAt = (place: Breakpoint['place'] | undefined) =>
+  latest(breakpoints).find((other) => JSON.stringify(other.place) === JSON.stringify(place));
+
+function Form({ place, field = 'condition', onClose }: Request & { onClose(): void }) {
+  const [existing] = useState(() => breakpointAt(place));
+  const [problem, setProblem] = useState<Problem>();
+  const form = useRef<HTMLFormElement>(null);
+  useEffect(() => {
+    form.current?.querySelector<HTMLInputElement>(`[name="${place ? field : 'place'}"]`)?.focus();
+  }, [place, field]);
+
+  const submit = async (event: FormEvent<HTMLFormElement>) => {
+    event.preventDefault();
+    const data = new FormData(event.currentTarget);
+    const typed = (name: string) => String(data.get(name) ?? '').trim() || undefined;
+    const options = {
+      enabled: existing?.enabled,
+      condition: typed('condition'),
+      hitCount: Number(typed('hitCount')) || undefined,
+      logMessage: typed('logMessage'),
+      only: typed('only') ? existing?.only : undefined,
+    };
+    const where = place ?? parsePlace(typed('place') ?? '');
+    try {
+      if (existing) await call(changeBreakpoint, { id: existing.id, ...options });
+      else if (where.kind !== 'other') await call(addBreakpoint, { place: where, ...options });
+      onClose();
+    } catch (error) {
+      setProblem(toProblem(error));
+    }
+  };
+
+  return (
+    <Dialog title={place ? `Breakpoint at ${formatPlace(place)}` : 'Add a breakpoint'} onClose={onClose}>
+      <form ref={form} className="breakpoint-form" onSubmit={submit}>
+        {!place && (
+          <label>
+            Function or line
+            <input name="place" className="mono" required pattern=".*\S.*" placeholder="matmul, or kernel.cu:37" />
+          </label>
+        )}
+        <label>
+          Condition
+          <input
+            name="condition"
+            className="mono"
+            defaultValue={existing?.condition}
+            placeholder="threadIdx.x == 5 && sum > 0"
+          />
+        </label>
+        <label>
+          Stop from hit
+          <input name="hitCount" type="number" min={1} max={1e9} defaultValue={existing?.hitCount} placeholder="1" />
+        </label>
+        <label>
+          Log, and go on
+          <input
+            name="logMessage"
+            className="mono"
+            defaultValue={existing?.logMessage}
+            placeholder="row {row} has {sum}"
+          />
+        </label>
+        {existing?.only && (
+          <label>
+            Only for
+            <span className="row">
+              <input name="only" type="checkbox" defaultChecked /> {formatThreadFilter(existing.only)}
+            </span>
+          </label>
+        )}
+        {problem && <ProblemView problem={problem} />}
+        <div className="buttons">
+          <button type="button" onClick={onClose}>
+            Cancel
+          </button>
+          <button type="submit" className="primary">
+            {existing ? 'Save' : 'Add'}
+          </button>
+        </div>
+      </form>
+    </Dialog>
+  );
+}

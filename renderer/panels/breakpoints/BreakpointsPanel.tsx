@@ -1,0 +1,164 @@
+import './breakpoints.css';
+import {
+  type BoundLocation,
+  type BreakEvents,
+  type Breakpoint,
+  breakOn,
+  breakpoints,
+  enableBreakpoints,
+  formatPlace,
+  removeBreakpoints,
+  setBreakOn,
+} from '../../../protocol/breakpoints';
+import { foldName } from '../../../protocol/names';
+import { sessionState } from '../../../protocol/session';
+import { breakpointLook, breakpointStatus, breakpointTerms } from '../../core/breakpoints';
+import { useTopic } from '../../core/bridge';
+import { editBreakpoint, showDisassembly, showSource } from '../../core/intents';
+import { act } from '../../core/messages';
+import { runCommand } from '../../core/run-command';
+import { Icon, IconButton } from '../../widgets/Icon';
+import { List } from '../../widgets/List';
+import { Name } from '../../widgets/Name';
+import { Empty } from '../../widgets/Status';
+
+const MAX_LOCATIONS = 100;
+
+/** A breakpoint, or under it one of its several locations, or why it cannot bind. */
+interface Row {
+  breakpoint: Breakpoint;
+  location?: BoundLocation;
+  reason?: string;
+}
+
+function rowsOf(breakpoint: Breakpoint): Row[] {
+  const { locations, state, reason, enabled } = breakpoint;
+  if (enabled && state === 'cannot-bind') return [{ breakpoint }, { breakpoint, reason }];
+  const listed = locations.length > 1 ? locations.slice(0, MAX_LOCATIONS) : [];
+  return [{ breakpoint }, ...listed.map((location) => ({ breakpoint, location }))];
+}
+
+const toggle = ({ id, enabled }: Breakpoint) => act(enableBreakpoints, { ids: [id], enabled: !enabled });
+const remove = ({ id }: Breakpoint) => act(removeBreakpoints, { ids: [id] });
+const edit = ({ place }: Breakpoint) => editBreakpoint({ place });
+
+function reveal({ breakpoint: { place, locations }, location }: Row): void {
+  const bound = location ?? locations[0];
+  if (place.kind === 'line' && !location) showSource(place);
+  else if (bound?.file && place.kind !== 'instruction') showSource({ file: bound.file, line: bound.line });
+  else if (bound) showDisassembly({ address: bound.address });
+}
+
+export default function BreakpointsPanel() {
+  const rows = useTopic(breakpoints).flatMap(rowsOf);
+  const live = useTopic(sessionState, (session) => session?.abilities.live);
+  const hit = useTopic(sessionState, (session) => session?.stop?.breakpoint);
+  if (!live) return <Empty>A dump cannot run, so it has no breakpoints.</Empty>;
+  return (
+    <>
+      <div className="panel-bar">
+        <EventBox event="kernelLaunch" label="Kernel launch" title="Break at the start of any kernel" />
+        <EventBox event="apiError" label="API error" title="Break when a CUDA call fails" />
+        <span className="grow" />
+        <IconButton
+          icon="add"
+          label="Add a breakpoint by function or line (Ctrl+B)"
+          onClick={() => editBreakpoint({})}
+        />
+        <IconButton
+          icon="close-all"
+          label="Remove all breakpoints"
+          disabled={rows.length === 0}
+          onClick={() => runCommand('breakpoints.removeAll')}
+        />
+      </div>
+      {rows.length === 0 ? (
+        <Empty>Click beside a line number, or press F9, to set a breakpoint.</Empty>
+      ) : (
+        <List
+          label="Breakpoints"
+          items={rows}
+          current={hit ? rows.findIndex(({ breakpoint }) => breakpoint.number === hit) : undefined}
+          onActivate={reveal}
+          onKey={(event, { breakpoint }) => {
+            const action = { ' ': toggle, Delete: remove, F2: edit }[event.key];
+            if (action) event.preventDefault();
+            void action?.(breakpoint);
+          }}
+          menu={({ breakpoint }) => [
+            { label: 'Edit…', run: () => edit(breakpoint) },
+            { label: breakpoint.enabled ? 'Disable' : 'Enable', run: () => toggle(breakpoint) },
+            { label: 'Remove', run: () => remove(breakpoint) },
+            { label: 'Enable all', run: () => runCommand('breakpoints.enableAll') },
+            { label: 'Disable all', run: () => runCommand('breakpoints.disableAll') },
+          ]}
+        >
+          {({ breakpoint, location, reason }) =>
+            location ? (
+              <Name name={location.function ?? location.address} className="breakpoint-detail muted" />
+            ) : reason ? (
+              <span className="breakpoint-detail ellipsis tone-warning" title={reason}>
+                {reason}
+              </span>
+            ) : (
+              <BreakpointCells breakpoint={breakpoint} />
+            )
+          }
+        </List>
+      )}
+    </>
+  );
+}
+
+function EventBox({ event, label, title }: { event: keyof BreakEvents; label: string; title: string }) {
+  const checked = useTopic(breakOn, (events) => events[event]);
+  return (
+    <label className="row" title={title}>
+      <input type="checkbox" checked={checked} onChange={() => act(setBreakOn, { [event]: !checked })} />
+      {label}
+    </label>
+  );
+}
+
+function BreakpointCells({ breakpoint }: { breakpoint: Breakpoint }) {
+  const { place, enabled, state, hits } = breakpoint;
+  const { icon, className } = breakpointLook(breakpoint);
+  const name = foldName(formatPlace(place));
+  const terms = breakpointTerms(breakpoint).join(', ');
+  return (
+    <>
+      <input
+        type="checkbox"
+        tabIndex={-1}
+        aria-label={`Enable ${name}`}
+        checked={enabled}
+        onChange={() => toggle(breakpoint)}
+      />
+      <Icon name={icon} className={className} />
+      <span className="breakpoint-place ellipsis" title={place.kind === 'line' ? `${place.file}:${place.line}` : name}>
+        {name}
+      </span>
+      <span className="muted ellipsis grow" title={terms}>
+        {terms}
+      </span>
+      <IconButton className="on-hover" tabIndex={-1} icon="edit" label="Edit (F2)" onClick={() => edit(breakpoint)} />
+      <IconButton
+        className="on-hover"
+        tabIndex={-1}
+        icon="close"
+        label="Remove (Delete)"
+        onClick={() => remove(breakpoint)}
+      />
+      {hits > 0 && (
+        <span className="badge">
+          {hits.toLocaleString('en')} {hits === 1 ? 'hit' : 'hits'}
+        </span>
+      )}
+      {enabled && (
+        <span className="muted" title={breakpointStatus(breakpoint)}>
+          {state.replace('-', ' ')}
+        </span>
+      )}
+    </>
+  );
+}

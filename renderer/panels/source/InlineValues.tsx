@@ -1,0 +1,57 @@
+import { editor as monaco } from 'monaco-editor/editor';
+import { useMemo } from 'react';
+import { listVariables, type Variable } from '../../../protocol/variables';
+import { useQuery } from '../../core/query';
+import { selectedScope, useSession } from '../../core/session';
+import { declares, functionAround, namesIn } from './code-text';
+import { afterLine, type LayerProps, useDecorations } from './layer';
+import type { Editor } from './monaco';
+import { selectedLineIn } from './Position';
+
+/** Lets the step be painted first. */
+const DELAY_MS = 60;
+const LINES_BACK = 40;
+const MAX_VALUE_CHARS = 24;
+
+/** Each value stands on the nearest line, at or above the current one, that names its variable and has room on view. */
+function placeValues(editor: Editor, current: number, variables: Variable[]) {
+  const model = editor.getModel();
+  if (!model || current > model.getLineCount()) return [];
+  const lineAt = (line: number) => model.getLineContent(line);
+  const unplaced = new Map(
+    variables.flatMap(({ name, value, ref }) =>
+      ref && value?.state === 'available' && value.text.length <= MAX_VALUE_CHARS && !declares(lineAt(current), name)
+        ? [[name, `${name} = ${value.text}`]]
+        : [],
+    ),
+  );
+  const charWidth = editor.getOption(monaco.EditorOption.fontInfo).typicalHalfwidthCharacterWidth;
+  const columns = editor.getLayoutInfo().contentWidth / charWidth - 4;
+  const top = Math.max(functionAround(lineAt, model.getLineCount(), current).first, current - LINES_BACK);
+  const shown = new Map<number, string>();
+  const put = (line: number, fits: (text: string) => boolean) => {
+    for (const name of namesIn(lineAt(line))) {
+      const text = [shown.get(line), unplaced.get(name)].filter(Boolean).join(', ');
+      if (unplaced.has(name) && fits(text) && unplaced.delete(name)) shown.set(line, text);
+    }
+  };
+  for (let line = current; line >= top; line--) put(line, (text) => lineAt(line).length + text.length <= columns);
+  put(current, () => true);
+  return [...shown].map(([line, text]) => afterLine(line, text, 'inline-values'));
+}
+
+export function InlineValues({ editor, tab }: LayerProps) {
+  const session = useSession();
+  const line = selectedLineIn(tab, session);
+  // Where the text no longer matches the program, a name on a line may be another variable.
+  const { data, stale } = useQuery(listVariables, line && !tab.outdated ? selectedScope(session) : undefined, {
+    delayMs: DELAY_MS,
+  });
+  const fresh = stale ? undefined : data;
+  const at = fresh && line;
+  useDecorations(
+    editor,
+    useMemo(() => (at && fresh ? placeValues(editor, at, fresh) : []), [editor, at, fresh]),
+  );
+  return null;
+}

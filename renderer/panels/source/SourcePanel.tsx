@@ -1,0 +1,88 @@
+import './source.css';
+import type { ReactNode } from 'react';
+import { baseName } from '../../../protocol/coordinates';
+import { foldName } from '../../../protocol/names';
+import { sessionState } from '../../../protocol/session';
+import { useTopic } from '../../core/bridge';
+import { showDisassembly, showSource, useIntent } from '../../core/intents';
+import { Icon } from '../../widgets/Icon';
+import { Slot } from '../../widgets/Slot';
+import { Empty, ProblemView } from '../../widgets/Status';
+import { sourceActions } from './actions';
+import EditorView from './EditorView';
+import { useFollowSelection, useReloading } from './follow';
+import { TabBar } from './TabBar';
+import { frontTab, openTab, type Tab, useTabs } from './tabs';
+
+export default function SourcePanel() {
+  const tab = useTabs(frontTab);
+  useFollowSelection();
+  useReloading();
+  useIntent(showSource, ({ file, line }) => void openTab(file, line));
+  return (
+    <div className="source-panel" data-file={tab?.source && tab.file}>
+      <TabBar />
+      <Slot name="sourceBanner" />
+      <FrameWithoutSource />
+      {tab?.outdated && (
+        <Notice>{baseName(tab.file)} is newer than the program, so its lines may be off. Build and restart.</Notice>
+      )}
+      {!tab && <Empty>Shows the source where the program stops. Ctrl+P opens any of its files.</Empty>}
+      {tab && !tab.source && <Missing tab={tab} />}
+      <EditorView tab={tab} />
+    </div>
+  );
+}
+
+const Notice = ({ children, action }: { children: ReactNode; action?: ReactNode }) => (
+  <div className="source-notice" role="status">
+    <Icon name="warning" className="tone-warning" />
+    <span className="grow">{children}</span>
+    {action}
+  </div>
+);
+
+function DisassemblyButton() {
+  const stopped = useTopic(sessionState, (session) => session?.status === 'stopped');
+  return (
+    <button type="button" disabled={!stopped} onClick={() => showDisassembly({})}>
+      Show disassembly
+    </button>
+  );
+}
+
+function FrameWithoutSource() {
+  const name = useTopic(sessionState, (session) => {
+    const frame = session?.selection?.frame;
+    return frame && !frame.file ? (frame.function ?? frame.address) : undefined;
+  });
+  return (
+    name && (
+      <Notice action={<DisassemblyButton />}>
+        Stopped in <code>{foldName(name)}</code>, which has no line information.
+      </Notice>
+    )
+  );
+}
+
+function Missing({ tab: { file, problem } }: { tab: Tab }) {
+  const notFound = {
+    message: `${file} was not found.`,
+    remedy: 'Locate it, and the files around it will be found too.',
+  };
+  return (
+    <div className="source-missing">
+      <ProblemView problem={problem ?? notFound} />
+      <div className="row">
+        <button
+          type="button"
+          className="primary"
+          onClick={problem?.code === 'not-found' ? sourceActions.openFile : sourceActions.locate}
+        >
+          Locate…
+        </button>
+        <DisassemblyButton />
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,86 @@
+import { create } from 'zustand';
+import { type Problem, toProblem } from '../../../protocol/errors';
+import { checkSource, readSource, type SourceText, sameFile } from '../../../protocol/sources';
+import { call } from '../../core/bridge';
+
+/** Stepping through a template library would otherwise open files without end. */
+const MAX_TABS = 12;
+
+export interface Tab {
+  file: string;
+  /** With `file`, every name under which the session has asked for it: host and device code may differ. */
+  names: string[];
+  /** Undefined for a file that is missing or has a `problem`. */
+  source?: SourceText;
+  problem?: Problem;
+  outdated?: boolean;
+}
+
+interface Tabs {
+  tabs: Tab[];
+  /** By `file`, the one in front first. */
+  recent: string[];
+  /** The line to bring into view. A new object for each request. */
+  wanted?: { file: string; line: number };
+}
+
+export const useTabs = create<Tabs>(() => ({ tabs: [], recent: [] }));
+
+export const frontTab = ({ tabs, recent }: Tabs = useTabs.getState()) => tabs.find(({ file }) => file === recent[0]);
+export const holds = (tab: Tab, file: string) => tab.names.some((name) => sameFile(name, file));
+
+let requests = 0;
+
+export function closeAllTabs(): void {
+  requests++;
+  useTabs.setState({ tabs: [], recent: [], wanted: undefined });
+}
+
+export function closeTab(closed: string): void {
+  useTabs.setState(({ tabs, recent }) => ({
+    tabs: tabs.filter(({ file }) => file !== closed),
+    recent: recent.filter((file) => file !== closed),
+  }));
+}
+
+function update(file: string, changes: Partial<Tab>): void {
+  useTabs.setState(({ tabs }) => ({ tabs: tabs.map((tab) => (tab.file === file ? { ...tab, ...changes } : tab)) }));
+}
+
+const read = (file: string): Promise<Pick<Tab, 'source' | 'problem'>> =>
+  call(readSource, { file }).then(
+    (source) => ({ source, problem: undefined }),
+    (error) => ({ source: undefined, problem: toProblem(error) }),
+  );
+
+function bringForward(file: string, line: number | undefined): void {
+  const { recent } = useTabs.getState();
+  const reordered = recent[0] === file ? recent : [file, ...recent.filter((other) => other !== file)];
+  useTabs.setState({ recent: reordered, wanted: line ? { file, line } : undefined });
+  for (const oldest of reordered.slice(MAX_TABS)) closeTab(oldest);
+}
+
+/** A file that is open comes forward before this returns. Of several requests, the last one wins. */
+export async function openTab(name: string, line?: number): Promise<void> {
+  const request = ++requests;
+  const open = useTabs.getState().tabs.find((tab) => holds(tab, name));
+  if (open) return bringForward(open.file, line);
+  const content = await read(name);
+  if (request !== requests) return;
+  const file = content.source?.file ?? name;
+  const { tabs } = useTabs.getState();
+  const same = content.source && tabs.find((tab) => tab.source?.path === content.source?.path);
+  if (same) update(same.file, { names: [...same.names, file] });
+  else useTabs.setState({ tabs: [...tabs, { file, names: [file], ...content }] });
+  bringForward(same?.file ?? file, line);
+}
+
+/** Reads a file again if it has changed, appeared or gone. While it cannot be checked, it stays as it is. */
+export async function refreshTab(file: string): Promise<void> {
+  const status = await call(checkSource, { file }).catch(() => 'unknown' as const);
+  const tab = useTabs.getState().tabs.find((other) => other.file === file);
+  if (!tab || status === 'unknown') return;
+  const outdated = status?.outdated ?? false;
+  if (status?.version !== tab.source?.version) update(file, { ...(await read(file)), outdated });
+  else if (outdated !== (tab.outdated ?? false)) update(file, { outdated });
+}
