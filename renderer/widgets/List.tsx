@@ -11,6 +11,8 @@ interface ListProps<Item> {
   children(item: Item, position: number): ReactNode;
   /** The row that the debugger is at, as opposed to the one that the keyboard is on. */
   current?: number;
+  /** Scrolls back to `current` when this changes. */
+  revealAgain?: number;
   /** On a click or Enter. */
   onActivate?(item: Item, position: number): void;
   /** Other keys, on the row that the keyboard is on. */
@@ -27,6 +29,7 @@ export function List<Item>({
   items,
   children,
   current,
+  revealAgain,
   onActivate,
   onKey,
   menu,
@@ -44,11 +47,14 @@ export function List<Item>({
     overscan: 6,
     useFlushSync: false,
   });
+  // biome-ignore lint/correctness/useExhaustiveDependencies: `revealAgain` is the trigger
   useEffect(() => {
     if (current === undefined || current < 0) return;
     setCursor(current);
-    rows.scrollToIndex(current);
-  }, [current, rows]);
+    // A row that is out of view comes to the middle, so that what follows it shows too.
+    const onView = rows.range && rows.range.startIndex <= current && current < rows.range.endIndex;
+    rows.scrollToIndex(current, { align: onView ? 'auto' : 'center' });
+  }, [current, revealAgain, rows]);
 
   const onKeyDown = (event: KeyboardEvent) => {
     const item = items[cursor];
