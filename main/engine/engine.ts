@@ -45,6 +45,7 @@ export class Engine {
   private readonly topics = new Map<string, unknown>();
   private readonly listeners = new Set<(message: Broadcast) => void>();
   private readonly sessionHooks: ((session: Session) => void)[] = [];
+  private readonly jobHosts = new Set<Host>();
   private sessionCount = 0;
   private stopCount = 0;
 
@@ -172,9 +173,11 @@ export class Engine {
     signal?: AbortSignal,
   ): Promise<T> {
     const host = await this.connect(connection, { signal });
+    this.jobHosts.add(host);
     try {
       return await body(host);
     } finally {
+      this.jobHosts.delete(host);
       await host.close();
     }
   }
@@ -202,7 +205,7 @@ export class Engine {
   /** Ends the session and leaves nothing running. */
   async close(): Promise<void> {
     const session = this.current;
-    await session?.dispose();
+    await Promise.all([session?.dispose(), ...[...this.jobHosts].map((host) => host.close())]);
     if (this.current !== session) return;
     this.current = undefined;
     this.publish(sessionState, undefined);
