@@ -1,5 +1,6 @@
 import { type Contribution, fill } from '../../core/contributions';
 
 export default {
+  panels: [{ id: 'disassembly', title: 'SASS', region: 'center', order: 20, load: () => import('./DisassemblyPanel') }],
   fills: [fill('background', 20, () => import('./PrepareStep'))],
 } satisfies Contribution;

@@ -1,0 +1,179 @@
+import './disassembly.css';
+import { useMemo, useState } from 'react';
+import { z } from 'zod';
+import { addBreakpoint, type Breakpoint, breakpoints, removeBreakpoints } from '../../../protocol/breakpoints';
+import { formatLocation, threadKey } from '../../../protocol/coordinates';
+import type { Listing } from '../../../protocol/disassembly';
+import { type SessionState, stackFrames } from '../../../protocol/session';
+import { copyText } from '../../../protocol/window';
+import { useTopic } from '../../core/bridge';
+import { showDisassembly, showSource, useIntent } from '../../core/intents';
+import { act } from '../../core/messages';
+import { usePreference } from '../../core/preferences';
+import { useQuery } from '../../core/query';
+import { runCommand } from '../../core/run-command';
+import { useSession } from '../../core/session';
+import type { MenuItem } from '../../widgets/ContextMenu';
+import { IconButton } from '../../widgets/Icon';
+import { SourceLink } from '../../widgets/Links';
+import { List } from '../../widgets/List';
+import { Name } from '../../widgets/Name';
+import { NeedsStop, QueryStatus } from '../../widgets/Status';
+import { InstructionRow, type Mark } from './InstructionRow';
+import { formatOffset, instructionText, offsetIn, type Row, rowsOf, useListing, useSourceLines } from './listing';
+
+const flag = z.boolean();
+
+export default function DisassemblyPanel() {
+  const session = useSession();
+  const { stop, selection, abilities } = session ?? {};
+  const place = `${stop?.halt} ${selection && threadKey(selection.thread)} ${selection?.frame.level}`;
+  const [visit, setVisit] = useState<{ place: string; address?: string; count: number }>({ place, count: 0 });
+  const goTo = (address: string | undefined) => setVisit({ place, address, count: visit.count + 1 });
+  useIntent(showDisassembly, ({ address }) => goTo(address));
+  const wanted = (visit.place === place && visit.address) || selection?.frame.address;
+  const query = useListing(
+    stop && selection && wanted ? { stop: stop.id, thread: selection.thread, wanted } : undefined,
+  );
+  const listing = query.data;
+  const [withSource, setWithSource] = usePreference('disassembly.source', flag, true);
+  const rows = useMemo(() => (listing ? rowsOf(listing, withSource) : []), [listing, withSource]);
+  const sources = useSourceLines(withSource ? listing : undefined);
+  const marksAt = useMarks(session);
+  const allBreakpoints = useTopic(breakpoints);
+  if (!listing && !stop) return <NeedsStop what="the instructions of the selected frame" />;
+
+  const breakpointAt = (address: string) => listing && findBreakpoint(allBreakpoints, listing, address);
+  const toggleBreakpoint = (address: string) => {
+    const existing = breakpointAt(address);
+    if (existing) void act(removeBreakpoints, { ids: [existing.id] });
+    else void act(addBreakpoint, { place: { kind: 'address', address } });
+  };
+  const menu = (row: Row): MenuItem[] => {
+    if (row.kind !== 'instruction' || !listing) return [];
+    const { address, location, target } = row.instruction;
+    const copy = (label: string, text: () => string) => ({ label, run: () => act(copyText, { text: text() }) });
+    return [
+      { label: 'Toggle breakpoint', disabled: !abilities?.live, run: () => toggleBreakpoint(address) },
+      { label: 'Show source line', disabled: !location, run: () => location && showSource(location) },
+      { label: 'Show branch target', disabled: !target, run: () => goTo(target) },
+      copy('Copy instruction', () => instructionText(row.instruction)),
+      copy('Copy address', () => address),
+      copy('Copy listing', () => rows.map((other) => rowText(listing, other)).join('\n')),
+    ];
+  };
+  const faultAddress = faultOf(session);
+  const canStep = abilities?.live && stop !== undefined;
+  return (
+    <>
+      <div className="panel-bar disassembly-bar">
+        <Name name={listing?.function ?? listing?.start ?? ''} />
+        <span className="badge">{selection?.thread.kind === 'host' ? 'host code' : 'SASS'}</span>
+        <span className="grow" />
+        <label className="row">
+          <input type="checkbox" checked={withSource} onChange={(event) => setWithSource(event.target.checked)} />
+          Source
+        </label>
+        {faultAddress && (
+          <IconButton
+            icon="error"
+            className="tone-error"
+            label="Show the faulting instruction"
+            onClick={() => goTo(faultAddress)}
+          />
+        )}
+        <IconButton icon="debug-stackframe" label="Show the current instruction" onClick={() => goTo(undefined)} />
+        <IconButton
+          icon="debug-step-over"
+          label="Step over an instruction (Alt+F10)"
+          disabled={!canStep}
+          onClick={() => runCommand('run.over-instruction')}
+        />
+        <IconButton
+          icon="debug-step-into"
+          label="Step into an instruction (Alt+F11)"
+          disabled={!canStep}
+          onClick={() => runCommand('run.into-instruction')}
+        />
+      </div>
+      <QueryStatus query={query} label="Disassembling" />
+      {listing && (
+        <List
+          key={listing.instructions[0]?.address}
+          label="Instructions"
+          className={`disassembly mono ${query.stale ? 'stale' : ''}`}
+          items={rows}
+          current={rows.findIndex((row) => row.kind === 'instruction' && row.instruction.address === wanted)}
+          revealAgain={visit.count}
+          onActivate={(row) => row.kind === 'more' && goTo(row.address)}
+          onKey={(event, row) => {
+            if (row.kind !== 'instruction') return;
+            const { address, target } = row.instruction;
+            if (event.key === ' ' && abilities?.live) toggleBreakpoint(address);
+            else if (event.key === 'ArrowRight' && target) goTo(target);
+            else if (event.key === 'ArrowLeft') goTo(undefined);
+            else return;
+            event.preventDefault();
+          }}
+          menu={menu}
+        >
+          {(row) => {
+            if (row.kind === 'more') return <span className="link">{row.label}</span>;
+            if (row.kind === 'source') {
+              return (
+                <span className="source-line">
+                  <SourceLink location={row.location} />
+                  <span className="ellipsis">
+                    {sources.get(row.location.file)?.[row.location.line - 1]?.trim().slice(0, 300)}
+                  </span>
+                </span>
+              );
+            }
+            const { address } = row.instruction;
+            return (
+              <InstructionRow
+                listing={listing}
+                instruction={row.instruction}
+                marks={marksAt(address)}
+                breakpoint={breakpointAt(address)}
+                onToggleBreakpoint={abilities?.live ? () => toggleBreakpoint(address) : undefined}
+                onVisit={goTo}
+              />
+            );
+          }}
+        </List>
+      )}
+    </>
+  );
+}
+
+const faultOf = (session: SessionState | undefined) =>
+  session?.selection?.thread.kind === 'gpu' ? session.stop?.exception?.pc : undefined;
+
+function useMarks(session: SessionState | undefined): (address: string) => Mark[] {
+  const { stop, selection, abilities } = session ?? {};
+  // The frames of inlined calls share the innermost one's address.
+  const outer = stop && selection && selection.frame.level > 0;
+  const top = useQuery(stackFrames, outer ? { stop: stop.id, thread: selection.thread, count: 1 } : undefined);
+  const pc = outer ? (top.stale ? undefined : top.data?.frames[0]?.address) : selection?.frame.address;
+  return (address) => [
+    ...(address === faultOf(session) ? (['fault'] as const) : []),
+    ...(address === pc ? ([abilities?.live && !stop?.exception ? 'next' : 'rest'] as const) : []),
+    ...(pc && address !== pc && address === selection?.frame.address ? (['return'] as const) : []),
+  ];
+}
+
+const findBreakpoint = (all: Breakpoint[], listing: Listing, address: string) =>
+  all.find(
+    ({ place, locations }) =>
+      locations.some((location) => location.address === address) ||
+      (place.kind === 'instruction' &&
+        place.function === listing.function &&
+        place.offset === offsetIn(listing, address)),
+  );
+
+function rowText(listing: Listing, row: Row): string {
+  if (row.kind === 'more') return '…';
+  if (row.kind === 'source') return `// ${formatLocation(row.location)}`;
+  return `${formatOffset(offsetIn(listing, row.instruction.address))}  ${instructionText(row.instruction)}`;
+}
