@@ -53,7 +53,8 @@ export const bareName = (name: string) =>
 /** What keeps a breakpoint from ever binding, where the program's file and the machine show it. */
 export function obstacleBeforeRun(evidence: BuildEvidence): Cause | undefined {
   const { breakpoint, inDeviceCode, inProgram, code, gpus, off } = evidence;
-  if (breakpoint.wasBound || inDeviceCode === false) return undefined;
+  // A device function of one line binds to its host stub, so having been bound proves nothing of the program's own.
+  if (inDeviceCode === false || (breakpoint.wasBound && !(inDeviceCode && inProgram))) return undefined;
   if (off)
     return { name: 'debugging-off', because: 'GPU debugging is off', advice: off.advice, evidence: [off.summary] };
   // A file that the program's debug information lacks may belong to a library, which was built in its own way.
@@ -119,6 +120,8 @@ function failedLaunch({ launches = [], kernel, breakpoint, gpus }: RunEvidence):
   const mine = launches.filter((launch) => !kernel || !launch.kernel || bareName(launch.kernel) === kernel);
   const failure = mine.find((launch) => launch.failure)?.failure;
   if (!failure || mine.some((launch) => !launch.failure)) return undefined;
+  // A launch without a name may be another kernel's. The driver loads a kernel when its launch is tried.
+  if (!breakpoint.wasBound && !NO_IMAGE.test(failure) && !mine.some((launch) => launch.kernel)) return undefined;
   const evidence = [`The launch failed: ${failure}`];
   if (NO_IMAGE.test(failure) && !breakpoint.wasBound) {
     const arch = gpus[0]?.arch;
@@ -138,22 +141,28 @@ function failedLaunch({ launches = [], kernel, breakpoint, gpus }: RunEvidence):
   };
 }
 
+const kernelsThatRan = (launches: NonNullable<RunEvidence['launches']>) => [
+  ...new Set(launches.flatMap(({ kernel, failure }) => (kernel && !failure ? bareName(kernel) : []))),
+];
+
+function describeRun(ran: string[]): string {
+  if (ran.length === 0) return 'The program launched no kernel.';
+  return `The kernels that ran: ${ran.slice(0, MAX_NAMED_KERNELS).join(', ')}${ran.length > MAX_NAMED_KERNELS ? ' and others' : ''}.`;
+}
+
 function neverLaunched({ launches, kernel, inDeviceCode }: RunEvidence): Cause | undefined {
   if (!launches || !(kernel || inDeviceCode)) return undefined;
-  const ran = [
-    ...new Set(launches.flatMap((launch) => (launch.kernel && !launch.failure ? bareName(launch.kernel) : []))),
-  ];
+  const ran = kernelsThatRan(launches);
   if (kernel ? ran.includes(kernel) : ran.length > 0) return undefined;
-  const named = `${ran.slice(0, MAX_NAMED_KERNELS).join(', ')}${ran.length > MAX_NAMED_KERNELS ? ' and others' : ''}`;
   return {
     name: 'never-ran',
     because: kernel ? `the kernel ${kernel} never ran` : 'no kernel ran',
     advice: 'Check the arguments and the host code that lead to the launch: set a breakpoint on it.',
-    evidence: [ran.length > 0 ? `The kernels that ran: ${named}.` : 'The program launched no kernel.'],
+    evidence: [describeRun(ran)],
   };
 }
 
-/** The driver loads a function only when a kernel that needs it is launched. */
+/** The driver loads a kernel only when it is launched. */
 const neverLoaded = (evidence: RunEvidence): Cause =>
   neverLaunched(evidence) ?? {
     name: 'never-ran',
@@ -170,7 +179,7 @@ const notInProgram = ({ place }: Breakpoint): Cause => ({
   evidence: ['The breakpoint never bound, in the program, a library or a kernel.'],
 });
 
-function notReached({ breakpoint: { condition, only, place }, kernel, launches }: RunEvidence): Cause {
+function notReached({ breakpoint: { condition, only, place }, inDeviceCode, launches }: RunEvidence): Cause {
   const filter = [only && formatThreadFilter(only), condition].filter(Boolean).join(' and ');
   const what = place.kind === 'line' ? 'line' : 'place';
   return {
@@ -178,7 +187,10 @@ function notReached({ breakpoint: { condition, only, place }, kernel, launches }
     because: `the ${what} was not reached${filter ? ` with its condition true (${filter})` : ''}`,
     advice: filter
       ? 'Loosen the condition.'
-      : 'Set a breakpoint earlier in the function, and step to see which way it goes.',
-    evidence: ['The breakpoint was bound to code.', ...(kernel && launches ? [`The kernel ${kernel} ran.`] : [])],
+      : 'Set a breakpoint earlier, or in a caller, and step to see which way it goes.',
+    evidence: [
+      'The breakpoint was bound to code.',
+      ...(inDeviceCode && launches ? [describeRun(kernelsThatRan(launches))] : []),
+    ],
   };
 }

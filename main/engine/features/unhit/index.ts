@@ -10,15 +10,8 @@ import { setupOf } from '../doctor/debugging-off';
 import { findingsBoard } from '../findings/board';
 import { sourceLines } from '../sources/lookup';
 import { namesakes } from '../sources/names';
-import {
-  type BuildEvidence,
-  bareName,
-  type Cause,
-  causeAfterRun,
-  obstacleBeforeRun,
-  type RunEvidence,
-} from './diagnose';
-import { followLaunches } from './launches';
+import { type BuildEvidence, bareName, type Cause, causeAfterRun, obstacleBeforeRun } from './diagnose';
+import { launchesOf } from './launches';
 
 const OWNER = 'unhit';
 const MAX_EXPLAINED = 20;
@@ -30,7 +23,6 @@ export const unhitFeature: Feature = (engine) =>
   engine.onSession((session) => {
     if (!session.state.abilities.live) return;
     const board = findingsBoard(session);
-    const launches = followLaunches(session);
     let latest = 0;
     const review = (activity: string, find: () => Promise<Finding[]>) => {
       const turn = ++latest;
@@ -53,7 +45,7 @@ export const unhitFeature: Feature = (engine) =>
 
     session.on('exited', () => {
       // A process that was attached to has done things that nobody saw.
-      if (session.target.kind === 'launch') review('Looking at breakpoints', () => explainAtExit(session, launches()));
+      if (session.target.kind === 'launch') review('Looking at breakpoints', () => explainAtExit(session));
     });
   });
 
@@ -74,7 +66,7 @@ function inDeviceCode(entry: Entry): boolean | undefined {
 
 async function isInProgram(session: Session, entry: Entry): Promise<boolean> {
   if (entry.place.kind !== 'line') return standIn(entry) !== undefined;
-  return (await namesakes(session, entry.place.file)).some(({ binary }) => !/\.so\b/.test(binary));
+  return (await namesakes(session, entry.place.file)).some(({ binary }) => !/\.so\b|\/cuda-dbg\//.test(binary));
 }
 
 async function buildEvidence(session: Session, entry: Entry): Promise<BuildEvidence> {
@@ -107,10 +99,11 @@ async function findObstacles(session: Session, entries: Entry[]): Promise<Findin
   return [...findings.values()];
 }
 
-async function explainAtExit(session: Session, launches: RunEvidence['launches']): Promise<Finding[]> {
+async function explainAtExit(session: Session): Promise<Finding[]> {
   const table = tableOf(session);
   const entries = candidates(session);
   const unhit = entries.filter((entry) => table.toBreakpoint(entry).hits === 0);
+  const launches = unhit.length > 0 ? launchesOf(session) : undefined;
   // Breakpoints that were left over from other work are no news to someone whose program did stop.
   const stoppedElsewhere = unhit.length < entries.length;
   return Promise.all(
