@@ -1,20 +1,23 @@
 import { access, constants } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { dirname } from 'node:path';
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import writeFileAtomic from 'write-file-atomic';
 import { toProblem, WarplensError } from '../../../protocol/errors';
+import { type SanitizerTool, sanitizerTool } from '../../../protocol/sanitizer';
 import type { TargetInput } from '../../../protocol/target';
 import { addSessionOptions, type SessionOptions, targetsOf, withEngine } from '../headless';
 import { printResult } from '../output';
 import { compareDumps } from '../report/compare';
 import { reportHtml } from '../report/html';
 import { investigate, type Report } from '../report/investigate';
+import { sanitizerReport } from '../report/sanitizer';
 import { reportText } from '../report/text';
 
 interface ReportOptions extends SessionOptions {
   timeout?: number;
   html?: string;
+  sanitize?: SanitizerTool;
 }
 
 /** A timer cannot wait much longer. */
@@ -30,6 +33,11 @@ function parseSeconds(value: string): number {
 
 export function reportCommand(program: Command): void {
   addSessionOptions(program.command('report').description('what went wrong, and why'))
+    .addOption(
+      new Option('--sanitize <tool>', 'run the program under compute-sanitizer, not the debugger')
+        .choices(sanitizerTool.options)
+        .conflicts(['break', 'pid']),
+    )
     .option('--timeout <seconds>', 'after this long, explain why the program has not ended', parseSeconds)
     .option('--html <file>', 'also write the report as one page')
     .action(async (operands: string[], options: ReportOptions) => {
@@ -56,7 +64,11 @@ const cannotWrite = (path: string) => (error: unknown) => {
 };
 
 export const reportOn = (target: TargetInput, options: ReportOptions = {}) =>
-  withEngine((engine) => investigate(engine, target, options));
+  withEngine((engine) =>
+    options.sanitize
+      ? sanitizerReport(engine, target, options.sanitize, options.timeout)
+      : investigate(engine, target, options),
+  );
 
 async function reportOnDumps(targets: TargetInput[], options: ReportOptions): Promise<Report> {
   const dumps = targets.filter((target) => target.kind === 'dump');

@@ -9,6 +9,7 @@ import { memoryFeature } from './memory';
 import { preferencesFeature } from './preferences';
 import { registersFeature } from './registers';
 import { remoteFeature } from './remote';
+import { sanitizerFeature } from './sanitizer';
 import { sessionFeature } from './session';
 import { sourcesFeature } from './sources';
 import { startFeature } from './start';
@@ -39,4 +40,5 @@ export const features: Feature[] = [
   doctorFeature,
   unhitFeature,
   memoryFeature,
+  sanitizerFeature,
 ];

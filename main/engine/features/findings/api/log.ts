@@ -67,8 +67,13 @@ export class ApiLog {
   /** Takes an error that cuda-gdb stopped for, or warned of. */
   add(message: string, frames?: Frame[]): ApiFailure | undefined {
     const [, call, name, digits, meaning] = API_ERROR.exec(message) ?? [];
-    if (!call) return undefined;
-    const code = Number(digits);
+    return call ? this.take({ call, name, meaning, code: Number(digits) }, frames) : undefined;
+  }
+
+  take(
+    { call, code, name, meaning }: Pick<ApiFailure, 'call' | 'code' | 'name' | 'meaning'>,
+    frames?: Frame[],
+  ): ApiFailure {
     const { latest, returned } = this;
     if (FETCHES.test(call) && latest?.code === code) return Object.assign(latest, { fetched: true });
     const caller = frames && callerOf(frames);
@@ -118,7 +123,7 @@ const isApi = (frame: Frame) =>
   /warplens/.test(frame.library ?? '') ||
   /^(_*cuda[A-Z]|libcudart_static)/.test(frame.function ?? '');
 
-function callerOf(frames: Frame[]): Caller {
+export function callerOf(frames: Frame[]): Caller {
   const stub = frames.findLastIndex(isStub);
   // Above the stub stands a host function with the kernel's own name and line, unless it was optimised away.
   const twin = frames[stub + 1]?.function;

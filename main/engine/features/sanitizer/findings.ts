@@ -1,0 +1,200 @@
+import type { SourceLocation } from '../../../../protocol/coordinates';
+import type { Finding, FindingKind, Place, ThreadPosition } from '../../../../protocol/findings';
+import { isUserSource } from '../../../../protocol/paths';
+import { debugToLine, type SanitizerTool } from '../../../../protocol/sanitizer';
+import type { Frame } from '../../../../protocol/session';
+import { diagnoseApiErrors } from '../findings/api/diagnose';
+import { ApiLog, callerOf } from '../findings/api/log';
+import { at, threadName } from '../findings/wording';
+import type { SanitizerFrame, SanitizerRecord } from './records';
+
+const MAX_THREADS = 32;
+
+const locationOf = (frame: SanitizerFrame | undefined): SourceLocation | undefined =>
+  frame?.path && frame.line ? { file: frame.path, line: frame.line } : undefined;
+
+const within = (frame: SanitizerFrame | undefined) => at(locationOf(frame)) || (frame?.func ? ` in ${frame.func}` : '');
+
+const placeOf = (label: string, frame: SanitizerFrame | undefined): Place => ({ label, location: locationOf(frame) });
+
+const hostFrames = ({ hostStack }: SanitizerRecord): Frame[] =>
+  (hostStack?.frame ?? []).map(({ func, path, line, module }, level) => ({
+    level,
+    address: '0x0',
+    function: func,
+    file: path,
+    line,
+    library: module && /\.so\b/.test(module) ? module : undefined,
+  }));
+
+const calledFrom = (record: SanitizerRecord) => callerOf(hostFrames(record)).location;
+
+const deviceFrames = ({ where, deviceStack }: SanitizerRecord) => (where ? [where, ...(deviceStack?.frame ?? [])] : []);
+
+/** Records of one kind at one place are one finding. */
+export function findingsOf(records: SanitizerRecord[], tool: SanitizerTool): Finding[] {
+  const calls = new ApiLog();
+  const groups = new Map<string, Group>();
+  for (const record of records) {
+    const { api, result, error, message, text, source } = record.what;
+    if (api && result !== undefined) {
+      calls.take({ call: api, code: result, name: error, meaning: message }, hostFrames(record));
+      continue;
+    }
+    const place = record.where ? deviceFrames(record) : (source?.where ?? calledFrom(record));
+    const key = JSON.stringify([text.replace(/\b(0x[0-9a-f]+|\d+)\b/g, ''), place]);
+    const group = groups.get(key);
+    if (group) group.push(record);
+    else groups.set(key, [record]);
+  }
+  const found = [...groups.values()].map((group): Finding => {
+    const [first] = group;
+    const describe = first.what.source ? race : first.where ? deviceError : first.kind === 'Leak' ? leak : copyError;
+    const finding = describe(group);
+    const evidence = [`${tool} says: ${first.what.text}`, ...finding.evidence];
+    return { ...finding, evidence, ...(group.length > 1 && { count: group.length }) };
+  });
+  const failedCalls = diagnoseApiErrors(calls, { faulted: records.some(({ where }) => where), failed: false });
+  return [...found, ...failedCalls].map((finding) => ({ ...finding, actions: debugActions(finding) }));
+}
+
+function debugActions({ location, threads, kind }: Finding): Finding['actions'] {
+  if (!location || kind === 'leak') return undefined;
+  const [only] = threads ?? [];
+  const label = only ? 'Debug to this line and thread' : 'Debug to this line';
+  return [{ label, method: debugToLine.name, params: { location, only } }];
+}
+
+type Group = [SanitizerRecord, ...SanitizerRecord[]];
+
+function threadsOf(group: Group): ThreadPosition[] {
+  const all = group.flatMap(({ who }): ThreadPosition[] => {
+    if (!who) return [];
+    const { blockIdx: block, threadIdx: thread } = who;
+    return [{ block: [block.x, block.y, block.z], thread: [thread.x, thread.y, thread.z] }];
+  });
+  return [...new Map(all.map((position) => [JSON.stringify(position), position])).values()];
+}
+
+const DEVICE_ERRORS: { words: RegExp; kind: FindingKind; advice: string }[] = [
+  {
+    words: /misaligned/i,
+    kind: 'misaligned-address',
+    advice: 'Make the address a multiple of the size of the access, or copy it byte by byte.',
+  },
+  {
+    words: /uninitialized/i,
+    kind: 'other',
+    advice: 'Write this memory first: with cudaMemset, a copy or an earlier kernel.',
+  },
+  {
+    words: /barrier|warpsync|diverg/i,
+    kind: 'other',
+    advice: 'Every thread that a barrier or its mask names must reach that same barrier: move it out of the branch.',
+  },
+  {
+    words: /^Invalid __shared__/,
+    kind: 'shared-overrun',
+    advice: "Check the index against the array's size, and the dynamic shared size in the launch.",
+  },
+  {
+    words: /^Invalid __|out of (bounds|range)|illegal address/i,
+    kind: 'illegal-address',
+    advice: 'Check the index against the size of the allocation, and that it has not been freed.',
+  },
+  { words: /stack overflow/i, kind: 'stack-overflow', advice: 'Recurse less deeply, or raise cudaLimitStackSize.' },
+  { words: /assert/i, kind: 'assert', advice: 'Find out why the asserted condition is false in this thread.' },
+  { words: /trap|breakpoint/i, kind: 'trap', advice: 'Find out what led this thread to the trap.' },
+];
+
+function deviceError(group: Group): Finding {
+  const [first] = group;
+  const { text, address } = first.what;
+  const { kind = 'other', advice = 'Debug to this line and look at the values.' } =
+    DEVICE_ERRORS.find(({ words }) => words.test(text)) ?? {};
+  const frames = deviceFrames(first);
+  const own = frames.find(({ path }) => isUserSource(path)) ?? first.where;
+  const caller = calledFrom(first);
+  const threads = threadsOf(group);
+  const [one] = threads;
+  const others = threads.length > 1 ? ` and ${threads.length - 1} more` : '';
+  const who = one ? `, by ${threadName(one)}${others}` : '';
+  return {
+    kind,
+    summary: `${text.replace(/__(\w+)__/g, '$1').replace(/\.$/, '')}${within(own)}${who}.`,
+    advice,
+    evidence: [],
+    ...(!locationOf(own) && {
+      missing: ['The sanitizer gives no source line: build with -lineinfo, or run it under the debugger.'],
+    }),
+    kernel: callerOf(hostFrames(first)).kernel ?? (first.kind === 'Imprecise' ? undefined : frames.at(-1)?.func),
+    location: locationOf(own),
+    places: [
+      ...frames.map((frame) => placeOf(frame.func ?? 'device code', frame)),
+      ...(caller ? [{ label: 'launched from', location: caller }] : []),
+    ],
+    ...(one && {
+      threads: threads.slice(0, MAX_THREADS),
+      certainty: first.kind === 'Imprecise' ? 'suspected' : 'certain',
+    }),
+    ...(threads.length > MAX_THREADS && { threadCount: threads.length }),
+    address,
+    space: (['global', 'shared', 'local'] as const).find((space) => text.includes(`__${space}__`)),
+    access: (['read', 'write', 'atomic'] as const).find((access) => text.includes(` ${access} `)),
+  };
+}
+
+function race(group: Group): Finding {
+  const [{ what, level }] = group;
+  const name = (access: typeof what.source) => access?.direction?.toLowerCase() ?? 'access';
+  const accesses = group.flatMap((record) => record.what.destination ?? []);
+  const others = [...new Map(accesses.map((access) => [name(access) + within(access.where), access]))];
+  const hazards = accesses.reduce((sum, { count = 0 }) => sum + count, 0);
+  const source = what.source?.where;
+  return {
+    kind: 'race',
+    summary: `The ${name(what.source)}${within(source)} races with the ${others.map(([words]) => words).join(' and the ')}, in shared memory.`,
+    advice:
+      level === 'Warning'
+        ? 'The threads are of one warp: put __syncwarp() between the two.'
+        : 'Put __syncthreads() between the two.',
+    evidence: hazards > 0 ? [`It saw ${hazards} hazards.`] : [],
+    kernel: source?.func,
+    location: locationOf(source),
+    places: [placeOf(name(what.source), source), ...others.map(([, access]) => placeOf(name(access), access.where))],
+    space: 'shared',
+  };
+}
+
+function leak(group: Group): Finding {
+  const [first] = group;
+  const caller = calledFrom(first);
+  const bytes = group.reduce((sum, { what }) => sum + (what.size ?? 0), 0).toLocaleString('en');
+  const allocations =
+    group.length > 1
+      ? `${group.length} allocations of ${bytes} bytes in all${at(caller)} are`
+      : `The allocation of ${bytes} bytes${at(caller)} is`;
+  return {
+    kind: 'leak',
+    summary: `${allocations} never freed.`,
+    advice: 'Free it with cudaFree before the program ends.',
+    evidence: [],
+    location: caller,
+    address: first.what.address,
+  };
+}
+
+/** An error that a call such as cudaMemcpy ran into, which has no device frame. */
+function copyError([first]: Group): Finding {
+  const { text, address } = first.what;
+  const location = calledFrom(first);
+  const advice = DEVICE_ERRORS.find(({ words }) => words.test(text))?.advice ?? "Check this call's pointers and sizes.";
+  return {
+    kind: 'other',
+    summary: `${text.replace(/\.$/, '')}${at(location)}.`,
+    advice,
+    evidence: [],
+    location,
+    address,
+  };
+}

@@ -1,0 +1,59 @@
+import { XMLParser } from 'fast-xml-parser';
+import { z } from 'zod';
+
+/** Fields come and go with the tool and its version, so one of an unknown shape counts as absent. */
+const maybe = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
+const words = maybe(z.string().min(1));
+const count = z.string().regex(/^\d+$/).transform(Number);
+
+const frame = z.object({ func: words, path: words, line: maybe(count), module: words });
+const stack = maybe(z.object({ frame: z.array(frame) }));
+const position = z.object({ x: count, y: count, z: count });
+const access = z.object({ direction: words, where: maybe(frame), count: maybe(count) });
+
+const record = z.object({
+  kind: words,
+  level: words,
+  who: maybe(z.object({ threadIdx: position, blockIdx: position })),
+  what: z
+    .object({
+      text: words,
+      exception: words,
+      type: words,
+      size: maybe(count),
+      error: words,
+      address: maybe(z.string().regex(/^0x[0-9a-f]+$/)),
+      api: words,
+      message: words,
+      result: maybe(count),
+      source: maybe(access),
+      destination: maybe(z.array(access)),
+    })
+    // A hardware exception has no text, and synccheck gives its reason apart.
+    .transform(({ exception, type, text = exception ?? 'An error', ...what }) => ({
+      ...what,
+      text: text.startsWith('Barrier') && type ? `${text} (${type.toLowerCase()})` : text,
+    })),
+  where: maybe(frame),
+  deviceStack: stack,
+  hostStack: stack,
+});
+
+export type SanitizerRecord = z.infer<typeof record>;
+export type SanitizerFrame = z.infer<typeof frame>;
+
+const parser = new XMLParser({ parseTagValue: false, isArray: (name) => name === 'frame' || name === 'destination' });
+
+/** Reads record by record, since a run that was cut short leaves its file without an end. */
+export function parseRecords(xml: string): { records: SanitizerRecord[]; unreadable: number } {
+  const pieces = xml.split('<record>').slice(1);
+  const records = pieces.flatMap((piece) => {
+    const end = piece.indexOf('</record>');
+    try {
+      return end < 0 ? [] : [record.parse(parser.parse(piece.slice(0, end)))];
+    } catch {
+      return [];
+    }
+  });
+  return { records, unreadable: pieces.length - records.length };
+}

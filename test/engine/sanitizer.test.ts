@@ -1,0 +1,96 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { findingsOf } from '../../main/engine/features/sanitizer/findings';
+import { parseRecords } from '../../main/engine/features/sanitizer/records';
+import { sanitize } from '../../protocol/sanitizer';
+import { warplens } from '../support/cli';
+import { fakeSanitizer, folderOfScripts, sanitizerSample } from '../support/fake-machine';
+import { dumpPath, isAlive, temporaryFolder } from '../support/files';
+import { newEngine } from '../support/vitest';
+
+const read = (name) => readFileSync(sanitizerSample(name), 'utf8');
+const found = (xml) => findingsOf(parseRecords(xml).records, 'memcheck');
+const script = (body) => join(folderOfScripts({ program: body }), 'program');
+const report = (env, ...rest) => warplens(['report', '--json', '--sanitize', 'memcheck', ...rest], { env });
+
+test('a bad access names its line, caller and thread, and the calls that echo it raise no alarm', () => {
+  const [fault, ...rest] = found(read('memcheck-out-of-bounds'));
+  expect(fault).toMatchObject({
+    kind: 'illegal-address',
+    kernel: 'gather',
+    access: 'read',
+    address: '0x81a994800000',
+    location: { file: '/srv/cases/faults.cu', line: 8 },
+    threads: [{ block: [2, 0, 0], thread: [101, 0, 0] }],
+    certainty: 'certain',
+  });
+  expect(fault.places.map(({ location }) => location.line)).toEqual([8, 13, 69]);
+  expect(rest).toMatchObject([{ note: true, count: 2 }]);
+});
+
+test.each([
+  ['memcheck-leaks', ['leak 65', 'leak 66', 'leak 87']],
+  ['memcheck-bad-launch', ['failed-launch 74']],
+  ['racecheck', ['race 53']],
+  ['memcheck-assert', ['assert undefined']],
+  ['initcheck-uninitialised', ['other 8', 'other 24']],
+])('%s gives %j', (name, expected) => {
+  const alarms = found(read(name)).filter(({ note }) => !note);
+  expect(alarms.map(({ kind, location }) => `${kind} ${location?.line}`)).toEqual(expected);
+});
+
+test('a file that is cut or damaged anywhere keeps its other records', () => {
+  const xml = read('initcheck-uninitialised');
+  const position = fc.nat(xml.length);
+  fc.assert(
+    fc.property(position, fc.string(), (at, junk) => {
+      expect(parseRecords(xml.slice(0, at)).records).toHaveLength(xml.slice(0, at).split('</record>').length - 1);
+      expect(found(xml.slice(0, at) + junk + xml.slice(at + 1)).length).toBeGreaterThan(0);
+    }),
+    { seed: 53, numRuns: 150 },
+  );
+});
+
+test('the command runs the same launch, with padding and the leak check', async () => {
+  const cwd = temporaryFolder();
+  const program = script('printf "%s|" "$@" "$E" "$PWD"; exit 3');
+  const env = fakeSanitizer({ sample: 'memcheck-leaks' });
+  const { code, json } = await report(env, '--cwd', cwd, '--env', 'E=a b', '--', program, '$HOME', '', '--xml');
+  expect(code).toBe(1);
+  expect(json.findings.map(({ kind }) => kind)).toEqual(['leak', 'leak', 'leak']);
+  expect(json.program.exitCode).toBe(3);
+  expect(json.program.output).toMatch(/--padding \d+ --leak-check full/);
+  expect(json.program.output).toContain(`$HOME||--xml|a b|${cwd}|`);
+});
+
+test('a clean run ends with 0, and a run that checked nothing with 2', async () => {
+  expect(await report(fakeSanitizer(), '--', '/bin/true')).toMatchObject({ code: 0, json: { findings: [] } });
+  for (const [log, words] of [
+    ['Error: Target application terminated before first instrumented API call', 'before its first CUDA call'],
+    ['Error: Device not supported.\n========= ERROR SUMMARY: 0 errors', 'Device not supported'],
+  ]) {
+    const { code, stderr } = await report(fakeSanitizer({ log }), '--', '/bin/true');
+    expect([code, stderr]).toEqual([2, expect.stringContaining(words)]);
+  }
+  const { code, stderr } = await report(fakeSanitizer(), dumpPath('hang'));
+  expect([code, stderr]).toEqual([2, expect.stringContaining('cannot check a dump')]);
+});
+
+test('a program that does not end is killed, by the time limit or with the engine', async () => {
+  const pidFile = join(temporaryFolder(), 'pid');
+  const target = {
+    kind: 'launch',
+    program: script(`echo $$ > ${pidFile}.new; mv ${pidFile}.new ${pidFile}; exec sleep 100`),
+  };
+  const engine = newEngine({ env: fakeSanitizer() });
+  const run = engine.call(sanitize, { target, tool: 'memcheck' }).catch(() => {});
+  await expect.poll(() => existsSync(pidFile), { timeout: 30_000 }).toBe(true);
+  await engine.close();
+  await run;
+  await expect.poll(() => isAlive(Number(readFileSync(pidFile, 'utf8'))), { timeout: 30_000 }).toBe(false);
+
+  const { findings } = await engine.call(sanitize, { target, tool: 'memcheck', timeoutSeconds: 0.2 });
+  expect(findings).toMatchObject([{ kind: 'hang' }]);
+});

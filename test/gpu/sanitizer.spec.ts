@@ -1,0 +1,39 @@
+import { runDoctor } from '../../protocol/doctor';
+import { collectFindings } from '../../protocol/findings';
+import { sanitize, startSanitizer } from '../../protocol/sanitizer';
+import { expect, test } from '../support/gpu';
+
+test('memcheck finds a write one past the end, and a rerun stops there', async ({ gpu }) => {
+  const engine = await gpu
+    .engine()
+    .open({ kind: 'launch', program: await gpu.build('faults.cu'), args: ['off-by-one'] });
+  await engine.call(startSanitizer, { tool: 'memcheck' });
+  const [finding] = await engine.call(collectFindings, undefined);
+  const guilty = { block: [4, 0, 0], thread: [0, 0, 0] };
+  expect(finding).toMatchObject({
+    kind: 'illegal-address',
+    access: 'write',
+    location: { line: 59 },
+    threads: [guilty],
+  });
+
+  await engine.dispatch(finding.actions[0].method, finding.actions[0].params);
+  expect((await engine.halted()).selection).toMatchObject({ thread: guilty, frame: { line: 59 } });
+  expect(await engine.call(collectFindings, undefined)).toContainEqual(finding);
+});
+
+test('each tool finds its own kind, and nothing in a correct program', async ({ gpu }) => {
+  const [faults, quiet] = await Promise.all([gpu.build('faults.cu'), gpu.build('quiet.cu')]);
+  const found = async (tool, program, ...args) =>
+    (await gpu.engine().call(sanitize, { tool, target: { kind: 'launch', program, args } })).findings;
+  expect.soft(await found('memcheck', quiet)).toEqual([]);
+  expect.soft(await found('racecheck', faults, 'race')).toMatchObject([{ kind: 'race', location: { line: 53 } }]);
+  expect.soft((await found('initcheck', quiet, 'uninitialised'))[0]).toMatchObject({ location: { line: 8 }, count: 3 });
+  expect.soft(await found('synccheck', quiet, 'wrong-mask')).toMatchObject([{ location: { line: 13 } }]);
+});
+
+test('the doctor finds no problem with a machine that works', { tag: '@live' }, async ({ gpu }) => {
+  const checks = await gpu.engine().call(runDoctor, { program: await gpu.build('quiet.cu') });
+  expect(checks.filter(({ status }) => status === 'problem')).toEqual([]);
+  expect(checks.find(({ name }) => name === 'GPU 0').detail).toMatch(/\(sm_\d+\), \d+ of \d+ MiB free/);
+});
