@@ -34,7 +34,8 @@ const NOT_CONTROLLING = /^(?:&"|)warning: GDB: Failed to set controlling termina
 
 /** A terminal that needs only a shell on the host. */
 export async function openRelayedTerminal(host: Host): Promise<HostTerminal> {
-  const relay = host.spawn({ program: 'sh', args: ['-c', TERMINAL, 'sh', await host.scratch()] });
+  // In a subshell: the leader of a session would take the terminal as its own, and the program could not.
+  const relay = host.spawn({ program: 'sh', args: ['-c', `(${TERMINAL}; exit); exit`, 'sh', await host.scratch()] });
   const [line] = await Promise.race([
     once(createInterface(relay.stderr), 'line'),
     relay.exited.then(({ error }) => (error ? Promise.reject(error) : [''])),
