@@ -1,6 +1,7 @@
 import { collectFindings, explainHang, findingsState, saveDump } from '../../../../protocol/findings';
 import type { Feature } from '../../engine';
 import { assertGranted } from '../../granted-files';
+import type { Session } from '../../session';
 import { watchApiErrors } from './api/watch';
 import { findingsBoard } from './board';
 import { doubtAssertedRegisters } from './device/watch';
@@ -10,6 +11,7 @@ import { watchStops } from './stops';
 
 /** Device faults, hangs, host crashes and failed calls. */
 export const findingsFeature: Feature = (engine) => {
+  const sampling = new WeakMap<Session, Promise<void>>();
   engine.onSession((session) => {
     const board = findingsBoard(session);
     engine.publish(findingsState, board.state);
@@ -21,15 +23,21 @@ export const findingsFeature: Feature = (engine) => {
 
   engine.handle(collectFindings, () => findingsBoard(engine.requireSession()).collect());
 
-  engine.handle(explainHang, async ({ afterSeconds }) => {
+  engine.handle(explainHang, ({ afterSeconds }) => {
     const session = engine.requireSession();
     const board = findingsBoard(session);
-    const work = sampleHang(session, afterSeconds).then((finding) => board.post('hang', finding ? [finding] : []));
+    // A second asking joins the first, whose samples it would otherwise cut short.
+    const work =
+      sampling.get(session) ??
+      sampleHang(session, afterSeconds)
+        .then((finding) => board.post('hang', finding ? [finding] : []))
+        .finally(() => sampling.delete(session));
+    sampling.set(session, work);
     board.track(
       'Watching the threads',
       work.catch(() => {}),
     );
-    await work;
+    return work;
   });
 
   engine.handle(saveDump, ({ stop, path }, { signal }) => {

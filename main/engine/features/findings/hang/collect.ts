@@ -43,7 +43,14 @@ export async function sampleHang(session: Session, afterSeconds?: number): Promi
   }
   const idle = (second ?? first).census.total === 0 && session.state.abilities.hostThreads;
   const hostFrames = idle ? await listFrames(stop, { kind: 'host', id: 1 }).catch(withoutThread([])) : [];
-  return diagnoseHang({ samples: second ? [first, second] : [first], runMs: RUN_MS, hostFrames, afterSeconds });
+  const finding = diagnoseHang({
+    samples: second ? [first, second] : [first],
+    runMs: RUN_MS,
+    hostFrames,
+    afterSeconds,
+  });
+  // At a breakpoint, it is no news that a kernel has not finished.
+  return second || !session.state.abilities.live ? finding : { ...finding, note: true };
 }
 
 const withoutThread =

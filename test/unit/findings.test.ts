@@ -1,0 +1,209 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { decodeSass } from '../../main/engine/features/disassembly/sass';
+import { placeInAllocation } from '../../main/engine/features/findings/allocation';
+import { diagnoseApiErrors } from '../../main/engine/features/findings/api/diagnose';
+import { ApiLog } from '../../main/engine/features/findings/api/log';
+import { arrangeFindings } from '../../main/engine/features/findings/arrange';
+import { parseLineInfo } from '../../main/engine/features/findings/device/chain';
+import { diagnoseFault } from '../../main/engine/features/findings/device/diagnose';
+import { meaningOf } from '../../main/engine/features/findings/device/exceptions';
+import { planRecovery } from '../../main/engine/features/findings/device/recovery';
+
+/** `*` marks the instruction that faulted, and `>` where the warp rests. */
+function recover(lines, wanted) {
+  const code = lines.map((line, at) => {
+    const text = line.replace(/^[*>]/, '');
+    return { address: `0x${(0x1000 + 16 * at).toString(16)}`, text, sass: decodeSass(text) };
+  });
+  const [fault, rest] = ['*', '>'].map((mark) => lines.findIndex((line) => line.startsWith(mark)));
+  return planRecovery(code, fault, rest, wanted);
+}
+
+describe('an address that a load has overwritten', () => {
+  const pair = (value) => [BigInt.asUintN(32, value), BigInt.asUintN(32, value >> 32n)];
+  const LOAD = ['*LDG.E.64 R2,desc[UR4][R2.64]', '>EXIT'];
+
+  test.each([
+    [['LDC.64 R2,c[0x0][0x210]', 'IMAD.WIDE R2,R7,0x8,R2']],
+    [['ULDC.64 UR6,c[0x0][0x210]', 'LEA R2,P0,R7,UR6,0x3', 'LEA.HI.X.SX32 R3,R7,UR7,0x3,P0']],
+    [
+      [
+        'SHF.R.S32.HI R3,RZ,0x1f,R7',
+        'SHF.L.U64.HI R3,R7,0x3,R3',
+        'IMAD.SHL.U32 R2,R7,0x8,RZ',
+        'IADD3 R2,P0,R2,c[0x0][0x210],RZ',
+        'IADD3.X R3,R3,c[0x0][0x214],RZ,P0,!PT',
+        'ISETP.NE.AND P0,PT,R0,RZ,PT',
+      ],
+    ],
+  ])('is rebuilt from %j', (lines) => {
+    const recovery = recover([...lines, ...LOAD], ['R2', 'R3']);
+    expect(recovery.overwritten).toEqual(['R2', 'R3']);
+    const property = fc.property(fc.bigInt(0n, 2n ** 48n), fc.integer(), (base, index) => {
+      const [low, high] = pair(base);
+      const carry = (low + BigInt.asUintN(32, BigInt(index) * 8n)) >> 32n;
+      const state = {
+        R7: BigInt.asUintN(32, BigInt(index)),
+        'c[0x0][0x210]': low,
+        'c[0x0][0x214]': high,
+        UR6: low,
+        UR7: high,
+        P0: carry,
+      };
+      const known = new Map(recovery.sources.map((name) => [name, state[name]]));
+      expect(['R2', 'R3'].map((name) => recovery.value(name, known))).toEqual(pair(base + BigInt(index) * 8n));
+    });
+    fc.assert(property, { seed: 5 });
+  });
+
+  test.each([
+    ['its input is overwritten too', ['S2R R7,SR_TID.X', 'MOV R2,R7', LOAD[0], 'S2R R7,SR_TID.Y', '>EXIT']],
+    ['it was written under a predicate', ['MOV R2,R7', '@P0 MOV R2,R8', ...LOAD]],
+    ['a loop comes round to it', ['MOV R2,R7', LOAD[0], '>@P0 BRA 0x1010']],
+    ['a jump has no known target', ['MOV R2,R7', ...LOAD, 'BRX R4']],
+  ])('stays unknown if %s', (_, lines) => {
+    const everything = new Map(['R2', 'R7', 'R8'].map((name) => [name, 1n]));
+    expect(recover(lines, ['R2']).value('R2', everything)).toBeUndefined();
+  });
+
+  test('is not trusted past a call, a loop or a reconvergence', () => {
+    const STORE = '*STG.E desc[UR4][R2.64],R0';
+    expect(recover([STORE, 'CALL.ABS.NOINC 0x0', '>EXIT'], ['R2'])).toBeUndefined();
+    expect(recover([STORE, 'NOP', '>@P0 BRA 0x1000'], ['R2']).strayed).toBe(true);
+    expect(recover(['@P0 BRA 0x1020', STORE, 'BSYNC B0', '>EXIT'], ['R2']).strayed).toBe(true);
+    expect(recover([STORE, 'NOP', '>EXIT'], ['R2']).strayed).toBe(false);
+  });
+});
+
+describe('the guilty thread', () => {
+  const judge = (laneOf, exact = true) =>
+    diagnoseFault({
+      exceptions: ['Warp Illegal Address'],
+      kernelId: 0,
+      chain: [],
+      unreadWarps: 0,
+      missing: [],
+      access: { instruction: 'STG', access: 'write', space: 'global', bytes: 4 },
+      warps: [
+        {
+          block: [0, 0, 0],
+          exact,
+          lanes: Array.from({ length: 32 }, (_, lane) => ({ lane, thread: [lane, 0, 0], ...laneOf(lane) })),
+        },
+      ],
+    });
+  const fifthIsUnmapped = (lane) => ({ address: 0x7f0000000000n + BigInt(lane), mapped: lane !== 5 });
+
+  test('is certain only on an intact address, in the round that faulted', () => {
+    const threads = [{ thread: [5, 0, 0] }];
+    expect(judge(fifthIsUnmapped)).toMatchObject({ certainty: 'certain', threads, address: '0x7f0000000005' });
+    const later = judge(fifthIsUnmapped, false);
+    expect(later).toMatchObject({ certainty: 'suspected', threads });
+    expect(later.address).toBeUndefined();
+  });
+
+  test('is any of the warp where nothing stands out', () => {
+    const finding = judge((lane) => ({ lowHalf: BigInt((lane * 7919) % 1000) }));
+    expect(finding).toMatchObject({ certainty: 'unknown', summary: expect.stringContaining('one of 32') });
+  });
+});
+
+test('every exception that cuda-gdb names has its own words', () => {
+  const names = `Illegal Instruction, Out of range Address, Out-of-range Address, Misaligned Address, Invalid Address Space,
+    Invalid PC, Hardware Stack Overflow, Assert, Illegal Address, Stack Canary, Tensor Memory Access Check,
+    Tensor Memory Leak, Call Requires Newer Driver, Misaligned PC, PC Overflow, Misaligned Register,
+    Illegal Instruction Encoding, Out of Range Register, Illegal Constant Address Access, MMU Fault,
+    Barrier Arrival Mismatch, Shared Memory Issue, API Stack Error, Block Not Present, User Stack Overflow`;
+  for (const name of names.split(/,\s+/)) expect(meaningOf(`Warp ${name}`).deed).not.toContain(name);
+  expect(meaningOf('Device Unknown Exception', 'lane: 3 exceeds stack memory limit').kind).toBe('stack-overflow');
+});
+
+test('an inline chain is read innermost first', () => {
+  const output =
+    'Line 3 of "a.h" starts at address 0x10 <k> and ends at 0x20 <k+16> inlined from _Z1fv at line 7 of b.h inlined from _Z1gv at line 9 of k.cu.\n';
+  expect(parseLineInfo(output)).toEqual([
+    { function: '_Z1fv', file: 'a.h', line: 3 },
+    { function: '_Z1gv', file: 'b.h', line: 7 },
+    { file: 'k.cu', line: 9 },
+  ]);
+});
+
+describe('failed calls', () => {
+  const driver = (words) => `warning: Cuda Driver error detected: ${words}\n`;
+  const warning = (call, name, code) =>
+    `warning: Cuda Runtime API error detected: ${call} returned ${name}(CUresult=${code}): words\n`;
+  const diagnose = (lines, outcome = {}) => {
+    const log = new ApiLog();
+    for (const line of lines) log.hear(line);
+    return diagnoseApiErrors(log, { faulted: false, failed: false, ...outcome });
+  };
+  const alarms = (...given) => diagnose(...given).filter(({ note }) => !note);
+
+  test("a flood of the driver's own warnings is one note", () => {
+    const pair = [
+      driver('No CUDA context is current'),
+      driver('Returning 201 (CUDA_ERROR_INVALID_CONTEXT) from cuCtxGetDevice_v2'),
+    ];
+    expect(diagnose(Array(500).fill(pair).flat())).toMatchObject([{ note: true, count: 500 }]);
+  });
+
+  test("a launch without code is told once, though the runtime's inner call fails too and all is printed twice", () => {
+    const inner = warning('cuLibraryGetKernel', 'CUDA_ERROR_NO_BINARY_FOR_GPU', 209);
+    const outer = warning('cudaLaunchKernel', 'cudaErrorNoKernelImageForDevice', 209);
+    const returning = driver('Returning 209 (CUDA_ERROR_NO_BINARY_FOR_GPU) from cuLibraryGetKernel');
+    const findings = diagnose([
+      driver('No device code available for GPU ISA 90'),
+      inner,
+      inner,
+      returning,
+      outer,
+      outer,
+    ]);
+    expect(findings).toMatchObject([
+      { kind: 'failed-launch', evidence: [expect.any(String), expect.stringContaining('ISA 90')] },
+    ]);
+    expect(findings[0].count).toBeUndefined();
+  });
+
+  test('the first sticky error is the cause, unless the fault itself was seen', () => {
+    const lines = ['cudaDeviceSynchronize', 'cudaMalloc', 'cudaFree'].map((call) =>
+      warning(call, 'cudaErrorIllegalAddress', 700),
+    );
+    expect(diagnose(lines)).toMatchObject([{ api: { call: 'cudaDeviceSynchronize' } }, { note: true, count: 2 }]);
+    expect(alarms(lines, { faulted: true })).toEqual([]);
+  });
+
+  test('running out of memory is an alarm only if the program then fails', () => {
+    const lines = [warning('cudaMalloc', 'cudaErrorMemoryAllocation', 2)];
+    expect(alarms(lines)).toEqual([]);
+    expect(alarms(lines, { failed: true })).toHaveLength(1);
+  });
+
+  test('a warning with only a number is read', () => {
+    expect(alarms(['warning: Cuda API error detected: cudaLaunchKernel returned (0x9)\n'])).toMatchObject([
+      { api: { code: 9 } },
+    ]);
+  });
+});
+
+test('two accounts of one failure are merged, and the root cause leads', () => {
+  const finding = (kind, more) => ({ kind, summary: kind, advice: '', evidence: [], ...more });
+  const warned = finding('failed-launch', { api: { call: 'cudaLaunchKernel', code: 1 }, evidence: ['reason'] });
+  const traced = finding('failed-launch', {
+    api: { call: 'cuLaunchKernel', code: 1 },
+    kernel: 'k',
+    evidence: ['record'],
+  });
+  expect(arrangeFindings([[finding('leak'), warned], [traced], [finding('assert')]])).toMatchObject([
+    { kind: 'assert' },
+    { kernel: 'k', evidence: ['record', 'reason'] },
+    { kind: 'leak' },
+  ]);
+});
+
+test('an address is placed against its allocation', () => {
+  const allocation = { start: 0x1000n, bytes: 4096, location: { file: '/a/k.cu', line: 65 } };
+  expect(placeInAllocation(0x2004n, allocation)).toBe('4 bytes past the 4,096 bytes allocated at k.cu:65');
+  expect(placeInAllocation(1n << 40n, allocation)).toBeUndefined();
+});
