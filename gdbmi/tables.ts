@@ -12,11 +12,15 @@ export const decodeDevices = (fields: MiTuple) =>
   tableRows(fields).flatMap((row) => {
     const device = integer(row, 'device');
     if (device === undefined) return [];
+    const sms = integer(row, 'num_sms') ?? 0;
+    const busy = BigInt(address(row, 'active_sms_mask') ?? 0);
     return {
       device,
       name: text(row, 'name') ?? '',
       architecture: text(row, 'sm_type') ?? '',
-      sms: integer(row, 'num_sms') ?? 0,
+      sms,
+      warpsPerSm: integer(row, 'num_warps') ?? 0,
+      busySms: Array.from({ length: sms }, (_, sm) => sm).filter((sm) => (busy >> BigInt(sm)) & 1n),
     };
   });
 
@@ -39,6 +43,7 @@ export const decodeKernels = (fields: MiTuple) =>
     return {
       kernel,
       device,
+      gridId: integer(row, 'grid') ?? 0,
       name: kernelName(text(row, 'invocation') ?? ''),
       status: text(row, 'status') ?? '',
       gridDim,

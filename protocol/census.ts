@@ -12,7 +12,6 @@ import {
 
 export interface GpuDevice {
   id: number;
-  name: string;
   sms: number;
   warpsPerSm: number;
 }

@@ -6,7 +6,7 @@ import { foldName } from '../../../protocol/names';
 import { SweepResult, sweepThreads } from '../../../protocol/sweep';
 import { formatCounts, type SweepSummary, summarise } from '../../../protocol/sweep-summary';
 import { formatCount, plural } from '../../../protocol/thread-ranges';
-import { listResidents, listWarps } from '../../engine/features/threads/warps';
+import { listAllWarps } from '../../engine/features/threads/warps';
 import type { Stop } from '../../engine/stop';
 import { addSessionOptions, type SessionOptions, withStop } from '../headless';
 import { printResult, showProgress } from '../output';
@@ -81,7 +81,7 @@ async function chosenBlock(stop: Stop, options: Options): Promise<GpuThread> {
   const { thread } = stop.info;
   let home = thread.kind === 'gpu' ? thread : { kernel: 0, block: [0, 0, 0] satisfies Dim3 as Dim3 };
   if (thread.kind === 'host' || (options.kernel ?? thread.kernel) !== thread.kernel) {
-    const warps = await listWarps(stop, (await listResidents(stop)).busySms, {});
+    const warps = await listAllWarps(stop);
     const warp = warps.find(({ kernel }) => kernel.id === (options.kernel ?? kernel.id));
     if (warp) home = { kernel: warp.kernel.id, block: warp.block };
   }

@@ -8,7 +8,7 @@ import { inSlices } from './slices';
 import { fieldsOf, sampleStacks, tryVisit } from './stacks';
 import { markBarriers, markFaults, type Standing, withOwnCallers } from './standing';
 import { tally } from './tally';
-import { leaderOf, listResidents, listWarps, type Party } from './warps';
+import { leaderOf, listAllWarps, listResidents, type Party } from './warps';
 
 const BULK = { priority: 'bulk' } as const;
 /** A first look is worth painting only if the final census takes longer than this to follow it. */
@@ -29,8 +29,8 @@ export function takeCensus(stop: Stop, onFirstLook?: Watcher): Promise<Census> {
 }
 
 async function count(stop: Stop): Promise<Census> {
-  const { devices, busySms } = await listResidents(stop);
-  const warps = await listWarps(stop, busySms, BULK);
+  const { devices } = await listResidents(stop);
+  const warps = await listAllWarps(stop);
   const parties = warps.flatMap((warp) => warp.parties);
   const sampleOf = await sampleStacks(stop, parties, BULK);
   await readClusters(stop, parties);

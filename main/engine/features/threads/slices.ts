@@ -4,6 +4,8 @@ import type { ExclusiveTransaction, Stop, TransactionOptions } from '../../stop'
 
 /** A step that is pressed during a slice waits for it, so a slice is a small part of a step's 40 ms or more. */
 const SLICE_MS = 8;
+/** A dump cannot step, so only clicks wait. */
+const DUMP_SLICE_MS = 25;
 /** On a slow link a slice works for this many round trips, or the link would take most of the time. */
 const ROUND_TRIPS_PER_SLICE = 3;
 const MAX_SLICE_MS = 200;
@@ -13,8 +15,8 @@ const MAX_GROWTH = 4;
 const linkOf = attached<Session, { roundTripMs: number }>(() => ({ roundTripMs: Number.POSITIVE_INFINITY }));
 
 /**
- * Asks about each item, pipelined, in turns short enough that nothing more urgent waits long. `ask` must send all its
- * commands before it first awaits if they depend on the focus.
+ * Asks about each item, pipelined, in turns short enough that nothing more urgent waits long. `ask` must send
+ * something, since its time sizes the next turn; what depends on the focus it must send before it first awaits.
  */
 export async function inSlices<Item, Result>(
   stop: Stop,
@@ -23,6 +25,7 @@ export async function inSlices<Item, Result>(
   options: TransactionOptions,
 ): Promise<Result[]> {
   const link = linkOf(stop.session);
+  const sliceMs = stop.session.state.abilities.live ? SLICE_MS : DUMP_SLICE_MS;
   const results: Result[] = [];
   let size = 2;
   while (results.length < items.length) {
@@ -36,7 +39,7 @@ export async function inSlices<Item, Result>(
       );
       results.push(...(await Promise.all(answers)));
       const worked = Math.max(performance.now() - start - link.roundTripMs, 0.1);
-      const budget = Math.min(MAX_SLICE_MS, Math.max(SLICE_MS, link.roundTripMs * ROUND_TRIPS_PER_SLICE));
+      const budget = Math.min(MAX_SLICE_MS, Math.max(sliceMs, link.roundTripMs * ROUND_TRIPS_PER_SLICE));
       size = Math.max(1, Math.round(slice.length * Math.min(MAX_GROWTH, budget / worked)));
     }, options);
   }

@@ -10,7 +10,7 @@ import { codeAt, type Instruction, positionOf } from '../disassembly/instruction
 import { barriersWaitedAt } from './barriers';
 import { inSlices } from './slices';
 import { readStack } from './stacks';
-import { laneRef, leaderOf, type Party, smFilter, type Warp } from './warps';
+import { laneRef, leaderOf, listAllWarps, type Party, smFilter, type Warp } from './warps';
 
 /** What is known of a party. Each function of this file adds to it. */
 export interface Standing {
@@ -54,32 +54,40 @@ export async function withOwnCallers(stop: Stop, standings: Standing[]): Promise
 
 const mayHaveFaulted = ({ info }: Stop) => ['exception', 'signal', 'dump'].includes(info.reason);
 
-/** Only lane rows name exceptions, and they do not name their warp: one lane's rows come in the order of the slots. */
 export async function markFaults(stop: Stop, standings: Standing[]): Promise<void> {
   if (!mayHaveFaulted(stop)) return;
-  const bySm = groupBy(standings, ({ party }) => smFilter(party.warp));
-  const questions = [...bySm].flatMap(([sm, all]) =>
-    [...new Set(all.filter(({ party }) => party.active).map(({ party }) => party.lanes[0] ?? 0))].map((lane) => ({
+  const exceptions = await stop.cached('threads.exceptions', () => readExceptions(stop));
+  // A trap leaves no exception in the lanes.
+  for (const standing of standings)
+    standing.fault = exceptions.get(standing.party) ?? (standing.stack[0]?.function === '__trap' ? 'Trap' : undefined);
+}
+
+/** Only lane rows name exceptions, and they do not name their warp: one lane's rows come in the order of the slots. */
+async function readExceptions(stop: Stop): Promise<Map<Party, string>> {
+  const bySm = groupBy(
+    (await listAllWarps(stop)).flatMap(({ parties }) => parties),
+    ({ warp }) => smFilter(warp),
+  );
+  const questions = [...bySm].flatMap(([sm, parties]) =>
+    [...new Set(parties.filter(({ active }) => active).map(({ lanes }) => lanes[0] ?? 0))].map((lane) => ({
       command: `-cuda-info-lanes ${sm} lane ${lane}`,
-      asked: all
-        .filter(({ party }) => party.lanes.includes(lane))
-        .sort((a, b) => a.party.warp.slot - b.party.warp.slot),
+      asked: parties.filter(({ lanes }) => lanes.includes(lane)),
     })),
   );
+  const exceptions = new Map<Party, string>();
   await inSlices(
     stop,
     questions,
     async ({ send }, { command, asked }) => {
       const rows = tableRows((await send(command)).fields);
-      for (const [position, standing] of rows.length === asked.length ? asked.entries() : []) {
+      for (const [position, party] of rows.length === asked.length ? asked.entries() : []) {
         const exception = text(rows[position], 'exception') ?? 'None';
-        if (exception !== 'None' && standing.party.active) standing.fault = exception;
+        if (exception !== 'None' && party.active) exceptions.set(party, exception);
       }
     },
     BULK,
   );
-  // A trap leaves no exception in the lanes.
-  for (const standing of standings) if (standing.stack[0]?.function === '__trap') standing.fault ??= 'Trap';
+  return exceptions;
 }
 
 /**

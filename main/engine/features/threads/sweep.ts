@@ -22,7 +22,7 @@ import { type Plan, Planner } from './planner';
 import { type LaneReader, readByCommands, readByScript } from './read-lanes';
 import { inSlices } from './slices';
 import { readStack, sampleStacks } from './stacks';
-import { enrol, leaderOf, listResidents, listWarps, type Party, type Warp } from './warps';
+import { enrol, leaderOf, listAllWarps, listResidents, listWarps, type Party, type Warp } from './warps';
 
 type Request = z.output<typeof sweepThreads.params>;
 
@@ -119,13 +119,21 @@ async function follow(
       return { party, plan, doubt: plan.inRegisters ? await doubtAboutRegisters(stop, focusOf(party)) : undefined };
     }),
   );
+  const toRead = jobs.filter(({ party, plan }) => {
+    const { read, callers } = plan;
+    if ('level' in read || callers.length > 0) return true;
+    deliver(
+      party,
+      party.lanes.map(() => read.instead),
+      plan,
+    );
+    return false;
+  });
   const strays = await inSlices(
     stop,
-    jobs,
+    toRead,
     async (tx, { party, plan, doubt }) => {
-      const { read, callers } = plan;
-      const values =
-        'instead' in read && callers.length === 0 ? party.lanes.map(() => read.instead) : await reader(tx, party, plan);
+      const values = await reader(tx, party, plan);
       const fitting = values.filter((value) => value !== undefined).map((value) => doubted(value, doubt));
       deliver({ ...party, lanes: party.lanes.filter((_, at) => values[at]) }, fitting, plan);
       return party.lanes.filter((_, at) => !values[at]).map((lane) => ({ ...party, lanes: [lane] }));
@@ -149,10 +157,10 @@ function focusOf({ warp, lanes: [lane = 0] }: Party): GpuFocus {
 
 /** A warp or a block costs only its own SM. */
 async function warpsIn(stop: Stop, extent: SweepExtent, options: TransactionOptions): Promise<Warp[]> {
-  const { kernels, busySms } = await listResidents(stop);
+  const { kernels } = await listResidents(stop);
   if (kernels.length === 0)
     throw new WarplensError('not-found', 'No thread is on a GPU at this stop.', 'Stop inside a kernel.');
-  if (extent.kind === 'all') return listWarps(stop, busySms, options);
+  if (extent.kind === 'all') return listAllWarps(stop);
   const { block, thread } = extent.thread;
   const kernel = kernels.find(({ id }) => id === extent.thread.kernel);
   if (!kernel)

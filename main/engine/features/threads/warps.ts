@@ -1,4 +1,4 @@
-import { integer, type MiTuple, text } from '../../../../gdbmi/records';
+import { integer, text } from '../../../../gdbmi/records';
 import { address, tableRows, triple } from '../../../../gdbmi/replies';
 import {
   type GpuDevice,
@@ -7,10 +7,10 @@ import {
   type Roster,
   warpsPerBlock,
 } from '../../../../protocol/census';
-import { type Dim3, type LaneRef, linearIndex, volume, WARP_SIZE } from '../../../../protocol/coordinates';
-import { attached } from '../../engine';
-import { ignoreRefusal, type Send } from '../../focus';
+import { type Dim3, type LaneRef, linearIndex, WARP_SIZE } from '../../../../protocol/coordinates';
+import type { Send } from '../../focus';
 import type { Stop, TransactionOptions } from '../../stop';
+import { kernelsAt } from '../focus';
 import { inSlices } from './slices';
 
 export interface Sm {
@@ -56,37 +56,32 @@ const rowsOf = async (send: Send, command: string) => tableRows((await send(comm
 
 /** Empty for a process that does not use CUDA, or has no kernel on a GPU. */
 export const listResidents = (stop: Stop): Promise<Residents> =>
-  stop.cached('threads.residents', () =>
-    stop.exclusive(
-      async ({ send }) => {
-        const [kernels = [], devices = []] = await Promise.all(
-          ['kernels', 'devices'].map((table) => rowsOf(send, `-cuda-info-${table}`).catch(ignoreRefusal)),
-        );
-        return {
-          kernels: kernels.flatMap(decodeKernel),
-          devices: devices.map(decodeDevice),
-          busySms: devices.flatMap(busySms),
-        };
-      },
-      { priority: 'bulk' },
-    ),
-  );
-
-const knownWarps = attached<Stop, Map<string, Warp[]>>(() => new Map());
+  stop.cached('threads.residents', async () => {
+    const { devices, kernels } = await kernelsAt(stop);
+    return {
+      devices: devices.map(({ device, sms, warpsPerSm }) => ({ id: device, sms, warpsPerSm })),
+      kernels: kernels.map(({ kernel, device, gridId, name, gridDim, blockDim }) => ({
+        id: kernel,
+        device,
+        gridId,
+        name,
+        grid: gridDim,
+        block: blockDim,
+      })),
+      busySms:
+        kernels.length === 0 ? [] : devices.flatMap(({ device, busySms }) => busySms.map((sm) => ({ device, sm }))),
+    };
+  });
 
 /** Warp rows do not name their SM, and one table of a full GPU would hold up a step, so each SM is asked in turn. */
-export async function listWarps(stop: Stop, sms: Sm[], options: TransactionOptions): Promise<Warp[]> {
-  const { kernels } = await listResidents(stop);
-  const known = knownWarps(stop);
-  const missing = kernels.length === 0 ? [] : sms.filter((sm) => !known.has(smFilter(sm)));
-  await inSlices(
-    stop,
-    missing,
-    async ({ send }, sm) => known.set(smFilter(sm), await readSm(send, sm, kernels)),
-    options,
-  );
-  return sms.flatMap((sm) => known.get(smFilter(sm)) ?? []);
-}
+export const listWarps = (stop: Stop, sms: Sm[], { priority }: TransactionOptions): Promise<Warp[]> =>
+  stop.cached(`threads.warps ${sms.map(smFilter)}`, async () => {
+    const { kernels } = await listResidents(stop);
+    return (await inSlices(stop, sms, ({ send }, sm) => readSm(send, sm, kernels), { priority })).flat();
+  });
+
+export const listAllWarps = async (stop: Stop) =>
+  listWarps(stop, (await listResidents(stop)).busySms, { priority: 'bulk' });
 
 export const smFilter = ({ device, sm }: Sm) => `device ${device} sm ${sm}`;
 
@@ -152,26 +147,4 @@ export function enrol(warps: Warp[]): { roster: Roster; firstCells: Map<Warp, nu
     firstCells.set(warp, current.block.firstCell + warp.index * WARP_SIZE);
   }
   return { roster, firstCells };
-}
-
-function decodeKernel(row: MiTuple): ResidentKernel[] {
-  const [id, device] = [integer(row, 'kernel'), integer(row, 'device')];
-  const [grid, block] = [triple(row, 'gridDim'), triple(row, 'blockDim')];
-  if (id === undefined || device === undefined || !grid || !block || volume(block) === 0) return [];
-  // The arguments follow the name: as leaked MI text from 12.9 on, as `name=value` before.
-  const name = (text(row, 'invocation') ?? '').replace(/\((?:,args=|\w+=|\)$).*$/s, '');
-  return [{ id, device, gridId: integer(row, 'grid') ?? 0, name, grid, block }];
-}
-
-const decodeDevice = (row: MiTuple): GpuDevice => ({
-  id: integer(row, 'device') ?? 0,
-  name: text(row, 'name') ?? '',
-  sms: integer(row, 'num_sms') ?? 0,
-  warpsPerSm: integer(row, 'num_warps') ?? 0,
-});
-
-function busySms(row: MiTuple): Sm[] {
-  const { id: device, sms } = decodeDevice(row);
-  const mask = BigInt(address(row, 'active_sms_mask') ?? 0);
-  return Array.from({ length: sms }, (_, sm) => ({ device, sm })).filter(({ sm }) => (mask >> BigInt(sm)) & 1n);
 }
