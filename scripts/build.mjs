@@ -3,6 +3,7 @@ import { chmodSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'vite';
+import { buildTracer } from './build-tracer.mjs';
 
 const root = resolve(import.meta.dirname, '..');
 
@@ -45,6 +46,7 @@ const parts = {
       bundleForNode('test/support/replay/app-entry.ts', 'dist/tests', 'app.cjs', '', '(__dirname + "/../main")'),
       bundleForNode('test/support/replay/cli-entry.ts', 'dist/tests', 'warplens.cjs', '', '(__dirname + "/../cli")'),
     ]),
+  tracer: () => buildTracer(resolve(root, 'dist/tracer/libwarplens-tracer.so')),
   renderer: () =>
     build({
       root: resolve(root, 'renderer'),

@@ -1,0 +1,211 @@
+#include "calls.h"
+#include "cuda-abi.h"
+#include "driver.h"
+#include "kernels.h"
+#include "log.h"
+#include "pause.h"
+#include "timing.h"
+#include "unwind.h"
+
+enum { CAPTURED = 1, GRAPH = 2, MEMORY_INFO_PERIOD_NS = 5000000, LARGE_ALLOCATION = 1 << 20 };
+
+struct launch_record { u32 kernel, grid[3], block[3], shared, device, flags; u64 stream; u8 parameters[]; };
+
+struct launch {
+  struct launch_record *record;
+  struct kernel kernel;
+  u32 number;
+  // The two ways to pass parameters.
+  const void *const *pointers;
+  const u64 *extra;
+};
+
+static u32 counted_epoch, call_count, launch_count;
+
+static int call_driver(const struct call *call) {
+  typedef int any_function(u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, double, double);
+  const u64 *a = call->arguments;
+  return ((any_function *)call->hook->real)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11],
+                                            a[12], a[13], a[14], a[15], a[16], a[17], call->reals[0], call->reals[1]);
+}
+
+// Parameters are packed without padding. False if the program gave none.
+static bool copy_parameters(const struct launch *launch, u8 *to) {
+  const u8 *buffer = NULL;
+  u64 buffer_size = 0;
+  for (const u64 *option = launch->pointers ? NULL : launch->extra; option && option[0]; option += 2) {
+    if (option[0] == ABI_PARAMETER_BUFFER) buffer = (const u8 *)option[1];
+    else if (option[0] == ABI_PARAMETER_BUFFER_SIZE && option[1]) buffer_size = *(const u64 *)option[1];
+    else return false;
+  }
+  for (u32 at = 0; at < launch->kernel.parameter_count; at++) {
+    struct parameter parameter = launch->kernel.parameters[at];
+    bool in_buffer = buffer && parameter.offset + parameter.size <= buffer_size;
+    const void *from = launch->pointers ? launch->pointers[at] : in_buffer ? buffer + parameter.offset : NULL;
+    if (!from) return false;
+    if (to) to = (u8 *)memcpy(to, from, parameter.size) + parameter.size;
+  }
+  return true;
+}
+
+static bool describe_hook(struct hook *hook) {
+  if (hook->epoch == log_epoch) return true;
+  u32 fields[] = {hook->id, log_text(hook->function.name), log_text(hook->function.signature), hook->function.per_thread};
+  if (log_write(FUNCTION, fields, sizeof fields, ESSENTIAL)) hook->epoch = log_epoch;
+  return hook->epoch == log_epoch;
+}
+
+// Gives the call's id, or NO_CALL. A launch gets its number the first time, even if there is no room for it.
+static u32 log_entry(const struct call *call, struct launch *launch, enum need need) {
+  u32 thread = (u32)SYSTEM(SYS_gettid), id = NO_CALL;
+  if (!log_lock()) return id;
+  if (counted_epoch != log_epoch) counted_epoch = log_epoch, call_count = launch_count = 0;
+  if (launch && launch->number == UNKNOWN) launch->number = launch_count++;
+  const char *types = call->hook->function.types;
+  u64 arguments[MOST_PARAMETERS];
+  size_t size = 0;
+  for (; *types; types++, size++)
+    arguments[size] = *types == 't' && call->arguments[size] ? log_text((const char *)call->arguments[size]) : call->arguments[size];
+  size *= sizeof *arguments;
+  bool has_parameters = launch && copy_parameters(launch, NULL);
+  if (launch) size = sizeof *launch->record + (has_parameters ? launch->kernel.parameter_bytes : 0);
+  u32 site = site_above(call->frame);
+  struct call_record *record = describe_hook(call->hook) ? log_reserve(launch ? LAUNCH : CALL, sizeof *record + size, need) : NULL;
+  if (record) {
+    *record = (struct call_record){thread, site, log_time(), call->hook->id, launch ? launch->number : UNKNOWN};
+    memcpy(record->arguments, launch ? (void *)launch->record : arguments, launch ? sizeof *launch->record : size);
+    if (has_parameters) copy_parameters(launch, ((struct launch_record *)record->arguments)->parameters);
+    log_commit();
+    id = call_count++;
+  }
+  unlock();
+  return id;
+}
+
+static enum need need_of(const struct call *call, int result) {
+  enum role role = call->hook->function.role;
+  bool failed = result != 0 && role != QUIET && role != QUERIES;
+  return failed || role == ALLOCATES || role == FREES || role == CONTEXT ? ESSENTIAL : ORDINARY;
+}
+
+// A call that has no entry yet, because the log was full or it is logged only in hindsight, gets one now.
+static u32 log_return(const struct call *call, struct launch *launch, u32 id, int result) {
+  const struct function *function = &call->hook->function;
+  u64 time = log_time(), outputs[MOST_PARAMETERS + 2];
+  size_t count = 0;
+  for (size_t at = 0; result == 0 && function->types[at]; at++) {
+    char type = function->types[at];
+    const void *output = (const void *)call->arguments[at];
+    if (type < 'a') outputs[count++] = !output ? 0 : type == 'F' ? *(const u32 *)output : *(const u64 *)output;
+  }
+  if (result == 0 && function->role == ALLOCATES) {
+    struct place place = current_place();
+    outputs[count++] = place.context;
+    outputs[count++] = place.device == UNKNOWN ? 0 : place.device;
+  }
+  enum need need = need_of(call, result);
+  if (id == NO_CALL) id = log_entry(call, launch, need);
+  if (!log_lock()) return NO_CALL;
+  struct return_record *record = id == NO_CALL ? NULL : log_reserve(RETURN, sizeof *record + 8 * count, ESSENTIAL);
+  if (record) {
+    *record = (struct return_record){id, (u32)result, time};
+    memcpy(record->outputs, outputs, 8 * count);
+    log_commit();
+  } else {
+    log_count_dropped(1, need);
+  }
+  unlock();
+  return id;
+}
+
+static void read_launch(const struct call *call, struct launch *launch) {
+  const u64 *a = call->arguments;
+  struct launch_record *record = launch->record;
+  enum duty duty = call->hook->function.duty;
+  const struct abi_launch_config *config = (const void *)a[0];
+  if (duty == GRAPH_LAUNCH) {
+    *record = (struct launch_record){.flags = GRAPH, .stream = a[1]};
+  } else if (duty != CONFIGURED_LAUNCH) {
+    *record = (struct launch_record){0, {a[1], a[2], a[3]}, {a[4], a[5], a[6]}, a[7], .stream = a[8]};
+    launch->kernel = kernel_of(a[0]);
+    launch->pointers = (const void *)a[9];
+    launch->extra = duty == PLAIN_LAUNCH ? (const void *)a[10] : NULL;
+  } else if (config) {
+    const u32 *grid = config->grid, *block = config->block;
+    *record = (struct launch_record){0, {grid[0], grid[1], grid[2]}, {block[0], block[1], block[2]}, config->shared, .stream = config->stream};
+    launch->kernel = kernel_of(a[1]);
+    launch->pointers = (const void *)a[2];
+    launch->extra = (const void *)a[3];
+  }
+  record->kernel = launch->kernel.id;
+  record->device = current_place().device;
+  // The legacy stream, 0 or 1, is never captured, and asking about it during a capture is an error.
+  u64 stream = record->stream == 0 && call->hook->function.per_thread ? 2 : record->stream;
+  u32 status = 0;
+  if (open_captures && stream > 1 && ask_driver(IS_CAPTURING, stream, (u64)&status, 0, 0) == 0 && status) record->flags |= CAPTURED;
+}
+
+static int trace_launch(const struct call *call) {
+  struct launch_record record = {0};
+  struct launch launch = {.record = &record, .number = UNKNOWN};
+  read_launch(call, &launch);
+  u32 id = log_entry(call, &launch, ORDINARY);
+  bool breaks = breaks_at_launch(launch.number, record.kernel), watches = watches_memory() && !open_captures;
+  if (id == NO_CALL && (breaks || watches)) id = log_entry(call, &launch, ESSENTIAL);
+  if (breaks) pause_at(id, false);
+  int result = call_driver(call);
+  id = log_return(call, &launch, id, result);
+  bool too_large = result == ABI_ERROR_INVALID_VALUE || result == ABI_ERROR_LAUNCH_OUT_OF_RESOURCES;
+  if (record.kernel && (too_large || (result == 0 && !launch.kernel.has_limits))) log_limits(&launch.kernel, record.device);
+  if (result == 0 ? watches : breaks) pause_at(id, true);
+  return result;
+}
+
+// Asking costs more than a small allocation does.
+static void log_memory_info(const struct call *call) {
+  static u64 next_time;
+  bool is_large = call->hook->function.role == ALLOCATES && call->arguments[1] >= LARGE_ALLOCATION;
+  if (open_captures || (log_time() < next_time && !is_large)) return;
+  next_time = log_time() + MEMORY_INFO_PERIOD_NS;
+  struct { u32 device, unused; u64 free, total; } fields = {current_place().device};
+  if (fields.device == UNKNOWN || ask_driver(MEMORY_INFO, (u64)&fields.free, (u64)&fields.total, 0, 0) != 0 || !log_lock()) return;
+  log_write(MEMORY, &fields, sizeof fields, ORDINARY);
+  unlock();
+}
+
+// A loop that polls a stream or an event would fill the log in seconds, so only a change of answer is logged.
+static bool is_repeated_poll(const struct call *call, int result) {
+  static u64 answers[64];
+  u64 answer = call->arguments[0] * 2 + 1, *latest = &answers[hash_of(&answer, sizeof answer) % COUNT(answers)];
+  bool waiting = result == ABI_ERROR_NOT_READY;
+  return __atomic_exchange_n(latest, waiting ? answer : 0, __ATOMIC_RELAXED) == answer && waiting;
+}
+
+static void do_duty(const struct call *call, int result) {
+  enum duty duty = call->hook->function.duty;
+  if (duty == STARTS_DRIVER) flush_timing_at_exit();
+  if (duty == UNLOADS) distrust_handles(), forget_driver();
+  if (duty == ENDS_CAPTURE && open_captures > 0) __atomic_sub_fetch(&open_captures, 1, __ATOMIC_RELAXED);
+  if (result != 0) return;
+  if (duty == BEGINS_CAPTURE) __atomic_add_fetch(&open_captures, 1, __ATOMIC_RELAXED);
+  if (duty == GETS_FUNCTION || duty == GETS_KERNEL)
+    note_handle(*(const u64 *)call->arguments[0], duty == GETS_KERNEL ? KERNEL_HANDLE : FUNCTION_HANDLE);
+}
+
+int trace_call(struct call *call) {
+  const struct function *function = &call->hook->function;
+  enum role role = function->role;
+  if (role == LAUNCHES) return trace_launch(call);
+  if (function->duty == STARTS_DRIVER) start_timing();
+  bool in_hindsight = role == QUIET || role == QUERIES;
+  u32 id = in_hindsight ? NO_CALL : log_entry(call, NULL, need_of(call, 0));
+  int result = call_driver(call);
+  do_duty(call, result);
+  if (role == QUIET && (result == 0 || function->duty == FINDS_FUNCTIONS)) return result;
+  if (role == QUERIES && is_repeated_poll(call, result)) return result;
+  id = log_return(call, NULL, id, result);
+  if (result != 0) return result;
+  if (role == ALLOCATES || role == FREES) log_memory_info(call);
+  if ((role == ALLOCATES || role == COPIES || role == WAITS) && !open_captures && watches_memory()) pause_at(id, true);
+  return result;
+}

@@ -1,0 +1,55 @@
+// The little of CUDA's and CUPTI's interface that the tracer needs, so that it builds without the toolkit. Structures
+// end at their last field of interest. test/fixtures/tracer/check-abi.c holds all this against the real headers.
+#pragma once
+#include <stdint.h>
+
+enum {
+  ABI_ERROR_INVALID_VALUE = 1,
+  ABI_ERROR_NOT_READY = 600,
+  ABI_ERROR_LAUNCH_OUT_OF_RESOURCES = 701,
+  ABI_PER_THREAD_STREAM_FLAG = 2,
+  ABI_MAX_THREADS_ATTRIBUTE = 0,
+  ABI_STATIC_SHARED_ATTRIBUTE = 1,
+  ABI_REGISTERS_ATTRIBUTE = 4,
+  ABI_MAX_DYNAMIC_SHARED_ATTRIBUTE = 8,
+  ABI_PARAMETER_BUFFER = 1,
+  ABI_PARAMETER_BUFFER_SIZE = 2,
+  ABI_DRIVER_API_DOMAIN = 1,
+  ABI_API_ENTER = 0,
+  ABI_COPY_ACTIVITY = 1,
+  ABI_SET_ACTIVITY = 2,
+  ABI_KERNEL_ACTIVITY = 10,
+  ABI_PEER_COPY_ACTIVITY = 22,
+  ABI_HOST_TO_DEVICE = 1,
+  ABI_DEVICE_TO_HOST = 2,
+  ABI_DEVICE_TO_DEVICE = 8,
+  ABI_FLUSH_FORCED = 1,
+};
+
+struct abi_launch_config {
+  uint32_t grid[3], block[3], shared;
+  uint64_t stream;
+};
+
+struct abi_callback_data {
+  uint32_t site;
+  const char *function;
+  uint64_t unused[6];
+  uint32_t correlation;
+};
+
+struct abi_kernel_activity {
+  uint32_t kind, unused_a[3];
+  uint64_t start, end, completed;
+  uint32_t device, context, stream, unused_b[10], correlation;
+  uint64_t grid_id;
+  const char *name;
+};
+
+// Also a memset's, but for `direction`.
+struct abi_copy_activity {
+  uint32_t kind;
+  uint8_t direction;
+  uint64_t bytes, start, end;
+  uint32_t device, context, stream, correlation, unused[3], peer_correlation;
+};

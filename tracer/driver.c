@@ -1,0 +1,41 @@
+#include "driver.h"
+#include "log.h"
+#include "modules.h"
+
+static const char *const names[] = {
+  [CURRENT_CONTEXT] = "cuCtxGetCurrent", [CONTEXT_DEVICE] = "cuCtxGetDevice", [SYNCHRONISE] = "cuCtxSynchronize",
+  [MEMORY_INFO] = "cuMemGetInfo_v2", [IS_CAPTURING] = "cuStreamIsCapturing",
+  [FUNCTION_NAME] = "cuFuncGetName", [KERNEL_NAME] = "cuKernelGetName",
+  [FUNCTION_PARAMETER] = "cuFuncGetParamInfo", [KERNEL_PARAMETER] = "cuKernelGetParamInfo",
+  [FUNCTION_ATTRIBUTE] = "cuFuncGetAttribute", [KERNEL_ATTRIBUTE] = "cuKernelGetAttribute",
+};
+
+int open_captures;
+static int (*found[COUNT(names)])(u64, u64, u64, u64);
+// The latest context, with its device in the top byte, so that threads can share it without the lock.
+static u64 latest_place;
+
+int ask_driver(enum question question, u64 a, u64 b, u64 c, u64 d) {
+  int (*function)(u64, u64, u64, u64) = __atomic_load_n(&found[question], __ATOMIC_RELAXED);
+  if (!function) {
+    lock();
+    function = found[question] = library_symbol("libcuda.so", names[question]);
+    unlock();
+  }
+  return function ? function(a, b, c, d) : -1;
+}
+
+void forget_driver(void) {
+  for (size_t at = 0; at < COUNT(found); at++) __atomic_store_n(&found[at], NULL, __ATOMIC_RELAXED);
+  __atomic_store_n(&latest_place, 0, __ATOMIC_RELAXED);
+}
+
+struct place current_place(void) {
+  struct place place = {0, UNKNOWN};
+  if (ask_driver(CURRENT_CONTEXT, (u64)&place.context, 0, 0, 0) != 0 || !place.context) return place;
+  u64 latest = __atomic_load_n(&latest_place, __ATOMIC_RELAXED);
+  if (latest << 8 == place.context << 8) place.device = (u32)(latest >> 56);
+  else if (ask_driver(CONTEXT_DEVICE, (u64)&place.device, 0, 0, 0) == 0)
+    __atomic_store_n(&latest_place, place.context | (u64)place.device << 56, __ATOMIC_RELAXED);
+  return place;
+}

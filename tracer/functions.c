@@ -1,0 +1,156 @@
+#include "functions.h"
+
+// A signature is a role and then NAME:TYPE for the leading parameters. It goes into the log, which so describes itself.
+//   x handle or host pointer   p device pointer   s stream   z size   u, i 32-bit integers   f float   t text
+// A capital marks a pointer through which the call gives such a value. A function that is not listed is logged only
+// when it fails. OLD marks those whose first version, from before CUDA 3.2, had 32-bit pointers and sizes.
+enum { OLD = 1, FIRST_WIDE_VERSION = 3020 };
+
+static const struct { const char *name, *signature; enum duty duty; bool old; } table[] = {
+  {"cuInit", "other flags:u", STARTS_DRIVER},
+  {"cuGetProcAddress", "quiet", FINDS_FUNCTIONS},
+
+  {"cuCtxCreate", "context context:X"},
+  {"cuCtxDestroy", "context context:x", UNLOADS},
+  {"cuCtxSetCurrent", "other context:x"},
+  {"cuCtxPushCurrent", "other context:x"},
+  {"cuCtxPopCurrent", "other context:X"},
+  {"cuCtxSynchronize", "wait"},
+  {"cuCtxSetLimit", "other limit:u value:z"},
+  {"cuCtxEnablePeerAccess", "other peer:x flags:u"},
+  {"cuDevicePrimaryCtxRetain", "context context:X device:i"},
+  {"cuDevicePrimaryCtxRelease", "context device:i", UNLOADS},
+  {"cuDevicePrimaryCtxReset", "context device:i", UNLOADS},
+
+  {"cuModuleLoad", "other module:X file:t"},
+  {"cuModuleLoadData", "other module:X image:x"},
+  {"cuModuleLoadDataEx", "other module:X image:x options:u"},
+  {"cuModuleLoadFatBinary", "other module:X image:x"},
+  {"cuModuleUnload", "other module:x", UNLOADS},
+  {"cuModuleGetFunction", "other function:X module:x name:t", GETS_FUNCTION},
+  {"cuModuleGetGlobal", "other address:X bytes:Z module:x name:t", NO_DUTY, OLD},
+  {"cuLibraryLoadData", "other library:X image:x"},
+  {"cuLibraryLoadFromFile", "other library:X file:t"},
+  {"cuLibraryUnload", "other library:x", UNLOADS},
+  {"cuLibraryGetKernel", "other kernel:X library:x name:t", GETS_KERNEL},
+  {"cuKernelGetFunction", "quiet", GETS_FUNCTION},
+  {"cuFuncSetAttribute", "other function:x attribute:u value:i"},
+  {"cuKernelSetAttribute", "other attribute:u value:i kernel:x device:i"},
+
+  {"cuMemAlloc", "alloc address:P bytes:z", NO_DUTY, OLD},
+  {"cuMemAllocPitch", "alloc address:P pitch:Z width:z height:z", NO_DUTY, OLD},
+  {"cuMemAllocManaged", "alloc address:P bytes:z flags:u"},
+  {"cuMemAllocAsync", "alloc address:P bytes:z stream:s"},
+  {"cuMemAllocFromPoolAsync", "alloc address:P bytes:z pool:x stream:s"},
+  {"cuMemMap", "alloc address:p bytes:z offset:z handle:x"},
+  {"cuMemFree", "free address:p", NO_DUTY, OLD},
+  {"cuMemFreeAsync", "free address:p stream:s"},
+  {"cuMemUnmap", "free address:p bytes:z"},
+  {"cuMemCreate", "other handle:X bytes:z"},
+  {"cuMemRelease", "other handle:x"},
+  {"cuMemGetInfo", "other free:Z total:Z", NO_DUTY, OLD},
+  {"cuMemAllocHost", "other pointer:X bytes:z", NO_DUTY, OLD},
+  {"cuMemHostAlloc", "other pointer:X bytes:z flags:u"},
+  {"cuMemFreeHost", "other pointer:x"},
+  {"cuMemHostRegister", "other pointer:x bytes:z flags:u"},
+  {"cuMemHostUnregister", "other pointer:x"},
+  {"cuMemPrefetchAsync", "other address:p bytes:z"},
+  {"cuArrayCreate", "other array:X"},
+  {"cuArray3DCreate", "other array:X"},
+  {"cuArrayDestroy", "other array:x"},
+
+  {"cuMemcpy", "copy destination:p source:p bytes:z"},
+  {"cuMemcpyAsync", "copy destination:p source:p bytes:z stream:s"},
+  {"cuMemcpyHtoD", "copy destination:p source:x bytes:z", NO_DUTY, OLD},
+  {"cuMemcpyDtoH", "copy destination:x source:p bytes:z", NO_DUTY, OLD},
+  {"cuMemcpyDtoD", "copy destination:p source:p bytes:z", NO_DUTY, OLD},
+  {"cuMemcpyHtoDAsync", "copy destination:p source:x bytes:z stream:s", NO_DUTY, OLD},
+  {"cuMemcpyDtoHAsync", "copy destination:x source:p bytes:z stream:s", NO_DUTY, OLD},
+  {"cuMemcpyDtoDAsync", "copy destination:p source:p bytes:z stream:s", NO_DUTY, OLD},
+  {"cuMemcpyPeer", "copy destination:p to:x source:p from:x bytes:z"},
+  {"cuMemcpyPeerAsync", "copy destination:p to:x source:p from:x bytes:z stream:s"},
+  {"cuMemcpy2D", "copy description:x"},
+  {"cuMemcpy2DUnaligned", "copy description:x"},
+  {"cuMemcpy2DAsync", "copy description:x stream:s"},
+  {"cuMemcpy3D", "copy description:x"},
+  {"cuMemcpy3DAsync", "copy description:x stream:s"},
+  {"cuMemcpy3DPeer", "copy description:x"},
+  {"cuMemcpy3DPeerAsync", "copy description:x stream:s"},
+  {"cuMemcpyBatchAsync", "other destinations:x sources:x sizes:x count:z"},
+  {"cuMemsetD8", "copy destination:p value:u bytes:z", NO_DUTY, OLD},
+  {"cuMemsetD16", "copy destination:p value:u count:z", NO_DUTY, OLD},
+  {"cuMemsetD32", "copy destination:p value:u count:z", NO_DUTY, OLD},
+  {"cuMemsetD8Async", "copy destination:p value:u bytes:z stream:s"},
+  {"cuMemsetD16Async", "copy destination:p value:u count:z stream:s"},
+  {"cuMemsetD32Async", "copy destination:p value:u count:z stream:s"},
+  {"cuMemsetD2D8", "copy destination:p pitch:z value:u width:z height:z", NO_DUTY, OLD},
+  {"cuMemsetD2D32", "copy destination:p pitch:z value:u width:z height:z", NO_DUTY, OLD},
+  {"cuMemsetD2D8Async", "copy destination:p pitch:z value:u width:z height:z stream:s"},
+  {"cuMemsetD2D32Async", "copy destination:p pitch:z value:u width:z height:z stream:s"},
+
+  {"cuStreamCreate", "other stream:S flags:u"},
+  {"cuStreamCreateWithPriority", "other stream:S flags:u priority:i"},
+  {"cuStreamDestroy", "other stream:s"},
+  {"cuStreamSynchronize", "wait stream:s"},
+  {"cuStreamQuery", "query stream:s"},
+  {"cuStreamWaitEvent", "other stream:s event:x flags:u"},
+  {"cuStreamAddCallback", "other stream:s callback:x data:x"},
+  {"cuStreamBeginCapture", "other stream:s", BEGINS_CAPTURE},
+  {"cuStreamBeginCaptureToGraph", "other stream:s graph:x", BEGINS_CAPTURE},
+  {"cuStreamEndCapture", "other stream:s graph:X", ENDS_CAPTURE},
+
+  {"cuEventCreate", "other event:X flags:u"},
+  {"cuEventDestroy", "other event:x"},
+  {"cuEventRecord", "other event:x stream:s"},
+  {"cuEventRecordWithFlags", "other event:x stream:s flags:u"},
+  {"cuEventSynchronize", "wait event:x"},
+  {"cuEventQuery", "query event:x"},
+  {"cuEventElapsedTime", "other milliseconds:F start:x end:x"},
+
+  {"cuGraphCreate", "other graph:X flags:u"},
+  {"cuGraphDestroy", "other graph:x"},
+  {"cuGraphAddKernelNode", "other node:X graph:x"},
+  {"cuGraphAddMemcpyNode", "other node:X graph:x"},
+  {"cuGraphAddMemsetNode", "other node:X graph:x"},
+  {"cuGraphAddNode", "other node:X graph:x"},
+  {"cuGraphInstantiate", "other executable:X graph:x"},
+  {"cuGraphInstantiateWithFlags", "other executable:X graph:x flags:z"},
+  {"cuGraphInstantiateWithParams", "other executable:X graph:x"},
+  {"cuGraphExecUpdate", "other executable:x graph:x"},
+  {"cuGraphExecDestroy", "other executable:x"},
+  {"cuGraphUpload", "other executable:x stream:s"},
+
+  {"cuLaunchKernel", "launch", PLAIN_LAUNCH},
+  {"cuLaunchKernelEx", "launch", CONFIGURED_LAUNCH},
+  {"cuLaunchCooperativeKernel", "launch", COOPERATIVE_LAUNCH},
+  {"cuGraphLaunch", "launch", GRAPH_LAUNCH},
+  {"cuLaunchHostFunc", "other stream:s function:x data:x"},
+};
+
+static const char *const roles[] = {
+  [QUIET] = "quiet", [OTHER] = "other", [LAUNCHES] = "launch", [COPIES] = "copy", [WAITS] = "wait",
+  [QUERIES] = "query", [ALLOCATES] = "alloc", [FREES] = "free", [CONTEXT] = "context",
+};
+
+bool describe_function(const char *symbol, int version, struct function *function) {
+  // Export tables are the driver's private dealings with NVIDIA's libraries.
+  if (!starts_with(symbol, "cu") || symbol[2] < 'A' || symbol[2] > 'Z' || starts_with(symbol, "cuGetExportTable")) return false;
+  *function = (struct function){.signature = roles[QUIET]};
+  size_t length = 0;
+  for (; symbol[length] && symbol[length] != '_'; length++) {
+    if (length + 1 == sizeof function->name) return false;
+    function->name[length] = symbol[length];
+  }
+  for (const char *suffix = symbol + length; *suffix; suffix++) function->per_thread |= starts_with(suffix, "_pt");
+  bool is_wide = version >= FIRST_WIDE_VERSION || starts_with(symbol + length, "_v");
+  for (size_t at = 0; at < COUNT(table); at++) {
+    if (!same_text(function->name, table[at].name) || (table[at].old && !is_wide)) continue;
+    function->signature = table[at].signature;
+    function->duty = table[at].duty;
+  }
+  while (!starts_with(function->signature, roles[function->role])) function->role++;
+  char *type = function->types;
+  for (const char *at = function->signature; *at; at++)
+    if (*at == ':') *type++ = at[1];
+  return true;
+}

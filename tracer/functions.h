@@ -1,0 +1,26 @@
+#pragma once
+#include "system.h"
+
+enum role { QUIET, OTHER, LAUNCHES, COPIES, WAITS, QUERIES, ALLOCATES, FREES, CONTEXT };
+
+// What the tracer must do for a function besides logging it.
+enum duty {
+  NO_DUTY, STARTS_DRIVER, FINDS_FUNCTIONS, GETS_FUNCTION, GETS_KERNEL, UNLOADS, BEGINS_CAPTURE, ENDS_CAPTURE,
+  PLAIN_LAUNCH, CONFIGURED_LAUNCH, COOPERATIVE_LAUNCH, GRAPH_LAUNCH
+};
+
+enum { MOST_PARAMETERS = 8 };
+
+struct function {
+  // Without version and per-thread suffixes.
+  char name[64];
+  const char *signature;
+  enum role role;
+  enum duty duty;
+  bool per_thread;
+  // One letter for each logged parameter.
+  char types[MOST_PARAMETERS + 1];
+};
+
+// Describes an exported symbol, or with a `version` above 0 what cuGetProcAddress gives. False for what is not traced.
+bool describe_function(const char *symbol, int version, struct function *function);

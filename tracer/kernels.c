@@ -1,0 +1,104 @@
+#include "kernels.h"
+#include "cuda-abi.h"
+#include "driver.h"
+#include "log.h"
+
+enum { MOST_KERNEL_PARAMETERS = 512, PROBES = 16 };
+
+static struct kernel kernels[1 << 16];
+static struct parameter parameter_pool[1 << 20];
+static u32 pool_used, kernel_count, unloads;
+
+static u64 validity(void) { return (u64)log_epoch << 32 | unloads; }
+
+// Where the neighbourhood is full, another kernel is forgotten.
+static struct kernel *entry_of(u64 handle) {
+  u64 home = handle * 0x9e3779b97f4a7c15 >> 48;
+  struct kernel *entry = NULL;
+  for (u32 probe = 0; probe < PROBES; probe++) {
+    entry = &kernels[(home + probe) % COUNT(kernels)];
+    if (entry->handle == handle) return entry;
+    if (!entry->handle) break;
+  }
+  *entry = (struct kernel){.handle = handle};
+  return entry;
+}
+
+void note_handle(u64 handle, enum handle_kind kind) {
+  lock();
+  entry_of(handle)->kind = kind;
+  unlock();
+}
+
+void distrust_handles(void) {
+  lock();
+  unloads++;
+  unlock();
+}
+
+static const char *ask_name(struct kernel *kernel) {
+  const char *name = NULL;
+  enum handle_kind likely = kernel->kind == KERNEL_HANDLE ? KERNEL_HANDLE : FUNCTION_HANDLE;
+  enum handle_kind kinds[] = {likely, likely == KERNEL_HANDLE ? FUNCTION_HANDLE : KERNEL_HANDLE};
+  for (size_t at = 0; at < COUNT(kinds); at++) {
+    kernel->kind = kinds[at];
+    if (ask_driver(kinds[at] == KERNEL_HANDLE ? KERNEL_NAME : FUNCTION_NAME, (u64)&name, kernel->handle, 0, 0) == 0) return name;
+  }
+  return NULL;
+}
+
+// The driver tells how many parameters there are only by refusing the one after the last.
+static u32 ask_parameters(const struct kernel *kernel, struct parameter *parameters) {
+  enum question question = kernel->kind == KERNEL_HANDLE ? KERNEL_PARAMETER : FUNCTION_PARAMETER;
+  u32 count = 0;
+  u64 offset, size;
+  while (count < MOST_KERNEL_PARAMETERS && ask_driver(question, kernel->handle, count, (u64)&offset, (u64)&size) == 0)
+    parameters[count++] = (struct parameter){(u32)offset, (u32)size};
+  return count;
+}
+
+struct kernel kernel_of(u64 handle) {
+  struct kernel unknown = {0};
+  if (!handle || !log_lock()) return unknown;
+  struct kernel kernel = *entry_of(handle);
+  u64 now = validity();
+  unlock();
+  if (kernel.validity == now) return kernel;
+
+  kernel = (struct kernel){.handle = handle, .kind = kernel.kind, .validity = now};
+  struct parameter parameters[MOST_KERNEL_PARAMETERS];
+  const char *name = ask_name(&kernel);
+  u32 count = name ? ask_parameters(&kernel, parameters) : 0;
+  if (!name || !log_lock()) return unknown;
+  if (entry_of(handle)->validity != now) {
+    if (count > COUNT(parameter_pool) - pool_used) count = 0;
+    u32 text = log_text(name), *fields = log_reserve(KERNEL, 4 * (3 + count), ESSENTIAL);
+    if (fields) {
+      kernel.parameters = memcpy(parameter_pool + pool_used, parameters, count * sizeof *parameters);
+      pool_used += count;
+      fields[0] = kernel.id = ++kernel_count;
+      fields[1] = text;
+      fields[2] = kernel.parameter_count = count;
+      for (u32 at = 0; at < count; at++) kernel.parameter_bytes += fields[3 + at] = parameters[at].size;
+      log_commit();
+    }
+    *entry_of(handle) = kernel;
+  }
+  kernel = *entry_of(handle);
+  unlock();
+  return kernel;
+}
+
+void log_limits(const struct kernel *kernel, u32 device) {
+  static const u32 attributes[] = {
+    ABI_MAX_THREADS_ATTRIBUTE, ABI_REGISTERS_ATTRIBUTE, ABI_STATIC_SHARED_ATTRIBUTE, ABI_MAX_DYNAMIC_SHARED_ATTRIBUTE};
+  enum question question = kernel->kind == KERNEL_HANDLE ? KERNEL_ATTRIBUTE : FUNCTION_ATTRIBUTE;
+  u32 fields[1 + COUNT(attributes)] = {kernel->id};
+  bool answered = device != UNKNOWN;
+  for (size_t at = 0; answered && at < COUNT(attributes); at++)
+    answered = ask_driver(question, (u64)&fields[1 + at], attributes[at], kernel->handle, device) == 0;
+  if (!log_lock()) return;
+  if (answered) log_write(LIMITS, fields, sizeof fields, ESSENTIAL);
+  entry_of(kernel->handle)->has_limits = true;
+  unlock();
+}

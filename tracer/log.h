@@ -1,0 +1,38 @@
+// The log: one shared mapping of a file for each process, so that a crash loses nothing. See docs/trace-format.md.
+#pragma once
+#include "system.h"
+
+enum record_type {
+  TEXT = 1, FUNCTION, SITE, KERNEL, CALL, LAUNCH, RETURN, LIMITS, MEMORY, PAUSE, CORRELATION, ACTIVITY, WARNING
+};
+
+// The last part of the log is kept for essential records: failures, allocations, and what they refer to.
+enum need { ORDINARY, ESSENTIAL };
+
+#define NO_CALL UINT32_MAX
+#define UNKNOWN UINT32_MAX
+
+struct call_record { u32 thread, site; u64 time; u32 function, launch_number; u64 arguments[]; };
+struct return_record { u32 call, result; u64 time; u64 outputs[]; };
+
+// Takes the lock, and starts this process's log if need be. False, with the lock free, if there can be no log.
+bool log_lock(void);
+
+// The rest need the lock.
+
+// Counts the logs that this memory has seen. A forked child starts another, in which all ids are void.
+extern u32 log_epoch;
+// Nanoseconds since the log began. Needs no lock once it has.
+u64 log_time(void);
+// Zeroed room for a record's fields, or null if the log is full. Nobody sees it before `log_commit`.
+void *log_reserve(enum record_type type, size_t size, enum need need);
+void log_commit(void);
+bool log_write(enum record_type type, const void *fields, size_t size, enum need need);
+void log_count_dropped(u64 count, enum need need);
+// These give an id, or 0, and write each text or stack only once.
+u32 log_text(const char *text);
+struct frame { u32 module, offset; };
+u32 log_site(const struct frame *frames, u32 count);
+
+// Takes the lock itself.
+void log_warning(const char *text);

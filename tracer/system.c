@@ -1,0 +1,81 @@
+#include "system.h"
+
+long system_call(long number, long a, long b, long c, long d, long e, long f) {
+  register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
+  __asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9) : "rcx", "r11", "memory");
+  return number;
+}
+
+void *memcpy(void *to, const void *from, size_t size) {
+  void *cursor = to;
+  __asm__ volatile("rep movsb" : "+D"(cursor), "+S"(from), "+c"(size) : : "memory");
+  return to;
+}
+
+void *memset(void *to, int byte, size_t size) {
+  void *cursor = to;
+  __asm__ volatile("rep stosb" : "+D"(cursor), "+c"(size) : "a"(byte) : "memory");
+  return to;
+}
+
+size_t length_of(const char *text) {
+  size_t length = 0;
+  while (text[length]) length++;
+  return length;
+}
+
+bool starts_with(const char *text, const char *prefix) {
+  while (*prefix)
+    if (*text++ != *prefix++) return false;
+  return true;
+}
+
+bool same_text(const char *a, const char *b) { return starts_with(a, b) && a[length_of(b)] == 0; }
+
+u64 read_number(const char **text) {
+  u64 number = 0;
+  while (**text >= '0' && **text <= '9') number = number * 10 + (u64)(*(*text)++ - '0');
+  return number;
+}
+
+u64 hash_of(const void *bytes, size_t size) {
+  u64 hash = 0xcbf29ce484222325;
+  for (size_t at = 0; at < size; at++) hash = (hash ^ ((const u8 *)bytes)[at]) * 0x100000001b3;
+  return hash ? hash : 1;
+}
+
+void *map_memory(size_t size, int protection, int flags, int file) {
+  long address = SYSTEM(SYS_mmap, 0, size, protection, flags, file, 0);
+  return address < 0 ? NULL : (void *)address;
+}
+
+// Copied, because some programs write their title over their environment.
+static char settings[16384];
+
+__attribute__((constructor)) static void keep_settings(int count, char **arguments, char **environment) {
+  (void)count, (void)arguments;
+  size_t used = 0;
+  for (; environment && *environment; environment++) {
+    size_t size = length_of(*environment) + 1;
+    if (!starts_with(*environment, "WARPLENS_TRACE_") || used + size >= sizeof settings) continue;
+    memcpy(settings + used, *environment, size);
+    used += size;
+  }
+}
+
+const char *setting(const char *name_and_equals) {
+  for (const char *entry = settings; *entry; entry += length_of(entry) + 1)
+    if (starts_with(entry, name_and_equals)) return entry + length_of(name_and_equals);
+  return NULL;
+}
+
+// The id of the process in which the lock is held, so that a forked child can tell that its holder is not there.
+static u32 holder;
+
+u32 lock(void) {
+  u32 process = (u32)SYSTEM(SYS_getpid);
+  while (__atomic_exchange_n(&holder, process, __ATOMIC_ACQUIRE) == process) SYSTEM(SYS_sched_yield);
+  return process;
+}
+
+void unlock(void) { __atomic_store_n(&holder, 0, __ATOMIC_RELEASE); }

@@ -1,0 +1,40 @@
+// The tracer links to no C library. It therefore loads under any glibc, brings no second libc into the program for
+// the debugger to trip over, and leaves errno alone. The system's headers give only types and constants.
+#pragma once
+#define _GNU_SOURCE
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+
+#pragma GCC visibility push(hidden)
+
+typedef uint8_t u8;
+typedef uint32_t u32;
+typedef uint64_t u64;
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define EXPORT __attribute__((visibility("default")))
+
+long system_call(long number, long a, long b, long c, long d, long e, long f);
+#define SYSTEM_PADDED(number, a, b, c, d, e, f, ...) \
+  system_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+// Gives a negative errno on failure.
+#define SYSTEM(...) SYSTEM_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+
+void *memcpy(void *to, const void *from, size_t size);
+void *memset(void *to, int byte, size_t size);
+size_t length_of(const char *text);
+bool starts_with(const char *text, const char *prefix);
+bool same_text(const char *a, const char *b);
+// Moves `*text` past the digits.
+u64 read_number(const char **text);
+u64 hash_of(const void *bytes, size_t size);
+// Null on failure.
+void *map_memory(size_t size, int protection, int flags, int file);
+// The value that a variable had when the program started, or null.
+const char *setting(const char *name_and_equals);
+
+// One lock guards all of the tracer's state. It is never held across a call into the driver. Gives the process's id.
+u32 lock(void);
+void unlock(void);

@@ -1,0 +1,166 @@
+// Walks the stack by the .eh_frame tables. The CUDA runtime has no frame pointers, and libgcc's unwinder, where the
+// program has one at all, costs more than a launch. Here each return address is worked out once and then looked up.
+#include "unwind.h"
+#include "log.h"
+#include "modules.h"
+
+enum { RBP = 6, RSP = 7, RETURN_ADDRESS = 16, MOST_FRAMES = 24, LARGEST_FRAME = 1 << 20 };
+// The only encoding of the index that linkers write: 32 bits, signed, from its start.
+enum { INDEX_ENCODING = 0x3b, POINTER_ENCODING = 0x1b };
+
+// How to find a caller's frame. With a `base` other than RBP or RSP there is no known way.
+struct rule {
+  u32 base;
+  int32_t offset;
+  // Where RBP was saved, from the caller's stack pointer; 0 if it is unchanged.
+  int32_t saved_rbp;
+  bool outermost;
+};
+
+static u64 read_unsigned(const u8 **at) {
+  u64 value = 0;
+  for (u32 shift = 0;; shift += 7) {
+    value |= (u64)(**at & 127) << (shift & 63);
+    if (!(*(*at)++ & 128)) return value;
+  }
+}
+
+static int64_t read_signed(const u8 **at) {
+  const u8 *start = *at;
+  u64 value = read_unsigned(at), bits = 7 * (u64)(*at - start);
+  return (int64_t)(bits < 64 && (*at)[-1] & 64 ? value | ~(u64)0 << bits : value);
+}
+
+static u32 read_fixed(const u8 **at, u32 size) {
+  u32 value = 0;
+  memcpy(&value, *at, size);
+  *at += size;
+  return value;
+}
+
+static void skip_block(const u8 **at) {
+  u64 size = read_unsigned(at);
+  *at += size;
+}
+
+static void set_saved(struct rule *rule, u64 saved_register, int64_t offset) {
+  if (saved_register == RBP) rule->saved_rbp = (int32_t)offset;
+}
+
+// Runs call frame instructions until they pass `distance` bytes of code. False at one that is not understood.
+static bool run_instructions(const u8 *at, const u8 *end, int64_t distance, int64_t scale, struct rule *rule) {
+  struct rule remembered[8], initial = *rule;
+  u32 depth = 0;
+  while (at < end && distance >= 0) {
+    u32 operation = *at++, low = operation & 63;
+    u64 operand;
+    switch (operation >> 6 ? operation & 0xc0 : operation) {
+    case 0x00: break;
+    case 0x40: distance -= low; break;
+    case 0x02: distance -= read_fixed(&at, 1); break;
+    case 0x03: distance -= read_fixed(&at, 2); break;
+    case 0x04: distance -= read_fixed(&at, 4); break;
+    case 0x80: set_saved(rule, low, (int64_t)read_unsigned(&at) * scale); break;
+    case 0x05: operand = read_unsigned(&at), set_saved(rule, operand, (int64_t)read_unsigned(&at) * scale); break;
+    case 0x11: operand = read_unsigned(&at), set_saved(rule, operand, read_signed(&at) * scale); break;
+    case 0xc0: set_saved(rule, low, initial.saved_rbp); break;
+    case 0x06: set_saved(rule, read_unsigned(&at), initial.saved_rbp); break;
+    case 0x07: rule->outermost |= read_unsigned(&at) == RETURN_ADDRESS; break;
+    case 0x08: set_saved(rule, read_unsigned(&at), 0); break;
+    case 0x0a: if (depth == COUNT(remembered)) return false; remembered[depth++] = *rule; break;
+    case 0x0b: if (depth == 0) return false; *rule = remembered[--depth]; break;
+    case 0x0c: rule->base = (u32)read_unsigned(&at), rule->offset = (int32_t)read_unsigned(&at); break;
+    case 0x0d: rule->base = (u32)read_unsigned(&at); break;
+    case 0x0e: rule->offset = (int32_t)read_unsigned(&at); break;
+    case 0x2e: read_unsigned(&at); break;
+    default: return false;
+    }
+  }
+  return true;
+}
+
+static const u8 *description_near(const u8 *index, u64 address) {
+  if (!index || index[0] != 1 || index[1] != POINTER_ENCODING || index[2] != 0x03 || index[3] != INDEX_ENCODING) return NULL;
+  const struct { int32_t start, description; } *entries = (const void *)(index + 12);
+  u32 low = 0, high = *(const u32 *)(index + 8);
+  while (low < high) {
+    u32 middle = low + (high - low) / 2;
+    if ((u64)(index + entries[middle].start) <= address) low = middle + 1;
+    else high = middle;
+  }
+  return low ? index + entries[low - 1].description : NULL;
+}
+
+// Whether a common entry's functions give their addresses in the usual way. Signal frames ('S') do not count.
+static bool has_usual_pointers(const char *augmentation, const u8 *data) {
+  read_unsigned(&data);
+  for (const char *letter = augmentation + 1; *letter; letter++) {
+    if (*letter == 'R') return *data == POINTER_ENCODING && !letter[1];
+    if (*letter == 'P') data += (*data & 7) == 3 ? 5 : 9;
+    else if (*letter == 'L') data++;
+    else break;
+  }
+  return false;
+}
+
+static struct rule find_rule(const struct module *module, u64 address) {
+  struct rule rule = {0}, none = {0};
+  const u8 *at = description_near(module->unwind_index, address);
+  if (!at) return none;
+  u32 size = read_fixed(&at, 4);
+  const u8 *end = at + size, *common = at;
+  if (size == UINT32_MAX) return none;
+  common -= read_fixed(&at, 4);
+  u64 start = (u64)at;
+  start += (u64)(int64_t)(int32_t)read_fixed(&at, 4);
+  if (address - start >= read_fixed(&at, 4)) return none;
+
+  size = read_fixed(&common, 4);
+  const u8 *common_end = common + size;
+  const char *augmentation = (const char *)common + 5;
+  common += 5 + length_of(augmentation) + 1;
+  if (augmentation[0] != 'z' || read_unsigned(&common) != 1) return none;
+  int64_t scale = read_signed(&common);
+  if (*common++ != RETURN_ADDRESS || !has_usual_pointers(augmentation, common)) return none;
+  skip_block(&common);
+  skip_block(&at);
+  bool understood = run_instructions(common, common_end, 0, scale, &rule) &&
+                    run_instructions(at, end, (int64_t)(address - start), scale, &rule);
+  return understood && !rule.outermost ? rule : none;
+}
+
+static struct known_address {
+  u64 address;
+  u32 modules_version;
+  struct module *module;
+  struct rule rule;
+} known[1 << 14];
+
+static const struct known_address *look_up(u64 address) {
+  struct known_address *entry = &known[address * 0x9e3779b97f4a7c15 >> 50];
+  if (entry->address != address || entry->modules_version != modules_version) {
+    struct module *module = module_at(address);
+    *entry = (struct known_address){address, modules_version, module, module ? find_rule(module, address) : (struct rule){0}};
+  }
+  return entry;
+}
+
+u32 site_above(const u64 *frame) {
+  struct frame frames[MOST_FRAMES];
+  u32 count = 0;
+  u64 rbp = frame[0], rsp = (u64)(frame + 2);
+  while (count < MOST_FRAMES) {
+    // One byte before the return address is inside the call, and so on the caller's line.
+    u64 address = ((const u64 *)rsp)[-1] - 1;
+    const struct known_address *entry = look_up(address);
+    if (!entry->module) break;
+    frames[count++] = (struct frame){module_text(entry->module), (u32)(address - entry->module->map->l_addr)};
+    struct rule rule = entry->rule;
+    u64 above = (rule.base == RBP ? rbp : rsp) + (u64)(int64_t)rule.offset;
+    if ((rule.base != RBP && rule.base != RSP) || above <= rsp || above - rsp > LARGEST_FRAME || above % 8) break;
+    if (rule.saved_rbp > 0 || (u64)-(int64_t)rule.saved_rbp > above - rsp) break;
+    if (rule.saved_rbp) rbp = *(const u64 *)(above + (u64)(int64_t)rule.saved_rbp);
+    rsp = above;
+  }
+  return count ? log_site(frames, count) : 0;
+}

@@ -1,0 +1,5 @@
+#pragma once
+#include "system.h"
+
+// Logs the stack above a function's frame pointer, and gives the site's id. Needs the log's lock.
+u32 site_above(const u64 *frame);
