@@ -5,6 +5,8 @@ export interface RunOptions {
   signal?: AbortSignal;
   /** Output past this is dropped, and the process ended. */
   maxBytes?: number;
+  /** For its standard input. */
+  input?: string;
 }
 
 export interface RunResult extends ProcessExit {
@@ -18,7 +20,7 @@ export async function run(host: Host, command: Command, options: RunOptions = {}
   const { timeoutMs = 30_000, maxBytes = 64 * 2 ** 20, signal } = options;
   signal?.throwIfAborted();
   const child = host.spawn(command);
-  child.stdin.end();
+  child.stdin.end(options.input ?? '');
   let bytes = 0;
   const collect = (stream: NodeJS.ReadableStream) => {
     const chunks: Buffer[] = [];
