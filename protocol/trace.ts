@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { method, topic } from './contract';
 import { type Dim3, index, type SourceLocation } from './coordinates';
+import type { Dtype } from './dtypes';
 
 /** `debugged` and `events` follow a session, through the tracer or cuda-gdb's own events. The others ran without it. */
 export const traceOrigin = z.enum(['debugged', 'events', 'plain', 'timed']);
@@ -199,8 +200,8 @@ export interface GpuTotal {
 /** Of a timed run, the longest first. */
 export const traceTotals = method('trace.totals', inTrace).returns<GpuTotal[]>();
 
-/** Runs the session's program again without the debugger, under CUPTI, and shows that trace. Progress counts calls. */
-export const timeRun = method('trace.timeRun', z.void()).returns<void, number>();
+/** Ends the session if its program is live, runs that again without the debugger under CUPTI, and shows that trace. */
+export const timeRun = method('trace.timeRun', z.void()).returns();
 /** Goes back from a timing run or a file to the session's trace. */
 export const showLiveTrace = method('trace.showLive', z.void()).returns();
 
@@ -214,6 +215,32 @@ export type LaunchBreak = z.infer<typeof launchBreak>;
 
 export const launchBreaks = topic<LaunchBreak[]>('trace.launchBreaks', []);
 export const setLaunchBreaks = method('trace.setLaunchBreaks', z.array(launchBreak).max(32)).returns();
+
+/** The types that can hold a NaN or an infinity. */
+export const floatType = z.enum(['f32', 'f64', 'f16', 'bf16', 'e4m3', 'e5m2', 'c64']);
+
+/** Runs until a call puts a NaN or an infinity into a buffer. Answers once the program runs. */
+export const runToNan = method(
+  'trace.runToNan',
+  z.object({
+    /** An allocation's number, or a pointer to evaluate in the selected scope. */
+    buffer: z.union([index, z.string().trim().min(1).max(2000)]),
+    dtype: floatType,
+    /** In elements; by default the rest of the allocation. */
+    length: index.min(1).optional(),
+    /** Starts the program again, and watches the allocation of the same number. */
+    restart: z.boolean().default(false),
+  }),
+).returns();
+export const cancelNanWatch = method('trace.cancelNanWatch', z.void()).returns();
+
+export type NanWatch = { label: string; checks: number } & (
+  | { state: 'watching' }
+  | { state: 'clean'; why: string }
+  | { state: 'found'; summary: string; call: number; elements: number[]; address: string; dtype: Dtype; length: number }
+);
+
+export const nanWatchState = topic<NanWatch | undefined>('trace.nanWatch', undefined);
 
 export function formatDuration(ns: number): string {
   const [scale, unit] = ns >= 1e9 ? [1e9, 's'] : ns >= 1e6 ? [1e6, 'ms'] : ns >= 1e3 ? [1e3, 'µs'] : [1, 'ns'];

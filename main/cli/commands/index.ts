@@ -3,6 +3,7 @@ import { doctorCommand } from './doctor';
 import { reportCommand } from './report';
 import { tensorCommand } from './tensor';
 import { threadsCommand } from './threads';
+import { traceCommand } from './trace';
 import { valuesCommand } from './values';
 
 export type Subcommand = (program: Command) => void;
@@ -12,6 +13,7 @@ export const subcommands: Subcommand[] = [
   reportCommand,
   threadsCommand,
   valuesCommand,
+  traceCommand,
   doctorCommand,
   tensorCommand,
 ];

@@ -2,21 +2,10 @@ import { type Call, counted, type Launch, type TraceSummary } from '../../../../
 import { callArguments, kernelArguments } from './arguments';
 import { driverReason, explain, launchName, realFailures, suspectLaunches, verdictOf } from './explain';
 import { UNKNOWN } from './format';
+import { perRevision } from './per-revision';
 import { resultName } from './result-names';
 import { kernelOf, placeOf } from './sites';
 import { type LaunchRecord, PENDING, type Trace } from './trace';
-
-/** Computes once for each revision of a trace. */
-export function perRevision<Value>(compute: (trace: Trace) => Value): (trace: Trace) => Value {
-  const known = new WeakMap<Trace, { revision: number; value: Value }>();
-  return (trace) => {
-    const entry = known.get(trace);
-    if (entry?.revision === trace.revision) return entry.value;
-    const value = compute(trace);
-    known.set(trace, { revision: trace.revision, value });
-    return value;
-  };
-}
 
 const firstCause = perRevision((trace) => realFailures(trace, 1)[0]);
 const suspects = perRevision((trace) => new Set(suspectLaunches(trace)));

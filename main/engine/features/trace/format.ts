@@ -1,4 +1,5 @@
-/** The trace format of docs/trace-format.md. tracer/log.h declares the same. */
+// The trace format of docs/trace-format.md. tracer/log.h declares the same.
+import { createHash } from 'node:crypto';
 
 export const MAGIC = 'WLTRACE\n';
 export const FORMAT_VERSION = 1;
@@ -35,6 +36,7 @@ export interface Header {
   /** Dropped calls that failed, allocated or freed. */
   droppedEssentials: number;
   notesBytes: number;
+  notesChecksum: number;
 }
 
 export const viewOf = (bytes: Uint8Array) => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
@@ -55,6 +57,7 @@ export function decodeHeader(bytes: Uint8Array): Header | undefined {
     droppedCalls: readCount(view, 24),
     droppedEssentials: readCount(view, 32),
     notesBytes: readCount(view, 40),
+    notesChecksum: view.getUint32(48, true),
   };
 }
 
@@ -65,6 +68,7 @@ export function encodeHeader(header: Header): Buffer {
   bytes.writeUInt32LE(header.pid, 12);
   const counts = [header.recordBytes, header.droppedCalls, header.droppedEssentials, header.notesBytes];
   for (const [at, count] of counts.entries()) bytes.writeBigUInt64LE(BigInt(count), 16 + 8 * at);
+  bytes.writeUInt32LE(header.notesChecksum, 48);
   return bytes;
 }
 
@@ -74,6 +78,8 @@ export function checksum(view: DataView, at: number, size: number): number {
   for (let word = at + 8; word < at + size; word += 4) sum = Math.imul(sum ^ view.getUint32(word, true), 0x01000193);
   return sum >>> 0;
 }
+
+export const textChecksum = (bytes: Uint8Array) => createHash('sha256').update(bytes).digest().readUInt32LE();
 
 /** A number is a field of 32 bits, a bigint one of 64. */
 export function encodeRecord(type: number, fields: (number | bigint)[], tail: Uint8Array = new Uint8Array()): Buffer {

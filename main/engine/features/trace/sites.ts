@@ -1,7 +1,9 @@
 import { baseName, type SourceLocation } from '../../../../protocol/coordinates';
 import { isUserSource } from '../../../../protocol/paths';
 import type { CallFrame } from '../../../../protocol/trace';
+import { attached } from '../../engine';
 import { hex } from './format';
+import { perRevision } from './per-revision';
 import { kernelIdentifier, parseSignature } from './signature';
 import type { ReturnAddress, Trace } from './trace';
 
@@ -23,8 +25,21 @@ export function stackOf(trace: Trace, site: number): CallFrame[] {
 export const callerOf = (trace: Trace, site: number) =>
   trace.sites.get(site)?.find(({ module }) => !baseName(module).startsWith('libcudart'))?.module;
 
+interface CallPlace {
+  location?: SourceLocation;
+  module?: string;
+}
+
+const places = perRevision(() => new Map<string, CallPlace>());
+
 /** The user's line that led to a call, or else the module that made it. */
-export function placeOf(trace: Trace, site: number, kernel?: number): { location?: SourceLocation; module?: string } {
+export function placeOf(trace: Trace, site: number, kernel = 0): CallPlace {
+  const known = places(trace).get(`${site} ${kernel}`) ?? findPlace(trace, site, kernel);
+  places(trace).set(`${site} ${kernel}`, known);
+  return known;
+}
+
+function findPlace(trace: Trace, site: number, kernel: number): CallPlace {
   const own = stackOf(trace, site).filter((frame) => isUserSource(frame.location?.file));
   // nvcc gives each kernel a host function of the same name, on the kernel's own line, which does the launching.
   const identifier = kernel ? kernelIdentifier(kernelOf(trace, kernel).name) : undefined;
@@ -37,10 +52,21 @@ export function placeOf(trace: Trace, site: number, kernel?: number): { location
   return location ? { location } : module ? { module: baseName(module) } : {};
 }
 
-/** A kernel's demangled name and parameter types, as far as they are known. */
-export function kernelOf(trace: Trace, kernel: number): { name: string; signature: string; types?: string[] } {
-  const symbol = trace.kernels.get(kernel)?.symbol || 'unknown kernel';
-  const signature = trace.notes.names.get(symbol) ?? symbol;
-  // cuda-gdb's events give the name alone, which may end in a parenthesis of its own.
-  return trace.notes.origin === 'events' ? { name: symbol, signature } : { ...parseSignature(signature), signature };
+interface KernelName {
+  name: string;
+  signature: string;
+  types?: string[];
 }
+
+const parsed = attached<Trace, Map<string, KernelName>>(() => new Map());
+
+/** A kernel's demangled name and parameter types, as far as they are known. */
+export function symbolOf(trace: Trace, symbol: string): KernelName {
+  const signature = trace.notes.names.get(symbol);
+  if (signature === undefined) return { name: symbol || 'unknown kernel', signature: symbol };
+  const known = parsed(trace).get(symbol) ?? { ...parseSignature(signature), signature };
+  parsed(trace).set(symbol, known);
+  return known;
+}
+
+export const kernelOf = (trace: Trace, kernel: number) => symbolOf(trace, trace.kernels.get(kernel)?.symbol ?? '');

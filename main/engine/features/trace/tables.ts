@@ -1,7 +1,8 @@
 import { formatLocation } from '../../../../protocol/coordinates';
 import type { Page, TableQuery, TraceRow } from '../../../../protocol/trace';
 import { Column, firstWhere } from './column';
-import { describeCall, perRevision } from './describe';
+import { describeCall } from './describe';
+import { perRevision } from './per-revision';
 import { resultName } from './result-names';
 import { kernelOf, placeOf } from './sites';
 import type { Trace } from './trace';

@@ -1,7 +1,7 @@
 import type { Dim3 } from '../../../../protocol/coordinates';
 import { AllocationLog } from './allocations';
 import { Column } from './column';
-import { checksum, hex, LAUNCH_FLAG, RECORD, readCount, UNKNOWN, viewOf } from './format';
+import { checksum, hex, LAUNCH_FLAG, MAX_RECORD_BYTES, RECORD, readCount, UNKNOWN, viewOf } from './format';
 import type { Notes } from './notes';
 
 /** A driver function as the tracer describes it; see tracer/functions.c. */
@@ -112,19 +112,12 @@ export class Trace {
   private readonly latestOfThread = new Map<number, number>();
   private readonly callAt = new Column(Uint32Array);
   private readonly returnAt = new Column(Uint32Array);
-  private bytes: Uint8Array;
-  private view: DataView;
+  private bytes = new Uint8Array();
+  private view = viewOf(this.bytes);
   private received = 0;
   private parsed = 0;
 
-  /** Room for `expectedBytes` is reserved at once, and takes memory only as it fills. */
-  constructor(
-    readonly notes: Notes,
-    expectedBytes = 2 ** 16,
-  ) {
-    this.bytes = new Uint8Array(expectedBytes);
-    this.view = viewOf(this.bytes);
-  }
+  constructor(readonly notes: Notes) {}
 
   get calls(): number {
     return this.start.length;
@@ -144,15 +137,19 @@ export class Trace {
     return this.text(1);
   }
 
+  /** Makes room for records of this size in all. Room takes memory only as it fills, so it is made generously. */
+  reserve(size: number): void {
+    if (size <= this.bytes.length) return;
+    const grown = new Uint8Array(Math.max(size, Math.min(8 * size, MAX_RECORD_BYTES)));
+    grown.set(this.bytes.subarray(0, this.received));
+    this.bytes = grown;
+    this.view = viewOf(grown);
+  }
+
   /** Takes the next bytes of the records, split anywhere. All that follows damage is ignored. */
   append(chunk: Uint8Array): void {
     if (this.damagedAt !== undefined) return;
-    if (this.received + chunk.length > this.bytes.length) {
-      const grown = new Uint8Array(4 * (this.received + chunk.length));
-      grown.set(this.bytes.subarray(0, this.received));
-      this.bytes = grown;
-      this.view = viewOf(grown);
-    }
+    this.reserve(this.received + chunk.length);
     this.bytes.set(chunk, this.received);
     this.received += chunk.length;
     this.revision++;

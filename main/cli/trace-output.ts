@@ -1,0 +1,124 @@
+import { pipeline } from 'node:stream/promises';
+import { formatDim3, formatLocation } from '../../protocol/coordinates';
+import type { Finding } from '../../protocol/findings';
+import { foldName } from '../../protocol/names';
+import { type Call, counted, formatArguments, formatCount, formatDuration } from '../../protocol/trace';
+import { describeCall, warningsOf } from '../engine/features/trace/describe';
+import { leaksOf } from '../engine/features/trace/diagnose';
+import { memoryUse, totalsOf } from '../engine/features/trace/timeline';
+import type { Trace } from '../engine/features/trace/trace';
+
+const ITEMS_IN_A_PIECE = 500;
+/** Of a long list, the text shows this many from each end. */
+const SHOWN_AT_AN_END = 25;
+
+/** A reader such as `head` may close the pipe early. */
+export const printPieces = (pieces: Iterable<string>) =>
+  pipeline(pieces, process.stdout, { end: false }).catch((error) => {
+    if (error.code !== 'EPIPE') throw error;
+  });
+
+function* jsonList(name: string, length: number, item: (position: number) => object): Generator<string> {
+  yield `,"${name}":[`;
+  for (let from = 0; from < length; from += ITEMS_IN_A_PIECE) {
+    const items = Array.from({ length: Math.min(ITEMS_IN_A_PIECE, length - from) }, (_, at) => item(from + at));
+    yield `${from > 0 ? ',' : ''}${JSON.stringify(items).slice(1, -1)}`;
+  }
+  yield ']';
+}
+
+function callJson({ launch, arguments: given, ...call }: Call) {
+  return { ...call, ...(launch ? { launch: launch.number, kernel: launch.kernel } : { arguments: given }) };
+}
+
+function launchJson({ id, launch, arguments: given, result, explanation, location, module, thread, startNs }: Call) {
+  return { ...launch, arguments: given, call: id, result, reason: explanation, location, module, thread, startNs };
+}
+
+/** In pieces, since the JSON of a million calls is longer than a string can be. */
+export function* traceJson(trace: Trace, findings: Finding[], run: { output?: string; seconds?: number }) {
+  const { peakBytes, devices } = memoryUse(trace, 1);
+  const head = {
+    version: 1,
+    program: { ...trace.notes.exit, ...run },
+    findings: findings.filter(({ note }) => !note),
+    notes: findings.filter(({ note }) => note),
+    warnings: warningsOf(trace),
+    dropped: trace.droppedCalls,
+    memory: { peakBytes, devices },
+    leaks: leaksOf(trace),
+    totals: trace.notes.origin === 'timed' ? totalsOf(trace) : undefined,
+  };
+  yield JSON.stringify(head).slice(0, -1);
+  yield* jsonList('launches', trace.launches.length, (at) => launchJson(describeCall(trace, trace.launches.at(at))));
+  yield* jsonList('calls', trace.calls, (id) => callJson(describeCall(trace, id)));
+  yield '}\n';
+}
+
+function section(title: string, length: number, cells: (position: number) => string[]): string[] {
+  if (length === 0) return [];
+  const skipped = length - 2 * SHOWN_AT_AN_END;
+  const positions = Array.from({ length: Math.min(length, 2 * SHOWN_AT_AN_END) }, (_, at) =>
+    at < SHOWN_AT_AN_END || skipped <= 0 ? at : at + skipped,
+  );
+  const rows = positions.map(cells);
+  const width = (column: number) => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  const lines = rows.map((row) =>
+    `  ${row.flatMap((cell, column) => (width(column) > 0 ? [cell.padEnd(width(column))] : [])).join('  ')}`.trimEnd(),
+  );
+  if (skipped > 0) lines.splice(SHOWN_AT_AN_END, 0, `  … ${formatCount(skipped)} more; --json lists all`);
+  return ['', title, ...lines];
+}
+
+const placeText = ({ location, module }: Pick<Call, 'location' | 'module'>) =>
+  location ? formatLocation(location) : (module ?? '');
+const shorten = (text: string) => (text.length > 120 ? `${text.slice(0, 120)}…` : text);
+
+function launchCells(call: Call): string[] {
+  const { number, kernel = '', grid, block, status, gpuNs } = call.launch ?? {};
+  const outcome =
+    status === 'launched' ? '' : status === 'never-ran' ? ` never ran: ${call.explanation}` : ` ${status}`;
+  return [
+    String(number ?? ''),
+    foldName(kernel),
+    grid && block ? `<<<${formatDim3(grid)}, ${formatDim3(block)}>>>` : '',
+    gpuNs === undefined ? '' : formatDuration(gpuNs),
+    placeText(call),
+    `(${shorten(formatArguments(call))})${outcome}`,
+  ];
+}
+
+function callCells(call: Call): string[] {
+  const outcome =
+    call.verdict === 'pending' ? ' did not return' : call.result ? ` = ${call.result} ${call.resultName}` : '';
+  const verdict = call.firstCause ? ', the first cause' : call.verdict === 'handled' ? ', harmless as a rule' : '';
+  const given = call.launch ? foldName(call.launch.kernel) : shorten(formatArguments(call));
+  return [String(call.id), placeText(call), `${call.name}(${given})${outcome}${verdict}`];
+}
+
+export function traceText(trace: Trace, findings: Finding[]): string {
+  const totals = totalsOf(trace);
+  const { exit } = trace.notes;
+  const ending = exit?.signal
+    ? `, ended by ${exit.signal}`
+    : exit?.exitCode === undefined
+      ? ''
+      : `, exit code ${exit.exitCode}`;
+  const lines = [
+    ...section('Driver calls', trace.calls, (id) => callCells(describeCall(trace, id))),
+    ...section('Launches', trace.launches.length, (at) => launchCells(describeCall(trace, trace.launches.at(at)))),
+    ...section('GPU time', totals.length, (at) => {
+      const { name = '', count = 1, totalNs = 0 } = totals[at] ?? {};
+      return [formatDuration(totalNs), `${formatCount(count)} × ${formatDuration(totalNs / count)}`, foldName(name)];
+    }),
+    ...findings.flatMap(({ note, summary, evidence, advice }) => [
+      '',
+      `${note ? 'Note: ' : ''}${summary}`,
+      ...[...evidence, advice].map((line) => `  ${line}`),
+    ]),
+    '',
+    ...warningsOf(trace),
+    `${counted(trace.calls, 'driver call')}, ${counted(trace.launches.length, 'launch', 'launches')}, at most ${counted(trace.allocations.peakBytes, 'byte')} allocated${ending}.`,
+  ];
+  return `${lines.join('\n')}\n`;
+}

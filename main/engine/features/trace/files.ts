@@ -1,0 +1,98 @@
+import { createWriteStream } from 'node:fs';
+import { type FileHandle, open, rename, rm } from 'node:fs/promises';
+import { pipeline } from 'node:stream/promises';
+import { toProblem, WarplensError } from '../../../../protocol/errors';
+import { decodeHeader, encodeHeader, FORMAT_VERSION, HEADER_BYTES, MAX_RECORD_BYTES, textChecksum } from './format';
+import { SLICE_BYTES } from './log-file';
+import { type Notes, newNotes, notesSchema } from './notes';
+import { Trace } from './trace';
+
+const MAX_NOTES_BYTES = 64 * 2 ** 20;
+
+/** An earlier file of that name survives a failure. Unlike write-file-atomic, this need not hold the content whole. */
+export async function writeInPieces(path: string, pieces: Iterable<string | Uint8Array>, signal?: AbortSignal) {
+  const partial = `${path}.${process.pid}.partial`;
+  try {
+    await pipeline(pieces, createWriteStream(partial, { flush: true }), { signal });
+    await rename(partial, path);
+  } catch (error) {
+    await rm(partial, { force: true }).catch(() => {});
+    signal?.throwIfAborted();
+    const remedy = 'Check the folder, its permissions and the free space.';
+    throw new WarplensError('storage', `${path} cannot be written.`, remedy, toProblem(error).message);
+  }
+}
+
+/** Notes come before the records, so that a file that is cut off keeps its names and lines. */
+export function traceFile(trace: Trace): Uint8Array[] {
+  const { records, droppedCalls, droppedEssentials, damagedAt } = trace;
+  const notes = Buffer.from(JSON.stringify(notesSchema.encode(trace.notes)));
+  // A damaged trace stays known as one.
+  const recordBytes = records.length + (damagedAt === undefined ? 0 : 8);
+  const sizes = { recordBytes, notesBytes: notes.length, notesChecksum: textChecksum(notes) };
+  return [encodeHeader({ version: FORMAT_VERSION, pid: 0, droppedCalls, droppedEssentials, ...sizes }), notes, records];
+}
+
+function decodeNotes(bytes: Uint8Array, checksum: number, title: string): Notes {
+  const without = (warning: string) => ({ ...newNotes(title, 'plain'), warnings: [warning] });
+  if (checksum === 0 && bytes.length === 0) return without('This is the tracer’s bare log, without names and lines.');
+  try {
+    if (textChecksum(bytes) === checksum) return notesSchema.parse(JSON.parse(Buffer.from(bytes).toString()));
+  } catch {
+    // Told below.
+  }
+  return without('The trace’s names and lines are cut off or damaged.');
+}
+
+type Read = (offset: number, length: number) => Promise<Uint8Array>;
+
+/** Opens whatever lies before any damage. */
+export async function decodeTraceFile(read: Read, name: string): Promise<Trace> {
+  const header = decodeHeader(await read(0, HEADER_BYTES));
+  if (!header)
+    throw new WarplensError(
+      'bad-input',
+      `${name} is not a Warplens trace.`,
+      'Choose a file that Save Trace or warplens trace --out wrote.',
+    );
+  if (header.version !== FORMAT_VERSION) {
+    const message = `${name} is a trace of version ${header.version}, and this Warplens reads version ${FORMAT_VERSION}.`;
+    throw new WarplensError('unsupported', message, 'Update Warplens.');
+  }
+  const notes = await read(HEADER_BYTES, Math.min(header.notesBytes, MAX_NOTES_BYTES));
+  const trace = new Trace(decodeNotes(notes, header.notesChecksum, name));
+  trace.droppedCalls = header.droppedCalls;
+  trace.droppedEssentials = header.droppedEssentials;
+  const start = HEADER_BYTES + notes.length;
+  const end = Math.min(header.recordBytes, MAX_RECORD_BYTES);
+  trace.reserve(end);
+  while (trace.receivedBytes < end && trace.damagedAt === undefined) {
+    const slice = await read(start + trace.receivedBytes, Math.min(SLICE_BYTES, end - trace.receivedBytes));
+    if (slice.length === 0) break;
+    trace.append(slice);
+  }
+  // In a saved trace nothing follows the records, so if something does, their size is damaged.
+  const overlong = notes.length > 0 && (await read(start + end, 1)).length > 0;
+  if (trace.records.length !== header.recordBytes || overlong) trace.damagedAt ??= trace.records.length;
+  return trace;
+}
+
+export async function openTraceFile(path: string, signal?: AbortSignal): Promise<Trace> {
+  let file: FileHandle | undefined;
+  let buffer = Buffer.alloc(0);
+  const read: Read = async (offset, length) => {
+    signal?.throwIfAborted();
+    if (buffer.length < length) buffer = Buffer.allocUnsafeSlow(length);
+    try {
+      file ??= await open(path);
+      return buffer.subarray(0, (await file.read(buffer, 0, length, offset)).bytesRead);
+    } catch (error) {
+      throw new WarplensError('not-found', `${path} cannot be read.`, 'Choose a trace file.', toProblem(error).message);
+    }
+  };
+  try {
+    return await decodeTraceFile(read, path);
+  } finally {
+    await file?.close();
+  }
+}
