@@ -39,6 +39,8 @@ export type StopFilter = (stop: Stop) => Promise<Verdict>;
 /** Runs and stops a session's program, and turns each halt into a `Stop`. */
 export class RunControl {
   readonly filters: StopFilter[] = [];
+  /** Ahead of the filters, for stops that Warplens itself has caused. After a verdict, no filter sees the stop. */
+  readonly screens: StopFilter[] = [];
   /** What these send goes out in the selected scope, just ahead of each step. */
   readonly beforeStep: ((send: Send, action: ResumeAction, from: Selection) => void)[] = [];
   stop: Stop | undefined;
@@ -203,10 +205,11 @@ export class RunControl {
 
   private async filtered(stop: Stop): Promise<Verdict> {
     let outcome: Verdict;
-    for (const filter of this.filters) {
+    for (const filter of [...this.screens, ...this.filters]) {
       const verdict = filter(stop);
       this.session.engine.background(verdict);
       outcome = (await verdict.catch(() => undefined)) ?? outcome;
+      if (outcome && this.screens.includes(filter)) break;
     }
     return outcome;
   }

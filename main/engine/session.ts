@@ -68,6 +68,8 @@ export class Session extends EventEmitter<SessionEvents> {
   readonly programEnv: Record<string, string | null> = {};
   /** The user's values of the variables that were changed for cuda-gdb's sake. */
   restoredEnv: Record<string, string | null> = {};
+  /** Text from cuda-gdb that Warplens itself has caused, and that no listener hears. */
+  readonly mutedText: RegExp[] = [];
   /** What features add to cuda-gdb's command line, in a `connected` hook. */
   readonly debuggerArgs: string[] = [];
   /** Set while a console command may be running the program, which blocks cuda-gdb's input. */
@@ -217,6 +219,7 @@ export class Session extends EventEmitter<SessionEvents> {
     if (record.kind === 'notify' && record.class === 'thread-group-started' && this.state.abilities.live) {
       this.update({ pid: this.state.pid ?? integer(record.fields, 'pid') });
     }
+    if ('text' in record && this.mutedText.some((pattern) => pattern.test(record.text))) return;
     this.emit('record', record, during);
     // While a target loads, its driver watches for the first stop.
     if (record.kind === 'exec' && this.state.status !== 'starting' && !this.ending) this.control.onRecord(record);
