@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { method, topic } from './contract';
 import { type Dim3, index, type SourceLocation } from './coordinates';
 import type { Dtype } from './dtypes';
+import { formatCount } from './thread-ranges';
 
 /** `debugged` and `events` follow a session, through the tracer or cuda-gdb's own events. The others ran without it. */
 export const traceOrigin = z.enum(['debugged', 'events', 'plain', 'timed']);
@@ -247,7 +248,6 @@ export function formatDuration(ns: number): string {
   return `${Number((ns / scale).toPrecision(4))} ${unit}`;
 }
 
-export const formatCount = (count: number) => count.toLocaleString('en-US');
 export const counted = (count: number, one: string, many = `${one}s`) =>
   `${formatCount(count)} ${count === 1 ? one : many}`;
 

@@ -2,8 +2,9 @@ import { pipeline } from 'node:stream/promises';
 import { formatDim3, formatLocation } from '../../protocol/coordinates';
 import type { Finding } from '../../protocol/findings';
 import { foldName } from '../../protocol/names';
-import { type Call, counted, formatArguments, formatCount, formatDuration } from '../../protocol/trace';
-import { describeCall, warningsOf } from '../engine/features/trace/describe';
+import { formatCount } from '../../protocol/thread-ranges';
+import { type Call, counted, formatArguments, formatDuration } from '../../protocol/trace';
+import { describeCall, launchCalls, warningsOf } from '../engine/features/trace/describe';
 import { leaksOf } from '../engine/features/trace/diagnose';
 import { memoryUse, totalsOf } from '../engine/features/trace/timeline';
 import type { Trace } from '../engine/features/trace/trace';
@@ -50,7 +51,8 @@ export function* traceJson(trace: Trace, findings: Finding[], run: { output?: st
     totals: trace.notes.origin === 'timed' ? totalsOf(trace) : undefined,
   };
   yield JSON.stringify(head).slice(0, -1);
-  yield* jsonList('launches', trace.launches.length, (at) => launchJson(describeCall(trace, trace.launches.at(at))));
+  const launches = launchCalls(trace);
+  yield* jsonList('launches', launches.length, (at) => launchJson(describeCall(trace, launches[at] ?? 0)));
   yield* jsonList('calls', trace.calls, (id) => callJson(describeCall(trace, id)));
   yield '}\n';
 }
@@ -98,6 +100,7 @@ function callCells(call: Call): string[] {
 
 export function traceText(trace: Trace, findings: Finding[]): string {
   const totals = totalsOf(trace);
+  const launches = launchCalls(trace);
   const { exit } = trace.notes;
   const ending = exit?.signal
     ? `, ended by ${exit.signal}`
@@ -106,7 +109,7 @@ export function traceText(trace: Trace, findings: Finding[]): string {
       : `, exit code ${exit.exitCode}`;
   const lines = [
     ...section('Driver calls', trace.calls, (id) => callCells(describeCall(trace, id))),
-    ...section('Launches', trace.launches.length, (at) => launchCells(describeCall(trace, trace.launches.at(at)))),
+    ...section('Launches', launches.length, (at) => launchCells(describeCall(trace, launches[at] ?? 0))),
     ...section('GPU time', totals.length, (at) => {
       const { name = '', count = 1, totalNs = 0 } = totals[at] ?? {};
       return [formatDuration(totalNs), `${formatCount(count)} × ${formatDuration(totalNs / count)}`, foldName(name)];

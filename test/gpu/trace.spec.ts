@@ -11,11 +11,10 @@ import { expect, test } from '../support/gpu';
 
 test.describe.configure({ mode: 'parallel' });
 
-const env = { WARPLENS_TRACER: '1' };
 const lines = (places) => places.map(({ location }) => location?.line);
 
 async function launch(gpu, name, ...args) {
-  return gpu.engine({ env }).open({ kind: 'launch', program: await gpu.build(name), args });
+  return gpu.engine().open({ kind: 'launch', program: await gpu.build(name), args });
 }
 
 /** The findings, once the log has been read, and then the calls of a table. */

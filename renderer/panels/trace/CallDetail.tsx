@@ -1,9 +1,9 @@
 import { formatDim3 } from '../../../protocol/coordinates';
+import { formatCount } from '../../../protocol/thread-ranges';
 import {
   type Argument,
   type Call,
   counted,
-  formatCount,
   formatDuration,
   type Pointer,
   type TraceSummary,

@@ -1,5 +1,6 @@
 import { formatDim3 } from '../../../protocol/coordinates';
-import { type Call, formatArguments, formatCount, formatDuration, type TraceSummary } from '../../../protocol/trace';
+import { formatCount } from '../../../protocol/thread-ranges';
+import { type Call, formatArguments, formatDuration, type TraceSummary } from '../../../protocol/trace';
 import { Name } from '../../widgets/Name';
 import { Empty } from '../../widgets/Status';
 import { CallTable } from './CallTable';

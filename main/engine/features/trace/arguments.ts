@@ -1,3 +1,4 @@
+import { numberText } from '../../../../protocol/dtypes';
 import type { Allocation, Argument, Pointer } from '../../../../protocol/trace';
 import type { LoggedAllocation } from './allocations';
 import { hex, viewOf } from './format';
@@ -22,20 +23,13 @@ function pointerTo(trace: Trace, call: number, address: bigint, at: number): Poi
   return [{ at, address: hex(address), offset, allocation: describeAllocation(trace, holder) }];
 }
 
-/** The shortest text that reads back as the same float. */
-function formatFloat(value: number): string {
-  for (let digits = 1; digits < 9 && Number.isFinite(value); digits++)
-    if (Math.fround(Number(value.toPrecision(digits))) === value) return String(Number(value.toPrecision(digits)));
-  return String(Number(value.toPrecision(9)));
-}
-
 function decodeValue(type: string, bytes: Uint8Array): string | undefined {
   const view = viewOf(bytes);
   const whole = bytes.length <= 8 ? bytes.reduceRight((sum, byte) => (sum << 8n) | BigInt(byte), 0n) : undefined;
   if (whole === undefined) return undefined;
   if (/\*( const| volatile| restrict)*$/.test(type)) return bytes.length === 8 ? hex(whole) : undefined;
-  if (type === 'float' && bytes.length === 4) return formatFloat(view.getFloat32(0, true));
-  if (type === 'double' && bytes.length === 8) return String(view.getFloat64(0, true));
+  if (type === 'float' && bytes.length === 4) return numberText('f32', view.getFloat32(0, true));
+  if (type === 'double' && bytes.length === 8) return numberText('f64', view.getFloat64(0, true));
   if (type === 'bool') return whole > 1n ? undefined : String(whole === 1n);
   const integer = /^(unsigned )?(signed )?(char|short|int|long|long long)$/.exec(type);
   return integer ? String(integer[1] ? whole : BigInt.asIntN(8 * bytes.length, whole)) : undefined;
@@ -71,7 +65,7 @@ const FORMATS: Record<string, (word: bigint, trace: Trace) => string> = {
   u: (word) => String(BigInt.asUintN(32, word)),
   i: (word) => String(BigInt.asIntN(32, word)),
   z: String,
-  f: (word) => formatFloat(new Float32Array(Uint32Array.of(Number(BigInt.asUintN(32, word))).buffer)[0] ?? 0),
+  f: (word) => numberText('f32', new Float32Array(Uint32Array.of(Number(BigInt.asUintN(32, word))).buffer)[0] ?? 0),
   t: (word, trace) => (word === 0n ? '0x0' : JSON.stringify(trace.text(Number(word)))),
 };
 

@@ -22,6 +22,10 @@ export class Column {
     return this.values[position] ?? 0;
   }
 
+  toArray(): number[] {
+    return Array.from(this.values.subarray(0, this.length));
+  }
+
   set(position: number, value: number): void {
     this.values[position] = value;
   }

@@ -1,10 +1,18 @@
 import { type Call, counted, type Launch, type TraceSummary } from '../../../../protocol/trace';
 import { callArguments, kernelArguments } from './arguments';
-import { driverReason, explain, launchName, realFailures, suspectLaunches, verdictOf } from './explain';
+import {
+  driverReason,
+  explain,
+  launchName,
+  realFailures,
+  suspectLaunches,
+  unloadableKernel,
+  verdictOf,
+} from './explain';
 import { UNKNOWN } from './format';
 import { perRevision } from './per-revision';
 import { resultName } from './result-names';
-import { kernelOf, placeOf } from './sites';
+import { kernelOf, placeOf, symbolOf } from './sites';
 import { type LaunchRecord, PENDING, type Trace } from './trace';
 
 const firstCause = perRevision((trace) => realFailures(trace, 1)[0]);
@@ -40,6 +48,17 @@ function describeLaunch(trace: Trace, call: number, launch: LaunchRecord): Launc
   };
 }
 
+function describeUnloadable(trace: Trace, call: number): Launch | undefined {
+  const symbol = unloadableKernel(trace, call);
+  return symbol === undefined ? undefined : { kernel: symbolOf(trace, symbol).name, status: 'never-ran' };
+}
+
+/** The calls that launched something, or were meant to. */
+export function launchCalls(trace: Trace): number[] {
+  const unloadable = trace.failures.toArray().filter((call) => unloadableKernel(trace, call) !== undefined);
+  return [...trace.launches.toArray(), ...unloadable].sort((a, b) => a - b);
+}
+
 export function describeCall(trace: Trace, id: number): Call {
   const result = trace.result.at(id);
   const launch = trace.launchOf(id);
@@ -55,9 +74,9 @@ export function describeCall(trace: Trace, id: number): Call {
     thread: trace.thread.at(id) || undefined,
     startNs,
     hostNs: timed ? trace.end.at(id) - startNs : undefined,
-    ...placeOf(trace, trace.site.at(id), launch?.kernel),
+    ...placeOf(trace, trace.site.at(id)),
     arguments: launch ? kernelArguments(trace, id, launch) : callArguments(trace, id),
-    launch: launch && describeLaunch(trace, id, launch),
+    launch: launch ? describeLaunch(trace, id, launch) : describeUnloadable(trace, id),
   };
 }
 

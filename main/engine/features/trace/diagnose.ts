@@ -1,7 +1,8 @@
 import { type Dim3, formatDim3, formatLocation } from '../../../../protocol/coordinates';
 import type { Finding } from '../../../../protocol/findings';
 import { foldName } from '../../../../protocol/names';
-import { type Allocation, type Call, counted, formatCount } from '../../../../protocol/trace';
+import { formatCount } from '../../../../protocol/thread-ranges';
+import { type Allocation, type Call, counted } from '../../../../protocol/trace';
 import { describeAllocation, showsLeaks } from './arguments';
 import { describeCall } from './describe';
 import { KERNEL_FAULTS, realFailures, suspectLaunches } from './explain';
@@ -48,7 +49,7 @@ function failureFinding(trace: Trace, call: Call): Finding {
     advice: call.advice ?? '',
     evidence: [
       launch
-        ? `Launch ${launch.number} returned ${resultName} (${result}).`
+        ? `${name} returned ${resultName} (${result})${launch.number === undefined ? '' : ` for launch ${launch.number}`}.`
         : `The log of driver calls shows that ${explanation?.replace(/\.$/, '')}.`,
       ...(driverSays && driverSays !== explanation ? [`The driver says "${driverSays}".`] : []),
     ],

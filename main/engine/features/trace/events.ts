@@ -68,9 +68,7 @@ export class DebuggerEvents {
     const { messages } = trace.notes;
     const waiting = [...this.unplaced.splice(0), ...this.reason.splice(0).map((text) => ({ text, result: undefined }))];
     if (waiting.length === 0) return;
-    const results = new Set(
-      Array.from({ length: trace.failures.length }, (_, at) => trace.result.at(trace.failures.at(at))),
-    );
+    const results = new Set(trace.failures.toArray().map((call) => trace.result.at(call)));
     for (const { text, result } of waiting) {
       const told = (result !== undefined && results.has(result)) || messages.at(-1)?.text === text;
       if (!told && messages.length < MAX_MESSAGES) messages.push({ after: trace.calls, text });

@@ -1,6 +1,7 @@
 import { formatDim3, formatLocation, volume } from '../../../../protocol/coordinates';
 import type { FindingKind } from '../../../../protocol/findings';
-import { counted, formatCount, type Verdict } from '../../../../protocol/trace';
+import { formatCount } from '../../../../protocol/thread-ranges';
+import { counted, type Verdict } from '../../../../protocol/trace';
 import { firstWhere } from './column';
 import { hex } from './format';
 import { RESULT_NAMES } from './result-names';
@@ -13,7 +14,7 @@ export interface Explanation {
 }
 
 const NOT_READY = 600;
-const DEINITIALIZED = 4;
+export const DEINITIALIZED = 4;
 
 /** Results that a kernel's fault leaves behind. Every later call in the context returns the same. */
 export const KERNEL_FAULTS: Record<number, [FindingKind, string]> = {
@@ -82,6 +83,15 @@ export function verdictOf(trace: Trace, call: number): Verdict {
   const { role } = trace.functionOf(call);
   const expected = role === 'quiet' || (role === 'query' && result === NOT_READY) || result === DEINITIALIZED;
   return expected || !isOwnCall(trace, call) ? 'handled' : 'failed';
+}
+
+/** No code for this GPU, or PTX that the driver cannot compile. */
+const UNLOADABLE = [209, 218, 222];
+
+/** The kernel that a failed look-up was for. The runtime gives up its launch there, so the driver never sees one. */
+export function unloadableKernel(trace: Trace, call: number): string | undefined {
+  const isLookUp = UNLOADABLE.includes(trace.result.at(call)) && trace.functionOf(call).name === 'cuLibraryGetKernel';
+  return isLookUp && isOwnCall(trace, call) ? trace.text(Number(trace.word(call, 'name'))) : undefined;
 }
 
 const MAX_SUSPECTS = 1000;
@@ -211,11 +221,10 @@ export function driverReason(trace: Trace, call: number): string | undefined {
   const result = trace.result.at(call);
   const reasons = trace.notes.reasons.get(`${name} ${result}`) ?? [];
   if (new Set(reasons).size <= 1) return reasons[0] || undefined;
-  const { failures } = trace;
-  const searched = Math.min(failures.length, MAX_MATCHED_FAILURES);
-  const alike = Array.from({ length: searched }, (_, at) => failures.at(at)).filter(
-    (other) => trace.result.at(other) === result && trace.functionOf(other).name === name,
-  );
+  if (trace.failures.length > MAX_MATCHED_FAILURES) return undefined;
+  const alike = trace.failures
+    .toArray()
+    .filter((other) => trace.result.at(other) === result && trace.functionOf(other).name === name);
   return (alike.length === reasons.length && reasons[alike.indexOf(call)]) || undefined;
 }
 

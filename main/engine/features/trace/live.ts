@@ -20,7 +20,6 @@ import { Trace } from './trace';
 /** Between looks at a running program's log, and after a step, so that someone who steps on never waits for one. */
 const REFRESH_MS = 300;
 const MAX_STOP_MARKS = 1000;
-const ON_BY_DEFAULT = false;
 
 /** Keeps a session's trace up to date: from the tracer's log, or else from cuda-gdb's events. */
 export class LiveTrace {
@@ -86,8 +85,8 @@ export class LiveTrace {
 
   private async configure(): Promise<void> {
     const { engine, target, host } = this.session;
-    const switchedOn = { '0': false, '1': true }[engine.options.env.WARPLENS_TRACER ?? ''];
-    const wanted = switchedOn ?? engine.store.get(`window.${TRACER_PREFERENCE}`, z.boolean(), ON_BY_DEFAULT);
+    const switchedOff = engine.options.env.WARPLENS_TRACER === '0';
+    const wanted = !switchedOff && engine.store.get(`window.${TRACER_PREFERENCE}`, z.boolean(), true);
     const installed =
       target.kind !== 'launch'
         ? 'The tracer cannot enter a running program'

@@ -6,7 +6,7 @@ import type { Trace } from './trace';
 
 /** Which trace the panels show: the session's, unless a timing run or a file stands in front of it. */
 class Shelf {
-  live: Trace | undefined;
+  private live: Trace | undefined;
   private other: Trace | undefined;
 
   constructor(private readonly engine: Engine) {}

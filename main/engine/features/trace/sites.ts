@@ -21,33 +21,32 @@ export function stackOf(trace: Trace, site: number): CallFrame[] {
   });
 }
 
-/** The module that made a call, directly or through the CUDA runtime. */
+/** The module that made a call, directly or through the CUDA runtime or the C library's pthread_once. */
 export const callerOf = (trace: Trace, site: number) =>
-  trace.sites.get(site)?.find(({ module }) => !baseName(module).startsWith('libcudart'))?.module;
+  trace.sites.get(site)?.find(({ module }) => !/^lib(cudart|c|pthread)[.-]/.test(baseName(module)))?.module;
 
 interface CallPlace {
   location?: SourceLocation;
   module?: string;
 }
 
-const places = perRevision(() => new Map<string, CallPlace>());
+const places = perRevision(() => new Map<number, CallPlace>());
 
 /** The user's line that led to a call, or else the module that made it. */
-export function placeOf(trace: Trace, site: number, kernel = 0): CallPlace {
-  const known = places(trace).get(`${site} ${kernel}`) ?? findPlace(trace, site, kernel);
-  places(trace).set(`${site} ${kernel}`, known);
+export function placeOf(trace: Trace, site: number): CallPlace {
+  const known = places(trace).get(site) ?? findPlace(trace, site);
+  places(trace).set(site, known);
   return known;
 }
 
-function findPlace(trace: Trace, site: number, kernel: number): CallPlace {
-  const own = stackOf(trace, site).filter((frame) => isUserSource(frame.location?.file));
-  // nvcc gives each kernel a host function of the same name, on the kernel's own line, which does the launching.
-  const identifier = kernel ? kernelIdentifier(kernelOf(trace, kernel).name) : undefined;
-  const isStub = ({ function: name = '' }: CallFrame) => name.includes('__device_stub_');
-  const [first, second] = own.filter((frame) => !isStub(frame));
-  const isWrapper =
-    first?.function !== undefined && kernelIdentifier(parseSignature(first.function).name) === identifier;
-  const location = (isWrapper ? second : first)?.location;
+function findPlace(trace: Trace, site: number): CallPlace {
+  const stack = stackOf(trace, site);
+  const stubs = stack.filter((frame) => frame.function?.includes('__device_stub_'));
+  const [first, second] = stack.filter((frame) => isUserSource(frame.location?.file) && !stubs.includes(frame));
+  // Above nvcc's stubs stands a host function with the kernel's own name and line, unless it was optimised away.
+  const name = stubs.length > 0 && kernelIdentifier(parseSignature(first?.function ?? '').name);
+  const isTwin = name && stubs.some((stub) => stub.function?.includes(`${name.length}${name}`));
+  const location = (isTwin ? second : first)?.location;
   const module = callerOf(trace, site);
   return location ? { location } : module ? { module: baseName(module) } : {};
 }

@@ -1,6 +1,7 @@
 import { attached } from '../../engine';
 import type { Host } from '../../hosts/host';
 import { runScript } from '../../hosts/run';
+import { unloadableKernel } from './explain';
 import { hex } from './format';
 import type { ResolvedFrame } from './notes';
 import { frameKey, isRuntimeModule } from './sites';
@@ -35,6 +36,7 @@ async function demangle(host: Host, trace: Trace): Promise<number> {
   const { names } = trace.notes;
   const symbols = new Set([...trace.kernels.values()].map(({ symbol }) => symbol));
   for (const { name } of trace.activities) symbols.add(name);
+  for (const call of trace.failures.toArray()) symbols.add(unloadableKernel(trace, call) ?? '');
   const wanted = [...symbols].filter(
     (name) => /^_Z[\w.$]+$/.test(name) && !names.has(name) && !hopeless(trace).has(name),
   );

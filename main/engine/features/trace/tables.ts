@@ -2,6 +2,7 @@ import { formatLocation } from '../../../../protocol/coordinates';
 import type { Page, TableQuery, TraceRow } from '../../../../protocol/trace';
 import { Column, firstWhere } from './column';
 import { describeCall } from './describe';
+import { DEINITIALIZED, unloadableKernel } from './explain';
 import { perRevision } from './per-revision';
 import { resultName } from './result-names';
 import { kernelOf, placeOf } from './sites';
@@ -19,7 +20,7 @@ const tables = perRevision(() => new Map<string, Rows>());
 function searchedText(trace: Trace, call: number): string {
   const kernel = trace.launchKernel.at(call) - 1;
   const result = trace.result.at(call);
-  const { location, module } = placeOf(trace, trace.site.at(call), Math.max(kernel, 0));
+  const { location, module } = placeOf(trace, trace.site.at(call));
   const name = kernel > 0 ? kernelOf(trace, kernel).name : '';
   const place = location ? formatLocation(location) : module;
   return `${trace.functionOf(call).name} ${name} ${place ?? ''} ${result > 0 ? resultName(result) : ''}`;
@@ -48,11 +49,12 @@ function selectRows(trace: Trace, { table, filter, failedOnly }: TableQuery): Ro
   for (let call = 0; call <= trace.calls; call++) {
     for (; message < messages.length && (messages[message]?.after ?? 0) <= call; message++)
       if (matches(messages[message]?.text ?? '')) rows.ids.push(~message);
-    const failed = trace.result.at(call) > 0;
     const isLaunch = trace.launchKernel.at(call) !== 0;
+    // Every program that uses the runtime ends with a few calls that find the driver gone.
+    const failed = trace.result.at(call) > 0 && trace.result.at(call) !== DEINITIALIZED;
     const wanted = failed || (!failedOnly && (isLaunch || table === 'calls'));
     if (call === trace.calls || !wanted || (words.length > 0 && !passes(call))) continue;
-    const folds = table === 'launches' && !isLaunch;
+    const folds = table === 'launches' && !isLaunch && unloadableKernel(trace, call) === undefined;
     const same = (column: Column) => column.at(call) === column.at(lastFailure);
     if (folds && lastFailure >= 0 && same(trace.functionId) && same(trace.result)) {
       rows.repeats.set(lastFailure, (rows.repeats.get(lastFailure) ?? 1) + 1);

@@ -103,7 +103,7 @@ async function explainAtExit(session: Session): Promise<Finding[]> {
   const table = tableOf(session);
   const entries = candidates(session);
   const unhit = entries.filter((entry) => table.toBreakpoint(entry).hits === 0);
-  const launches = unhit.length > 0 ? launchesOf(session) : undefined;
+  const launches = unhit.length > 0 ? await launchesOf(session) : undefined;
   // Breakpoints that were left over from other work are no news to someone whose program did stop.
   const stoppedElsewhere = unhit.length < entries.length;
   return Promise.all(

@@ -1,0 +1,18 @@
+import { execFileSync } from 'node:child_process';
+import { dirname, join } from 'node:path';
+import { buildHostProgram, root, temporaryFolder } from './files';
+
+export const tracerFixture = (name) => join(root, 'test/fixtures/tracer', name);
+export const clientSource = tracerFixture('client.c');
+
+let driver;
+
+/** Builds client.c against a stand-in libcuda.so.1, so that the real tracer can be tried without a GPU. */
+export function buildDriverClient(flags = []) {
+  if (!driver) {
+    driver = join(temporaryFolder(), 'libcuda.so.1');
+    const options = ['-shared', '-fPIC', '-Wl,-Bsymbolic,-soname,libcuda.so.1'];
+    execFileSync('gcc', [...options, tracerFixture('stand-in.c'), '-o', driver]);
+  }
+  return buildHostProgram(clientSource, [driver, `-Wl,-rpath,${dirname(driver)}`, '-ldl', ...flags]);
+}
