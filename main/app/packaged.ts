@@ -1,4 +1,5 @@
 import { createRequire } from 'node:module';
+import { join } from 'node:path';
 import { app } from 'electron';
 import { userArguments, userEnvironment } from './user-context';
 
@@ -7,6 +8,9 @@ const drained = (stream: NodeJS.WriteStream) => new Promise((done) => stream.wri
 
 /** A package holds no Node.js, and a fuse keeps Electron from standing in for it. So a subcommand is an app without a window. */
 async function runSubcommand(): Promise<void> {
+  app.setPath('userData', join(app.getPath('appData'), 'warplens/chromium'));
+  // Until then, Electron would replace the command's signal handlers with its own.
+  await app.whenReady();
   process.argv = [process.execPath, 'warplens', ...userArguments()];
   const env = userEnvironment();
   for (const name of Object.keys(process.env)) if (!(name in env)) delete process.env[name];

@@ -113,7 +113,8 @@ await main(async () => {
   if (!existsSync(artifacts.script)) throw new SetupError('there are no packages. Make them with npm run package.');
   if (first !== OWN_DISPLAY) {
     const [program, ...args] = [...ON_VIRTUAL_DISPLAY, ...process.argv.toSpliced(2, 0, OWN_DISPLAY)];
-    return attempt(program, args) ? 0 : 1;
+    // xwininfo prints a title only in a locale that can spell it.
+    return attempt(program, args, { env: { ...process.env, LC_ALL: 'C.UTF-8' } }) ? 0 : 1;
   }
   const total = { passed: 0, failed: 0, skipped: 0 };
   for (const kind of named.length > 0 ? named : Object.keys(INSTALLS)) {
