@@ -4,9 +4,9 @@ import { elementCount } from '../../../protocol/layout';
 import { Flag, type Grid } from '../../../protocol/memory';
 import { useSize } from '../../widgets/canvas';
 import { QueryStatus } from '../../widgets/Status';
+import { useWheel } from '../../widgets/wheel';
 import { cellAt, useGrid } from './queries';
 import { clamp, moveByKey, type ViewProps } from './selection';
-import { useWheel } from './wheel';
 
 const ROW_PX = 18;
 /** Of the monospaced font at 12px. */

@@ -4,8 +4,8 @@ import { type Sought, type TensorQuery, tensorHistogram } from '../../../protoco
 import { useQuery } from '../../core/query';
 import { token } from '../../core/theme';
 import { type Size, useCanvas } from '../../widgets/canvas';
+import { brief, fractionOf, type Range } from '../../widgets/colours';
 import { QueryStatus } from '../../widgets/Status';
-import { brief, fractionOf, type Range } from './colours';
 import { paintBackground } from './paint';
 import { clamp } from './selection';
 

@@ -14,9 +14,9 @@ import {
 import { showMemory } from '../../core/intents';
 import { act, showProblem } from '../../core/messages';
 import { useSession } from '../../core/session';
+import { brief } from '../../widgets/colours';
 import { IconButton } from '../../widgets/Icon';
 import { Link } from '../../widgets/Links';
-import { brief } from './colours';
 import { Field } from './Field';
 import { bankOf } from './HeatMap';
 import type { ViewProps } from './selection';

@@ -1,7 +1,7 @@
 import { Flag, type Grid } from '../../../protocol/memory';
 import { token } from '../../core/theme';
 import type { Size } from '../../widgets/canvas';
-import { isLight, pixelOf, rgbOf } from './colours';
+import { isLight, pixelOf, rgbOf } from '../../widgets/colours';
 import type { Viewport } from './viewport';
 
 /** How a view fills its cells. `pixel` is asked only about cells with a finite element. */

@@ -1,8 +1,8 @@
 import { type KeyboardEvent, type MouseEvent, type PointerEvent, type RefObject, useRef, useState } from 'react';
 import { type GridWindow, MAX_GRID_CELLS } from '../../../protocol/memory';
 import { type Size, useSize } from '../../widgets/canvas';
+import { useWheel } from '../../widgets/wheel';
 import { clamp, moveByKey, type ViewProps } from './selection';
-import { useWheel } from './wheel';
 
 /** The element at the canvas's top left corner, and the pixels to an element. */
 export interface Viewport {

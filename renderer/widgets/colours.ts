@@ -1,4 +1,4 @@
-import { token } from '../../core/theme';
+import { token } from '../core/theme';
 
 export type Rgb = [number, number, number];
 
