@@ -7,6 +7,8 @@ export interface Slots {
   statusBar: object;
   /** Above the source. */
   sourceBanner: object;
+  /** In place of the selected frame's source, when that cannot be found. */
+  missingSource: object;
   /** The large buttons of the start page. */
   startAction: object;
   /** Beside the Restart button when a session has failed. */

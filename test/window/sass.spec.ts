@@ -27,7 +27,7 @@ test('an optimised dump is read in SASS and registers', async ({ open }) => {
   await registers.getByLabel('Register format').selectOption('Integer');
   await row(registers, 'R5').click({ button: 'right' });
   await window.page.getByRole('menuitem', { name: 'View as float' }).click();
-  await expect(row(registers, 'R5')).toHaveText('R596');
+  await expect(row(registers, 'R5')).toHaveText('R596Float');
   await row(registers, 'R7').click();
   await expect(row(registers, /^lane 1\s*609/)).toBeVisible();
   await window.screenshot('sass');
@@ -98,4 +98,11 @@ test('the doctor is on the start page and beside a failure, and a bug report is 
   await expect(dialog.getByRole('listitem').first()).toHaveText(/OK\s*cuda-gdb.*in use/);
   await window.screenshot('doctor');
   expect(await violations(window, 'dialog')).toEqual([]);
+});
+
+test('instructions stand in for a missing source', async ({ open }) => {
+  const window = await open([dumpPath('out-of-bounds')]);
+  await window.until('stopped');
+  await expect(row(window.panel('source'), 'faulted')).toContainText('LD.E');
+  await window.screenshot('missing-source');
 });

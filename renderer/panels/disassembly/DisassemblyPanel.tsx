@@ -1,5 +1,5 @@
 import './disassembly.css';
-import { useMemo, useState } from 'react';
+import { useEffect, useMemo, useState } from 'react';
 import { z } from 'zod';
 import { addBreakpoint, type Breakpoint, breakpoints, removeBreakpoints } from '../../../protocol/breakpoints';
 import { formatLocation, threadKey } from '../../../protocol/coordinates';
@@ -22,15 +22,25 @@ import { NeedsStop, QueryStatus } from '../../widgets/Status';
 import { InstructionRow, type Mark } from './InstructionRow';
 import { formatOffset, instructionText, offsetIn, type Row, rowsOf, useListing, useSourceLines } from './listing';
 
+type Request = Parameters<typeof showDisassembly>[0];
+
 const flag = z.boolean();
 
 export default function DisassemblyPanel() {
+  const [request, setRequest] = useState<Request>();
+  useIntent(showDisassembly, setRequest);
+  return <Disassembly request={request} />;
+}
+
+/** Also stands in for a source that is missing. */
+export function Disassembly({ request }: { request?: Request }) {
   const session = useSession();
   const { stop, selection, abilities } = session ?? {};
   const place = `${stop?.halt} ${selection && threadKey(selection.thread)} ${selection?.frame.level}`;
   const [visit, setVisit] = useState<{ place: string; address?: string; count: number }>({ place, count: 0 });
   const goTo = (address: string | undefined) => setVisit({ place, address, count: visit.count + 1 });
-  useIntent(showDisassembly, ({ address }) => goTo(address));
+  // biome-ignore lint/correctness/useExhaustiveDependencies: a request is followed once
+  useEffect(() => request && goTo(request.address), [request]);
   const wanted = (visit.place === place && visit.address) || selection?.frame.address;
   const query = useListing(
     stop && selection && wanted ? { stop: stop.id, thread: selection.thread, wanted } : undefined,

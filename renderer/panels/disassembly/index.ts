@@ -2,5 +2,8 @@ import { type Contribution, fill } from '../../core/contributions';
 
 export default {
   panels: [{ id: 'disassembly', title: 'SASS', region: 'center', order: 20, load: () => import('./DisassemblyPanel') }],
-  fills: [fill('background', 20, () => import('./PrepareStep'))],
+  fills: [
+    fill('missingSource', 10, async () => ({ default: (await import('./DisassemblyPanel')).Disassembly })),
+    fill('background', 20, () => import('./PrepareStep')),
+  ],
 } satisfies Contribution;

@@ -35,13 +35,17 @@ type Row =
   | { kind: 'lane'; register: Register; lane: number; value: LaneRegister };
 
 export default function RegistersPanel() {
-  const { stop, selection } = useSession() ?? {};
+  const { id, stop, selection } = useSession() ?? {};
   const thread = selection?.thread;
   const at = stop && thread && { stop: stop.id, thread };
   const query = useQuery(readRegisters, at);
   const registers = query.data ?? [];
   const onHost = !registers.some(({ group }) => group === 'predicate');
-  const before = useEarlierValues(query.stale ? undefined : query.data, thread && threadKey(thread), stop?.halt);
+  const before = useEarlierValues(
+    query.stale ? undefined : query.data,
+    thread && `${id} ${threadKey(thread)}`,
+    stop?.halt,
+  );
   const [usual, setUsual] = usePreference('registers.format', format, 'hex');
   const [formats, setFormats] = useState<Record<string, Format>>({});
   const [filter, setFilter] = useState('');
@@ -56,7 +60,12 @@ export default function RegistersPanel() {
     .split(/[\s,]+/)
     .filter(Boolean);
   const matches = ({ name }: Register) =>
-    wanted.length === 0 || wanted.some((word) => name.toLowerCase().startsWith(word));
+    wanted.length === 0 ||
+    wanted.some(
+      (word) =>
+        [name, name.replace(/\d+$/, '')].some((form) => form.toLowerCase() === word) ||
+        (onHost && name.startsWith(word)),
+    );
   const differsByLane = ({ name }: Register) => !onHost && /^([RP]\d+|pc)$/.test(name);
   const rowsOfRegister = (register: Register): Row[] => {
     const open = differsByLane(register) ? register.name === spread : undefined;
@@ -96,7 +105,7 @@ export default function RegistersPanel() {
       ...(pointer
         ? [
             {
-              label: `Show memory at ${pointer}`,
+              label: `Show ${onHost ? '' : 'global '}memory at ${pointer}`,
               run: () => showMemory({ expression: pointer, space: onHost ? 'host' : 'global' }),
             },
           ]
@@ -134,6 +143,7 @@ export default function RegistersPanel() {
       );
     }
     const { name, bits, note } = row.register;
+    const ownFormat = formats[name];
     const earlier = before?.find((other) => other.name === name)?.bits;
     const changed = bits !== undefined && earlier !== undefined && earlier !== bits;
     return (
@@ -151,6 +161,7 @@ export default function RegistersPanel() {
         <span className="muted ellipsis grow" title={note}>
           {changed && takesFormat(row.register) ? `was ${text(row.register, earlier)}` : bits && note}
         </span>
+        {ownFormat && ownFormat !== usual && <span className="badge">{FORMAT_NAMES[ownFormat]}</span>}
       </span>
     );
   };

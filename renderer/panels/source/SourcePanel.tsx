@@ -17,6 +17,7 @@ import { frontTab, openTab, type Tab, useTabs } from './tabs';
 export default function SourcePanel() {
   const tab = useTabs(frontTab);
   useFollowSelection();
+  const stoppedIn = useTopic(sessionState, (session) => session?.selection?.frame.file);
   useReloading();
   useIntent(showSource, ({ file, line }) => void openTab(file, line));
   return (
@@ -29,6 +30,7 @@ export default function SourcePanel() {
       )}
       {!tab && <Empty>Shows the source where the program stops. Ctrl+P opens any of its files.</Empty>}
       {tab && !tab.source && <Missing tab={tab} />}
+      {tab && !tab.source && tab.file === stoppedIn && <Slot name="missingSource" />}
       <EditorView tab={tab} />
     </div>
   );
@@ -81,7 +83,6 @@ function Missing({ tab: { file, problem } }: { tab: Tab }) {
         >
           Locate…
         </button>
-        <DisassemblyButton />
       </div>
     </div>
   );
