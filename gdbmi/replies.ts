@@ -34,9 +34,18 @@ export function address(from: MiTuple | undefined, key: string): string | undefi
   return digits && `0x${digits.toLowerCase()}`;
 }
 
+/** 12.4 answers `-cuda-focus-query` with "kernel 0, grid 2, block (2,0,0), …". */
+const focusInWords = (words: string): MiTuple =>
+  Object.fromEntries(
+    [...words.matchAll(/(\w+) (\d+|\([\d,]+\))/g)].map(([, name = '', value]) => [
+      name.replace(/^(block|thread)$/, '$1Idx'),
+      value,
+    ]),
+  );
+
 /** The `CudaFocus` of a stop or a reply; undefined when the focus is on the host. */
 export function decodeFocus(fields: MiTuple): CudaFocus | undefined {
-  const focus = tuple(fields, 'CudaFocus');
+  const focus = tuple(fields, 'CudaFocus') ?? focusInWords(text(fields, '') ?? '');
   const block = triple(focus, 'blockIdx');
   const thread = triple(focus, 'threadIdx');
   const [device, sm, warp, lane, kernel, grid] = ['device', 'sm', 'warp', 'lane', 'kernel', 'grid'].map((key) =>

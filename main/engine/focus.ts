@@ -27,6 +27,8 @@ export class DebuggerFocus {
   /** Counts moves, so that the reply to an earlier one cannot vouch for the focus after a later one. */
   private moves = 0;
 
+  constructor(private readonly version: () => string | undefined = () => undefined) {}
+
   /** Also for when the focus was moved by something else: a stop, or the console. */
   assume(thread: Focus | undefined, frame?: number): void {
     this.moves++;
@@ -56,11 +58,16 @@ export class DebuggerFocus {
   async switchTo(send: Send, wanted: ThreadRef): Promise<Focus> {
     const reply = send(switchCommand(wanted));
     const move = this.moves;
+    // To a switch that leaves the focus where it is, 12.x answers "CUDA focus unchanged" and does not say where that is.
+    const asked =
+      wanted.kind !== 'host' && this.version()?.startsWith('12.')
+        ? send(FOCUS_QUERY).catch(() => undefined)
+        : undefined;
     const { fields } = await reply.catch((error) => {
       throw error instanceof MiError ? noSuchThread(wanted) : error;
     });
     // cuda-gdb may answer ^done and stay where it was, or go to the nearest thread instead.
-    const reached = focusOf(fields, 'new-thread-id');
+    const reached = focusOf(fields, 'new-thread-id') ?? (asked && focusOf((await asked)?.fields ?? {}, ''));
     if (!reached || !isThread(reached, wanted)) throw noSuchThread(wanted);
     if (move === this.moves) {
       this.thread = reached;

@@ -53,7 +53,11 @@ export class RunControl {
   private pausedQuietly = false;
 
   constructor(private readonly session: Session) {
-    this.line = { send: (command) => session.send(command), scheduler: new Scheduler(), focus: new DebuggerFocus() };
+    this.line = {
+      send: (command) => session.send(command),
+      scheduler: new Scheduler(),
+      focus: new DebuggerFocus(() => session.state.debugger?.version),
+    };
   }
 
   get busy(): boolean {

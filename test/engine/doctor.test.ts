@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
@@ -63,9 +63,13 @@ describe('the debugger does not start', () => {
     expect(second).toMatchObject({ name: 'cuda-gdb', status: 'ok', detail: expect.stringContaining('in use') });
   });
 
-  test('a TMPDIR that cannot be written, or whose cuda-dbg is taken, is replaced for the program too', async () => {
+  test('a TMPDIR that cannot be written, or whose cuda-dbg is taken, is replaced for the program too', async ({
+    skip,
+  }) => {
     const taken = folderWith({ 'cuda-dbg': '' });
     expect(await variableSeenByProgram('TMPDIR', { TMPDIR: join(taken, 'cuda-dbg') })).toBe('/tmp');
+    const { stderr } = spawnSync(real, ['--batch'], { env: { TMPDIR: taken }, encoding: 'utf8' });
+    skip(!stderr.includes('temporary directory'), 'This cuda-gdb makes no folder as it starts.');
     expect(await variableSeenByProgram('TMPDIR', { TMPDIR: taken })).toContain(`${taken}/warplens-`);
   });
 
