@@ -47,13 +47,14 @@ const sameFailure = (a: Finding, b: Finding) =>
 /** The account that knows more leads, and the other fills its gaps. */
 function merge(a: Finding, b: Finding): Finding {
   const knowledge = ({ note, location, kernel }: Finding) => (note ? 0 : 4) + (location ? 2 : 0) + (kernel ? 1 : 0);
-  const [lead, other] = knowledge(b) > knowledge(a) ? [b, a] : [a, b];
+  const [lead, other] = knowledge(b) >= knowledge(a) ? [b, a] : [a, b];
   return {
     ...other,
     ...lead,
     note: lead.note,
     location: lead.location ?? other.location,
     kernel: lead.kernel ?? other.kernel,
+    missing: (lead.location || !other.location ? lead : other).missing,
     evidence: [...new Set([...lead.evidence, ...other.evidence])],
     actions: [...(lead.actions ?? []), ...(other.actions ?? [])],
   };

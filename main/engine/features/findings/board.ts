@@ -22,7 +22,9 @@ export class FindingsBoard {
   constructor(private readonly session: Session) {}
 
   get state(): FindingsState {
-    return { findings: arrangeFindings([...this.byOwner.values()]), pending: [...new Set(this.work.values())] };
+    // By name, so that the list does not depend on who was quicker.
+    const owners = [...this.byOwner.keys()].sort().map((owner) => this.byOwner.get(owner) ?? []);
+    return { findings: arrangeFindings(owners), pending: [...new Set(this.work.values())] };
   }
 
   /** Replaces what this owner has posted before. */
