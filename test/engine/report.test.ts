@@ -1,7 +1,7 @@
 import { copyFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { doubtAboutRegisters } from '../../main/engine/expressions';
+
 import { collectFindings } from '../../protocol/findings';
 import { warplens } from '../support/cli';
 import { buildCrashes } from '../support/crashes';
@@ -82,13 +82,10 @@ describe('a dump gives its right answer', () => {
   });
 });
 
-test("only the asserting thread's registers are in doubt", async () => {
-  const doubtIn = async (name) => {
-    const { stop } = (await newEngine().openDump(name)).session;
-    return doubtAboutRegisters(stop, stop.info.thread);
-  };
-  expect(await doubtIn('assert')).toContain('assertion');
-  expect(await doubtIn('misaligned')).toBeUndefined();
+test("an asserting thread's stale register is not given as a value", async () => {
+  const { json } = await warplens(['values', '--json', '--expr', 'label', dumpPath('assert')]);
+  expect(json.values[37].unavailable).toContain('assertion');
+  expect(json.values[37].value).toBeUndefined();
 });
 
 describe('warplens report', () => {

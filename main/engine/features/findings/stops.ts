@@ -1,3 +1,4 @@
+import { toProblem } from '../../../../protocol/errors';
 import type { Finding } from '../../../../protocol/findings';
 import type { Session } from '../../session';
 import type { Stop } from '../../stop';
@@ -52,7 +53,12 @@ export function watchStops(session: Session): void {
     const exception = announcedException(stop);
     if (stop.info.halt === explainedHalt || !(exception || crashSignal(stop) || stop.info.reason === 'dump')) return;
     if (exception) show([firstImpression(stop, exception)]);
-    board.track('Looking for the cause', explain(stop));
+    const explained = explain(stop).catch((error) => {
+      stop.signal.throwIfAborted();
+      const missing = [`The cause could not be looked into: ${toProblem(error).message}`];
+      show([{ ...(current[0] ?? unexplained(stop)), missing }]);
+    });
+    board.track('Looking for the cause', explained);
   });
   session.on('resumed', leaveStop);
   session.on('ended', leaveStop);
@@ -63,6 +69,13 @@ export function watchStops(session: Session): void {
     show([]);
   });
 }
+
+const unexplained = (stop: Stop): Finding => ({
+  kind: crashSignal(stop) ? 'host-crash' : 'other',
+  summary: stop.info.reason === 'dump' ? 'Why this dump was saved is not known.' : `${stop.info.description}.`,
+  advice: 'Look at the stack, or try another version of cuda-gdb.',
+  evidence: [],
+});
 
 const killedBy = (signal: string): Finding => ({
   kind: 'other',

@@ -80,7 +80,7 @@ export async function collectFaults(stop: Stop, first: Warp, assertions: () => P
       if (code === 'not-found' && meaningOfFault(evidence).kind === 'other') evidence.reallyIs = 'Invalid PC';
       else evidence.missing.push(`The faulting instruction could not be examined: ${cause} ${remedy}`.trim());
     });
-    if (!evidence.reallyIs && !evidence.chain.some(({ location }) => location))
+    if (!evidence.reallyIs && evidence.warps.length > 0 && !evidence.chain.some(({ location }) => location))
       evidence.missing.push('The code has no line information: build it with -lineinfo, or with -G.');
     faults.push(evidence);
   }
@@ -97,6 +97,11 @@ async function examine(
   if (kind === 'assert') return addAssertion(evidence, await assertions());
   // A trap may be predicated, unless it is the whole of __trap().
   if (precise && (kind !== 'trap' || insideTrap(warps[0]))) return;
+  if (!warps[0].errorPc && !exceptionOf(warps[0]) && kind !== 'trap') {
+    Object.assign(evidence, { warps: [], chain: [], rest: undefined });
+    evidence.missing.push('The GPU recorded neither the warp nor the instruction: compute-sanitizer can find them.');
+    return;
+  }
   if (!warps[0].errorPc && kind !== 'trap') {
     evidence.missing.push(
       'The GPU did not record the faulting instruction, so the line is where the warp came to rest.',

@@ -143,6 +143,7 @@ function whoAndWhy({ access, warps }: FaultEvidence, { basis, culprits }: Verdic
       'The address registers hold a bad address, but the warp has run on through a loop or a branch since the fault.',
     basis === 'pattern' && 'What is known of its address breaks the pattern of the other threads in its warp.',
     basis === 'none' &&
+      first &&
       `The GPU names only the warp, and ${culprits.length > 1 ? 'nothing sets one of its threads apart' : 'this is its only active thread'}.`,
   );
 }
@@ -152,7 +153,7 @@ function whatHappened(evidence: FaultEvidence, place: Place | undefined): string
   const names = listed(exceptions.map((name) => `"${name}"`));
   const restsAt = rest?.location?.line !== place?.location?.line && isUserSource(rest?.location?.file) && rest.location;
   return sentences(
-    `${capitalised(plural(warps.length, 'warp'))} of ${blocksOf(warps)} ${exceptions[0] === TRAP ? 'trapped' : `raised ${names}`}${access ? ` at \`${access.instruction}\`` : ''}.`,
+    `${warps.length > 0 ? `${plural(warps.length, 'warp')} of ${blocksOf(warps)}` : 'The GPU'} ${exceptions[0] === TRAP ? 'trapped' : `raised ${names}`}${access ? ` at \`${access.instruction}\`` : ''}.`,
     unreadWarps > 0 && `${plural(unreadWarps, 'more warp')} faulted too; only the first were examined.`,
     message,
     restsAt && `The warp came to rest later, at ${formatLocation(restsAt)}, which is where the stack shows it.`,

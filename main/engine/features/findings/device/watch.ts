@@ -1,5 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { baseName, type Focus } from '../../../../../protocol/coordinates';
+import { WarplensError } from '../../../../../protocol/errors';
 import type { Finding } from '../../../../../protocol/findings';
 import { registerDoubts } from '../../../expressions';
 import type { Session } from '../../../session';
@@ -32,8 +33,9 @@ export function firstImpression(stop: Stop, exception: string): Finding {
 /** Empty if no warp has faulted. `signalled` says that a dump was saved on SIGTRAP. */
 export async function explainDeviceFaults(stop: Stop, signalled: boolean): Promise<Finding[]> {
   const { thread } = stop.info;
-  const warp = thread.kind === 'gpu' ? await warpOf(stop, thread) : undefined;
-  if (!warp) return [];
+  if (thread.kind !== 'gpu') return [];
+  const warp = await warpOf(stop, thread);
+  if (!warp) throw new WarplensError('refused', 'cuda-gdb would not show the warp that stopped.', 'Try a newer one.');
   const faulted =
     announcedException(stop) || exceptionOf(warp) || insideTrap(warp) || (signalled && (await hasTrapped(stop, warp)));
   return faulted ? (await collectFaults(stop, warp, () => assertions(stop))).map(diagnoseFault) : [];
