@@ -22,6 +22,8 @@ export interface TraceSummary {
   calls: number;
   launches: number;
   durationNs: number;
+  /** From the first launch to the end of the last. */
+  work?: { startNs: number; endNs: number };
   /** The first call whose failure matters. */
   firstCause?: number;
 }

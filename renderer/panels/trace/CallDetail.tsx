@@ -16,7 +16,7 @@ import { IconButton } from '../../widgets/Icon';
 import { Link, SourceLink } from '../../widgets/Links';
 import { Name } from '../../widgets/Name';
 import { Place, TONES } from './parts';
-import { pickCall, revealCall } from './state';
+import { pickCall, revealCall, type View } from './state';
 
 const STATUS_NOTES: Record<string, string> = {
   captured: 'Captured into a graph: it runs when the graph is launched.',
@@ -87,7 +87,7 @@ function factsOf({ launch, startNs, hostNs, thread }: Call): [string, string | f
 }
 
 /** All that is known of one call. */
-export function CallDetail({ trace, call: id }: { trace: TraceSummary; call: number }) {
+export function CallDetail({ trace, call: id, from }: { trace: TraceSummary; call: number; from: View }) {
   const call = useQuery(traceCall, { trace: trace.id, call: id }, { revision: trace.revision }).data;
   const readable = useSession()?.status === 'stopped' && trace.live;
   const { launch } = call ?? {};
@@ -98,6 +98,15 @@ export function CallDetail({ trace, call: id }: { trace: TraceSummary; call: num
         <strong>{launch?.number === undefined ? '' : `Launch ${launch.number}`}</strong>
         <Name name={launch?.kernel ?? call?.name ?? ''} className="grow" />
         {call && <Place of={call} />}
+        {from === 'timeline' ? (
+          <IconButton
+            icon="list-flat"
+            label="Show in the table"
+            onClick={() => revealCall(id, launch ? 'launches' : 'calls')}
+          />
+        ) : (
+          <IconButton icon="graph" label="Show on the timeline" onClick={() => revealCall(id, 'timeline')} />
+        )}
         <IconButton icon="close" label="Close the details" onClick={() => pickCall(undefined)} />
       </div>
       {call?.explanation && (

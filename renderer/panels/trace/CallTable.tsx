@@ -110,7 +110,7 @@ export function CallTable({ trace, table, label, head, tools, menu, children }: 
             }
           </PagedList>
         </div>
-        {picked && <CallDetail trace={trace} call={picked.call} />}
+        {picked && <CallDetail trace={trace} call={picked.call} from={table} />}
       </div>
     </>
   );

@@ -1,6 +1,19 @@
 import { formatDim3 } from '../../../protocol/coordinates';
 import { formatCount } from '../../../protocol/thread-ranges';
-import { type Call, formatArguments, formatDuration, type TraceSummary } from '../../../protocol/trace';
+import {
+  type Call,
+  formatArguments,
+  formatDuration,
+  type LaunchBreak,
+  launchBreaks,
+  setLaunchBreaks,
+  type TraceSummary,
+} from '../../../protocol/trace';
+import { latest, useTopic } from '../../core/bridge';
+import { act } from '../../core/messages';
+import { runCommand } from '../../core/run-command';
+import type { MenuItem } from '../../widgets/ContextMenu';
+import { Icon, IconButton } from '../../widgets/Icon';
 import { Name } from '../../widgets/Name';
 import { Empty } from '../../widgets/Status';
 import { CallTable } from './CallTable';
@@ -45,6 +58,46 @@ function LaunchRow({ call, repeats, trace }: { call: Call; repeats: number; trac
   );
 }
 
+function Breaks() {
+  const breaks = useTopic(launchBreaks);
+  return (
+    <>
+      {breaks.map((entry) => {
+        const label = typeof entry === 'number' ? `launch ${entry}` : entry;
+        const remove = () =>
+          act(
+            setLaunchBreaks,
+            breaks.filter((other) => other !== entry),
+          );
+        return (
+          <span key={label} className="trace-break">
+            <Icon name="debug-breakpoint" className="tone-error" />
+            <span className="ellipsis" title={label}>
+              {label}
+            </span>
+            <IconButton icon="close" label={`Do not break at ${label}`} onClick={remove} />
+          </span>
+        );
+      })}
+      <button type="button" onClick={() => runCommand('trace.breakAtLaunch')}>
+        Break at…
+      </button>
+      <button type="button" onClick={() => runCommand('trace.runToNan')}>
+        Run to NaN…
+      </button>
+    </>
+  );
+}
+
+function breakItems({ launch }: Call): MenuItem[] {
+  const add = (entry: LaunchBreak) => () => act(setLaunchBreaks, [...latest(launchBreaks), entry]);
+  if (launch?.number === undefined) return [];
+  return [
+    { label: `Break at launch ${launch.number} of the next run`, run: add(launch.number) },
+    { label: 'Break at each launch of this kernel', run: add(launch.kernel.slice(0, 500)) },
+  ];
+}
+
 export default function LaunchesPanel() {
   const trace = useTrace();
   if (!trace) return <Empty>Shows each kernel launch of a live program. A dump holds no history.</Empty>;
@@ -64,7 +117,13 @@ export default function LaunchesPanel() {
     </>
   );
   return (
-    <CallTable trace={trace} table="launches" label="kernel launches" head={head}>
+    <CallTable
+      trace={trace}
+      table="launches"
+      label="kernel launches"
+      head={head}
+      {...(trace.live && traced && { tools: <Breaks />, menu: breakItems })}
+    >
       {(call, repeats) => <LaunchRow call={call} repeats={repeats} trace={trace} />}
     </CallTable>
   );

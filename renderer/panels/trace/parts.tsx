@@ -1,18 +1,36 @@
-import type { Allocation, Call, TraceSummary } from '../../../protocol/trace';
+import { type Allocation, type Call, showLiveTrace, type TraceSummary } from '../../../protocol/trace';
+import { act } from '../../core/messages';
+import { useSession } from '../../core/session';
 import { Icon } from '../../widgets/Icon';
-import { SourceLink } from '../../widgets/Links';
+import { Link, SourceLink } from '../../widgets/Links';
 import './trace.css';
 
 export const Place = ({ of }: { of: Call | Allocation }) =>
   of.location ? <SourceLink location={of.location} /> : <span className="muted">{of.module}</span>;
 
-export const TraceWarnings = ({ trace }: { trace: TraceSummary }) =>
-  trace.warnings.map((warning) => (
-    <div key={warning} className="trace-warning" role="status">
-      <Icon name="info" />
-      <span className="grow">{warning}</span>
-    </div>
-  ));
+/** Says whose trace this is, unless it is the session's, and what it lacks. */
+export function TraceWarnings({ trace }: { trace: TraceSummary }) {
+  const hasSession = useSession() !== undefined;
+  return (
+    <>
+      {!trace.live && hasSession && (
+        <div className="trace-warning" role="status">
+          <Icon name="history" />
+          <span className="grow ellipsis">
+            {trace.origin === 'timed' ? 'A timing run' : 'A saved trace'} of {trace.title}.
+          </span>
+          <Link onClick={() => act(showLiveTrace, undefined)}>Back to the session</Link>
+        </div>
+      )}
+      {trace.warnings.map((warning) => (
+        <div key={warning} className="trace-warning" role="status">
+          <Icon name="info" />
+          <span className="grow">{warning}</span>
+        </div>
+      ))}
+    </>
+  );
+}
 
 export function VerdictIcon({ call }: { call: Call }) {
   if (call.verdict === 'failed' || call.launch?.status === 'never-ran')

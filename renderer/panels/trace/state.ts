@@ -1,6 +1,7 @@
 import { useRef } from 'react';
 import { create } from 'zustand';
-import { shownTrace } from '../../../protocol/trace';
+import { sessionState } from '../../../protocol/session';
+import { type NanWatch, shownTrace } from '../../../protocol/trace';
 import { latest, useTopic } from '../../core/bridge';
 import { showPanel } from '../../core/intents';
 
@@ -14,6 +15,23 @@ interface Picked {
 }
 
 const usePickedStore = create<{ picked?: Picked }>(() => ({}));
+
+export type DialogRequest = { kind: 'break' | 'time' } | { kind: 'nan'; allocation?: number };
+
+interface TraceUi {
+  /** In front in the viewer that stands in for the panels while there is no session. */
+  view: View;
+  dialog?: DialogRequest;
+  job?: { label: string; cancel(): void };
+  shownNan?: NanWatch;
+}
+
+export const useTraceUi = create<TraceUi>(() => ({ view: 'launches' }));
+
+export function showView(view: View): void {
+  useTraceUi.setState({ view });
+  if (latest(sessionState)) showPanel({ id: view });
+}
 
 export const useTrace = () => useTopic(shownTrace);
 
@@ -30,7 +48,7 @@ export function pickCall(call: number | undefined, by?: View): void {
 
 export function revealCall(call: number, view: View): void {
   pickCall(call);
-  showPanel({ id: view });
+  showView(view);
 }
 
 /** Holds on to the last answer about one subject while the next is on its way, so that scrolling does not flicker. */

@@ -91,6 +91,13 @@ export function warningsOf(trace: Trace): string[] {
   ];
 }
 
+function workOf({ launches, start, end, activities }: Trace): TraceSummary['work'] {
+  if (launches.length === 0) return undefined;
+  const launchedNs = end.at(launches.at(launches.length - 1));
+  const endNs = activities.reduce((latest, activity) => Math.max(latest, activity.endNs), launchedNs);
+  return { startNs: start.at(launches.at(0)), endNs };
+}
+
 export const summarise = (trace: Trace, live: boolean): TraceSummary => ({
   id: trace.id,
   revision: trace.revision,
@@ -101,5 +108,6 @@ export const summarise = (trace: Trace, live: boolean): TraceSummary => ({
   calls: trace.calls,
   launches: trace.launches.length,
   durationNs: trace.endNs,
+  work: workOf(trace),
   firstCause: firstCause(trace),
 });

@@ -34,7 +34,7 @@ const lanesOf = perRevision((trace): Lane[] => {
     lane.items.push(item);
   };
   const threadName = (thread: number) => (thread === 0 ? 'Events' : `Thread ${thread}`);
-  const streamName = (stream: number) => `Stream ${trace.streams[stream]}`;
+  const streamName = (stream: number) => `Queued on ${trace.streams[stream]}`;
   const gpuName = (key: number) => `GPU ${Math.floor(key / 2 ** 32)} stream ${key % 2 ** 32}`;
   const { activities } = trace;
   // Where the GPU's own times are known, the moments at which work was queued would only mislead.

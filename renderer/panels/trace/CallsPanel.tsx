@@ -1,0 +1,57 @@
+import { foldName } from '../../../protocol/names';
+import { type Call, formatArguments, formatDuration } from '../../../protocol/trace';
+import { Empty } from '../../widgets/Status';
+import { CallTable } from './CallTable';
+import { Failure, Place, TONES, VerdictIcon } from './parts';
+import { useTrace } from './state';
+
+const HEAD = (
+  <>
+    <span className="trace-number">#</span>
+    <span className="trace-name trace-indent">Call</span>
+    <span className="trace-rest ellipsis">Arguments, or why it failed</span>
+    <span className="trace-time trace-wide">Thread</span>
+    <span className="trace-time" title="Since the first call">
+      Start
+    </span>
+    <span className="trace-time">Host time</span>
+    <span className="trace-place">Called at</span>
+  </>
+);
+
+function CallRow({ call }: { call: Call }) {
+  const given = formatArguments(call).slice(0, 300);
+  return (
+    <>
+      <span className="trace-number muted">{call.id}</span>
+      <VerdictIcon call={call} />
+      <span className={`trace-name mono ellipsis ${TONES[call.verdict]}`}>{call.name}</span>
+      {call.explanation ? (
+        <Failure call={call} />
+      ) : (
+        <span className="trace-rest ellipsis value">
+          {call.launch ? `${foldName(call.launch.kernel)}(${given})` : given}
+        </span>
+      )}
+      <span className="trace-time trace-wide muted">{call.thread}</span>
+      <span className="trace-time muted">{formatDuration(call.startNs)}</span>
+      <span className="trace-time">
+        {call.verdict === 'pending' ? 'in progress' : call.hostNs !== undefined && formatDuration(call.hostNs)}
+      </span>
+      <span className="trace-place ellipsis">
+        <Place of={call} />
+      </span>
+    </>
+  );
+}
+
+export default function CallsPanel() {
+  const trace = useTrace();
+  if (!trace)
+    return <Empty>Shows each call that a live program makes to the CUDA driver. A dump holds no history.</Empty>;
+  return (
+    <CallTable trace={trace} table="calls" label="driver calls" head={HEAD}>
+      {(call) => <CallRow call={call} />}
+    </CallTable>
+  );
+}

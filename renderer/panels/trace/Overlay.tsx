@@ -1,0 +1,46 @@
+import { useEffect } from 'react';
+import { sessionState } from '../../../protocol/session';
+import { nanWatchState, shownTrace } from '../../../protocol/trace';
+import { listen, useTopic } from '../../core/bridge';
+import { lazily } from '../../core/contributions';
+import { showTensor } from '../../core/intents';
+import { showInfo } from '../../core/messages';
+import { Progress } from '../../widgets/Status';
+import { pickCall, useTraceUi } from './state';
+import './trace.css';
+
+const TraceDialog = lazily(() => import('./TraceDialog'));
+const Viewer = lazily(() => import('./Viewer'));
+
+export default function Overlay() {
+  const { dialog, job } = useTraceUi();
+  const hasSession = useTopic(sessionState, Boolean);
+  const hasTrace = useTopic(shownTrace, Boolean);
+  const status = useTopic(sessionState, (session) => session?.status);
+  const found = useTopic(nanWatchState, (watch) => (watch?.state === 'found' ? watch : undefined));
+  // Once, at the stop that follows the find.
+  useEffect(() => {
+    if (!found || status !== 'stopped' || useTraceUi.getState().shownNan === found) return;
+    useTraceUi.setState({ shownNan: found });
+    pickCall(found.call);
+    const { address, dtype, length, elements } = found;
+    showTensor({ expression: address, space: 'global', dtype, shape: String(length), element: elements[0] });
+  }, [found, status]);
+  useEffect(
+    () =>
+      listen(
+        nanWatchState,
+        (watch) =>
+          watch?.state === 'clean' && showInfo(`No new NaN or infinity appeared in ${watch.label} ${watch.why}.`),
+      ),
+    [],
+  );
+  const progress = job && <Progress label={job.label} onCancel={job.cancel} />;
+  if (hasTrace && !hasSession) return <Viewer>{progress}</Viewer>;
+  return (
+    <>
+      {dialog && <TraceDialog dialog={dialog} />}
+      {progress && <div className="trace-job">{progress}</div>}
+    </>
+  );
+}
