@@ -1,7 +1,7 @@
-import { consoleCommand, evaluateCommand } from '../../../../../gdbmi/commands';
+import type { MiReply } from '../../../../../gdbmi/client';
+import { evaluateCommand } from '../../../../../gdbmi/commands';
 import { text } from '../../../../../gdbmi/records';
 import type { AddressSpace, Scope } from '../../../../../protocol/coordinates';
-import { ignoreRefusal } from '../../../focus';
 import type { Stop } from '../../../stop';
 import { codeAt, positionOf } from '../../disassembly/instructions';
 import { effectiveAddress, type MemoryOperand } from '../../disassembly/sass';
@@ -52,38 +52,34 @@ export async function readOperands(stop: Stop, warp: Warp, pc: string) {
   return { access, evidence: { ...evidence, overwritten, exact, incomplete: recovery.forks } };
 }
 
+const numberIn = (reply: MiReply | undefined) => /^\d+$/.exec(text(reply?.fields, 'value') ?? '')?.[0];
+
+/** By lane. Each is asked for alone, since some versions cannot read predicates. */
 async function readSources(stop: Stop, warp: Warp, sources: string[]): Promise<Map<number, Map<string, bigint>>> {
-  const registers = sources.filter((source) => !source.startsWith('c['));
-  const parameters = await stop.read(
-    scopeOf(warp),
-    (tx) =>
-      Promise.all(
-        sources
-          .filter((source) => source.startsWith('c['))
-          .map(async (source) => {
-            const reply = await tx
-              .send(evaluateCommand(`*(@parameter unsigned*)${source.slice(7, -1)}`))
-              .catch(ignoreRefusal);
-            return [source, text(reply?.fields, 'value')] as const;
-          }),
-      ),
-    BULK,
+  const ask = (source: string) =>
+    evaluateCommand(source.startsWith('c[') ? `*(@parameter unsigned*)${source.slice(7, -1)}` : `(unsigned)$${source}`);
+  const read = async (names: string[], lanes: number[]) => {
+    const refs = lanes.map((lane) => laneOf(warp.focus, lane));
+    return (await visitAll(stop, names.length > 0 ? refs : [], names.map(ask))).map(({ focus, replies }) => ({
+      lane: focus.lane,
+      values: names.flatMap((name, at): [string, bigint][] => {
+        const digits = numberIn(replies[at]);
+        return digits ? [[name, BigInt(digits)]] : [];
+      }),
+    }));
+  };
+  const lanes = warp.lanes.filter(({ active }) => active).map(({ lane }) => lane);
+  const isUniform = (source: string) => /^(U|c\[)/.test(source);
+  const [uniform] = await read(sources.filter(isUniform), lanes.slice(0, 1));
+  const own = await read(
+    sources.filter((source) => !isUniform(source)),
+    lanes,
   );
-  const lanes = warp.lanes.filter(({ active }) => active).map(({ lane }) => laneOf(warp.focus, lane));
-  const print = consoleCommand(
-    `printf "${'%u '.repeat(registers.length)}\\n"${registers.map((name) => `, $${name}`).join('')}`,
-  );
-  const visits = await visitAll(stop, sources.length > 0 ? lanes : [], [print]);
-  return new Map(
-    visits.map(({ focus, replies: [reply] }) => {
-      const printed = reply?.output.trim().split(' ') ?? [];
-      const all = [...parameters, ...registers.map((name, at) => [name, printed[at]] as const)];
-      return [
-        focus.lane,
-        new Map(all.flatMap(([name, value = '']) => (/^\d+$/.test(value) ? [[name, BigInt(value)]] : []))),
-      ];
-    }),
-  );
+  const valuesOf = (lane: number) => [
+    ...(uniform?.values ?? []),
+    ...(own.find((one) => one.lane === lane)?.values ?? []),
+  ];
+  return new Map(lanes.map((lane) => [lane, new Map(valuesOf(lane))]));
 }
 
 function addressParts(memory: MemoryOperand, read: (register: string) => bigint | undefined): Partial<LaneEvidence> {
