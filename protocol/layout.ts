@@ -1,5 +1,9 @@
+import type { AddressSpace } from './coordinates';
 import { DTYPE_BYTES } from './dtypes';
 import type { Layout } from './memory';
+
+/** Whether the space belongs to one thread, block or kernel, so that reading it needs a GPU thread in focus. */
+export const followsFocus = (space: AddressSpace) => ['shared', 'local', 'parameter'].includes(space);
 
 export const elementCount = (shape: number[]) => shape.reduce((product, size) => product * size, 1);
 

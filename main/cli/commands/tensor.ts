@@ -3,7 +3,7 @@ import { InvalidArgumentError, Option } from 'commander';
 import { addressSpace, type Dim3, formatThread, type Scope } from '../../../protocol/coordinates';
 import { dtype, numberText } from '../../../protocol/dtypes';
 import { WarplensError } from '../../../protocol/errors';
-import { elementCount, formatIndices, formatShape, indicesOf } from '../../../protocol/layout';
+import { elementCount, followsFocus, formatIndices, formatShape, indicesOf } from '../../../protocol/layout';
 import {
   describeTensor,
   exportTensor,
@@ -15,7 +15,6 @@ import {
 } from '../../../protocol/memory';
 import type { Engine } from '../../engine/engine';
 import { readNpyHeader } from '../../engine/features/memory/files';
-import { followsFocus } from '../../engine/features/memory/spaces';
 import { grantedFiles } from '../../engine/granted-files';
 import type { Stop } from '../../engine/stop';
 import { addSessionOptions, type SessionOptions, withStop } from '../headless';

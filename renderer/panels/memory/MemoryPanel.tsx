@@ -28,7 +28,7 @@ export default function MemoryPanel() {
   const description = useDescription(expression, { dtype: 'u8', space });
   const bar = useRef<HTMLDivElement>(null);
   const { width } = useSize(bar);
-  const info = description.data;
+  const { info } = description;
   return (
     <>
       <div ref={bar} className="panel-bar">
@@ -48,7 +48,7 @@ export default function MemoryPanel() {
         />
         <IconButton icon="table" label="View as a tensor" disabled={!expression} onClick={() => showTensor(request)} />
       </div>
-      <QueryStatus query={description} label="Finding the address" />
+      <QueryStatus query={description.query} label="Finding the address" />
       {info && width > 0 && (
         <div className={`memory-body ${description.stale ? 'stale' : ''}`}>
           <Bytes key={`${expression} ${info.tensor.layout.address}`} info={info} chars={width / CHAR_PX} />

@@ -63,7 +63,7 @@ export default function TensorPanel() {
   });
 
   const description = useDescription(expression, view);
-  const info = description.data;
+  const { info } = description;
   const onChange = (changes: ViewSpec) => setView({ ...view, ...changes });
   const showsOptions = optionsOpen || hasLayoutOptions(view);
   return (
@@ -85,7 +85,7 @@ export default function TensorPanel() {
         />
       </div>
       {showsOptions && <LayoutBar {...{ view, onChange }} />}
-      <QueryStatus query={description} label="Finding the address" />
+      <QueryStatus query={description.query} label="Finding the address" />
       {info && (
         <TensorViews
           {...{ info, expression, comparison }}
@@ -193,7 +193,7 @@ function TensorViews({ info, expression, stale, selected, comparison, onSelect, 
         )}
       </Cancelled>
       <div className={whole.stale || element.stale ? 'stale' : ''}>
-        {stats && <StatsLine {...{ layout, stats, onSelect, onFind }} />}
+        {stats ? <StatsLine {...{ layout, stats, onSelect, onFind }} /> : <div className="memory-line" />}
         <Readout {...props} element={element.data} />
       </div>
       <QueryStatus query={whole} label="Reading" fraction={whole.progress} />

@@ -156,6 +156,9 @@ function paintNumbers(context: Context, { grid, shader, pixels }: Raster, view: 
     if (pixel === 0 || x > size.width || y > size.height || x + width < 0 || y + height < 0) continue;
     context.fillStyle = isLight(pixel) ? ink : paper;
     const text = shader.text?.(cell, Math.floor((width - 2) / TEXT_CHAR_PX));
-    if (text) context.fillText(text, x + width / 2, y + height / 2 + 0.5);
+    // Half a number would read as another number.
+    const half = ((text?.length ?? 0) * TEXT_CHAR_PX) / 2;
+    const middle = x + width / 2;
+    if (text && middle >= half && middle + half <= size.width) context.fillText(text, middle, y + height / 2 + 0.5);
   }
 }

@@ -1,8 +1,10 @@
 import { createContext, useContext, useEffect, useRef } from 'react';
+import { followsFocus } from '../../../protocol/layout';
 import {
   describeTensor,
   type Grid,
   type GridWindow,
+  type TensorInfo,
   type TensorQuery,
   tensorGrid,
   type ViewSpec,
@@ -22,7 +24,20 @@ export function useDescription(expression: string, view: ViewSpec) {
     delayMs: stepped ? IDLE_MS : undefined,
   });
   if (at && !query.loading) asked.current = { halt, question };
-  return query;
+
+  // The views stay up while the focus moves, and memory that all threads share is not gone through again.
+  const shown = useRef<{ key: string; info?: TensorInfo }>({ key: '' });
+  const key = `${session?.id} ${question}`;
+  const last = shown.current.key === key ? shown.current.info : undefined;
+  const next = query.data ?? (query.loading ? last : undefined);
+  const info = next && last && isSameData(next, last) ? last : next;
+  shown.current = { key, info };
+  return { query, info, stale: query.stale || query.loading };
+}
+
+function isSameData(one: TensorInfo, other: TensorInfo): boolean {
+  const withoutScope = (info: TensorInfo) => JSON.stringify({ ...info, tensor: { ...info.tensor, scope: undefined } });
+  return !followsFocus(one.tensor.layout.space) && withoutScope(one) === withoutScope(other);
 }
 
 /** True once the user has cancelled the reading of the whole tensor, which the views' own reads are part of. */

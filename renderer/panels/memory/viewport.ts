@@ -24,8 +24,8 @@ export interface Plane {
 const MAX_SCALE = 96;
 const NUMBERS_SCALE = 48;
 const ZOOM_STEP = 1.6;
-/** However oblong the matrix, each side takes at least this part of the canvas. */
-const LEAST_FILL = 0.3;
+/** However oblong the matrix, each side takes at least this part of the canvas's shorter side. */
+const LEAST_FILL = 0.25;
 const DRAG_PX = 4;
 /** Windows start and end at multiples of this many cells, so that panning seldom asks again. */
 const WINDOW_CELLS = 16;
@@ -39,9 +39,9 @@ function project(camera: Camera, { count, wrap, most, stretch }: Plane, { width,
   const window = Math.max(Math.sqrt((width * height) / most), (height * Math.min(wrap, width)) / most);
   const fit = count <= most ? whole : Math.max(whole, rows === 1 ? width / most : window);
   const zoom = clamp(camera.zoom, Math.min(fit, MAX_SCALE), MAX_SCALE);
-  const least = (pixels: number, elements: number) => Math.min((LEAST_FILL * pixels) / elements, NUMBERS_SCALE);
-  const scaleY = Math.max(zoom, least(height, rows));
-  const scaleX = Math.max(zoom, least(width, wrap), stretch && zoom >= 11 ? Math.min(width / wrap, 4 * zoom) : 0);
+  const least = (elements: number) => Math.min((LEAST_FILL * Math.min(width, height)) / elements, NUMBERS_SCALE);
+  const scaleY = Math.max(zoom, least(rows));
+  const scaleX = Math.max(zoom, least(wrap), stretch && zoom >= 11 ? Math.min(width / wrap, 4 * zoom) : 0);
   const corner = (middle: number, shown: number, elements: number) =>
     shown >= elements ? (elements - shown) / 2 : clamp(middle - shown / 2, 0, elements - shown);
   const [x, y] = [corner(camera.x, width / scaleX, wrap), corner(camera.y, height / scaleY, rows)];

@@ -37,9 +37,9 @@ export function parseType(printed: string): CType {
 }
 
 const NAMES: [RegExp, Dtype][] = [
-  [/^(double([1-4](_\d+a)?)?|_Float64|complex_double)$/, 'f64'],
+  [/^(double([1-4](_\d+a)?)?|_Float64|(.*::)?complex_double)$/, 'f64'],
   [/^(float[1-4]?|_Float32|cutlass::tfloat32_t)$/, 'f32'],
-  [/^complex_float$/, 'c64'],
+  [/(^|::)complex_float$/, 'c64'],
   [/bfloat16|^__bf16$/i, 'bf16'],
   [/(^(__(nv_)?)?half2?(_raw)?|^_Float16|^__fp16|::Half|::half(_t)?)$/, 'f16'],
   [/e4m3(fn|_t)?$/, 'e4m3'],

@@ -1,4 +1,5 @@
 import { consoleCommand } from '../../../../gdbmi/commands';
+import { integer } from '../../../../gdbmi/records';
 import type { Scope } from '../../../../protocol/coordinates';
 import { ignoreRefusal } from '../../focus';
 import type { Stop } from '../../stop';
@@ -13,11 +14,19 @@ export interface Mapping {
 
 const MAPPING = /^\s*(0x\w+)\s+(0x\w+)\s+0x\w+\s+0x\w+ +(?:([r-][w-][x-])[ps])? *(.*)$/gm;
 
+/** With the focus on a GPU thread, cuda-gdb lists no mappings, and tries a plain address on the device first. */
+export const onHost = (stop: Stop, scope: Scope): Scope =>
+  scope.thread.kind === 'host' || !stop.session.state.abilities.hostThreads
+    ? scope
+    : { thread: { kind: 'host', id: integer(stop.fields, 'thread-id') ?? 1 }, frame: 0 };
+
 /** The program's address space. A core lists only its files, and a GPU dump nothing. */
 export function hostMappings(stop: Stop, scope: Scope): Promise<Mapping[]> {
   return stop.cached('host mappings', async () => {
     if (!stop.session.state.abilities.hostThreads) return [];
-    const reply = await stop.read(scope, (tx) => tx.send(consoleCommand('info proc mappings')).catch(ignoreRefusal));
+    const reply = await stop.read(onHost(stop, scope), (tx) =>
+      tx.send(consoleCommand('info proc mappings')).catch(ignoreRefusal),
+    );
     return [...(reply?.output ?? '').matchAll(MAPPING)].map(([, start = '', end = '', access, file = '']) => ({
       start: BigInt(start),
       end: BigInt(end),

@@ -9,8 +9,9 @@ import { listFrames } from '../../frames';
 import type { Stop, TransactionOptions } from '../../stop';
 import { allocationAt } from './allocations';
 import { dtypeNamed, parseType } from './c-types';
+import { deviceVariableBehind } from './device-variables';
 import { readMemory } from './read';
-import { type Place, spaceOf, withoutTag } from './spaces';
+import { hex, onlyPlaceAt, type Place, spaceOf, WINDOW_BYTES, withoutTag } from './spaces';
 
 /** What an expression says about the memory that it names. */
 export interface Located extends Place {
@@ -26,6 +27,10 @@ export interface Located extends Place {
 }
 
 const MAX_SHARED_BYTES = 256 * 1024;
+/** A block's shared memory is rounded up, by less than this. */
+const SHARED_ROUNDING = 256;
+/** Where the driver puts the launch's request, up to Hopper. It is believed only if it agrees with the block's size. */
+const DYNAMIC_SHARED_BYTES = '*(@constant unsigned int*)$_cuda_const_bank(0,0x2c)';
 const ADDRESS_TYPES = /^(unsigned )?long|^(unsigned )?int$/;
 
 /** The value of an integer expression. `what` names it in an error. */
@@ -47,33 +52,52 @@ export async function locate(
   options: TransactionOptions,
 ): Promise<Located> {
   assertReadOnly(expression);
-  const attempt = (frame: number) =>
-    stop.read({ ...scope, frame }, (tx) => inspect(tx.send, expression), options).catch(unlessUnknownName);
-  let frame = scope.frame;
-  let found = await attempt(frame);
-  if (found instanceof MiError) {
-    for (const caller of await listFrames(stop, scope.thread, frame + 1, undefined, options)) {
-      frame = caller.level;
-      found = await attempt(frame);
-      if (!(found instanceof MiError)) break;
-    }
-  }
-  if (found instanceof MiError)
-    throw new WarplensError('not-found', found.message, 'Check the name, or select a thread and frame that have it.');
-
+  const { found, thread, frame } = await inspectNearest(stop, scope, expression, options);
   const foundIn = { ...scope, frame };
   const { typedSpace, tagged, ...data } = found;
-  const address = withoutTag(tagged);
-  const place = { address, space: space ?? typedSpace ?? (await spaceOf(stop, foundIn, tagged)) };
-  const { thread } = stop.session.state.selection ?? stop.info;
+  const known = space ?? typedSpace;
+  const warnings: string[] = [];
+  let place: Place | undefined = known && { address: withoutTag(tagged), space: known };
+  if (!place && tagged === 0n) {
+    const remedy = 'It may not be assigned yet. If you mean offset 0 of shared memory, choose that space.';
+    throw new WarplensError('bad-input', `${expression} is a null pointer.`, remedy);
+  }
+  if (!place && thread.kind === 'gpu' && tagged < WINDOW_BYTES && !data.type.includes('@generic')) {
+    place = await stop.read(foundIn, (tx) => onlyPlaceAt(tx.send, tagged), options);
+    if (place)
+      warnings.push(`The type names no space. Only ${place.space} memory has offset ${hex(tagged)}, so that is shown.`);
+  }
+  place ??= { address: withoutTag(tagged), space: await spaceOf(stop, foundIn, tagged) };
+  if (place.space === 'host' && !known)
+    place = (await stop.read(foundIn, (tx) => deviceVariableBehind(tx.send, tagged), options)) ?? place;
+
   const doubt = data.type.includes('@register') ? await doubtAboutRegisters(stop, thread) : undefined;
-  return {
-    ...data,
-    ...place,
-    scope: foundIn,
-    extent: data.extent ?? (await extentAt(stop, foundIn, place, options)),
-    warnings: doubt ? [`The pointer is unreliable. ${doubt}`] : [],
-  };
+  if (doubt) warnings.push(`The pointer is unreliable. ${doubt}`);
+  const extent =
+    data.extent ??
+    (await (place.space === 'shared'
+      ? sharedExtent(stop, foundIn, place, data.sizes[0] === 0, options)
+      : allocationExtent(stop, place.address)));
+  return { ...data, ...place, scope: foundIn, extent, warnings };
+}
+
+async function inspectNearest(stop: Stop, scope: Scope, expression: string, options: TransactionOptions) {
+  const attempt = (frame: number) =>
+    stop
+      .read(
+        { ...scope, frame },
+        async ({ send, thread }) => ({ found: await inspect(send, expression), thread, frame }),
+        options,
+      )
+      .catch(unlessUnknownName);
+  const own = await attempt(scope.frame);
+  if (!(own instanceof MiError)) return own;
+  for (const { level } of await listFrames(stop, scope.thread, scope.frame + 1, undefined, options)) {
+    const callers = await attempt(level);
+    if (!(callers instanceof MiError)) return callers;
+  }
+  const remedy = 'Check the name, and that the code was built with -g -G, or select a thread that has it.';
+  throw new WarplensError('not-found', own.message, remedy);
 }
 
 function unlessUnknownName(error: unknown): MiError {
@@ -102,13 +126,11 @@ async function inspect(send: Send, expression: string): Promise<Inspected> {
 
   const isNumber = kind === 'object' && ADDRESS_TYPES.test(element);
   const holdsAddress = kind === 'pointer' || isNumber;
-  const innermost = `${'*'.repeat(sizes.length + Number(kind === 'pointer'))}${it}`;
+  const innermost = `${it}${'[0]'.repeat(sizes.length + Number(kind === 'pointer'))}`;
   const [tagged, size] = await Promise.all([
     evaluateInteger(send, `(unsigned long long)${holdsAddress ? '' : '&'}${it}`, `The address of ${expression}`),
     evaluate(send, `sizeof(${innermost})`),
   ]);
-  if (tagged === 0n && kind === 'pointer' && !space)
-    throw new WarplensError('bad-input', `${expression} is a null pointer.`, 'It may not have been assigned yet.');
   if (isNumber) return { type, tagged, sizes, elementBytes: 1 };
   const elementBytes = (size.state === 'available' && Number(size.text)) || 1;
   const bytes = sizes.reduce((product, length) => product * length, elementBytes);
@@ -119,16 +141,35 @@ async function inspect(send: Send, expression: string): Promise<Inspected> {
   };
 }
 
-async function extentAt(
+async function allocationExtent(stop: Stop, address: bigint): Promise<Located['extent']> {
+  const bounds = await allocationAt(stop, address);
+  return bounds && { bytes: bounds.bytes - Number(address - bounds.address), of: 'allocation' };
+}
+
+/** The rest of the block's shared memory. `dynamic` is for an `extern __shared__` array. */
+async function sharedExtent(
   stop: Stop,
   scope: Scope,
   place: Place,
+  dynamic: boolean,
   options: TransactionOptions,
 ): Promise<Located['extent']> {
-  if (place.space === 'shared') {
-    const { holes } = await readMemory(stop, scope, place, MAX_SHARED_BYTES, options);
-    return holes[0]?.from ? { bytes: holes[0].from, of: 'shared memory' } : undefined;
-  }
-  const bounds = await allocationAt(stop, place.address);
-  return bounds && { bytes: bounds.bytes - Number(place.address - bounds.address), of: 'allocation' };
+  if (scope.thread.kind === 'host') return undefined;
+  const [total, launched = 0] = await stop.read(
+    scope,
+    (tx) =>
+      Promise.all(
+        ['$cuda_shared_memory_size', DYNAMIC_SHARED_BYTES].map(async (expression) => {
+          const value = await evaluate(tx.send, expression);
+          return (value.state === 'available' && Number(value.text)) || undefined;
+        }),
+      ),
+    options,
+  );
+  // Before 13.0 only reading tells where it ends.
+  const rest = total
+    ? total - Number(place.address % WINDOW_BYTES)
+    : ((await readMemory(stop, scope, place, MAX_SHARED_BYTES, options)).holes[0]?.from ?? 0);
+  const exact = dynamic && launched > 0 && launched <= rest && rest - launched < SHARED_ROUNDING;
+  return rest > 0 ? { bytes: exact ? launched : rest, of: 'shared memory' } : undefined;
 }

@@ -3,11 +3,12 @@ import { MiError } from '../../../../gdbmi/client';
 import { consoleCommand } from '../../../../gdbmi/commands';
 import { type AddressSpace, type Scope, threadKey } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
+import { followsFocus } from '../../../../protocol/layout';
 import { attached } from '../../engine';
 import type { Session } from '../../session';
 import type { Stop, TransactionOptions } from '../../stop';
-import { hostMappings } from './host-mappings';
-import { canRead, followsFocus, lvalueAt, type Place, spaceOf } from './spaces';
+import { hostMappings, onHost } from './host-mappings';
+import { canRead, lvalueAt, type Place, spaceOf } from './spaces';
 
 export interface Range {
   address: bigint;
@@ -69,7 +70,9 @@ export async function readRanges(
 ): Promise<Bytes[]> {
   if (followsFocus(space) && scope.thread.kind === 'host')
     throw new WarplensError('bad-input', `A host thread has no ${space} memory.`, 'Focus a GPU thread.');
-  const reader = new Reader(stop, scope, space, options);
+  if (space === 'host' && !stop.session.state.abilities.hostThreads)
+    throw new WarplensError('unsupported', 'A GPU dump holds no host memory.', 'Choose another space.');
+  const reader = new Reader(stop, space === 'host' ? onHost(stop, scope) : scope, space, options);
   const [closed, results] = await Promise.all([reader.closedRanges(), reader.dump(ranges)]);
   const all: Bytes[] = [];
   for (const [at, range] of ranges.entries()) {

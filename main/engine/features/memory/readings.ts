@@ -1,12 +1,12 @@
 import { type Scope, threadKey } from '../../../../protocol/coordinates';
 import { DTYPE_BYTES } from '../../../../protocol/dtypes';
+import { followsFocus } from '../../../../protocol/layout';
 import { type Layout, MAX_JOB_BYTES } from '../../../../protocol/memory';
 import { attached } from '../../engine';
 import type { Session } from '../../session';
 import type { Stop } from '../../stop';
 import { type Loader, PAGE_BYTES, Pages } from './pages';
 import { readRanges } from './read';
-import { followsFocus } from './spaces';
 
 /** The latest reading of a buffer. It outlives its stop only to show what has changed. */
 interface Reading {

@@ -10,14 +10,11 @@ export interface Place {
 }
 
 /** A generic address reaches shared or local memory through a window that is aligned to this size. */
-const WINDOW_BYTES = 1n << 24n;
+export const WINDOW_BYTES = 1n << 24n;
 /** From 13.1, cuda-gdb sets this bit in the addresses of local variables. */
 const LOCAL_TAG = 1n << 62n;
 
 export const hex = (address: bigint) => `0x${address.toString(16)}`;
-
-/** Whether the space belongs to one thread, block or kernel, so that reading it needs a GPU thread in focus. */
-export const followsFocus = (space: AddressSpace) => ['shared', 'local', 'parameter'].includes(space);
 
 export const withoutTag = (address: bigint) => (address >> 24n === LOCAL_TAG >> 24n ? address - LOCAL_TAG : address);
 
@@ -54,9 +51,17 @@ export async function spaceOf(stop: Stop, scope: Scope, address: bigint): Promis
   // Until CUDA has started, every `@global` read succeeds with zeros, even that of address 0.
   if (withoutCuda) return 'host';
   if (onGpu && global) return 'global';
+  if (generic && (shared || local)) return shared ? 'shared' : 'local';
   const mapping = (await hostMappings(stop, scope)).find(({ start, end }) => start <= address && address < end);
   if (mapping && !mapping.reserved && !(global && mapping.file.startsWith('/dev/nvidia'))) return 'host';
-  if (generic && (shared || local)) return shared ? 'shared' : 'local';
-  // A freed device pointer is still in the driver's reservation, and must be unreadable rather than zeros.
+  // A freed device pointer may still be in the driver's reservation, and must be unreadable rather than zeros.
   return onGpu || global || mapping ? 'global' : 'host';
+}
+
+/** A cast such as `(half*)tile` leaves a bare offset. Gives its place if just one space has such an offset. */
+export async function onlyPlaceAt(send: Send, address: bigint): Promise<Place | undefined> {
+  const places = (['shared', 'local', 'parameter'] as const).map((space) => ({ space, address }));
+  const readable = await Promise.all(places.map((place) => canRead(send, place)));
+  const [only, ...others] = places.filter((_, at) => readable[at]);
+  return others.length === 0 ? only : undefined;
 }

@@ -1,0 +1,46 @@
+import { consoleCommand } from '../../../../gdbmi/commands';
+import { quote } from '../../../../gdbmi/quote';
+import { text, tuple, tuples } from '../../../../gdbmi/records';
+import { baseName } from '../../../../protocol/coordinates';
+import { WarplensError } from '../../../../protocol/errors';
+import { ignoreRefusal, type Send } from '../../focus';
+import { canRead, hex, type Place } from './spaces';
+
+const DEVICE_SYMBOL = /^\[ *\d+\] \w (0x\w+) (\S+) section \.nv\.(?:global|constant)\S* *(\S*)/gm;
+
+const literally = (name: string) => name.replace(/[.*[\]\\^$]/g, '\\$&');
+
+/**
+ * With the focus on the host, the name of a `__device__` or `__constant__` variable finds the host's stand-in for it,
+ * which holds zeros. Gives the device's own place for an address in such a stand-in, and undefined for any other.
+ */
+export async function deviceVariableBehind(send: Send, address: bigint): Promise<Place | undefined> {
+  const ask = async (command: string) => (await send(consoleCommand(command)).catch(ignoreRefusal))?.output ?? '';
+  const [, name, offset = '0'] =
+    /^([\w:]+)(?: \+ (\d+))? in section \.bss/.exec(await ask(`info symbol ${hex(address)}`)) ?? [];
+  if (!name) return undefined;
+  const reply = await send(`-symbol-info-variables --name ${quote(`^${name}$`)}`).catch(ignoreRefusal);
+  const variables = tuples(tuple(reply?.fields, 'symbols'), 'debug').flatMap((file) =>
+    tuples(file, 'symbols').map((symbol) => ({
+      file: baseName(text(file, 'filename') ?? ''),
+      space: (['constant', 'global'] as const).find((space) => text(symbol, 'type')?.includes(`@${space} `)),
+    })),
+  );
+  const twin = variables.find(({ file, space }) => space && variables.some((one) => !one.space && one.file === file));
+  if (!twin?.space) return undefined;
+
+  // No expression reaches past the stand-in, so the address comes from the module's symbol table.
+  const objects = (await ask(`maint info symtabs ${literally(twin.file)}$`)).split('{ objfile ');
+  const modules = objects.filter((object) => object.includes('producer lgenfe')).map((one) => one.split(' ((')[0]);
+  const tables = await Promise.all(modules.map((module) => ask(`maint print msymbols -objfile "${module}"`)));
+  const [found, ...others] = [...tables.join('').matchAll(DEVICE_SYMBOL)].filter(
+    ([, , linked, demangled]) => linked === name || demangled === name || demangled?.endsWith(`::${name}`),
+  );
+  const place = found && { space: twin.space, address: BigInt(found[1] ?? 0) + BigInt(offset) };
+  if (place && others.length === 0 && variables.length === 2 && (await canRead(send, place))) return place;
+  throw new WarplensError(
+    'not-found',
+    `${name} is a device variable, and from the host its place on the device cannot be told for sure.`,
+    'Focus a GPU thread. To see the host variable of that name, choose the host space.',
+  );
+}
