@@ -1,0 +1,70 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { warplens } from '../support/cli';
+import { buildHostProgram, dumpPath, lineOf, root, temporaryFolder } from '../support/files';
+
+const debuggerOption = process.env.WARPLENS_TEST_DEBUGGER ? ['--debugger', process.env.WARPLENS_TEST_DEBUGGER] : [];
+const tensor = (...args) => warplens(['tensor', ...debuggerOption, ...args]);
+const frozen = (expression, ...args) => tensor(dumpPath('frozen'), '--expr', expression, ...args);
+
+test('gives the figures of the picture in the demo, exports it, and finds a planted difference', async () => {
+  const path = join(temporaryFolder(), 'é pixels.npy');
+  const { code, json } = await frozen('image.pixels', '--shape', 'image.height,image.width', '--out', path, '--json');
+  expect([code, json]).toMatchObject([
+    0,
+    { version: 1, dtype: 'f32', shape: [256, 256], max: 1, nanCount: 1, infCount: 0, firstNan: [50, 200] },
+  ]);
+  expect(json.mean).toBeCloseTo(-0.0352947, 7);
+  const file = readFileSync(path);
+  expect(file.readFloatLE(128)).toBe(Math.fround(-0.804318905));
+
+  expect(await frozen('image.pixels', '--compare', path)).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/mismatches +0/),
+  });
+  file.writeFloatLE(9, 128 + 4 * (3 * 256 + 7));
+  writeFileSync(path, file);
+  const differing = await frozen('image.pixels', '--compare', path, '--json');
+  expect([differing.code, differing.json]).toMatchObject([1, { mismatches: 1, firstMismatch: [3, 7] }]);
+});
+
+test('reads halves, and the shared memory of a named block', async () => {
+  const path = join(temporaryFolder(), 'halves.csv');
+  await frozen('halves', '--shape', '256,256', '--out', path);
+  expect(readFileSync(path, 'utf8')).toBe(`${Array.from({ length: 256 }, (_, at) => at / 4)}\n`.repeat(256));
+  const { json } = await frozen('(float*)partial', '--block', '5,0,0', '--json');
+  expect(json).toMatchObject({ shape: [1024], space: 'shared', max: 5127, zeroCount: 896 });
+});
+
+test('compares a launched program with what NumPy wrote', async () => {
+  const reference = join(root, 'test/fixtures/npy/version-3-fortran-big.npy');
+  const stop = ['--break', `tensors.cc:${lineOf('tensors.cc', 'callee')}`];
+  const { code, json } = await tensor(
+    ...stop,
+    '--expr',
+    'counted',
+    '--compare',
+    reference,
+    '--json',
+    '--',
+    buildHostProgram('tensors.cc'),
+  );
+  expect([code, json]).toMatchObject([1, { shape: [2, 3, 4], mismatches: 2, firstMismatch: [0, 0, 1] }]);
+});
+
+test('says what it cannot do, and exports no zeros for what it cannot read', async () => {
+  const path = join(temporaryFolder(), 'too-long.npy');
+  const refusals = [
+    [() => frozen('halves'), 'Give it with --shape'],
+    [() => frozen('partial', '--dtype', 'f8'), 'Allowed choices'],
+    [() => frozen('partial', '--block', '99'), 'No thread is on the GPU'],
+    [() => frozen('halves', '--shape', '100000,100000'), 'the limit for one job is 4 GiB'],
+    [() => frozen('partial', '--compare', join(root, 'test/fixtures/npy/fortran.npy')), 'has shape 2×3×4'],
+    [() => frozen('image.pixels', '--shape', '1024,1024', '--out', path), 'Element [512, 0] cannot be read'],
+    [() => tensor(dumpPath('out-of-bounds-light'), '--expr', '0x7f0000000000', '--shape', '4'), 'saved without'],
+  ];
+  for (const [run, cause] of refusals)
+    expect(await run()).toMatchObject({ code: 2, stdout: '', stderr: expect.stringContaining(cause) });
+  expect(existsSync(path)).toBe(false);
+}, 120_000);
