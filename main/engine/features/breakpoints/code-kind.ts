@@ -3,14 +3,16 @@
  * line that has host code, and lets one on a host Python line wait for ever. The source's text can tell.
  */
 export type CodeKind =
-  /** `lastLine` closes the function. */
-  { kind: 'device'; lastLine: number } | { kind: 'host-python' } | { kind: 'past-the-end' } | { kind: 'other' };
+  /** With the lines of the function's braces. */
+  | { kind: 'device'; openLine: number; lastLine: number }
+  | { kind: 'host-python' }
+  | { kind: 'past-the-end' }
+  | { kind: 'other' };
 
 export function codeKindAt(file: string, lines: string[], line: number): CodeKind {
   if (line > lines.length) return { kind: 'past-the-end' };
   if (file.endsWith('.py')) return { kind: inPythonKernel(lines, line) ? 'other' : 'host-python' };
-  const lastLine = endOfDeviceFunction(lines.join('\n'), line);
-  return lastLine ? { kind: 'device', lastLine } : { kind: 'other' };
+  return deviceFunctionAt(lines.join('\n'), line) ?? { kind: 'other' };
 }
 
 const NOT_CODE = /\/\/.*|\/\*[\s\S]*?\*\/|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.){1,4}'|^[ \t]*#(?:.*\\\n)*.*/gm;
@@ -22,10 +24,10 @@ const isDeviceOnly = (header: string) =>
   !/__host__|HOST/.test(header) &&
   header.includes('(');
 
-function endOfDeviceFunction(source: string, wanted: number): number | undefined {
+function deviceFunctionAt(source: string, wanted: number): CodeKind | undefined {
   const code = blankOut(source, NOT_CODE);
   let [line, depth, headerStart, headerLine] = [1, 0, 0, 1];
-  let open: { depth: number; firstLine: number } | undefined;
+  let open: { depth: number; firstLine: number; openLine: number } | undefined;
   for (const { 0: mark, index } of code.matchAll(/[\n{};]/g)) {
     if (mark === '\n') {
       line++;
@@ -35,10 +37,11 @@ function endOfDeviceFunction(source: string, wanted: number): number | undefined
       const header = code.slice(headerStart, index);
       // A device lambda begins in the middle of a host statement, whose lines are not its own.
       const firstLine = /\]\s*__device__/.test(header) ? line + 1 : headerLine + leadingBreaks(header);
-      if (!open && isDeviceOnly(header)) open = { depth, firstLine };
+      if (!open && isDeviceOnly(header)) open = { depth, firstLine, openLine: line };
       depth++;
     } else if (mark === '}' && --depth === open?.depth) {
-      if (open.firstLine <= wanted && wanted <= line) return line;
+      if (open.firstLine <= wanted && wanted <= line)
+        return { kind: 'device', openLine: open.openLine, lastLine: line };
       open = undefined;
     }
     if (!open && line > wanted) return undefined;

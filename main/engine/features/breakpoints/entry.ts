@@ -26,8 +26,13 @@ export interface Entry {
 export function ownLocations({ report, code, place, scouting }: Entry, started: boolean): ReportedLocation[] {
   if (!report || scouting) return [];
   const locations = report.locations.filter(({ use }) => use !== 'off');
-  if (code?.kind !== 'device' || place.kind !== 'line') return locations;
-  return locations.filter(({ line = 0 }) => started && (line === place.line || line < code.lastLine));
+  if (code?.kind !== 'device') return locations;
+  // nvcc gives the host a dummy of a device function, with code on the lines of its braces alone.
+  const isOwn = (line: number) =>
+    place.kind === 'line'
+      ? line === place.line || line < code.lastLine
+      : line !== code.openLine || line === code.lastLine;
+  return locations.filter(({ line = 0 }) => started && isOwn(line));
 }
 
 export const hasStandIn = (entry: Entry, started: boolean) =>

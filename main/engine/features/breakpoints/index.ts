@@ -11,9 +11,8 @@ import { WarplensError } from '../../../../protocol/errors';
 import { backgroundProblem } from '../../../../protocol/messages';
 import { runToLine, sessionState } from '../../../../protocol/session';
 import type { Feature } from '../../engine';
-import { ignoreRefusal, type Send } from '../../focus';
 import type { Session } from '../../session';
-import { instructionAt, lineArguments } from './commands';
+import { instructionAt } from './commands';
 import { type Entry, REJECTED_CONDITION } from './entry';
 import { breakEventsFeature } from './events';
 import { filterHits } from './hits';
@@ -36,6 +35,9 @@ export const breakpointsFeature: Feature = (engine) => {
     session.hooks.loaded.push(() => table.insertAll());
     followDebugger(session, table);
     filterHits(session, table);
+    // Whatever stops the program first ends the errand.
+    const endErrand = () => engine.background(table.endErrand());
+    session.on('stopped', endErrand).on('exited', endErrand);
   });
 
   const change = async <T>(body: (table: BreakpointTable, session: Session) => Promise<T>): Promise<T> => {
@@ -74,14 +76,9 @@ export const breakpointsFeature: Feature = (engine) => {
 
   engine.handle(runToLine, async (location) => {
     const session = engine.requireSession();
-    const where = await lineArguments(session, location);
-    const insert = async (send: Send) => {
-      const number = text(tuple((await send(`-break-insert -t -f ${where}`)).fields, 'bkpt'), 'number');
-      // Whatever stops the program first ends the errand.
-      session.once('stopped', () => engine.background(session.send(`-break-delete ${number}`).catch(ignoreRefusal)));
-    };
+    const insert = () => tableOf(session).startErrand({ kind: 'line', ...location });
     if (session.state.status !== 'ready') return session.control.resume('continue', insert);
-    await insert((command) => session.send(command));
+    await insert();
     await session.run();
   });
 };

@@ -10,6 +10,7 @@ import {
   MAX_BREAKPOINTS,
   type Place,
   place as placeSchema,
+  type ThreadFilter,
 } from '../../../../protocol/breakpoints';
 import { WarplensError } from '../../../../protocol/errors';
 import { attached } from '../../engine';
@@ -32,6 +33,8 @@ export class BreakpointTable {
   readonly justHit = new Set<string>();
   /** Until the program is started, every address is an offset into its file. */
   started: boolean;
+  /** The breakpoint of Run to Cursor, which is neither listed nor kept. */
+  private errand: Entry | undefined;
   private nextId = 1;
   private lastChange: Promise<unknown> = Promise.resolve();
   private saved = '';
@@ -49,7 +52,7 @@ export class BreakpointTable {
   }
 
   byNumber(number: string | undefined): Entry | undefined {
-    return this.entries.find(({ report }) => report && report.number === number);
+    return [this.errand, ...this.entries].find((entry) => entry?.report && entry.report.number === number);
   }
 
   toBreakpoint(entry: Entry): Breakpoint {
@@ -120,6 +123,18 @@ export class BreakpointTable {
     this.entries = this.entries.filter((other) => other !== entry);
   }
 
+  /** Not one of gdb's temporary breakpoints, which a hit in a stand-in would use up. */
+  async startErrand(place: Place, only?: ThreadFilter): Promise<void> {
+    this.errand = this.newEntry(place, { ...PLAIN, only });
+    await this.insert(this.errand);
+  }
+
+  async endErrand(): Promise<void> {
+    const { errand } = this;
+    this.errand = undefined;
+    if (errand) await this.withdraw(errand);
+  }
+
   /** Puts an instruction's breakpoint in the place of its scout. */
   async settle(entry: Entry, address: string): Promise<void> {
     await this.withdraw(entry);
@@ -142,9 +157,8 @@ export class BreakpointTable {
   /** cuda-gdb has bound it or counted a hit, or the console has changed it. */
   modified(report: Report): void {
     const entry = this.byNumber(report.number);
-    if (report.hits > (entry?.report?.hits ?? 0) && !entry?.report?.ignore && (entry || report.temporary))
-      this.justHit.add(report.number);
-    if (!entry) return;
+    if (!entry?.report) return;
+    if (report.hits > entry.report.hits && entry.report.ignore === 0) this.justHit.add(report.number);
     this.follow(entry, report);
     this.save();
     this.publishSoon();
@@ -230,10 +244,13 @@ export class BreakpointTable {
   }
 
   private async classify(entry: Entry): Promise<void> {
-    const { place } = entry;
-    if (place.kind !== 'line') return;
-    const lines = await sourceLines(this.session, place.file);
-    entry.code = lines && codeKindAt(place.file, lines, place.line);
+    const { place, report } = entry;
+    const { file, line } = (place.kind === 'line' ? place : report?.locations.find(({ use }) => use !== 'off')) ?? {};
+    if (!file || !line || place.kind === 'instruction' || place.kind === 'other') return;
+    const lines = await sourceLines(this.session, file);
+    const code = lines && codeKindAt(file, lines, line);
+    if (place.kind === 'line' || code?.kind === 'device') entry.code = code;
+    entry.wasBound &&= ownLocations(entry, this.started).length > 0;
   }
 
   private async insertOrNote(entry: Entry, address?: string): Promise<void> {
@@ -250,15 +267,13 @@ export class BreakpointTable {
   private async insert(entry: Entry, address?: string): Promise<void> {
     const { place } = entry;
     if (place.kind === 'other') return;
-    const [where] = await Promise.all([
-      address ? `*${address}` : placeArguments(this.session, place),
-      this.classify(entry),
-    ]);
+    const where = address ? `*${address}` : await placeArguments(this.session, place);
     const { fields } = await this.session.send(`-break-insert -f ${where}`);
     if (!fields.bkpt) throw new WarplensError('bad-input', 'cuda-gdb set no breakpoint there.', 'Try another place.');
     entry.scouting = place.kind === 'instruction' && !address;
     entry.refusal = undefined;
     this.note(entry, this.decode(tuple(fields, 'bkpt')));
+    await this.classify(entry);
     try {
       await this.configure(entry, PLAIN);
     } catch (error) {
