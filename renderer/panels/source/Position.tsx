@@ -6,7 +6,7 @@ import { holds, type Tab, useTabs } from './tabs';
 
 const MARKS = {
   current: { icon: 'debug-stackframe', meaning: 'The thread is about to run this line.' },
-  caller: { icon: 'call-outgoing', meaning: 'The thread is inside a call that this line has made.' },
+  caller: { icon: 'indent', meaning: 'The thread is inside a call that this line has made.' },
   fault: { icon: 'zap', meaning: 'The faulting instruction is on this line.' },
 };
 type Mark = keyof typeof MARKS;

@@ -3,8 +3,8 @@ import 'monaco-editor/features/find/register';
 import 'monaco-editor/features/gotoLine/register';
 import 'monaco-editor/features/wordOperations/register';
 import { editor, languages } from 'monaco-editor/editor';
-import * as cpp from 'monaco-editor/languages/definitions/cpp/cpp';
-import * as python from 'monaco-editor/languages/definitions/python/python';
+import { language as cpp } from 'monaco-editor/languages/definitions/cpp/cpp';
+import { language as python } from 'monaco-editor/languages/definitions/python/python';
 import { type Theme, token } from '../../core/theme';
 
 export type Editor = editor.IStandaloneCodeEditor;
@@ -26,25 +26,21 @@ const CUDA_RULES: languages.IMonarchLanguageRule[] = [
   ],
 ];
 
-const { tokenizer } = cpp.language;
-for (const [id, { conf, language }] of Object.entries({
-  cuda: {
-    ...cpp,
-    language: { ...cpp.language, tokenizer: { ...tokenizer, root: [...CUDA_RULES, ...(tokenizer.root ?? [])] } },
-  },
-  python,
-})) {
+const { tokenizer } = cpp;
+const cuda = { ...cpp, tokenizer: { ...tokenizer, root: [...CUDA_RULES, ...(tokenizer.root ?? [])] } };
+// Without a language configuration, Monaco does not parse a whole file for its brackets.
+for (const [id, language] of Object.entries({ cuda, python })) {
   languages.register({ id });
-  languages.setLanguageConfiguration(id, conf);
   languages.setMonarchTokensProvider(id, language);
 }
 
 /** Standard headers have no extension, so C++ is the rule. */
-export const createModel = (file: string, text: string) =>
-  editor.createModel(
-    text,
-    file.endsWith('.py') ? 'python' : /\.(ptx|s|f\d*|cuf|rs|jl|txt)$/i.test(file) ? 'plaintext' : 'cuda',
-  );
+function languageOf(file: string): string {
+  if (file.endsWith('.py')) return 'python';
+  return /\.(ptx|s|f\d*|cuf|rs|jl|txt)$/i.test(file) ? 'plaintext' : 'cuda';
+}
+
+export const createModel = (file: string, text: string) => editor.createModel(text, languageOf(file));
 
 /** The build shortens #ffffff to #fff, which Monaco refuses. */
 const colour = (name: `--${string}`) => token(name).replace(/^#(\w)(\w)(\w)$/, '#$1$1$2$2$3$3');
@@ -72,6 +68,7 @@ export function applyTheme(theme: Theme): void {
       'editorLineNumber.activeForeground': colour('--text'),
       'editorWidget.background': colour('--raised'),
       'input.background': colour('--field'),
+      'scrollbarSlider.background': `${colour('--muted')}40`,
       focusBorder: colour('--accent'),
     },
   });
@@ -94,7 +91,7 @@ export const createEditor = (element: HTMLElement): Editor =>
     lineHeight: LINE_HEIGHT,
     minimap: { enabled: false },
     guides: { indentation: false },
-    bracketPairColorization: { enabled: false },
+    matchBrackets: 'never',
     find: { addExtraSpaceOnTop: false },
     // A blinking cursor repaints an idle window.
     cursorBlinking: 'solid',
