@@ -18,7 +18,10 @@ const SOURCES = {
 /** Builds in `cwd`, into a folder of its own. */
 function build(cwd, flags = []) {
   const program = join(temporaryFolder(), 'app');
-  execFileSync('gcc', ['-g', ...flags, ...Object.keys(SOURCES), '-o', program], { cwd, env: { ...process.env, PWD: cwd } });
+  execFileSync('gcc', ['-g', ...flags, ...Object.keys(SOURCES), '-o', program], {
+    cwd,
+    env: { ...process.env, PWD: cwd },
+  });
   return program;
 }
 const launch = (program, options = {}, target = {}) => newEngine(options).open({ kind: 'launch', program, ...target });
@@ -52,7 +55,11 @@ test('a moved source is found beside the program, in a search folder and in the 
   const moved = join(temporaryFolder(), 'moved');
   renameSync(built, moved);
   copyFileSync(program, join(moved, 'app'));
-  const engines = [launch(join(moved, 'app')), launch(program, {}, { sourceFolders: [moved] }), launch(program, { cwd: moved })];
+  const engines = [
+    launch(join(moved, 'app')),
+    launch(program, {}, { sourceFolders: [moved] }),
+    launch(program, { cwd: moved }),
+  ];
   for (const engine of await Promise.all(engines))
     expect((await engine.call(readSource, { file: 'lib/k.c' })).path).toBe(join(moved, 'lib/k.c'));
 });
@@ -60,12 +67,13 @@ test('a moved source is found beside the program, in a search folder and in the 
 test('a file of the same name does not stand in for a missing one', async () => {
   const built = folderWith(SOURCES);
   const program = join(built, 'app');
-  renameSync(build(built), program);
+  renameSync(build(built, [`-fdebug-prefix-map=${built}=/workspace`]), program);
   rmSync(join(built, 'lib/k.c'));
   const engine = await launch(program);
-  expect(await engine.call(readSource, { file: join(built, 'lib/k.c') })).toBeUndefined();
+  expect((await engine.call(readSource, { file: '/workspace/k.c' })).text).toBe(SOURCES['k.c']);
+  expect(await engine.call(readSource, { file: '/workspace/lib/k.c' })).toBeUndefined();
   // A deleted source still takes breakpoints.
-  expect((await breakAt(engine, join(built, 'lib/k.c'), 2)).state).toBe('bound');
+  expect((await breakAt(engine, '/workspace/lib/k.c', 2)).state).toBe('bound');
 });
 
 test('a symlinked folder, and a source that is newer than the program', async () => {
@@ -120,5 +128,8 @@ test('a Python launch shows its script, where a host line cannot bind and a kern
   const engine = await launch(python, {}, { args: ['-u', file] });
   expect(await engine.call(entrySource)).toEqual({ file, line: 1 });
   expect((await breakAt(engine, file, 13)).state).toBe('waiting');
-  expect(await breakAt(engine, file, 16)).toMatchObject({ state: 'cannot-bind', reason: expect.stringMatching(/on the host/) });
+  expect(await breakAt(engine, file, 16)).toMatchObject({
+    state: 'cannot-bind',
+    reason: expect.stringMatching(/on the host/),
+  });
 });

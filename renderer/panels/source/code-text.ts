@@ -45,7 +45,7 @@ export const namesIn = (line: string) => [...new Set(withoutComments(line).match
 /** Whether the line brings a variable into being, so that it holds rubbish until the line has run. */
 export function declares(line: string, name: string): boolean {
   const declaration =
-    /(?:^|[;{(])\s*(?!return\b|else\b|delete\b|throw\b)[\w:]+(?:<[^;]*>)?[\s*&]+(?:\w+[\s*&]+)*(\w+\s*[=;,[{(:][^;]*;?)/g;
+    /(?:^|[;{]|\b(?:for|if|while)\s*\()\s*(?!return\b|else\b|delete\b|throw\b)[\w:]+(?:<[^;]*>)?[\s*&]+(?:\w+[\s*&]+)*(\w+\s*[=;,[{(:][^;]*;?)/g;
   return [...withoutComments(line).matchAll(declaration)].some(([, declarators = '']) =>
     new RegExp(`^${name}\\b|,[\\s*&]*${name}\\s*(?:=(?!=)|[,;[{])`).test(declarators.replace(/\([^()]*\)/g, '')),
   );

@@ -22,7 +22,7 @@ export function fullCondition({ condition, only }: BreakpointOptions): string {
 export const messageParts = (message: string) => message.split(/\{([^{}]+)\}/);
 
 const LITERALS = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/g;
-const LACKS_OPERAND = /(?:[-+/%&|^=!<?:.,~]|[^\w\s]\s*\*)\s*$|^\s*[/%|^=<>?,]|(?:[=<>!]=|&&|\|\|)\s*(?:[=)\]|]|&&)/;
+const LACKS_OPERAND = /(?:[-+/%&|^=!<?:,~]|[^\w\s]\s*\*)\s*$|^\s*[/%|^=<>?,]|(?:[=<>!]=|&&|\|\|)\s*(?:[=)\]|]|&&)/;
 
 /** cuda-gdb reads the condition of a kernel's breakpoint only once the kernel is loaded; the plainest slips need not wait. */
 function syntaxProblem(expression: string): string | undefined {

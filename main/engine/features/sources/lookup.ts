@@ -66,6 +66,13 @@ async function whereLocated(session: Session, file: string): Promise<FoundSource
   return paths.length > 0 ? firstFile(await thisMachine(session), paths) : undefined;
 }
 
+/** How many of a file's last names set it apart from another of its tree. Under another root, that may be the same file. */
+function namesToTellApart(file: string, other: string): number {
+  const [ours, theirs] = [file.split('/'), posix.normalize(other).split('/')];
+  const parting = ours.findIndex((name, at) => name !== theirs[at]);
+  return parting > 1 ? ours.length - parting : 0;
+}
+
 /** The more of its path a candidate shares, the likelier it is the right one of two files with one name. */
 async function search(session: Session, file: string): Promise<FoundSource | undefined> {
   const { host, target, state } = session;
@@ -76,11 +83,11 @@ async function search(session: Session, file: string): Promise<FoundSource | und
     cwd,
   ];
   const folders = [...(target.sourceFolders ?? []), ...(isUserSource(file) ? nearby : [])];
-  const names = file
-    .split('/')
-    .filter((name) => name !== '' && name !== '..')
-    .slice(-MAX_DEPTH);
-  const paths = names.flatMap((_, at) => folders.map((folder) => posix.resolve(cwd, folder, ...names.slice(at))));
+  if (folders.length === 0) return undefined;
+  const names = file.split('/').filter((name) => name !== '' && name !== '..');
+  const shortest = Math.max(1, ...(await namesakes(session, file)).map((other) => namesToTellApart(file, other.file)));
+  const ends = names.map((_, at) => names.slice(at)).filter(({ length }) => shortest <= length && length <= MAX_DEPTH);
+  const paths = ends.flatMap((end) => folders.map((folder) => posix.resolve(cwd, folder, ...end)));
   return firstFile(host, [...new Set(paths)]);
 }
 
