@@ -2,17 +2,20 @@ import { MiError } from '../../../../gdbmi/client';
 import { consoleCommand } from '../../../../gdbmi/commands';
 import { quote } from '../../../../gdbmi/quote';
 import type { Place } from '../../../../protocol/breakpoints';
+import type { SourceLocation } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
 import type { Session } from '../../session';
 import { nameForDebugger } from '../sources/lookup';
 
 export type InstructionPlace = Extract<Place, { kind: 'instruction' }>;
 
+/** Explicit, since a name with a space, a colon or a quote cannot be part of a linespec. */
+export const lineArguments = async (session: Session, { file, line }: SourceLocation) =>
+  `--source ${quote(await nameForDebugger(session, file))} --line ${line}`;
+
 /** An instruction's are those of its function. */
 export async function placeArguments(session: Session, place: Place): Promise<string> {
-  // Explicit, since a name with a space, a colon or a quote cannot be part of a linespec.
-  if (place.kind === 'line')
-    return `--source ${quote(await nameForDebugger(session, place.file))} --line ${place.line}`;
+  if (place.kind === 'line') return lineArguments(session, place);
   return place.kind === 'function' ? `-- ${quote(place.name)}` : `--qualified --function ${quote(place.function)}`;
 }
 

@@ -10,7 +10,6 @@ import {
   MAX_BREAKPOINTS,
   type Place,
   place as placeSchema,
-  type ThreadFilter,
 } from '../../../../protocol/breakpoints';
 import { WarplensError } from '../../../../protocol/errors';
 import { attached } from '../../engine';
@@ -124,8 +123,8 @@ export class BreakpointTable {
   }
 
   /** Not one of gdb's temporary breakpoints, which a hit in a stand-in would use up. */
-  async startErrand(place: Place, only?: ThreadFilter): Promise<void> {
-    this.errand = this.newEntry(place, { ...PLAIN, only });
+  async startErrand(place: Place): Promise<void> {
+    this.errand = this.newEntry(place, PLAIN);
     await this.insert(this.errand);
   }
 

@@ -1,3 +1,5 @@
+import { quote } from '../../../../gdbmi/quote';
+import { text, tuple } from '../../../../gdbmi/records';
 import { toProblem, WarplensError } from '../../../../protocol/errors';
 import type { Finding } from '../../../../protocol/findings';
 import {
@@ -12,7 +14,8 @@ import {
 import type { LaunchTarget, Target } from '../../../../protocol/target';
 import { attached, type Feature } from '../../engine';
 import type { Session } from '../../session';
-import { tableOf } from '../breakpoints/table';
+import { lineArguments } from '../breakpoints/commands';
+import { fullCondition } from '../breakpoints/options';
 import { findingsBoard } from '../findings/board';
 import { runSanitizer } from './run';
 
@@ -53,7 +56,10 @@ export const sanitizerFeature: Feature = (engine) => {
     for (const [tool, findings] of stateOf(previous).found) post(session, tool, findings);
     if (lastRun?.status !== 'running') engine.publish(sanitizerRun, lastRun);
     // Temporary, and none of the user's, so that one which they keep on that line stays as it is.
-    await tableOf(session).startErrand({ kind: 'line', ...location }, only && { unit: 'thread', ...only });
+    const { fields } = await session.send(`-break-insert -t -f ${await lineArguments(session, location)}`);
+    const condition = fullCondition({ enabled: true, only: only && { unit: 'thread', ...only } });
+    if (condition)
+      await session.send(`-break-condition --force ${text(tuple(fields, 'bkpt'), 'number')} ${quote(condition)}`);
     await session.run();
   });
 };
