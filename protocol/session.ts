@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { method, topic } from './contract';
-import { atStop, type Focus, index, type SourceLocation, sourceLocation, threadRef } from './coordinates';
+import { atStop, type Focus, index, type Scope, type SourceLocation, sourceLocation, threadRef } from './coordinates';
 import type { Problem } from './errors';
 import { type Abilities, type Target, target } from './target';
 
@@ -80,6 +80,12 @@ export interface SessionState {
   problem?: Problem;
   /** Set while cuda-gdb has left a command unanswered for a long time. */
   unresponsive?: boolean;
+}
+
+/** The parameters of a query about the selected thread and frame; undefined unless the program is stopped. */
+export function selectedScope(session: SessionState | undefined): { stop: number; scope: Scope } | undefined {
+  if (!session?.stop || !session.selection) return undefined;
+  return { stop: session.stop.id, scope: { thread: session.selection.thread, frame: session.selection.frame.level } };
 }
 
 export const sessionState = topic<SessionState | undefined>('session.state', undefined);

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { method, notice } from './contract';
+import { method, notice, topic } from './contract';
 import { index } from './coordinates';
 import type { Problem } from './errors';
 
@@ -11,6 +11,13 @@ export const request = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('hello') }),
   z.object({ kind: z.literal('call'), id: index, name: z.string(), params: z.unknown().optional() }),
   z.object({ kind: z.literal('cancel'), id: index }),
+  /** The page will ask this again at the next stop, for the selection there. Without `params`, it no longer will. */
+  z.object({
+    kind: z.literal('standing'),
+    id: index,
+    name: z.string(),
+    params: z.record(z.string(), z.unknown()).optional(),
+  }),
 ]);
 export type Request = z.infer<typeof request>;
 
@@ -18,6 +25,16 @@ export type Response =
   | { kind: 'result' | 'progress'; id: number; value: unknown }
   | { kind: 'failure'; id: number; problem: Problem }
   | { kind: 'topic' | 'notice'; name: string; value: unknown };
+
+export interface AnswerAhead {
+  name: string;
+  /** As JSON. */
+  params: string;
+  value: unknown;
+}
+
+/** Answers to standing queries, sent just before the stop that they are about. */
+export const answersAhead = topic<AnswerAhead[]>('window.answersAhead', []);
 
 /** What the preload script offers the page. */
 export interface Bridge {

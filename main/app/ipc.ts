@@ -2,6 +2,7 @@ import type { WebContents } from 'electron';
 import { toProblem } from '../../protocol/errors';
 import { CHANNEL, type Response, request } from '../../protocol/window';
 import type { Engine } from '../engine/engine';
+import { AnswersAhead } from './answers-ahead';
 import { PAGE_ORIGIN } from './page-server';
 
 /** The one route between a page and its engine. */
@@ -9,13 +10,15 @@ export function connectPage(engine: Engine, page: WebContents): void {
   let calls = new Map<number, AbortController>();
   let unsubscribe = () => {};
   const disconnect = () => {
+    ahead.standing.clear();
     unsubscribe();
     for (const call of calls.values()) call.abort();
     calls = new Map();
   };
-  const send = (message: Response) => {
+  const ahead = new AnswersAhead(engine, (message) => {
     if (!page.isDestroyed() && !page.isCrashed()) page.send(CHANNEL, message);
-  };
+  });
+  const send = (message: Response) => ahead.send(message);
   page.on('render-process-gone', disconnect);
 
   page.ipc.on(CHANNEL, (event, raw) => {
@@ -24,6 +27,10 @@ export function connectPage(engine: Engine, page: WebContents): void {
     if (message.kind === 'hello') {
       disconnect();
       unsubscribe = engine.subscribe(send);
+    } else if (message.kind === 'standing') {
+      const { id, name, params } = message;
+      if (params) ahead.standing.set(id, { name, params });
+      else ahead.standing.delete(id);
     } else if (message.kind === 'cancel') {
       calls.get(message.id)?.abort();
     } else {

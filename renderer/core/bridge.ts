@@ -47,6 +47,13 @@ export function call<Schema extends z.ZodType, Result, Progress>(
   });
 }
 
+/** Tells the engine what will be asked again at the next stop. Returns how to take it back. */
+export function standingQuery(name: string, params: Record<string, unknown>): () => void {
+  const id = nextId++;
+  bridge.send({ kind: 'standing', id, name, params });
+  return () => bridge.send({ kind: 'standing', id, name });
+}
+
 /** Hears a notice, or each new value of a topic. Returns how to stop. */
 export function listen<Value>(source: Topic<Value> | Notice<Value>, listener: (value: Value) => void): () => void {
   const set = listeners.get(source.name) ?? new Set();

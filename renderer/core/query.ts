@@ -3,7 +3,8 @@ import type { z } from 'zod';
 import type { Method } from '../../protocol/contract';
 import { type Problem, toProblem } from '../../protocol/errors';
 import { sessionState } from '../../protocol/session';
-import { call, useTopic } from './bridge';
+import { answersAhead } from '../../protocol/window';
+import { call, latest, standingQuery, useTopic } from './bridge';
 import { markBusy } from './busy';
 
 /** False inside a panel that is behind another tab. */
@@ -21,6 +22,8 @@ export interface QueryOptions<Progress> {
   revision?: string | number;
   /** Names a parameter that asks for more or less of the same answer, so that the last one stays on view meanwhile. */
   extent?: string;
+  /** For the few quick queries that a step waits for: the answer comes with the stop, for the selection there. */
+  standing?: boolean;
 }
 
 export interface Query<Result, Progress> {
@@ -58,12 +61,28 @@ export function useQuery<Schema extends z.ZodType, Result, Progress>(
   const sessionId = useTopic(sessionState, (session) => session?.id);
   const running = useTopic(sessionState, (session) => session?.status === 'running');
   const [attempt, setAttempt] = useState(0);
-  const [answer, setAnswer] = useState<Answer<Result, Progress>>();
+  const [asked, setAnswer] = useState<Answer<Result, Progress>>();
   const key =
     params === undefined ? undefined : JSON.stringify([method.name, sessionId, attempt, options.revision, params]);
   const question = JSON.stringify([method.name, sessionId, params], (name, value) =>
     name === 'stop' || name === options.extent ? undefined : value,
   );
+  const json = options.standing && visible ? JSON.stringify(params) : undefined;
+  const ahead = json && latest(answersAhead).find((given) => given.name === method.name && given.params === json);
+  let answer = asked;
+  if (ahead && key && asked?.settled !== key) {
+    answer = { key, question, settled: key, data: ahead.value as Result };
+    setAnswer(answer);
+  }
+  // While the program runs there are no parameters, and the last ones stand.
+  const standing = useRef<string>(undefined);
+  if (!running || !visible) standing.current = json;
+  const standingJson = standing.current;
+  useEffect(
+    () => (standingJson ? standingQuery(method.name, JSON.parse(standingJson)) : undefined),
+    [method, standingJson],
+  );
+
   const current = useRef({ params, options, question, answer, abort: () => {} });
   Object.assign(current.current, { params, options, question, answer });
 

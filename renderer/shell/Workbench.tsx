@@ -1,5 +1,6 @@
+import { useEffect } from 'react';
 import { type SessionState, sessionState } from '../../protocol/session';
-import { useTopic } from '../core/bridge';
+import { listen, useTopic } from '../core/bridge';
 import { commands } from '../core/contributions';
 import { isEnabled, runCommand } from '../core/run-command';
 import { useSession } from '../core/session';
@@ -8,7 +9,24 @@ import { Slot } from '../widgets/Slot';
 import { ProblemView } from '../widgets/Status';
 import { Dock } from './Dock';
 
+/** How long data of an earlier stop may stay bright. A CSS transition would cost every step its frames. */
+const LINGER_MS = 200;
+
+function useLingering(): void {
+  useEffect(() => {
+    const mark = (lingering: boolean) => document.body.toggleAttribute('data-lingering', lingering);
+    let timer: number | undefined;
+    mark(true);
+    return listen(sessionState, () => {
+      clearTimeout(timer);
+      mark(false);
+      timer = setTimeout(mark, LINGER_MS, true);
+    });
+  }, []);
+}
+
 export default function Workbench() {
+  useLingering();
   return (
     <div className="workbench">
       <header className="toolbar">

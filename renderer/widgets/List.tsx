@@ -52,8 +52,8 @@ export function List<Item>({
     if (current === undefined || current < 0) return;
     setCursor(current);
     // A row that is out of view comes to the middle, so that what follows it shows too.
-    const onView = rows.range && rows.range.startIndex <= current && current < rows.range.endIndex;
-    rows.scrollToIndex(current, { align: onView ? 'auto' : 'center' });
+    const onView = rows.range && rows.range.startIndex <= current && current < Math.max(1, rows.range.endIndex);
+    if (!onView) rows.scrollToIndex(current, { align: 'center' });
   }, [current, revealAgain, rows]);
 
   const onKeyDown = (event: KeyboardEvent) => {

@@ -1,4 +1,4 @@
-import type { ReactNode } from 'react';
+import { type ReactNode, useEffect, useState } from 'react';
 import type { Problem } from '../../protocol/errors';
 import type { Query } from '../core/query';
 import { useSession } from '../core/session';
@@ -27,18 +27,28 @@ export const ProblemView = ({ problem, children }: { problem: Omit<Problem, 'cod
   </div>
 );
 
-/** Appears only after 300 ms, so that quick work does not flash. `fraction` is 0 to 1, if it is known. */
-export const Progress = ({ label, fraction, onCancel }: { label: string; fraction?: number; onCancel?(): void }) => (
-  <div className="progress">
-    <span>{label}</span>
-    <progress aria-label={label} value={fraction} />
-    {onCancel && (
-      <button type="button" onClick={onCancel}>
-        Cancel
-      </button>
-    )}
-  </div>
-);
+const PROGRESS_DELAY_MS = 300;
+
+/** Appears late, so that quick work does not flash. `fraction` is 0 to 1, if it is known. */
+export function Progress({ label, fraction, onCancel }: { label: string; fraction?: number; onCancel?(): void }) {
+  const [due, setDue] = useState(false);
+  useEffect(() => {
+    const timer = setTimeout(setDue, PROGRESS_DELAY_MS, true);
+    return () => clearTimeout(timer);
+  }, []);
+  if (!due) return null;
+  return (
+    <div className="progress">
+      <span>{label}</span>
+      <progress aria-label={label} value={fraction} />
+      {onCancel && (
+        <button type="button" onClick={onCancel}>
+          Cancel
+        </button>
+      )}
+    </div>
+  );
+}
 
 /** A query's progress or its problem; nothing once it has its answer. */
 export function QueryStatus({

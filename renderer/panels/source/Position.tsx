@@ -50,7 +50,6 @@ export function Position({ editor, tab }: LayerProps) {
   useLayoutEffect(() => {
     const root = editor.getContainerDomNode().closest<HTMLElement>('.source-panel');
     if (!line || !root) return;
-    editor.render();
     root.dataset.currentLine = String(line);
     return () => {
       delete root.dataset.currentLine;

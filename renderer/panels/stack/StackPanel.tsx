@@ -24,7 +24,10 @@ export default function StackPanel() {
   const owner = `${stop?.halt} ${thread && threadKey(thread)}`;
   const [paging, setPaging] = useState({ owner, from: 0, count: PAGE });
   const { from, count } = paging.owner === owner ? paging : { from: 0, count: PAGE };
-  const query = useQuery(stackFrames, stop && thread && { stop: stop.id, thread, from, count }, { extent: 'count' });
+  const query = useQuery(stackFrames, stop && thread && { stop: stop.id, thread, from, count }, {
+    extent: 'count',
+    standing: from === 0 && count === PAGE,
+  });
   if (!query.data && !stop) return <NeedsStop what="the call stack" />;
 
   const frames = query.data?.frames ?? [];

@@ -48,7 +48,7 @@ export function VariableTree({ label, expressions, onRemove, whenIdle, children 
   const here = selectedScope(session);
   const [open, setOpen] = useState<Record<string, number>>({});
   const [editing, setEditing] = useState<string>();
-  const tree = useQuery(variableTree, here && { ...here, expressions, open }, { extent: 'open' });
+  const tree = useQuery(variableTree, here && { ...here, expressions, open }, { extent: 'open', standing: true });
   const rows = flatten(tree.data ?? [], open);
 
   const wanted = rows.flatMap((row) => {

@@ -115,7 +115,10 @@ function frameVariables(stop: Stop, scope: Scope): Promise<Variable[]> {
         named.add(name);
         return { ...describeVariable(name, row, ref), argument: row.arg === '1' };
       });
-      return variables.sort((a, b) => Number(b.argument) - Number(a.argument));
+      // Arguments keep their order. Locals come in that of a hash table.
+      return variables.sort(
+        (a, b) => Number(b.argument) - Number(a.argument) || (a.argument ? 0 : a.name.localeCompare(b.name)),
+      );
     }),
   );
 }
