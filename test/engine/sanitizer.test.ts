@@ -19,6 +19,7 @@ test('a bad access names its line, caller and thread, and the calls that echo it
   const [fault, ...rest] = found(read('memcheck-out-of-bounds'));
   expect(fault).toMatchObject({
     kind: 'illegal-address',
+    summary: 'A global read of 4 bytes is out of bounds at faults.cu:8, by thread (101,0,0) of block (2,0,0).',
     kernel: 'gather',
     access: 'read',
     address: '0x81a994800000',

@@ -1,6 +1,6 @@
 import { runDoctor } from '../../protocol/doctor';
 import { collectFindings } from '../../protocol/findings';
-import { sanitize, startSanitizer } from '../../protocol/sanitizer';
+import { startSanitizer } from '../../protocol/sanitizer';
 import { expect, test } from '../support/gpu';
 
 test('memcheck finds a write one past the end, and a rerun stops there', async ({ gpu }) => {
@@ -24,8 +24,8 @@ test('memcheck finds a write one past the end, and a rerun stops there', async (
 
 test('each tool finds its own kind, and nothing in a correct program', async ({ gpu }) => {
   const [faults, quiet] = await Promise.all([gpu.build('faults.cu'), gpu.build('quiet.cu')]);
-  const found = async (tool, program, ...args) =>
-    (await gpu.engine().call(sanitize, { tool, target: { kind: 'launch', program, args } })).findings;
+  const found = async (tool, ...command) =>
+    (await gpu.warplens(['report', '--json', '--sanitize', tool, '--', ...command])).json.findings;
   expect.soft(await found('memcheck', quiet)).toEqual([]);
   expect.soft(await found('racecheck', faults, 'race')).toMatchObject([{ kind: 'race', location: { line: 53 } }]);
   expect.soft((await found('initcheck', quiet, 'uninitialised'))[0]).toMatchObject({ location: { line: 8 }, count: 3 });

@@ -29,7 +29,13 @@ test('three builds', async ({ gpu }) => {
   });
   expect.soft(await run(gpu, release, ['tour.cu:37'])).toEqual(both(/no device debug information/));
   expect.soft(await run(gpu, older, ['tour.cu:37'])).toEqual(both(/no code for this GPU/));
-  expect.soft(await run(gpu, ptx, ['tour.cu:37'])).toEqual({ before: [], status: 'stopped', after: [] });
+
+  const report = (program) => gpu.warplens(['report', '--json', '--break', 'tour.cu:37', '--', program]);
+  expect.soft(await report(ptx)).toMatchObject({ code: 0, json: { findings: [] } });
+  expect.soft(await report(release)).toMatchObject({
+    code: 1,
+    json: { findings: [{ kind: 'breakpoint-not-hit', advice: expect.stringContaining('-G') }] },
+  });
 });
 
 test('a failed launch, a kernel that never ran and a line that was not reached', async ({ gpu }) => {

@@ -106,3 +106,15 @@ test('instructions stand in for a missing source', async ({ open }) => {
   await expect(row(window.panel('source'), 'faulted')).toContainText('LD.E');
   await window.screenshot('missing-source');
 });
+
+test('that GPU debugging is off stays on view after a clean exit', async ({ open }) => {
+  const window = await open(['--args', '/bin/echo', 'Could not find CUDA Debugger back-end.']);
+  await window.until('ready');
+  await window.page.keyboard.press('F5');
+  await window.until('exited');
+  const banner = window.page.getByRole('region', { name: 'What went wrong' });
+  await expect(banner).toContainText(/GPU debugging is off.*libcudadebugger.*cuda-gdb 1/);
+  await window.screenshot('debugging-off');
+  await banner.getByRole('button', { name: 'Run the doctor' }).click();
+  await expect(window.page.getByRole('dialog', { name: 'Doctor' })).toBeVisible();
+});

@@ -9,7 +9,7 @@ import {
   readRegisters,
 } from '../../../protocol/registers';
 import type { Feature } from '../engine';
-import type { ExclusiveTransaction } from '../stop';
+import type { ExclusiveTransaction, Transaction } from '../stop';
 
 const DEVICE_GROUPS: Record<string, RegisterGroup> = {
   R: 'general',
@@ -17,20 +17,22 @@ const DEVICE_GROUPS: Record<string, RegisterGroup> = {
   UR: 'uniform',
   UP: 'uniform-predicate',
 };
-const CONSTANTS = /^U?(RZ|PT)$/;
+/** The zero and true registers, which 12.4 lists by number. */
+const CONSTANTS = /^(U?(RZ|PT|P7)|R255|CC)$/;
 
 export const registersFeature: Feature = (engine) => {
   // The MI command lists all 255 registers, with zeros for those that the kernel does not have, and in a caller's
   // frame both commands pass the callee's predicates off as the caller's.
+  const list = async (tx: Transaction, device: boolean) => {
+    // 12.4 keeps the predicates in a group of their own.
+    const group = device && engine.session?.state.debugger?.version.startsWith('12.') ? 'all-registers' : 'registers';
+    return parseRegisters((await tx.send(consoleCommand(`info ${group}`))).output, device);
+  };
+
   engine.handle(readRegisters, ({ stop, thread }, { signal }) =>
     engine
       .stop(stop)
-      .read(
-        { thread, frame: 0 },
-        async (tx) =>
-          parseRegisters((await tx.send(consoleCommand('info registers'))).output, tx.thread.kind === 'gpu'),
-        { priority: 'bulk', signal },
-      ),
+      .read({ thread, frame: 0 }, (tx) => list(tx, tx.thread.kind === 'gpu'), { priority: 'bulk', signal }),
   );
 
   engine.handle(readRegisterInLanes, ({ stop, thread, name }, { signal }) =>
@@ -38,7 +40,7 @@ export const registersFeature: Feature = (engine) => {
       async (tx) => {
         const focus = await tx.focus({ thread, frame: 0 });
         if (focus.kind !== 'gpu') throw new WarplensError('bad-input', 'A host thread has no lanes.');
-        const own = parseRegisters((await tx.send(consoleCommand('info registers'))).output, true);
+        const own = await list(tx, true);
         if (!own.some((register) => register.name === name))
           throw new WarplensError('not-found', `This kernel has no register ${name}.`);
         return Promise.all(Array.from({ length: WARP_SIZE }, (_, lane) => readLane(tx, focus, lane, name)));

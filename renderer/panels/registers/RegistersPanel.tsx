@@ -35,12 +35,12 @@ type Row =
   | { kind: 'lane'; register: Register; lane: number; value: LaneRegister };
 
 export default function RegistersPanel() {
-  const { id, stop, selection } = useSession() ?? {};
+  const { id, stop, selection, debugger: gdb } = useSession() ?? {};
   const thread = selection?.thread;
   const at = stop && thread && { stop: stop.id, thread };
   const query = useQuery(readRegisters, at);
   const registers = query.data ?? [];
-  const onHost = !registers.some(({ group }) => group === 'predicate');
+  const onHost = !registers.some(({ name }) => name === 'R0');
   const before = useEarlierValues(
     query.stale ? undefined : query.data,
     thread && `${id} ${threadKey(thread)}`,
@@ -192,6 +192,9 @@ export default function RegistersPanel() {
         </select>
       </div>
       {selection && selection.frame.level > 0 && <div className="list-head">As they stand in the innermost frame</div>}
+      {gdb?.version.startsWith('12.') && registers.some(({ name }) => name === 'R254') && (
+        <div className="list-head">This cuda-gdb shows unallocated registers as 0</div>
+      )}
       <QueryStatus query={query} label="Reading registers" />
       {spreads && registers.some(({ name }) => name === spread) && (
         <QueryStatus query={lanes} label="Reading the lanes" />

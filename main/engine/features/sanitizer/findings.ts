@@ -107,6 +107,13 @@ const DEVICE_ERRORS: { words: RegExp; kind: FindingKind; advice: string }[] = [
   { words: /trap|breakpoint/i, kind: 'trap', advice: 'Find out what led this thread to the trap.' },
 ];
 
+const plainWords = (text: string) =>
+  text
+    .replace(/^Invalid (?=.* is )/, 'A ')
+    .replace(/__(\w+)__/g, '$1')
+    .replace('of size ', 'of ')
+    .replace(/\.$/, '');
+
 function deviceError(group: Group): Finding {
   const [first] = group;
   const { text, address } = first.what;
@@ -121,7 +128,7 @@ function deviceError(group: Group): Finding {
   const who = one ? `, by ${threadName(one)}${others}` : '';
   return {
     kind,
-    summary: `${text.replace(/__(\w+)__/g, '$1').replace(/\.$/, '')}${within(own)}${who}.`,
+    summary: `${plainWords(text)}${within(own)}${who}.`,
     advice,
     evidence: [],
     ...(!locationOf(own) && {
@@ -131,7 +138,7 @@ function deviceError(group: Group): Finding {
     location: locationOf(own),
     places: [
       ...frames.map((frame) => placeOf(frame.func ?? 'device code', frame)),
-      ...(caller ? [{ label: 'launched from', location: caller }] : []),
+      ...(caller ? [{ label: 'launched', location: caller }] : []),
     ],
     ...(one && {
       threads: threads.slice(0, MAX_THREADS),
@@ -191,7 +198,7 @@ function copyError([first]: Group): Finding {
   const advice = DEVICE_ERRORS.find(({ words }) => words.test(text))?.advice ?? "Check this call's pointers and sizes.";
   return {
     kind: 'other',
-    summary: `${text.replace(/\.$/, '')}${at(location)}.`,
+    summary: `${plainWords(text)}${at(location)}.`,
     advice,
     evidence: [],
     location,

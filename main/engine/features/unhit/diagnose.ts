@@ -175,7 +175,10 @@ const neverLoaded = (evidence: RunEvidence): Cause =>
 const notInProgram = ({ place }: Breakpoint): Cause => ({
   name: 'source-differs',
   because: `no code that the program loaded has this ${place.kind === 'line' ? 'line' : 'function'}`,
-  advice: 'Check the name, that the program was built from this very source, and that it was built with -g -G.',
+  advice:
+    place.kind === 'line' && place.file.endsWith('.py')
+      ? 'Check that this kernel is launched, and compiled with line information: Numba needs lineinfo=True or debug=True.'
+      : 'Check the name, that the program was built from this very source, and that it was built with -g -G.',
   evidence: ['The breakpoint never bound, in the program, a library or a kernel.'],
 });
 

@@ -6,7 +6,9 @@ import type { RunEvidence } from './diagnose';
 /** One entry for each kernel and outcome. Undefined if some kernel may have run unseen, as those of a graph do. */
 export async function launchesOf(session: Session): Promise<RunEvidence['launches']> {
   const trace = await liveTrace(session).refresh();
-  if (trace.droppedCalls > 0 || trace.damagedAt !== undefined) return undefined;
+  // The tracer may not have got into the program.
+  const unseen = trace.notes.origin !== 'events' && trace.calls === 0;
+  if (unseen || trace.droppedCalls > 0 || trace.damagedAt !== undefined) return undefined;
   const examples = new Map<string, number>();
   for (const call of launchCalls(trace))
     examples.set(`${trace.launchKernel.at(call) || -call} ${trace.result.at(call)}`, call);
