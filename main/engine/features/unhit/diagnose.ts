@@ -187,7 +187,7 @@ function notReached({ breakpoint: { condition, only, place }, inDeviceCode, laun
   const what = place.kind === 'line' ? 'line' : 'place';
   return {
     name: 'not-reached',
-    because: `the ${what} was not reached${filter ? ` with its condition true (${filter})` : ''}`,
+    because: `the ${what} was not reached${filter ? ` with its condition true (${filter})` : ''}${inDeviceCode && !launches ? ', or its kernel did not run (not every launch was seen)' : ''}`,
     advice: filter
       ? 'Loosen the condition.'
       : 'Set a breakpoint earlier, or in a caller, and step to see which way it goes.',

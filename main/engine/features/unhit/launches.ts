@@ -15,10 +15,10 @@ export async function launchesOf(session: Session): Promise<RunEvidence['launche
   const calls = [...examples.values()];
   if (calls.some((call) => trace.launchOf(call)?.graph)) return undefined;
   return calls.map((call) => {
-    const { launch, resultName, driverSays } = describeCall(trace, call);
+    const { launch, resultName, driverSays, explanation = driverSays } = describeCall(trace, call);
     return {
       kernel: trace.launchOf(call)?.kernel === 0 ? undefined : launch?.kernel,
-      failure: launch?.status === 'never-ran' ? [resultName, driverSays].filter(Boolean).join(', ') : undefined,
+      failure: launch?.status === 'never-ran' ? [resultName, explanation].filter(Boolean).join(', ') : undefined,
     };
   });
 }
