@@ -178,7 +178,7 @@ async function dismiss(process: DebuggerProcess): Promise<void> {
 }
 
 function checkVersion(path: string, banner: string): string {
-  const match = /NVIDIA \(R\) (?:cuda-gdb|CUDA Debugger)\s+(\d+)\.(\d+)/i.exec(banner);
+  const match = /NVIDIA \(R\) (?:cuda-gdb|CUDA Debugger)\s+(?:CUDA Toolkit )?(\d+)\.(\d+)/i.exec(banner);
   if (!match)
     throw new WarplensError(
       'no-debugger',
