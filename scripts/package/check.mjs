@@ -65,6 +65,12 @@ function checkReports(command, options) {
   assert.deepEqual([launch.status, launch.program.output.trim()], [0, 'two  words']);
 }
 
+/** The tracer is a real file that the dynamic linker loads. */
+function checkTracer(command, options) {
+  const { stdout } = spawnSync(command, ['trace', '--', '/bin/grep', 'tracer', '/proc/self/maps'], options);
+  assert.match(String(stdout), /libwarplens-tracer\.so/);
+}
+
 /** A fuse shuts Playwright out. The title shows that the page runs, and a recent target that cuda-gdb loaded the dump. */
 async function checkDemo(command, options) {
   const settings = join(options.env.XDG_CONFIG_HOME, 'warplens/settings.json');
@@ -101,6 +107,7 @@ async function check(kind) {
     const PATH = `${process.env.PATH}:${tools}/cuda-gdb/bin`;
     const options = { cwd, env: { ...process.env, PATH, WAYLAND_DISPLAY: undefined, XDG_CONFIG_HOME: cwd, ...env } };
     checkReports(command, options);
+    checkTracer(command, options);
     if (hasWindow) await checkDemo(command, options);
     if (app) await checkFuses(app, options);
   } finally {

@@ -1,11 +1,20 @@
 // npm run package [-- AppImage]: fills release/.
-import { cpSync, rmSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { findElectron } from '../setup/electron.mjs';
 import { setUp } from '../setup/index.mjs';
 import { main, root, run, which } from '../setup/shell.mjs';
 import { artifacts, release } from './artifacts.mjs';
 import { makeDeb } from './deb.mjs';
+
+/** The command, with the tracer and the licences of its libraries inside. */
+function makeScript() {
+  const read = (path, encoding = 'utf8') => readFileSync(join(root, path), encoding);
+  const licences = `${read('LICENSE')}\n${read('dist/cli/warplens.cjs.licenses.md')}`.replace(/^/gm, '// ');
+  const tracer = process.arch === 'x64' ? read('dist/tracer/libwarplens-tracer.so', 'base64') : undefined;
+  const parts = [read('dist/cli/warplens.cjs'), `var EMBEDDED_TRACER = ${JSON.stringify(tracer)};`, licences];
+  writeFileSync(artifacts.script, `${parts.join('\n')}\n`, { mode: 0o755 });
+}
 
 await main(() => {
   for (const folder of [release, join(root, 'dist')]) rmSync(folder, { recursive: true, force: true });
@@ -17,5 +26,5 @@ await main(() => {
   });
   makeDeb();
   run('npm', ['pack', '--silent', `--pack-destination=${release}`]);
-  cpSync(join(root, 'dist/cli/warplens.cjs'), artifacts.script);
+  makeScript();
 });

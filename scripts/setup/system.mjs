@@ -6,7 +6,7 @@ const program = (name) => () => which(name);
 
 /** Debian's packages for each purpose, and how to tell that one is there on any distribution. */
 const PACKAGES = {
-  build: { gcc: program('gcc'), 'libc6-dev': () => existsSync('/usr/include/stdio.h') },
+  build: { gcc: program('gcc') },
   window: {
     'libgtk-3-0': library('libgtk-3.so.0'),
     libnss3: library('libnss3.so'),
