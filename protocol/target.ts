@@ -14,16 +14,38 @@ export type Connection = z.infer<typeof connection>;
 
 export const machineName = (way: Connection) => (way.kind === 'ssh' ? way.host : way.command);
 
+/** How cuda-gdb is prepared, as a launch.json may ask. */
+const setup = z.object({
+  debuggerArgs: z.array(argument).optional(),
+  /** For gdb's console, or for MI if they start with a dash. */
+  commands: z.array(z.object({ text: argument, ignoreFailure: z.boolean().optional() })).optional(),
+  breakOnLaunch: z.boolean().optional(),
+  onApiError: z.enum(['hide', 'ignore', 'stop']).optional(),
+  sysroot: path.optional(),
+  /** Folders to look in for the program's shared libraries. */
+  libraryFolders: z.array(path).optional(),
+});
+
+/** Those that compile kernels while a Python program runs. */
+export const kernelCompiler = z.enum(['triton', 'torch', 'cupy', 'numba']);
+export type KernelCompiler = z.infer<typeof kernelCompiler>;
+
+export const gpuName = z.string().regex(/^(\d+|(GPU|MIG)-[\w/-]+)$/, "must be a GPU's number or UUID");
+
 const common = z.object({
   connection: connection.optional(),
   /** The cuda-gdb to use, in place of the first that works. */
   debugger: path.optional(),
   /** Folders to look in for sources that are not where the debug information says. */
   sourceFolders: z.array(path).optional(),
+  setup: setup.optional(),
+  /** The entry of a launch.json that this came from, and its keys that have no effect. */
+  configuration: z.object({ name: z.string(), ignoredKeys: z.array(z.string()) }).optional(),
 });
 
 const launchTarget = common.extend({
   kind: z.literal('launch'),
+  /** A program, a Python script, or with `module` the name of a Python module. */
   program: path,
   args: z.array(argument).default([]),
   cwd: path.optional(),
@@ -31,18 +53,44 @@ const launchTarget = common.extend({
   env: z.record(z.string(), argument.nullable()).default({}),
   envFile: path.optional(),
   stopAtEntry: z.boolean().optional(),
+  module: z.boolean().optional(),
+  /** The interpreter, or its environment's folder. */
+  python: path.optional(),
+  /** These compile their kernels with debug information. */
+  debugKernels: z.array(kernelCompiler).optional(),
+  /** The only GPUs that the program sees, numbered as nvidia-smi does. */
+  gpus: z.array(gpuName).optional(),
+  /** Debugs the program's first, second… child process from its birth, and lets the parent go. */
+  followChild: z.number().int().positive().optional(),
+  /** A shell command that runs before each launch. */
+  build: z.object({ command: path, cwd: path.optional() }).optional(),
 });
 
 const attachTarget = common.extend({ kind: z.literal('attach'), pid: z.number().int().positive() });
 
-const dumpTarget = common.extend({ kind: z.literal('dump'), path });
+const dumpTarget = common.extend({
+  kind: z.literal('dump'),
+  path,
+  /** A CPU core file of the same run, for the host's stacks, and the program that left it. */
+  hostCore: z.object({ path, program: path }).optional(),
+});
 
-export const target = z.discriminatedUnion('kind', [launchTarget, attachTarget, dumpTarget]);
+/** A cuda-gdbserver that is already running. */
+const serverTarget = common.extend({
+  kind: z.literal('server'),
+  /** gdb would run an address that starts with `|` as a command. */
+  address: z.string().regex(/^([\w.][\w.-]*|\[[\da-f:]+\]):\d{1,5}$/i, 'must be HOST:PORT'),
+  /** A copy of the program, which spares fetching it from the server. */
+  program: path.optional(),
+});
+
+export const target = z.discriminatedUnion('kind', [launchTarget, attachTarget, dumpTarget, serverTarget]);
 export type Target = z.infer<typeof target>;
 export type TargetInput = z.input<typeof target>;
 export type LaunchTarget = z.infer<typeof launchTarget>;
 export type AttachTarget = z.infer<typeof attachTarget>;
 export type DumpTarget = z.infer<typeof dumpTarget>;
+export type ServerTarget = z.infer<typeof serverTarget>;
 
 /** What a target can do. The window asks this, not the target's kind. */
 export interface Abilities {
@@ -58,5 +106,6 @@ export interface Abilities {
 export function targetTitle(described: Target): string {
   if (described.kind === 'attach') return `process ${described.pid}`;
   if (described.kind === 'dump') return baseName(described.path);
+  if (described.kind === 'server') return `cuda-gdbserver ${described.address}`;
   return [baseName(described.program), ...described.args].join(' ');
 }

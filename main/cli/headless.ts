@@ -7,12 +7,22 @@ import { Engine } from '../engine/engine';
 import { features } from '../engine/features';
 import type { Stop } from '../engine/stop';
 import { installRoot } from './install-root';
-import { showProgress } from './output';
-import { addTargetOptions, launchOf, machineOf, type TargetOptions } from './target-options';
+import { plainText, showProgress } from './output';
+import {
+  addTargetOptions,
+  configuredTarget,
+  countNamed,
+  dumpOf,
+  launchOf,
+  runningTargetOf,
+  type TargetOptions,
+} from './target-options';
 
 export interface SessionOptions extends TargetOptions {
   json?: boolean;
   break?: string;
+  /** What `--config` names. */
+  configured?: TargetInput;
 }
 
 /** Gives a subcommand the TARGET of the manual: a dump, `--pid N`, or `[--break LOCATION] -- PROGRAM ARG...`. */
@@ -20,19 +30,31 @@ export const addSessionOptions = (command: Command) =>
   addTargetOptions(command)
     .argument('[target...]', 'a dump, or -- PROGRAM ARG...')
     .option('--break <location>', 'stop the launched program at FILE:LINE or a function')
-    .option('--json', 'print one JSON object');
+    .option('--json', 'print one JSON object')
+    .hook('preAction', readConfiguration);
+
+/** Puts the target that `--config` names into the option `configured`, before a subcommand's action. */
+export async function readConfiguration(command: Command): Promise<void> {
+  const options = command.opts<TargetOptions>();
+  const { config } = options;
+  if (config === undefined) return;
+  const target = await withEngine((engine) => configuredTarget(engine, config, options));
+  const ignored = target.configuration?.ignoredKeys.join(', ');
+  if (ignored) process.stderr.write(`${plainText(`warplens: these keys of "${config}" are ignored: ${ignored}`)}\n`);
+  command.setOptionValue('configured', target);
+}
 
 /** Several dumps give several targets. */
 export function targetsOf(operands: string[], options: SessionOptions): TargetInput[] {
   const dashes = process.argv.indexOf('--');
   const command = dashes < 0 ? [] : process.argv.slice(dashes + 1);
   const dumps = operands.slice(0, operands.length - command.length);
-  const given = [dashes >= 0, dumps.length > 0, options.pid !== undefined].filter(Boolean).length;
-  if (given !== 1)
-    throw new WarplensError('bad-input', 'Name one thing to debug.', 'Give a dump, --pid N, or -- PROGRAM ARG...');
-  if (dashes >= 0) return [launchOf(command, options)];
-  if (options.pid) return [{ kind: 'attach', pid: options.pid, ...machineOf(options) }];
-  return dumps.map((path) => ({ kind: 'dump', path, ...machineOf(options) }));
+  if (countNamed(options) + Number(dashes >= 0) + Number(dumps.length > 0) !== 1) {
+    const remedy = 'Give a dump, --pid N, --config NAME, --server HOST:PORT, or -- PROGRAM ARG...';
+    throw new WarplensError('bad-input', 'Name one thing to debug.', remedy);
+  }
+  const named = dashes >= 0 ? launchOf(command, options) : (options.configured ?? runningTargetOf(options));
+  return named ? [named] : dumps.map((path) => dumpOf(path, options));
 }
 
 /** The window's engine without the window. Nothing is remembered, and nothing is left running, even after Ctrl+C. */

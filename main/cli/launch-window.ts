@@ -4,6 +4,7 @@ import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { WarplensError } from '../../protocol/errors';
+import { launcherSocket } from '../engine/hosts/launcher-socket';
 import { demoTarget } from '../engine/targets/recognise';
 import { reportOn } from './commands/report';
 import { installRoot } from './install-root';
@@ -69,7 +70,7 @@ export async function launchWindow(args: string[]): Promise<number> {
   // Chromium's sandbox refuses to start as root.
   const switches = process.getuid?.() === 0 ? ['--no-sandbox'] : [];
   const child = spawn(findElectron(), [...switches, join(installRoot, 'dist/main/app.cjs'), '--', ...args], {
-    stdio: ['ignore', 'inherit', 'inherit'],
+    stdio: ['ignore', 'inherit', 'inherit', ...launcherSocket(process.env)],
     env: { ...process.env, ELECTRON_RUN_AS_NODE: undefined },
   });
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(signal, () => child.kill(signal));

@@ -1,7 +1,10 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import type { z } from 'zod';
 import type { Dim3 } from '../../protocol/coordinates';
 import { WarplensError } from '../../protocol/errors';
-import type { TargetInput } from '../../protocol/target';
+import { gpuName, type KernelCompiler, kernelCompiler, type Target, type TargetInput } from '../../protocol/target';
+import type { Engine } from '../engine/engine';
+import { convertNamed, requireWorkspace } from '../engine/targets/launch-json/workspace';
 
 /** The options that say what to debug and where, shared by the window and the subcommands. */
 export interface TargetOptions {
@@ -13,6 +16,16 @@ export interface TargetOptions {
   cwd?: string;
   env?: string[];
   envFile?: string;
+  python?: string;
+  debugKernels?: KernelCompiler[];
+  gpus?: string[];
+  followChild?: number;
+  build?: string;
+  config?: string;
+  folder?: string;
+  server?: string;
+  core?: string;
+  program?: string;
 }
 
 const collect = (value: string, earlier: string[] = []) => [...earlier, value];
@@ -30,6 +43,14 @@ export function parseDim3(value: string): Dim3 {
   return [Number(parts[0]), Number(parts[1] ?? 0), Number(parts[2] ?? 0)];
 }
 
+const listOf =
+  <Item>(item: z.ZodType<Item>, remedy: string) =>
+  (value: string): Item[] => {
+    const { data } = item.array().safeParse(value.split(',').map((part) => part.trim()));
+    if (!data) throw new InvalidArgumentError(remedy);
+    return data;
+  };
+
 export const addMachineOptions = (command: Command) =>
   command
     .option('--debugger <path>', 'the cuda-gdb to use (default: the first that works, PATH first)')
@@ -41,10 +62,32 @@ export const addLaunchOptions = (command: Command) =>
   command
     .option('--cwd <dir>', "the launched program's working folder")
     .option('--env <NAME=VALUE>', 'a variable for the launched program; may be repeated', collect)
-    .option('--env-file <file>', 'a file of variables for the launched program');
+    .option('--env-file <file>', 'a file of variables for the launched program')
+    .option('--python <path>', "the interpreter for a script or -m MODULE, or its environment's folder")
+    .option(
+      '--debug-kernels <list>',
+      `have these compile kernels with debug information: ${kernelCompiler.options.join(', ')}`,
+      listOf(kernelCompiler, `Give some of ${kernelCompiler.options.join(',')}.`),
+    )
+    .option(
+      '--gpus <list>',
+      'the only GPUs that the program sees',
+      listOf(gpuName, 'Give numbers as nvidia-smi shows them, such as 0,2.'),
+    )
+    .option('--follow-child <n>', "debug the program's n-th child process in its place", parsePositiveInteger)
+    .option('--build <command>', 'a shell command to run before each launch');
+
+export const addConfigOptions = (command: Command) =>
+  command
+    .option('--config <name>', 'use this entry of .vscode/launch.json, and run the commands that it names')
+    .option('--folder <dir>', 'the folder that holds .vscode, on the machine where cuda-gdb runs');
 
 export const addTargetOptions = (command: Command) =>
-  addLaunchOptions(addMachineOptions(command)).option('--pid <n>', 'attach to this process', parsePositiveInteger);
+  addConfigOptions(addLaunchOptions(addMachineOptions(command)))
+    .option('--pid <n>', 'attach to this process', parsePositiveInteger)
+    .option('--server <host:port>', 'connect to a running cuda-gdbserver')
+    .option('--core <file>', 'a CPU core file to open beside the dump, for the host stacks')
+    .option('--program <file>', 'the program that left the --core, or that the --server runs');
 
 /** The part of a target that says where and with what it is debugged. */
 export function machineOf({
@@ -63,21 +106,62 @@ export function machineOf({
   return { connection, debugger: options.debugger, sourceFolders: options.source };
 }
 
-export function launchOf([program, ...args]: string[], options: TargetOptions): TargetInput {
-  if (!program)
-    throw new WarplensError('bad-input', 'No program is named.', 'Give the program and then its arguments.');
-  const env = (options.env ?? []).map((pair) => {
+const withoutUndefined = <T extends object>(values: T): Partial<T> =>
+  Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as Partial<T>;
+
+function launchSettings({ cwd, envFile, python, debugKernels, gpus, followChild, build, ...options }: TargetOptions) {
+  const env = (options.env ?? []).map((pair): [string, string] => {
     const equals = pair.indexOf('=');
     if (equals < 1) throw new WarplensError('bad-input', `--env ${pair} sets no variable.`, 'Write --env NAME=VALUE.');
     return [pair.slice(0, equals), pair.slice(equals + 1)];
   });
-  return {
-    kind: 'launch',
-    program,
-    args,
-    cwd: options.cwd,
-    env: Object.fromEntries(env),
-    envFile: options.envFile,
-    ...machineOf(options),
+  const given = {
+    cwd,
+    envFile,
+    python,
+    debugKernels,
+    gpus,
+    followChild,
+    build: build ? { command: build } : undefined,
   };
+  return { ...withoutUndefined(given), env: Object.fromEntries(env) };
+}
+
+/** `-m MODULE` stands for a program, as it does for Python. */
+export function launchOf(command: string[], options: TargetOptions): TargetInput {
+  const module = command[0] === '-m' || undefined;
+  const [program, ...args] = command.slice(module ? 1 : 0);
+  if (!program)
+    throw new WarplensError('bad-input', 'No program is named.', 'Give the program and then its arguments.');
+  return { kind: 'launch', program, module, args, ...launchSettings(options), ...machineOf(options) };
+}
+
+export function dumpOf(path: string, { core, program, ...options }: TargetOptions): TargetInput {
+  if (core && !program)
+    throw new WarplensError('bad-input', 'A core file cannot be read without its program.', 'Add --program FILE.');
+  return { kind: 'dump', path, hostCore: core && program ? { path: core, program } : undefined, ...machineOf(options) };
+}
+
+/** The target of `--pid` or `--server`. */
+export function runningTargetOf({ pid, server, program, ...options }: TargetOptions): TargetInput | undefined {
+  if (server !== undefined) return { kind: 'server', address: server, program, ...machineOf(options) };
+  return pid === undefined ? undefined : { kind: 'attach', pid, ...machineOf(options) };
+}
+
+/** How many targets the options name. Beside `--config`, `--pid` only answers its question. */
+export const countNamed = ({ config, pid, server }: TargetOptions) =>
+  [config ?? pid, server].filter((given) => given !== undefined).length;
+
+/** The target of `--config`, which is also the consent to what it runs. Other options override it. */
+export async function configuredTarget(engine: Engine, name: string, options: TargetOptions): Promise<Target> {
+  const machine = machineOf(options);
+  const workspace = await requireWorkspace(engine, { connection: machine.connection, folder: options.folder });
+  const { target: configured, picksProcess } = convertNamed(workspace, name, options.pid);
+  if (options.pid && !picksProcess)
+    throw new WarplensError('bad-input', `"${name}" does not ask for a process.`, 'Leave out --pid.');
+  const sourceFolders = [...(machine.sourceFolders ?? []), ...(configured.sourceFolders ?? [])];
+  const target = { ...configured, ...withoutUndefined(machine), sourceFolders };
+  if (target.kind !== 'launch') return target;
+  const settings = launchSettings(options);
+  return { ...target, ...settings, env: { ...target.env, ...settings.env } };
 }

@@ -1,18 +1,31 @@
 import { Command, CommanderError } from 'commander';
 import { WarplensError } from '../../protocol/errors';
+import { namedConnection } from '../../protocol/machines';
 import { startSession } from '../../protocol/session';
 import type { TargetInput } from '../../protocol/target';
 import type { Engine } from '../engine/engine';
 import { demoTarget, targetForFile } from '../engine/targets/recognise';
-import { addTargetOptions, launchOf, machineOf, type TargetOptions } from './target-options';
+import {
+  addTargetOptions,
+  configuredTarget,
+  countNamed,
+  dumpOf,
+  launchOf,
+  machineOf,
+  runningTargetOf,
+  type TargetOptions,
+} from './target-options';
 
 export const WINDOW_USAGE = `
 Opening the window:
   warplens                        the start page
   warplens demo                   a bundled GPU dump with its source; needs no GPU
-  warplens FILE                   a program or a dump, recognised by content
+  warplens FILE                   a program, a Python script or a dump, recognised by content
   warplens --args PROGRAM ARG...  a program with arguments; options go before --args
-  warplens --pid N                attach to a process`;
+  warplens --pid N                attach to a process
+  warplens --config NAME          an entry of .vscode/launch.json
+  warplens --server HOST:PORT     a running cuda-gdbserver
+These take the options of a subcommand's target, such as --ssh HOST: see warplens threads --help.`;
 
 export interface WindowRequest {
   options: TargetOptions;
@@ -39,8 +52,8 @@ export function parseWindowRequest(args: string[]): WindowRequest {
     file: parser.args[0],
     command: split < 0 ? undefined : args.slice(split + 1),
   };
-  if ([request.file, request.command, request.options.pid].filter((given) => given !== undefined).length > 1) {
-    throw refuse('Name only one of a file, --args and --pid.');
+  if (countNamed(request.options) + Number(request.file !== undefined) + Number(split >= 0) > 1) {
+    throw refuse('Name only one of a file, --args, --pid, --config and --server.');
   }
   if (request.command) launchOf(request.command, request.options);
   return request;
@@ -60,11 +73,12 @@ async function requestedTarget(
   engine: Engine,
   { options, file, command }: WindowRequest,
 ): Promise<TargetInput | undefined> {
-  const machine = machineOf(options);
+  const { connection } = machineOf(options);
+  engine.publish(namedConnection, connection);
   if (command) return launchOf(command, options);
-  if (options.pid) return { kind: 'attach', pid: options.pid, ...machine };
+  if (options.config !== undefined) return configuredTarget(engine, options.config, options);
   if (file === 'demo') return { ...demoTarget(engine.options.root), debugger: options.debugger };
-  if (file === undefined) return undefined;
-  const target = await engine.withHost(machine.connection, (host) => targetForFile(host, file));
-  return target.kind === 'launch' ? launchOf([target.program], options) : { ...target, ...machine };
+  if (file === undefined) return runningTargetOf(options);
+  const target = await engine.withHost(connection, (host) => targetForFile(host, file));
+  return target.kind === 'launch' ? launchOf([target.program], options) : dumpOf(file, options);
 }

@@ -5,10 +5,15 @@ import { isThread, type ThreadRef } from '../../protocol/coordinates';
 import { isUserSource } from '../../protocol/paths';
 import type { Frame } from '../../protocol/session';
 import { demangled } from './demangle';
+import { attached } from './attached';
+import type { Session } from './session';
 import type { Stop, TransactionOptions } from './stop';
 
 /** How many frames a first look takes. Unwinding a whole stack can take seconds. */
 export const FIRST_FRAMES = 51;
+
+/** Makes a host thread's stack readable before it is listed, where symbols are loaded only when needed. */
+export const hostStack = attached<Session, { prepare?(stop: Stop, thread: ThreadRef): Promise<void> }>(() => ({}));
 
 export async function listFrames(
   stop: Stop,
@@ -17,6 +22,7 @@ export async function listFrames(
   count = FIRST_FRAMES,
   options?: TransactionOptions,
 ): Promise<Frame[]> {
+  if (thread.kind === 'host') await hostStack(stop.session).prepare?.(stop, thread);
   // Any frame of the thread will do, so share a turn with the panels that read the selected one.
   const selected = stop.session.state.selection;
   const frame = selected && isThread(selected.thread, thread) ? selected.frame.level : 0;

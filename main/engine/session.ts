@@ -216,8 +216,12 @@ export class Session extends EventEmitter<SessionEvents> {
   }
 
   private onRecord(record: MiAsyncRecord | MiStreamRecord, during: string | undefined): void {
-    if (record.kind === 'notify' && record.class === 'thread-group-started' && this.state.abilities.live) {
-      this.update({ pid: this.state.pid ?? integer(record.fields, 'pid') });
+    // The process of a dump, or behind a cuda-gdbserver, is not on the host, where its id may be another's.
+    const ownsProcess = this.target.kind === 'launch' || this.target.kind === 'attach';
+    if (record.kind === 'notify' && record.class === 'thread-group-started' && ownsProcess) {
+      // A second one is a child that is followed.
+      const first = this.state.pid === undefined || (this.target.kind === 'launch' && this.target.followChild);
+      if (first) this.update({ pid: integer(record.fields, 'pid') });
     }
     if ('text' in record && this.mutedText.some((pattern) => pattern.test(record.text))) return;
     this.emit('record', record, during);

@@ -40,8 +40,8 @@ export interface MemoryRequest {
 
 export const showPanel: Intent<{ id: string; takeKeyboard?: boolean }> = intent();
 export const showPalette = intent();
-export const showLaunchDialog = intent();
-export const showAttachDialog = intent();
+export type OpenDialog = 'launch' | 'attach' | 'configuration' | 'dump' | 'server' | 'child';
+export const showOpenDialog = intent<OpenDialog>();
 export const editFocus = intent();
 export const resetLayout = intent();
 export const showSource = intent<{ file: string; line?: number }>('source');

@@ -1,5 +1,6 @@
 import './shell.css';
 import { useEffect, useState } from 'react';
+import { launcherRank } from '../../protocol/launching';
 import { backgroundProblem } from '../../protocol/messages';
 import { preferences } from '../../protocol/preferences';
 import { sessionState } from '../../protocol/session';
@@ -23,11 +24,12 @@ const QuickPick = lazily(async () => ({ default: (await import('../widgets/Quick
 export function App() {
   const connected = useTopic(preferences, (values) => values !== undefined);
   const title = useTopic(sessionState, (session) => session && targetTitle(session.target));
+  const rank = useTopic(launcherRank);
   useKeysAndMenu();
   useDroppedFiles();
   useEffect(() => {
-    document.title = title ? `${title} – Warplens` : 'Warplens';
-  }, [title]);
+    document.title = [rank, title, 'Warplens'].filter(Boolean).join(' – ');
+  }, [rank, title]);
   if (!connected) return null;
   return (
     <>

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { answerPrompt, openPrompt } from '../../protocol/remote';
+import { answerPrompt, openPrompt } from '../../protocol/machines';
 import { endSession, restartSession, resume, sessionState } from '../../protocol/session';
 import { listProcesses } from '../../protocol/start';
 import { buildHostProgram, dumpPath, isAlive, temporaryFolder } from '../support/files';

@@ -5,10 +5,10 @@ import { disassemblyFeature } from './disassembly';
 import { doctorFeature } from './doctor';
 import { findingsFeature } from './findings';
 import { focusFeature } from './focus';
+import { launchingFeature } from './launching';
 import { memoryFeature } from './memory';
 import { preferencesFeature } from './preferences';
 import { registersFeature } from './registers';
-import { remoteFeature } from './remote';
 import { sanitizerFeature } from './sanitizer';
 import { sessionFeature } from './session';
 import { sourcesFeature } from './sources';
@@ -27,7 +27,6 @@ export const features: Feature[] = [
   startFeature,
   sourcesFeature,
   breakpointsFeature,
-  remoteFeature,
   terminalFeature,
   consoleFeature,
   variablesFeature,
@@ -41,4 +40,6 @@ export const features: Feature[] = [
   unhitFeature,
   memoryFeature,
   sanitizerFeature,
+  // Last, so that what a launch.json sets overrides the settings of the others.
+  launchingFeature,
 ];

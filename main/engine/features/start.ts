@@ -1,4 +1,3 @@
-import { posix } from 'node:path';
 import { z } from 'zod';
 import { startSession } from '../../../protocol/session';
 import {
@@ -35,22 +34,9 @@ export const startFeature: Feature = (engine) => {
   engine.handle(forgetTarget, ({ position }) => save(engine.latest(recentTargets).filter((_, at) => at !== position)));
 
   engine.onSession((session) =>
-    session.hooks.loaded.push(async () => {
-      const { target, state } = session;
-      // A process id means nothing tomorrow.
-      if (target.kind === 'attach' || !state.workspace) return;
-      const { cwd } = await session.host.context();
-      const absolute = (path: string) => posix.resolve(cwd, path);
-      const remembered = targetSchema.parse(
-        target.kind === 'dump'
-          ? { ...target, path: absolute(target.path) }
-          : {
-              ...target,
-              program: session.driver.file,
-              cwd: absolute(target.cwd ?? '.'),
-              envFile: target.envFile && absolute(target.envFile),
-            },
-      );
+    session.hooks.loaded.push(() => {
+      if (!session.driver.remembered) return;
+      const remembered = targetSchema.parse(session.driver.remembered);
       engine.store.reload();
       save([remembered, ...stored().filter((other) => JSON.stringify(other) !== JSON.stringify(remembered))]);
     }),
@@ -61,7 +47,7 @@ export const startFeature: Feature = (engine) => {
     const target = await engine.withHost(undefined, (host) => targetForFile(host, path));
     await engine.call(startSession, { target, run: false });
   });
-  engine.handle(listProcesses, ({ connection }) => engine.withHost(connection, processesOn));
+  engine.handle(listProcesses, ({ connection }, { signal }) => engine.withHost(connection, processesOn, signal));
 };
 
 async function processesOn(host: Host): Promise<ProcessInfo[]> {

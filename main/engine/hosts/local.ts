@@ -1,9 +1,10 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import * as fs from 'node:fs/promises';
 import { PassThrough } from 'node:stream';
 import { WarplensError } from '../../../protocol/errors';
 import type { Command, FileInfo, Host, HostProcess, HostTerminal, ProcessExit } from './host';
+import { launcherSocket } from './launcher-socket';
 import { openLocalTerminal } from './local-terminal';
 import { openRelayedTerminal } from './relayed-terminal';
 import { makeScratchFolder } from './scratch';
@@ -11,7 +12,7 @@ import { makeScratchFolder } from './scratch';
 /** Chromium leaves descriptors open across exec, and Node.js closes none. Only bash can close those above 9. */
 const CLOSE_DESCRIPTORS =
   // biome-ignore lint/suspicious/noTemplateCurlyInString: it is the shell's
-  'for fd in /proc/self/fd/*; do fd=${fd##*/}; [ "$fd" -gt 2 ] && eval "exec $fd>&-"; done; exec -- "$@"';
+  'for fd in /proc/self/fd/*; do fd=${fd##*/}; [ "$fd" -gt 2 ] && [ "$fd" != "$PMI_FD" ] && eval "exec $fd>&-"; done; exec -- "$@"';
 
 /** A grandchild can hold the pipes open for ever; wait this long for the last output after the exit. */
 const DRAIN_MS = 250;
@@ -50,7 +51,8 @@ export class LocalHost implements Host {
       };
       try {
         if (this.closed) throw new Error('the session has ended');
-        const options = { cwd, env: Object.fromEntries(merged), detached: !keepTerminal };
+        const stdio: StdioOptions = ['pipe', 'pipe', 'pipe', ...launcherSocket(this.env)];
+        const options = { stdio, cwd, env: Object.fromEntries(merged), detached: !keepTerminal };
         child = closesDescriptors
           ? spawn('/bin/bash', ['-p', '-c', CLOSE_DESCRIPTORS, 'warplens', program, ...args], options)
           : spawn(program, args, options);

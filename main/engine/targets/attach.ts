@@ -1,34 +1,11 @@
-import type { MiTuple } from '../../../gdbmi/records';
 import { WarplensError } from '../../../protocol/errors';
 import type { AttachTarget } from '../../../protocol/target';
-import { ignoreRefusal } from '../focus';
 import type { Session } from '../session';
+import { BorrowedProcess } from './borrowed-process';
 import type { TargetDriver } from './driver';
 
 export function attachDriver(session: Session, { pid }: AttachTarget): TargetDriver {
-  let attached = false;
-  let running = false;
-  let lastStop: MiTuple = {};
-  let complaints = '';
-  let onStop = () => {};
-  session.on('record', (record) => {
-    if (record.kind === 'log' && !attached) complaints += record.text;
-    if (record.kind === 'notify' && record.class.startsWith('thread-group-'))
-      attached = record.class === 'thread-group-started';
-    if (record.kind !== 'exec') return;
-    if (record.class === 'running') running = true;
-    if (record.class !== 'stopped') return;
-    running = false;
-    lastStop = record.fields;
-    onStop();
-  });
-  session.on('ended', () => onStop());
-  const stopped = () =>
-    new Promise<void>((resolve) => {
-      onStop = resolve;
-      if (!running) resolve();
-    });
-
+  const process = new BorrowedProcess(session);
   return {
     abilities: { live: true, terminal: false, detaches: true, hostThreads: true },
 
@@ -48,21 +25,12 @@ export function attachDriver(session: Session, { pid }: AttachTarget): TargetDri
 
     async load() {
       session.update({ activity: 'Attaching' });
-      if (!attached) throw await explainRefusal(session, pid, complaints.trim());
+      if (!process.attached) throw await explainRefusal(session, pid, process.complaints.trim());
       // A CUDA process runs for a moment while the driver lets the debugger in.
-      await stopped();
-      return { fields: lastStop, reason: 'attach' };
+      return { fields: await process.stopped(), reason: 'attach' };
     },
 
-    async release() {
-      if (!attached) return;
-      if (running) {
-        if (session.runsInForeground) await session.host.signal(pid, 'SIGINT');
-        else await session.send('-exec-interrupt').catch(ignoreRefusal);
-        await stopped();
-      }
-      await session.send('-target-detach').catch(ignoreRefusal);
-    },
+    release: () => process.release(),
   };
 }
 

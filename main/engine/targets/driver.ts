@@ -1,11 +1,15 @@
 import type { MiTuple } from '../../../gdbmi/records';
-import type { Abilities } from '../../../protocol/target';
+import type { Abilities, Target } from '../../../protocol/target';
 
 /** What differs between launching, attaching and opening a dump. */
 export interface TargetDriver {
   readonly abilities: Abilities;
   /** After `check`: the program's file, or the dump as cuda-gdb reads it, unpacked. */
   file?: string;
+  /** After `check`: the program is a Python interpreter. */
+  runsPython?: boolean;
+  /** After `check`: the target as the start page remembers it, with paths that hold in any folder. */
+  remembered?: Target;
   /** Before cuda-gdb starts: refuses a target that cannot work, with the cause and the remedy. */
   check(): Promise<{ workspace: string; debuggerArgs?: string[] }>;
   /** Returns the first stop, for a target that is stopped once it is loaded. */

@@ -16,6 +16,7 @@ const HOW_TO_DUMP = 'Run the program with CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1 to
 const REMEDIES: Partial<Record<FileKind, string>> = {
   folder: 'Choose a dump inside it.',
   program: 'Launch it instead.',
+  'cpu-core': `${HOW_TO_DUMP} This file can then be opened beside it, with --core.`,
   packed: 'Unpack it first; only gzip is read directly.',
   empty: 'The program may have been killed before the dump was written. Make the dump again.',
 };
@@ -50,9 +51,14 @@ export async function prepareDump(host: Host, path: string): Promise<string> {
     path,
     () => false,
   );
-  if (isPlainPath(usable)) return usable;
-  const link = `${await host.scratch()}/dump.nvcudmp`;
-  await runScript(host, 'ln -s "$1" "$2"', [usable, link]);
+  return plainPath(host, usable, 'dump.nvcudmp');
+}
+
+/** The path itself if it needs no quotes, or else a link to it called `name`. */
+export async function plainPath(host: Host, path: string, name: string): Promise<string> {
+  if (isPlainPath(path)) return path;
+  const link = `${await host.scratch()}/${name}`;
+  await runScript(host, 'ln -s "$1" "$2"', [path, link]);
   return link;
 }
 

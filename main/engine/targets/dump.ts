@@ -1,27 +1,42 @@
-import { posix } from 'node:path';
 import { MiError } from '../../../gdbmi/client';
+import { quote } from '../../../gdbmi/quote';
 import { WarplensError } from '../../../protocol/errors';
 import type { DumpTarget } from '../../../protocol/target';
+import type { Host } from '../hosts/host';
+import { pathResolver } from '../hosts/paths';
 import type { Session } from '../session';
 import type { TargetDriver } from './driver';
-import { prepareDump } from './dump-file';
+import { plainPath, prepareDump } from './dump-file';
+import { requireKind } from './file-kind';
+
+type HostCore = NonNullable<DumpTarget['hostCore']>;
 
 export function dumpDriver(session: Session, target: DumpTarget): TargetDriver {
+  let core: HostCore | undefined;
   return {
-    abilities: { live: false, terminal: false, detaches: false, hostThreads: false },
+    abilities: { live: false, terminal: false, detaches: false, hostThreads: target.hostCore !== undefined },
 
     async check() {
       session.update({ activity: 'Checking the dump' });
-      const path = posix.resolve((await session.host.context()).cwd, target.path);
-      this.file = await prepareDump(session.host, path);
+      const { host } = session;
+      const absolute = await pathResolver(host);
+      const path = absolute(target.path);
+      this.file = await prepareDump(host, path);
+      const hostCore = target.hostCore && {
+        path: absolute(target.hostCore.path),
+        program: absolute(target.hostCore.program),
+      };
+      core = hostCore && { program: hostCore.program, path: await prepareHostCore(host, hostCore) };
+      this.remembered = { ...target, path, hostCore };
       return { workspace: path };
     },
 
     async load() {
       session.update({ activity: 'Opening the dump' });
       try {
+        if (core) await session.send(`-file-exec-and-symbols ${quote(core.program)}`);
         // The path must not be quoted: cuda-gdb would take the quotes as part of the name.
-        const { fields } = await session.send(`-target-select cudacore ${this.file}`);
+        const { fields } = await session.send(`-target-select ${core ? `core ${core.path}` : 'cudacore'} ${this.file}`);
         return { fields, reason: 'dump' };
       } catch (error) {
         const died = error instanceof WarplensError && error.code === 'debugger-died';
@@ -35,4 +50,12 @@ export function dumpDriver(session: Session, target: DumpTarget): TargetDriver {
       }
     },
   };
+}
+
+async function prepareHostCore(host: Host, { path, program }: HostCore): Promise<string> {
+  await Promise.all([
+    requireKind(host, path, 'cpu-core', 'Choose the core file that the same run left, unpacked.'),
+    requireKind(host, program, 'program', 'Choose the program that left the core file.'),
+  ]);
+  return plainPath(host, path, 'host.core');
 }

@@ -1,3 +1,4 @@
+import { WarplensError } from '../../../protocol/errors';
 import type { Host } from '../hosts/host';
 
 const DESCRIPTIONS = {
@@ -31,6 +32,13 @@ export async function identifyFile(host: Host, path: string): Promise<FileKind> 
   if (!info) return 'missing';
   if (info.kind !== 'file') return info.kind === 'folder' ? 'folder' : 'special';
   return identifyHeader(await host.read(path, 0, 64));
+}
+
+export async function requireKind(host: Host, path: string, wanted: FileKind, remedy: string): Promise<void> {
+  const kind = await identifyFile(host, path);
+  if (kind === 'missing') throw new WarplensError('not-found', `${path} does not exist on ${host.label}.`, remedy);
+  if (kind !== wanted)
+    throw new WarplensError('bad-input', `${path} is ${describeFile(kind)}, not ${describeFile(wanted)}.`, remedy);
 }
 
 export function identifyHeader(bytes: Uint8Array): FileKind {

@@ -4,6 +4,7 @@ import { attachDriver } from './attach';
 import type { TargetDriver } from './driver';
 import { dumpDriver } from './dump';
 import { launchDriver } from './launch';
+import { serverDriver } from './server';
 
 export type { TargetDriver };
 
@@ -15,5 +16,7 @@ export function driverFor(session: Session, target: Target): TargetDriver {
       return attachDriver(session, target);
     case 'dump':
       return dumpDriver(session, target);
+    case 'server':
+      return serverDriver(session, target);
   }
 }

@@ -1,52 +1,14 @@
-import { posix } from 'node:path';
 import { MiError } from '../../../gdbmi/client';
 import { quote } from '../../../gdbmi/quote';
 import { WarplensError } from '../../../protocol/errors';
 import type { LaunchTarget } from '../../../protocol/target';
-import type { Host } from '../hosts/host';
 import { shellWord } from '../hosts/run';
 import type { Session } from '../session';
 import type { TargetDriver } from './driver';
-import { checkVariableName, readEnvFile } from './env-file';
-import { describeFile, identifyFile } from './file-kind';
+import { requireKind } from './file-kind';
+import { type ResolvedLaunch, resolveLaunch } from './resolve-launch';
 
-/** A launch with its paths made absolute and its environment file read. */
-export interface ResolvedLaunch {
-  program: string;
-  args: string[];
-  cwd: string;
-  /** Changes to the host's environment. */
-  env: Record<string, string | null>;
-}
-
-export async function resolveLaunch(host: Host, target: LaunchTarget): Promise<ResolvedLaunch> {
-  const context = await host.context();
-  const cwd = posix.resolve(context.cwd, target.cwd ?? '.');
-  if ((await host.stat(cwd))?.kind !== 'folder') {
-    throw new WarplensError(
-      'not-found',
-      `The working folder ${cwd} does not exist on ${host.label}.`,
-      'Choose another folder.',
-    );
-  }
-  const fromFile = target.envFile ? await readEnvFile(host, posix.resolve(context.cwd, target.envFile)) : {};
-  for (const name of Object.keys(target.env)) checkVariableName(name);
-  const env = { ...fromFile, ...target.env };
-  const searched = target.program.includes('/') ? [] : (env.PATH ?? context.env.PATH ?? '').split(':');
-  const candidates = [context.cwd, cwd, ...searched].map((folder) =>
-    posix.resolve(context.cwd, folder, target.program),
-  );
-  const found = await Promise.all(candidates.map((path) => host.stat(path)));
-  const program = candidates.find((_, at) => found[at]?.kind === 'file') ?? candidates.find((_, at) => found[at]);
-  if (!program) {
-    throw new WarplensError(
-      'not-found',
-      `The program ${target.program} does not exist on ${host.label}.`,
-      'Build it, or check the path.',
-    );
-  }
-  return { program, args: target.args, cwd, env };
-}
+export { type ResolvedLaunch, resolveLaunch };
 
 /**
  * gdb's own `set args` and `set environment` expand, trim and split what they are given, and would put secrets in the
@@ -64,6 +26,9 @@ function wrapperScript(launch: ResolvedLaunch, env: Record<string, string | null
   ].join('\n');
 }
 
+const NOT_A_PROGRAM =
+  'Choose the file that nvcc built, or a Python script. Launch any other script through its interpreter.';
+
 export function launchDriver(session: Session, target: LaunchTarget): TargetDriver {
   let launch: ResolvedLaunch;
   return {
@@ -72,19 +37,14 @@ export function launchDriver(session: Session, target: LaunchTarget): TargetDriv
     async check() {
       launch = await resolveLaunch(session.host, target);
       const { program } = launch;
-      const kind = await identifyFile(session.host, program);
-      if (kind !== 'program') {
-        const remedy =
-          kind === 'script'
-            ? 'Launch its interpreter, with the script as an argument.'
-            : 'Choose the file that nvcc built.';
-        throw new WarplensError('bad-input', `${program} is ${describeFile(kind)}, not a program.`, remedy);
-      }
+      await requireKind(session.host, program, 'program', NOT_A_PROGRAM);
       if (!(await session.host.stat(program))?.executable) {
         throw new WarplensError('bad-input', `${program} is not executable.`, 'Give it permission with chmod +x.');
       }
       this.file = program;
-      return { workspace: program };
+      this.runsPython = launch.runsPython;
+      this.remembered = launch.absolute;
+      return { workspace: launch.entry };
     },
 
     async load() {

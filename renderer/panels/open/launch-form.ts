@@ -1,6 +1,7 @@
 import { WarplensError } from '../../../protocol/errors';
-import type { LaunchTarget, TargetInput } from '../../../protocol/target';
+import type { KernelCompiler, LaunchTarget, TargetInput } from '../../../protocol/target';
 import { joinWords, splitWords } from '../../../protocol/words';
+import { optional, required } from './fields';
 
 /** A launch as the text of the dialog's fields. */
 export interface LaunchForm {
@@ -11,6 +12,11 @@ export interface LaunchForm {
   envFile: string;
   debugger: string;
   stopAtEntry: boolean;
+  python: string;
+  debugKernels: KernelCompiler[];
+  gpus: string[];
+  followChild: string;
+  build: string;
 }
 
 export function formOf(target: LaunchTarget | undefined): LaunchForm {
@@ -18,13 +24,18 @@ export function formOf(target: LaunchTarget | undefined): LaunchForm {
     value === null ? `unset ${name}` : `${name}=${/["'\n]|^\s|\s$/.test(value) ? joinWords([value]) : value}`,
   );
   return {
-    program: target?.program ?? '',
+    program: target?.module ? `-m ${target.program}` : (target?.program ?? ''),
     args: joinWords(target?.args ?? []),
     cwd: target?.cwd ?? '',
     env: env.join('\n'),
     envFile: target?.envFile ?? '',
     debugger: target?.debugger ?? '',
     stopAtEntry: target?.stopAtEntry ?? false,
+    python: target?.python ?? '',
+    debugKernels: target?.debugKernels ?? [],
+    gpus: target?.gpus ?? [],
+    followChild: String(target?.followChild ?? ''),
+    build: target?.build?.command ?? '',
   };
 }
 
@@ -41,19 +52,34 @@ function parseVariable(line: string): [string, string | null] {
   return [name, /^["']/.test(value) ? splitWords(value, `the value of ${name}`).join(' ') : value];
 }
 
-export function targetOf(form: LaunchForm): TargetInput {
-  const optional = (text: string) => text.trim() || undefined;
-  const program = optional(form.program);
-  if (!program) throw new WarplensError('bad-input', 'No program is named.', 'Type its path, or browse for it.');
+export const looksLikePython = ({ program, python, debugKernels }: LaunchForm) =>
+  /^-m\s|\.py$|(^|\/)(python[\d.]*|pytest|torchrun)$/.test(program.trim()) || python !== '' || debugKernels.length > 0;
+
+/** What the form has no field for is kept from the `earlier` launch, as long as the program is the same. */
+export function targetOf(form: LaunchForm, earlier: LaunchTarget | undefined): TargetInput {
+  const module = /^-m\s+(\S+)$/.exec(form.program.trim())?.[1];
+  const program = module ?? required(form.program, 'program');
+  const kept = earlier?.program === program ? earlier : undefined;
+  const build = optional(form.build);
+  const child = optional(form.followChild);
+  if (child && !/^[1-9]\d*$/.test(child))
+    throw new WarplensError('bad-input', `"${child}" is not the number of a child.`, 'Write 1 for the first.');
   const lines = form.env.split('\n').map((line) => line.trim());
   return {
+    ...kept,
     kind: 'launch',
     program,
+    module: module ? true : undefined,
     args: splitWords(form.args, 'the arguments'),
     cwd: optional(form.cwd),
     env: Object.fromEntries(lines.filter((line) => line && !line.startsWith('#')).map(parseVariable)),
     envFile: optional(form.envFile),
     debugger: optional(form.debugger),
     stopAtEntry: form.stopAtEntry || undefined,
+    python: optional(form.python),
+    debugKernels: form.debugKernels.length > 0 ? form.debugKernels : undefined,
+    gpus: form.gpus.length > 0 ? form.gpus : undefined,
+    followChild: child ? Number(child) : undefined,
+    build: build ? { ...kept?.build, command: build } : undefined,
   };
 }

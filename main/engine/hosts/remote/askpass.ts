@@ -2,7 +2,7 @@ import { constants, openSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
-import { openPrompt, type Prompt } from '../../../../protocol/remote';
+import { openPrompt, type Prompt } from '../../../../protocol/machines';
 import { attached } from '../../attached';
 import type { Engine } from '../../engine';
 import type { Host } from '../host';

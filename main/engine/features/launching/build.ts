@@ -1,0 +1,68 @@
+import { createInterface } from 'node:readline';
+import { WarplensError } from '../../../../protocol/errors';
+import { type BuildState, buildState } from '../../../../protocol/launching';
+import type { LaunchTarget } from '../../../../protocol/target';
+import type { Feature } from '../../engine';
+import { pathResolver } from '../../hosts/paths';
+import type { Session } from '../../session';
+import { throttled } from '../../throttle';
+import { nameSource } from '../sources/names';
+import { BuildOutput } from './build-output';
+
+const PUBLISH_MS = 100;
+const LINES_IN_PROBLEM = 6;
+
+export const buildFeature: Feature = (engine) =>
+  engine.onSession((session) => {
+    const { target } = session;
+    engine.publish(buildState, undefined);
+    if (target.kind !== 'launch' || !target.build) return;
+    const { command, cwd = target.cwd } = target.build;
+    session.hooks.connected.unshift(() => build(session, { command, cwd }));
+  });
+
+async function build(session: Session, { command, cwd = '.' }: NonNullable<LaunchTarget['build']>): Promise<void> {
+  const { engine, host, signal } = session;
+  const folder = (await pathResolver(host))(cwd);
+  if ((await host.stat(folder))?.kind !== 'folder') {
+    const message = `The build's folder ${folder} does not exist on ${host.label}.`;
+    throw new WarplensError('not-found', message, 'Choose another folder.');
+  }
+  signal.throwIfAborted();
+  const output = new BuildOutput(folder);
+  let status: BuildState['status'] = 'running';
+  const publish = () => {
+    for (const { location } of output.lines) if (location) nameSource(session, location.file);
+    if (engine.session === session)
+      engine.publish(buildState, { command, status, lines: output.lines, omitted: output.omitted });
+  };
+  const publishSoon = throttled(PUBLISH_MS, publish);
+  session.update({ activity: 'Building' });
+  publish();
+
+  const child = host.spawn({ program: '/bin/sh', args: ['-c', `exec 2>&1\n${command}`], cwd: folder });
+  signal.addEventListener('abort', child.kill);
+  child.stdin.end();
+  for (const stream of [child.stdout, child.stderr]) {
+    createInterface({ input: stream, crlfDelay: Number.POSITIVE_INFINITY }).on('line', (line) => {
+      output.add(line);
+      publishSoon();
+    });
+  }
+  const exit = await child.exited;
+  signal.removeEventListener('abort', child.kill);
+  status = exit.code === 0 ? 'passed' : 'failed';
+  await output.settle(async (file) => (await host.stat(file).catch(() => undefined))?.kind === 'file');
+  publish();
+  if (exit.error) throw exit.error;
+  if (status === 'passed') return;
+  const errors = output.lines.filter(({ tone }) => tone === 'error').slice(0, LINES_IN_PROBLEM);
+  const shown = errors.length > 0 ? errors : output.lines.slice(-LINES_IN_PROBLEM);
+  throw new WarplensError(
+    'refused',
+    `The build failed with ${exit.signal ?? `exit code ${exit.code}`}.`,
+    'Fix what it reports, and run again.',
+    // The window has the Build panel.
+    engine.options.hasWindow ? undefined : shown.map(({ text }) => text).join('\n'),
+  );
+}
