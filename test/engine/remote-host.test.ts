@@ -82,7 +82,10 @@ describe.for(Object.keys(connections))('a host: %s', (name) => {
       stderr: 'oops\n',
       code: 3,
     });
-    expect(await run(host, { program: 'no-such-program' })).toMatchObject({ code: 127, stderr: /no-such-program/ });
+    expect(await run(host, { program: 'no-such-program' })).toMatchObject({
+      code: 127,
+      stderr: expect.stringContaining('no-such-program'),
+    });
     const ignored = /SigIgn:\s*(\w+)/.exec((await runScript(host, 'cat /proc/self/status')).stdout)[1];
     expect(BigInt(`0x${ignored}`) & 0x1006n, 'SIGINT, SIGQUIT and SIGPIPE are not ignored').toBe(0n);
 

@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { joinWords } from '../../protocol/words';
@@ -22,6 +22,18 @@ export async function freePort() {
   const { port } = server.address();
   await once(server.close(), 'close');
   return port;
+}
+
+/** The sshd processes below one. For a user other than root, each connection has two. */
+function connectionsOf(parent) {
+  const children = readdirSync('/proc').filter((name) => {
+    try {
+      return new RegExp(`^\\d+ \\(sshd[\\w-]*\\) \\S ${parent} `).test(readFileSync(`/proc/${name}/stat`, 'utf8'));
+    } catch {
+      return false;
+    }
+  });
+  return children.map(Number).flatMap((pid) => [...connectionsOf(pid), pid]);
 }
 
 /**
@@ -94,6 +106,10 @@ Host *
   return {
     env: { ...process.env, PATH: `${at('bin')}:${process.env.PATH}` },
     logins: () => log.match(/Accepted publickey/g)?.length ?? 0,
+    /** Kills this server's own connection processes, as a crash of the machine would. */
+    dropConnections() {
+      for (const pid of connectionsOf(server.pid)) process.kill(pid, 'SIGKILL');
+    },
     stop: () => void server.kill(),
   };
 }

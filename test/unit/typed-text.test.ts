@@ -1,0 +1,114 @@
+import { execFileSync } from 'node:child_process';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { BuildOutput } from '../../main/engine/features/launching/build-output';
+import { FrameReader } from '../../main/engine/hosts/remote/frames';
+import { parseEnvFile } from '../../main/engine/targets/env-file';
+import { WarplensError } from '../../protocol/errors';
+import { joinWords, splitWords } from '../../protocol/words';
+
+const SEEDED = { seed: 7, numRuns: 500 };
+const tricky = fc.string({ unit: fc.constantFrom(...'aZ_1 \t\n\'"\\$`#=;*é文') });
+
+describe('environment files', () => {
+  const parse = (text) => parseEnvFile(text, '.env');
+
+  test('are read as people write them', () => {
+    const lines = [
+      '# comment',
+      'export A=1 # why',
+      '  B = two words ',
+      'C="a # \\"b\\" $HOME"',
+      "D='x",
+      "y'",
+      'E=',
+      'F=a#b=c',
+      'G=1',
+      'unset G H',
+    ];
+    expect(parse(lines.join('\r\n'))).toEqual({
+      A: '1',
+      B: 'two words',
+      C: 'a # "b" $HOME',
+      D: 'x\ny',
+      E: '',
+      F: 'a#b=c',
+      G: null,
+      H: null,
+    });
+  });
+
+  test.for([
+    ['A=1\nsource other', /Line 2 of .env sets no variable/],
+    ['1A=x', /sets no variable/],
+    ['A="open\nB=2', /Line 1 .* never closed/],
+    ['A="x"y', /text after the closing quote/],
+    ['unset A;B', /not a variable's name/],
+    ['A\0=\x001', /not UTF-8/],
+  ])('%j is refused with its line', ([text, message]) => expect(() => parse(text)).toThrow(message));
+
+  test('give back any quoted value', () => {
+    const quoted = (value) => `"${value.replace(/["\\$`]/g, '\\$&')}"`;
+    fc.assert(
+      fc.property(tricky, (value) => parse(`export A=${quoted(value)} # note\nB=1`).A === value),
+      SEEDED,
+    );
+  });
+
+  test('of any content give variables or a clear error', () => {
+    const line = fc.tuple(fc.constantFrom('', 'A=', 'export B=', 'unset ', '__proto__='), tricky);
+    const readsOrExplains = (lines) => {
+      try {
+        return Object.keys(parse(lines.map((parts) => parts.join('')).join('\n'))).every((name) => /^\w+$/.test(name));
+      } catch (error) {
+        return error instanceof WarplensError;
+      }
+    };
+    fc.assert(fc.property(fc.array(line, { maxLength: 3 }), readsOrExplains), SEEDED);
+  });
+});
+
+test('words survive joining, for us and for a shell', () => {
+  const words = fc.sample(tricky, SEEDED);
+  expect(splitWords(joinWords(words), 'the line')).toEqual(words);
+  const printed = execFileSync('sh', ['-c', `printf '%s\\0' ${joinWords(words)}`]).toString();
+  expect(printed.split('\0').slice(0, -1)).toEqual(words);
+});
+
+test('frames are the same wherever the stream is cut', () => {
+  const payloads = fc.array(fc.string({ unit: fc.constantFrom('MA', 'R', '\n', ' ', '\0') }));
+  const roundTrip = (sent, size) => {
+    const stream = Buffer.from(sent.map((payload, at) => `${payload}MARK ${at}.out 2\n`).join(''));
+    const reader = new FrameReader('MARK');
+    const frames = [];
+    for (let at = 0; at < stream.length; at += size) frames.push(...reader.push(stream.subarray(at, at + size)));
+    expect(frames).toEqual(sent.map((text, at) => ({ channel: `${at}.out`, status: 2, payload: Buffer.from(text) })));
+  };
+  fc.assert(fc.property(payloads, fc.integer({ min: 1, max: 30 }), roundTrip), SEEDED);
+});
+
+describe('build output', () => {
+  test.for([
+    ['k.cu(12): error: identifier "x" is undefined', 'error', '/w/k.cu', 12],
+    ['/a b/k.cuh(3): warning #177-D: variable "y" was declared but never referenced', 'warning', '/a b/k.cuh', 3],
+    ['\x1b[01m../src/a.cpp:7:3:\x1b[m fatal error: b.h: No such file', 'error', '/src/a.cpp', 7],
+    ['ptxas k.ptx, line 9; error   : Unknown symbol', 'error', '/w/k.ptx', 9],
+    ['In file included from a.c:1:', undefined, '/w/a.c', 1],
+  ])('%j names its place', ([text, tone, file, line]) => {
+    const output = new BuildOutput('/w');
+    output.add(text);
+    expect(output.lines).toMatchObject([{ tone, location: { file, line } }]);
+  });
+
+  test('a flood keeps its start, its first error and its end', () => {
+    const output = new BuildOutput('/w');
+    for (let at = 0; at < 10_000; at++) output.add(at % 3000 === 2999 ? `a.c:${at}: error: x` : `line ${at}`);
+    const { lines, omitted } = output;
+    expect([lines[0].text, lines.find(({ tone }) => tone).location.line, lines.at(-1).text, omitted]).toEqual([
+      'line 0',
+      2999,
+      'line 9999',
+      8000,
+    ]);
+  });
+});
