@@ -4,8 +4,8 @@ import { decodeFrame } from '../../gdbmi/replies';
 import { isThread, type ThreadRef } from '../../protocol/coordinates';
 import { isUserSource } from '../../protocol/paths';
 import type { Frame } from '../../protocol/session';
-import { demangled } from './demangle';
 import { attached } from './attached';
+import { demangled } from './demangle';
 import type { Session } from './session';
 import type { Stop, TransactionOptions } from './stop';
 

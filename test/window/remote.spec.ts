@@ -39,9 +39,8 @@ test('a launch over ssh asks its questions in the window, and Reconnect keeps th
     await page.getByLabel('Arguments').fill('"a b"');
     await page.getByRole('button', { name: 'Load' }).click();
     await window.until('ready');
-    await window.command('Show Console');
-    await page.keyboard.type('break greeter.c:10\n');
-    await window.idle();
+    await window.console('break greeter.c:10');
+    await expect(window.panel('breakpoints')).toContainText('greeter.c:10');
     await window.step('F5');
     await window.command('Show Terminal');
     await expect(window.panel('terminal')).toContainText('[a b]');

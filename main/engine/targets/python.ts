@@ -3,7 +3,7 @@ import { WarplensError } from '../../../protocol/errors';
 import type { LaunchTarget } from '../../../protocol/target';
 import type { Host } from '../hosts/host';
 import { run } from '../hosts/run';
-import { identifyFile, identifyHeader } from './file-kind';
+import { identifyFile } from './file-kind';
 import type { Environment } from './kernel-compilers';
 
 export interface PythonLaunch {
@@ -45,12 +45,11 @@ function entryOf(args: string[], cwd: string): string {
 }
 
 async function shebangInterpreter(host: Host, path: string): Promise<string | undefined> {
-  if ((await host.stat(path))?.kind !== 'file') return undefined;
-  const start = await host.read(path, 0, 1024);
-  if (identifyHeader(start) !== 'script') return undefined;
+  if ((await identifyFile(host, path)) !== 'script') return undefined;
+  const start = Buffer.from(await host.read(path, 0, 1024)).toString();
   // pip starts a script through sh when the interpreter's path is long or has a space.
-  const [, quoted, bare] = /^'''exec' (?:["']([^"']+)["']|(\S+))/m.exec(Buffer.from(start).toString()) ?? [];
-  const firstLine = Buffer.from(start).toString().slice(2).split('\n')[0] ?? '';
+  const [, quoted, bare] = /^'''exec' (?:["']([^"']+)["']|(\S+))/m.exec(start) ?? [];
+  const firstLine = start.slice(2).split('\n')[0] ?? '';
   return [quoted ?? bare ?? '', ...firstLine.split(/\s+/)].find(isInterpreter);
 }
 
