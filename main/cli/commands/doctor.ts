@@ -1,18 +1,21 @@
 import { formatCheck, runDoctor } from '../../../protocol/doctor';
-import { withEngine } from '../headless';
+import { readConfiguration, type SessionOptions, withEngine } from '../headless';
 import { printResult, showProgress } from '../output';
-import { addMachineOptions, machineOf, type TargetOptions } from '../target-options';
+import { addConfigOptions, addMachineOptions, machineOf } from '../target-options';
 import type { Subcommand } from '.';
 
 export const doctorCommand: Subcommand = (program) =>
-  addMachineOptions(program.command('doctor'))
+  addConfigOptions(addMachineOptions(program.command('doctor')))
+    .hook('preAction', readConfiguration)
     .description('can this machine debug this program?')
     .argument('[program]', 'a program or a library to check as well')
     .option('--json', 'print one JSON object')
-    .action(async (file: string | undefined, options: TargetOptions & { json?: boolean }) => {
+    .action(async (file: string | undefined, options: SessionOptions) => {
+      const { configured } = options;
+      const named = configured?.kind === 'launch' && !configured.module ? configured.program : undefined;
       const checks = await withEngine((engine) => {
         showProgress('Checking the machine');
-        return engine.call(runDoctor, { ...machineOf(options), program: file });
+        return engine.call(runDoctor, { ...(configured ?? machineOf(options)), program: file ?? named });
       });
       printResult(options, { checks }, () => checks.flatMap(formatCheck));
       if (checks.some(({ status }) => status === 'problem')) process.exitCode = 1;

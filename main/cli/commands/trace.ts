@@ -8,9 +8,9 @@ import { openTraceFile, traceFile, writeInPieces } from '../../engine/features/t
 import { perfettoFile } from '../../engine/features/trace/perfetto';
 import { traceStandalone } from '../../engine/features/trace/standalone';
 import type { Trace } from '../../engine/features/trace/trace';
-import { type SessionOptions, targetsOf, withEngine } from '../headless';
+import { readConfiguration, type SessionOptions, targetsOf, withEngine } from '../headless';
 import { plainText } from '../output';
-import { addLaunchOptions, addMachineOptions } from '../target-options';
+import { addConfigOptions, addLaunchOptions, addMachineOptions } from '../target-options';
 import { printPieces, traceJson, traceText } from '../trace-output';
 
 interface TraceOptions extends SessionOptions {
@@ -24,7 +24,7 @@ async function obtainTrace(
   options: TraceOptions,
 ): Promise<{ trace: Trace; output?: string; seconds?: number }> {
   const usage = new WarplensError('bad-input', 'Name one program to run.', 'Give -- PROGRAM ARG..., or a saved trace.');
-  if (operands.length === 0) throw usage;
+  if (operands.length === 0 && !options.configured) throw usage;
   const [target, ...others] = targetsOf(operands, options).map((given) => targetSchema.parse(given));
   if (target?.kind === 'dump' && others.length === 0 && !options.timing)
     return { trace: await openTraceFile(target.path) };
@@ -47,7 +47,9 @@ async function obtainTrace(
 }
 
 export function traceCommand(program: Command): void {
-  addLaunchOptions(addMachineOptions(program.command('trace').description('launches, API calls and allocations')))
+  addConfigOptions(addLaunchOptions(addMachineOptions(program.command('trace'))))
+    .description('launches, API calls and allocations')
+    .hook('preAction', readConfiguration)
     .argument('[target...]', '-- PROGRAM ARG..., or a saved trace')
     .option('--timing', 'measure kernels and copies on the GPU, with CUPTI')
     .option('--perfetto <file>', 'also write the trace as JSON that Perfetto opens')

@@ -3,7 +3,7 @@ import { WarplensError } from '../../../protocol/errors';
 import type { LaunchTarget } from '../../../protocol/target';
 import type { Host } from '../hosts/host';
 import { run } from '../hosts/run';
-import { identifyFile } from './file-kind';
+import { identifyHeader } from './file-kind';
 import type { Environment } from './kernel-compilers';
 
 export interface PythonLaunch {
@@ -15,6 +15,8 @@ export interface PythonLaunch {
 }
 
 export const PROJECT_ENVIRONMENTS = ['.venv', 'venv', 'env', '.conda', '.pixi/envs/default'];
+/** Wrappers and installed commands are a few lines, so a large program costs no read. */
+const MAX_WRAPPER_BYTES = 2 ** 18;
 const CHOOSE = 'Choose an interpreter in the launch form, or with --python.';
 
 const isInterpreter = (path: string) => /^python[\d.]*[dt]?$/.test(posix.basename(path));
@@ -44,8 +46,15 @@ function entryOf(args: string[], cwd: string): string {
   return posix.resolve(cwd, args[at] === '-m' ? `python -m ${args[at + 1]}` : (args[at] ?? 'python'));
 }
 
+async function isScript(host: Host, path: string): Promise<boolean> {
+  const info = await host.stat(path);
+  return (
+    info?.kind === 'file' && info.size <= MAX_WRAPPER_BYTES && identifyHeader(await host.read(path, 0, 64)) === 'script'
+  );
+}
+
 async function shebangInterpreter(host: Host, path: string): Promise<string | undefined> {
-  if ((await identifyFile(host, path)) !== 'script') return undefined;
+  if (!(await isScript(host, path))) return undefined;
   const start = Buffer.from(await host.read(path, 0, 1024)).toString();
   // pip starts a script through sh when the interpreter's path is long or has a space.
   const [, quoted, bare] = /^'''exec' (?:["']([^"']+)["']|(\S+))/m.exec(start) ?? [];
@@ -80,7 +89,7 @@ async function findInterpreter(host: Host, named: string, cwd: string, env: Envi
     ? await firstFile(host, [named, `${named}/bin/python`, `${named}/bin/python3`])
     : ((await findOnPath(host, named, env.PATH)) ?? (await firstFile(host, [`${cwd}/${named}/bin/python`])));
   if (!path) throw new WarplensError('not-found', `There is no Python interpreter ${named} on ${host.label}.`, CHOOSE);
-  if ((await identifyFile(host, path)) === 'program' && isInterpreter(path)) return path;
+  if (isInterpreter(path) && !(await isScript(host, path))) return path;
   // cuda-gdb needs the real program behind a wrapper, such as pyenv's. Anything else must prove to be Python.
   const changes = Object.fromEntries(['PATH', 'PYENV_VERSION'].map((name) => [name, env[name] ?? null]));
   const asked = await run(host, {

@@ -3,8 +3,8 @@ import { WarplensError } from '../../../../protocol/errors';
 import { type BuildState, buildState } from '../../../../protocol/launching';
 import type { LaunchTarget } from '../../../../protocol/target';
 import type { Feature } from '../../engine';
+import type { Host } from '../../hosts/host';
 import { pathResolver } from '../../hosts/paths';
-import type { Session } from '../../session';
 import { throttled } from '../../throttle';
 import { nameSource } from '../sources/names';
 import { BuildOutput } from './build-output';
@@ -17,31 +17,42 @@ export const buildFeature: Feature = (engine) =>
     const { target } = session;
     engine.publish(buildState, undefined);
     if (target.kind !== 'launch' || !target.build) return;
-    const { command, cwd = target.cwd } = target.build;
-    session.hooks.connected.unshift(() => build(session, { command, cwd }));
+    const onState = (state: BuildState) => {
+      for (const { location } of state.lines) if (location) nameSource(session, location.file);
+      if (engine.session === session) engine.publish(buildState, state);
+    };
+    session.hooks.connected.unshift(() => {
+      session.update({ activity: 'Building' });
+      return buildFirst(session.host, target, { signal: session.signal, onState, shown: engine.options.hasWindow });
+    });
   });
 
-async function build(session: Session, { command, cwd = '.' }: NonNullable<LaunchTarget['build']>): Promise<void> {
-  const { engine, host, signal } = session;
+interface BuildOptions {
+  signal?: AbortSignal;
+  onState?(state: BuildState): void;
+  /** The user sees the output already, so a failure need not quote it. */
+  shown?: boolean;
+}
+
+/** Runs the launch's build command, if it has one. Throws if that fails. */
+export async function buildFirst(host: Host, target: LaunchTarget, options: BuildOptions = {}): Promise<void> {
+  if (!target.build) return;
+  const { command, cwd = target.cwd ?? '.' } = target.build;
+  const { signal, onState } = options;
   const folder = (await pathResolver(host))(cwd);
   if ((await host.stat(folder))?.kind !== 'folder') {
     const message = `The build's folder ${folder} does not exist on ${host.label}.`;
     throw new WarplensError('not-found', message, 'Choose another folder.');
   }
-  signal.throwIfAborted();
+  signal?.throwIfAborted();
   const output = new BuildOutput(folder);
   let status: BuildState['status'] = 'running';
-  const publish = () => {
-    for (const { location } of output.lines) if (location) nameSource(session, location.file);
-    if (engine.session === session)
-      engine.publish(buildState, { command, status, lines: output.lines, omitted: output.omitted });
-  };
+  const publish = () => onState?.({ command, status, lines: output.lines, omitted: output.omitted });
   const publishSoon = throttled(PUBLISH_MS, publish);
-  session.update({ activity: 'Building' });
   publish();
 
   const child = host.spawn({ program: '/bin/sh', args: ['-c', `exec 2>&1\n${command}`], cwd: folder });
-  signal.addEventListener('abort', child.kill);
+  signal?.addEventListener('abort', child.kill);
   child.stdin.end();
   for (const stream of [child.stdout, child.stderr]) {
     createInterface({ input: stream, crlfDelay: Number.POSITIVE_INFINITY }).on('line', (line) => {
@@ -50,7 +61,7 @@ async function build(session: Session, { command, cwd = '.' }: NonNullable<Launc
     });
   }
   const exit = await child.exited;
-  signal.removeEventListener('abort', child.kill);
+  signal?.removeEventListener('abort', child.kill);
   status = exit.code === 0 ? 'passed' : 'failed';
   await output.settle(async (file) => (await host.stat(file).catch(() => undefined))?.kind === 'file');
   publish();
@@ -62,7 +73,6 @@ async function build(session: Session, { command, cwd = '.' }: NonNullable<Launc
     'refused',
     `The build failed with ${exit.signal ?? `exit code ${exit.code}`}.`,
     'Fix what it reports, and run again.',
-    // The window has the Build panel.
-    engine.options.hasWindow ? undefined : shown.map(({ text }) => text).join('\n'),
+    options.shown ? undefined : shown.map(({ text }) => text).join('\n'),
   );
 }

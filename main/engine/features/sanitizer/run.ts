@@ -7,6 +7,7 @@ import type { Command, Host } from '../../hosts/host';
 import { resolveLaunch } from '../../targets/launch';
 import { INSTALL_SANITIZER } from '../doctor/checks';
 import { arrangeFindings } from '../findings/arrange';
+import { buildFirst } from '../launching/build';
 import { findingsOf } from './findings';
 import { parseRecords } from './records';
 
@@ -35,6 +36,7 @@ export async function runSanitizer(
   options: SanitizerOptions,
 ): Promise<SanitizerResult> {
   const { tool, timeoutSeconds } = options;
+  await buildFirst(host, target, { signal: options.signal });
   const [launch, program, scratch] = await Promise.all([
     resolveLaunch(host, target),
     findSanitizer(host, target, options.root),

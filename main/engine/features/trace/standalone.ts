@@ -7,6 +7,7 @@ import type { Engine } from '../../engine';
 import type { Host } from '../../hosts/host';
 import { runScript } from '../../hosts/run';
 import { type ResolvedLaunch, resolveLaunch } from '../../targets/launch';
+import { buildFirst } from '../launching/build';
 import { installTracer } from './install';
 import { catchUp, readHeader } from './log-file';
 import { newNotes } from './notes';
@@ -90,6 +91,7 @@ async function readBusiest(host: Host, folder: string, trace: Trace): Promise<bo
 /** Runs a program with the tracer and without the debugger. */
 export function traceStandalone(engine: Engine, target: LaunchTarget, options: StandaloneOptions) {
   const body = async (host: Host) => {
+    await buildFirst(host, target);
     const launch = await resolveLaunch(host, target);
     const info = await host.stat(launch.program);
     if (info?.kind !== 'file' || !info.executable)
