@@ -1,0 +1,58 @@
+import AxeBuilder from '@axe-core/playwright';
+import { expect, test } from '../support/window';
+
+async function violations({ page }) {
+  const found = await new AxeBuilder({ page }).setLegacyMode().analyze();
+  return found.violations.flatMap(({ id, nodes }) =>
+    nodes.map(({ html, failureSummary }) => `${id}: ${html.slice(0, 160)} ${failureSummary.slice(0, 260)}`),
+  );
+}
+
+/** Types into the palette and presses Enter, without the pointer. */
+async function choose(window, title) {
+  const { page } = window;
+  await page.keyboard.press('Control+Shift+P');
+  await expect(page.getByRole('combobox', { name: 'Type a command' })).toBeFocused();
+  await page.keyboard.insertText(title);
+  await expect(page.getByRole('option', { selected: true }).locator('span').first()).toHaveText(title);
+  await page.keyboard.press('Enter');
+  await window.idle();
+}
+
+const [width, height] = [1280, 720];
+
+for (const theme of ['Dark', 'Light']) {
+  test(`every panel is reached by keyboard, fits ${width}×${height} and passes axe: ${theme}`, async ({ open }) => {
+    test.setTimeout(600_000);
+    const window = await open();
+    const { page } = window;
+    await window.app.evaluate(
+      ({ BrowserWindow }, size) => BrowserWindow.getAllWindows()[0].setSize(...size),
+      [width, height],
+    );
+    await choose(window, `${theme} Theme`);
+    expect.soft(await violations(window), 'the start page').toEqual([]);
+    await choose(window, 'Launch…');
+    expect.soft(await violations(window), 'the launch dialog').toEqual([]);
+    await page.keyboard.press('Escape');
+    await choose(window, 'Open the Demo');
+    await window.until('stopped');
+
+    const menu = await window.app.evaluate(({ Menu }) =>
+      Menu.getApplicationMenu().items.flatMap(({ submenu }) => submenu.items.map(({ id, label }) => ({ id, label }))),
+    );
+    const panels = menu.filter(({ id }) => id?.startsWith('panel.'));
+    expect(panels.length).toBeGreaterThan(15);
+    for (const { id, label } of panels) {
+      await choose(window, label);
+      const panel = window.panel(id.slice('panel.'.length));
+      await expect.soft(panel.and(page.locator(':focus-within')), `${label} takes the keyboard`).toBeVisible();
+      expect
+        .soft(await panel.evaluate((box) => box.scrollWidth - box.clientWidth), `${label} overflows`)
+        .toBeLessThanOrEqual(1);
+      expect.soft(await violations(window), label).toEqual([]);
+      if (process.env.WARPLENS_SCREENSHOTS)
+        await page.screenshot({ path: `${process.env.WARPLENS_SCREENSHOTS}/${id}-${theme}.png` });
+    }
+  });
+}
