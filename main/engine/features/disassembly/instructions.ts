@@ -57,8 +57,7 @@ export function positionOf(instructions: Instruction[], address: string): number
   return -1;
 }
 
-/** Asks cuda-gdb nothing. */
-export const cachedCode = (session: Session, thread: Focus, address: string): Code | undefined =>
+const cachedCode = (session: Session, thread: Focus, address: string): Code | undefined =>
   cacheOf(session).find(({ owner, code }) => owner === ownerOf(thread) && positionOf(code.instructions, address) >= 0)
     ?.code;
 

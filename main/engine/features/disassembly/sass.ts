@@ -1,6 +1,6 @@
 /** Decodes the text of a SASS instruction. NVIDIA documents the opcodes but not the operands, so this errs on the wide side. */
 
-export interface AddressTerm {
+interface AddressTerm {
   /** One register, or the low and the high half of a 64-bit value. */
   registers: string[];
   scale: number;
