@@ -4,8 +4,8 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { DebuggerRecorder } from './record-debugger';
 import { isDebugger, Scrubber, scratchMark } from './scrub';
 
-/** Longer than the delay before idle work. */
-const QUIET_MS = 300;
+/** Longer than any delay before idle work, which a window has more of than an engine. */
+const QUIET_MS = process.versions.electron ? 700 : 300;
 const SETTLE_LIMIT_MS = 5000;
 
 const asText = (bytes) => Buffer.from(bytes).toString('latin1');
