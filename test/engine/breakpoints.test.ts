@@ -1,5 +1,7 @@
 import { execFileSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import {
   addBreakpoint,
@@ -12,7 +14,7 @@ import {
 } from '../../protocol/breakpoints';
 import { readConsole, runConsoleCommand } from '../../protocol/console';
 import { backgroundProblem } from '../../protocol/messages';
-import { restartSession, resume, runToLine, sessionState } from '../../protocol/session';
+import { pause, restartSession, resume, runToLine, sessionState } from '../../protocol/session';
 import { listSources, readSource } from '../../protocol/sources';
 import { evaluateExpression } from '../../protocol/variables';
 import { buildHostProgram, folderWith, lineOf, programSource, temporaryFolder } from '../support/files';
@@ -130,6 +132,35 @@ test('Restart after cuda-gdb has died keeps the breakpoints, and so does another
   const other = await launch({ settingsPath });
   expect(other.latest(breakpoints)).toMatchObject([{ condition: 'n == 4' }, { enabled: false, state: 'bound' }]);
   expect(other.latest(breakOn)).toEqual({ kernelLaunch: false, apiError: true });
+});
+
+test('a kept breakpoint follows its line through an edit', async () => {
+  const text = 'int main(void) {\n  int x = 1;\n  return x;\n}\n';
+  const edited = join(folderWith({ 'a.c': text }), 'a.c');
+  const app = buildHostProgram(edited);
+  const engine = await newEngine().open({ kind: 'launch', program: app });
+  await engine.call(addBreakpoint, { place: { kind: 'line', file: edited, line: 3 } });
+  writeFileSync(edited, `// Two more\n// lines.\n${text}`);
+  execFileSync('gcc', ['-g', edited, '-o', app]);
+  await engine.call(restartSession);
+  expect((await engine.halted()).selection.frame.line).toBe(5);
+});
+
+test('changes made while a log point fires without pause never show as a stop', async () => {
+  const engine = await launch({}, ['spin']);
+  await engine.call(addBreakpoint, { place: at('square'), logMessage: 'log {n}' });
+  await engine.call(resume, { action: 'continue' });
+  const stops = [];
+  engine.session.on('stopped', ({ info }) => stops.push(info.description));
+  for (let round = 0; round < 40; round++) {
+    const { id } = await engine.call(addBreakpoint, { place: at('twice') });
+    await setTimeout(round % 7);
+    await engine.call(removeBreakpoints, { ids: [id] });
+  }
+  await expect.poll(() => logged(engine)).not.toEqual([]);
+  expect(stops).toEqual([]);
+  await engine.call(pause);
+  expect((await engine.halted()).status).toBe('stopped');
 });
 
 test('the list follows the console', async () => {

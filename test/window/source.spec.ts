@@ -68,7 +68,7 @@ test('breakpoints, values and steps in a host program', async ({ open }) => {
     await expect(() => expect(readFileSync(`${folder}/editor.args`, 'utf8')).toBe(`${file} ${after + 1}\n`)).toPass();
     await page.keyboard.press('Control+F');
     await source.root.getByRole('textbox', { name: 'Find' }).fill('square(');
-    await expect(source.root.locator('.matchesCount')).toContainText('of 5');
+    await expect(source.root.locator('.matchesCount')).toContainText('of 6');
     await window.screenshot('source-find');
     await page.keyboard.press('Escape');
     const axe = new AxeBuilder({ page }).setLegacyMode().include('.source-panel').include('[data-panel="breakpoints"]');

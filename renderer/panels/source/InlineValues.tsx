@@ -44,7 +44,7 @@ export function InlineValues({ editor, tab }: LayerProps) {
   const session = useSession();
   const line = selectedLineIn(tab, session);
   // Where the text no longer matches the program, a name on a line may be another variable.
-  const { data, stale } = useQuery(listVariables, line && !tab.outdated ? selectedScope(session) : undefined, {
+  const { data, stale } = useQuery(listVariables, line && !tab.checked?.outdated ? selectedScope(session) : undefined, {
     delayMs: DELAY_MS,
   });
   const fresh = stale ? undefined : data;

@@ -2,6 +2,7 @@ import { useLayoutEffect, useMemo } from 'react';
 import { type SessionState, sessionState } from '../../../protocol/session';
 import { useTopic } from '../../core/bridge';
 import { type LayerProps, onLine, useDecorations } from './layer';
+import { type Editor, LINE_HEIGHT } from './monaco';
 import { holds, type Tab, useTabs } from './tabs';
 
 const MARKS = {
@@ -12,6 +13,9 @@ const MARKS = {
 type Mark = keyof typeof MARKS;
 
 const IMMEDIATELY = 1;
+
+/** A file that is reloaded stays where the user has scrolled it to. */
+const served = new WeakSet<object>();
 
 const mark = (kind: Mark, line: number) =>
   onLine(line, {
@@ -43,17 +47,36 @@ export function Position({ editor, tab }: LayerProps) {
     ),
   );
   useLayoutEffect(() => {
-    if (!wanted) return;
+    if (!wanted || served.has(wanted)) return;
+    served.add(wanted);
     editor.setPosition({ lineNumber: wanted.line, column: 1 });
     editor.revealLineInCenterIfOutsideViewport(wanted.line, IMMEDIATELY);
   }, [editor, wanted]);
+  useLayoutEffect(() => keepCursorOnView(editor), [editor]);
   useLayoutEffect(() => {
     const root = editor.getContainerDomNode().closest<HTMLElement>('.source-panel');
     if (!line || !root) return;
+    // Monaco draws the mark in the frame that is already asked for. Forcing it now would hold up the other panels.
     root.dataset.currentLine = String(line);
     return () => {
       delete root.dataset.currentLine;
     };
   }, [editor, line]);
   return null;
+}
+
+/** A banner that comes late would push the line out, and a hidden editor has no height in which to centre it. */
+function keepCursorOnView(editor: Editor): () => void {
+  let { height } = editor.getLayoutInfo();
+  const subscription = editor.onDidLayoutChange((layout) => {
+    const line = editor.getPosition()?.lineNumber ?? 1;
+    const offset = editor.getTopForLineNumber(line) - editor.getScrollTop();
+    const wasHidden = height < LINE_HEIGHT;
+    const wasOnView = -LINE_HEIGHT < offset && offset < Math.max(height, LINE_HEIGHT);
+    const resized = layout.height !== height;
+    height = layout.height;
+    if (!resized || !wasOnView || height < LINE_HEIGHT) return;
+    editor[wasHidden ? 'revealLineInCenter' : 'revealLineInCenterIfOutsideViewport'](line, IMMEDIATELY);
+  });
+  return () => subscription.dispose();
 }

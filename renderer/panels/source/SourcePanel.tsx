@@ -25,7 +25,7 @@ export default function SourcePanel() {
       <TabBar />
       <Slot name="sourceBanner" />
       <FrameWithoutSource />
-      {tab?.outdated && (
+      {tab?.checked?.outdated && (
         <Notice>{baseName(tab.file)} is newer than the program, so its lines may be off. Build and restart.</Notice>
       )}
       {!tab && <Empty>Shows the source where the program stops. Ctrl+P opens any of its files.</Empty>}

@@ -1,7 +1,7 @@
 import { useContext, useEffect } from 'react';
 import { threadKey } from '../../../protocol/coordinates';
 import { type SessionState, sessionState } from '../../../protocol/session';
-import { entrySource, sourceRevision } from '../../../protocol/sources';
+import { entrySource } from '../../../protocol/sources';
 import { call, latest, listen, useTopic } from '../../core/bridge';
 import { PanelVisible } from '../../core/query';
 import { closeAllTabs, frontTab, openTab, refreshTab, useTabs } from './tabs';
@@ -40,25 +40,27 @@ export function useFollowSelection(): void {
   }, []);
 }
 
-/** Keeps the file in front as it is on the disk. */
+/** Keeps the file in front as it is on the disk. A missing one takes a search, so that waits until the user comes back. */
 export function useReloading(): void {
   const visible = useContext(PanelVisible);
   const file = useTabs((tabs) => tabs.recent[0]);
+  const found = useTabs((tabs) => frontTab(tabs)?.source !== undefined);
   const sessionId = useTopic(sessionState, (session) => (session?.status === 'starting' ? undefined : session?.id));
-  const revision = useTopic(sourceRevision);
-  // biome-ignore lint/correctness/useExhaustiveDependencies: locating one file may have found this one
   useEffect(() => {
     if (!visible || !file || !sessionId) return;
-    let timer: number | undefined;
-    let ended = false;
+    let checking = false;
     const check = async () => {
+      if (checking) return;
+      checking = true;
       await refreshTab(file);
-      if (!ended) timer = setTimeout(check, CHECK_MS);
+      checking = false;
     };
     void check();
+    const timer = found ? setInterval(check, CHECK_MS) : undefined;
+    addEventListener('focus', check);
     return () => {
-      ended = true;
-      clearTimeout(timer);
+      clearInterval(timer);
+      removeEventListener('focus', check);
     };
-  }, [visible, file, sessionId, revision]);
+  }, [visible, file, found, sessionId]);
 }

@@ -96,6 +96,7 @@ export const createEditor = (element: HTMLElement): Editor =>
     // A blinking cursor repaints an idle window.
     cursorBlinking: 'solid',
     renderLineHighlightOnlyWhenFocus: true,
+    cursorSurroundingLines: 2,
     scrollBeyondLastLine: false,
     overviewRulerLanes: 0,
     overviewRulerBorder: false,

@@ -13,7 +13,8 @@ export interface Tab {
   /** Undefined for a file that is missing or has a `problem`. */
   source?: SourceText;
   problem?: Problem;
-  outdated?: boolean;
+  /** Of the last look at the disk. */
+  checked?: { version: string; outdated: boolean };
 }
 
 interface Tabs {
@@ -64,6 +65,8 @@ function bringForward(file: string, line: number | undefined): void {
 export async function openTab(name: string, line?: number): Promise<void> {
   const request = ++requests;
   const open = useTabs.getState().tabs.find((tab) => holds(tab, name));
+  // Its code may have been loaded since.
+  if (open?.problem) void refreshTab(open.file);
   if (open) return bringForward(open.file, line);
   const content = await read(name);
   if (request !== requests) return;
@@ -80,7 +83,7 @@ export async function refreshTab(file: string): Promise<void> {
   const status = await call(checkSource, { file }).catch(() => 'unknown' as const);
   const tab = useTabs.getState().tabs.find((other) => other.file === file);
   if (!tab || status === 'unknown') return;
-  const outdated = status?.outdated ?? false;
-  if (status?.version !== tab.source?.version) update(file, { ...(await read(file)), outdated });
-  else if (outdated !== (tab.outdated ?? false)) update(file, { outdated });
+  const changed = status?.version !== (tab.source ?? tab.checked)?.version;
+  if (changed || status?.outdated !== tab.checked?.outdated)
+    update(file, { ...(changed && (await read(file))), checked: status });
 }

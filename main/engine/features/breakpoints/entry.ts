@@ -7,6 +7,8 @@ export interface Entry {
   id: number;
   place: Breakpoint['place'];
   options: BreakpointOptions;
+  /** What its line said, by which it is found again after an edit. */
+  lineText?: string;
   code?: CodeKind;
   /** Undefined while cuda-gdb does not hold it. */
   report?: Report;

@@ -15,14 +15,13 @@ import { WarplensError } from '../../../../protocol/errors';
 import { attached } from '../../engine';
 import { ignoreRefusal } from '../../focus';
 import type { Session } from '../../session';
-import { sourceLines } from '../sources/lookup';
-import { codeKindAt } from './code-kind';
 import { explainCondition, instructionAt, placeArguments } from './commands';
 import { type Entry, hasStandIn, ownLocations, toBreakpoint } from './entry';
 import { fullCondition } from './options';
 import { decodeReport, type Report } from './report';
+import { followEdits, readPlace } from './source-text';
 
-const storedBreakpoint = breakpointOptions.extend({ place: placeSchema });
+const storedBreakpoint = breakpointOptions.extend({ place: placeSchema, lineText: z.string().optional() });
 const PLAIN: BreakpointOptions = { enabled: true };
 
 /** A session's breakpoints: what the user wants, kept in step with cuda-gdb and with the settings file. */
@@ -64,15 +63,17 @@ export class BreakpointTable {
     store.reload();
     for (const item of store.get(this.storeKey, z.array(z.unknown()), []).slice(0, MAX_BREAKPOINTS)) {
       const { data } = storedBreakpoint.safeParse(item);
-      if (data) this.entries.push(this.newEntry(data.place, breakpointOptions.parse(data)));
+      if (data)
+        this.entries.push({ ...this.newEntry(data.place, breakpointOptions.parse(data)), lineText: data.lineText });
     }
     this.saved = JSON.stringify(this.kept());
     this.publish();
   }
 
   async insertAll(): Promise<void> {
+    await Promise.all(this.entries.map((entry) => followEdits(this.session, entry)));
     await Promise.all(this.entries.map((entry) => this.insertOrNote(entry)));
-    this.publish();
+    this.commit();
   }
 
   /** Changes run one at a time. A running program is paused for each, unseen. */
@@ -201,7 +202,7 @@ export class BreakpointTable {
   private kept() {
     return this.entries
       .filter(({ place, report }) => place.kind !== 'other' && !report?.temporary)
-      .map(({ place, options }) => ({ place, ...options }));
+      .map(({ place, lineText, options }) => ({ place, lineText, ...options }));
   }
 
   private save(): void {
@@ -243,12 +244,7 @@ export class BreakpointTable {
   }
 
   private async classify(entry: Entry): Promise<void> {
-    const { place, report } = entry;
-    const { file, line } = (place.kind === 'line' ? place : report?.locations.find(({ use }) => use !== 'off')) ?? {};
-    if (!file || !line || place.kind === 'instruction' || place.kind === 'other') return;
-    const lines = await sourceLines(this.session, file);
-    const code = lines && codeKindAt(file, lines, line);
-    if (place.kind === 'line' || code?.kind === 'device') entry.code = code;
+    await readPlace(this.session, entry);
     entry.wasBound &&= ownLocations(entry, this.started).length > 0;
   }
 
