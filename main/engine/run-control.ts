@@ -24,6 +24,8 @@ const COMMANDS: Record<ResumeAction, string> = {
 
 /** A `continue` typed in the console makes cuda-gdb deaf to `-exec-interrupt`; after this long, signal the program. */
 const INTERRUPT_MS = 500;
+/** An interrupt that another stop has overtaken arrives as soon as the program goes on. After this long, it is not ours. */
+const LATE_INTERRUPT_MS = 1000;
 /** How long a change that needs a paused program waits for a step to end by itself. */
 const STEP_GRACE_MS = 500;
 
@@ -51,6 +53,9 @@ export class RunControl {
   /** Work that waits for the program to stop, and whether it was stopped only for that. */
   private paused: { run(): Promise<void> }[] = [];
   private pausedQuietly = false;
+  /** Interrupts that were sent and have not stopped the program. */
+  private owedInterrupts = 0;
+  private wentOnAt = 0;
 
   constructor(private readonly session: Session) {
     this.line = {
@@ -157,8 +162,13 @@ export class RunControl {
     const exit = decodeExit(fields);
     if (exit) return this.exited(exit);
     this.endStop();
-    const details = decodeStop(fields, expected);
-    const quiet = this.pausedQuietly && details.reason === 'pause';
+    if (Date.now() - this.wentOnAt > LATE_INTERRUPT_MS && expected !== 'pause') this.owedInterrupts = 0;
+    const details = decodeStop(fields, expected ?? (this.owedInterrupts > 0 ? 'pause' : undefined));
+    if (details.reason === 'pause' && this.owedInterrupts > 0) this.owedInterrupts--;
+    const late =
+      !expected && text(fields, 'signal-name') === 'SIGINT' && (this.lastAction ?? 'continue') === 'continue';
+    const quiet = details.reason === 'pause' && (this.pausedQuietly || late);
+    const userPaused = expected === 'pause' && !this.pausedQuietly;
     this.pausedQuietly = false;
     this.expected = undefined;
     const halt = ++this.halts;
@@ -173,7 +183,7 @@ export class RunControl {
     const verdict = quiet ? 'resume' : await this.filtered(stop);
     if (this.stop !== stop) return;
     if (verdict === 'arrived') Object.assign(info, { breakpoint: undefined }, decodeStop({}, undefined));
-    if (verdict && verdict !== 'arrived' && this.expected !== 'pause') {
+    if (verdict && verdict !== 'arrived' && !userPaused && this.expected !== 'pause') {
       this.markRunning();
       await this.line.scheduler.run({ priority: 'control' }, async () => {
         if (verdict !== 'resume') await this.line.focus.moveTo(this.tracked, verdict.scope);
@@ -199,6 +209,7 @@ export class RunControl {
   private go(command: string): Promise<MiReply> {
     this.allowCalls(true);
     this.line.focus.assume(undefined);
+    this.wentOnAt = Date.now();
     return this.line.send(command);
   }
 
@@ -238,6 +249,7 @@ export class RunControl {
       delay(INTERRUPT_MS, 0, { ref: false }),
     ]);
     if (this.halts !== halts || this.session.state.status !== 'running') return;
+    this.owedInterrupts++;
     const answered = this.line
       .send('-exec-interrupt')
       .catch(ignoreRefusal)
