@@ -146,7 +146,7 @@ test('a kept breakpoint follows its line through an edit', async () => {
   expect((await engine.halted()).selection.frame.line).toBe(5);
 });
 
-test('changes made while a log point fires without pause never show as a stop', async () => {
+test('changes made while a log point fires without pause never show as a stop, and no Pause is lost', async () => {
   const engine = await launch({}, ['spin']);
   await engine.call(addBreakpoint, { place: at('square'), logMessage: 'log {n}' });
   await engine.call(resume, { action: 'continue' });
@@ -159,8 +159,14 @@ test('changes made while a log point fires without pause never show as a stop', 
   }
   await expect.poll(() => logged(engine)).not.toEqual([]);
   expect(stops).toEqual([]);
-  await engine.call(pause);
-  expect((await engine.halted()).status).toBe('stopped');
+
+  for (let round = 0; round < 10; round++) {
+    await engine.call(pause);
+    expect((await engine.halted()).stop.reason).toMatch(/pause|breakpoint/);
+    await engine.call(resume, { action: 'continue' });
+    await setTimeout(round);
+  }
+  expect(stops).toHaveLength(10);
 });
 
 test('the list follows the console', async () => {
