@@ -25,5 +25,5 @@ export function breakpointTerms({ place, locations, condition, only, hitCount, l
 export function breakpointStatus({ enabled, state, reason, locations }: Breakpoint): string {
   if (!enabled) return 'Disabled.';
   if (state === 'bound') return locations.length > 1 ? `Bound at ${locations.length} locations.` : 'Bound.';
-  return `${state === 'waiting' ? 'Waiting' : 'Cannot bind'}. ${reason}`;
+  return state === 'waiting' ? `Waiting. ${reason}` : (reason ?? '');
 }

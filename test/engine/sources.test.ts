@@ -113,7 +113,7 @@ test('only files that the session names, or that the user picks, can be read', a
   expect((await engine.call(readSource, { file })).text).toBe('private');
   await expect(engine.call(openInEditor, { file, line: 1 })).rejects.toThrow(/no-such-editor was not found/);
 
-  writeFileSync(notes, Buffer.from('\ufeffé\r\n', 'utf16le'));
+  writeFileSync(notes, '\ufeffé\r\n');
   expect((await engine.call(readSource, { file })).text).toBe('é\r\n');
   writeFileSync(notes, Buffer.alloc(8));
   await expect(engine.call(readSource, { file })).rejects.toThrow(/not text/);

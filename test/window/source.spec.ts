@@ -75,6 +75,26 @@ test('breakpoints, values and steps in a host program', async ({ open }) => {
     expect((await axe.analyze()).violations).toEqual([]);
   });
 
+  await test.step('waiting, bound and cannot-bind look different, and the last says why', async () => {
+    for (const place of ['late', 'sums.cpp:99']) {
+      await page.keyboard.press('Control+B');
+      await page.getByLabel('Function or line', { exact: true }).fill(place);
+      await page.keyboard.press('Enter');
+      await expect(page.getByRole('dialog')).toHaveCount(0);
+    }
+    await expect(rowsOf(window)).toHaveText([/1 hit\s*bound/, /late\s*waiting/, /cannot bind/, /no such line/]);
+    const icons = await rowsOf(window)
+      .locator('input + .codicon')
+      .evaluateAll((all) => all.map(({ classList }) => classList[1]));
+    expect(new Set(icons).size).toBe(3);
+    await window.screenshot('breakpoints', window.panel('breakpoints'));
+    for (const left of [2, 1]) {
+      await window.panel('breakpoints').getByRole('grid').press('End');
+      await page.keyboard.press('Delete');
+      await expect(rowsOf(window)).toHaveCount(left);
+    }
+  });
+
   await test.step('a changed source reloads, with a warning', async () => {
     appendFileSync(file, '// <b>edited</b>\n');
     await expect(source.root.getByRole('status')).toContainText('sums.cpp is newer than the program');

@@ -44,9 +44,9 @@ export const REJECTED_CONDITION = 'Its condition is not valid there: check the s
 
 function obstacle({ refusal, conditionRejected, diagnosis, code }: Entry): string | undefined {
   if (conditionRejected) return REJECTED_CONDITION;
-  if (code?.kind === 'past-the-end') return 'The file has no such line.';
+  if (code?.kind === 'past-the-end') return 'It cannot bind: the file has no such line.';
   if (code?.kind === 'host-python')
-    return 'This line of Python runs on the host, where cuda-gdb cannot stop. Lines of Triton and Numba kernels can.';
+    return 'It cannot bind: this line of Python runs on the host. cuda-gdb stops only in kernels, such as those of Triton and Numba.';
   return refusal ?? diagnosis;
 }
 

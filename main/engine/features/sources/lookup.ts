@@ -112,9 +112,7 @@ export async function readFound({ host, path, info }: FoundSource): Promise<stri
       'Open it in your editor, or use the disassembly.',
     );
   }
-  const bytes = await host.read(path, 0, info.size);
-  const byteOrder = { ÿþ: 'utf-16le', þÿ: 'utf-16be' }[String.fromCharCode(...bytes.subarray(0, 2))];
-  const content = new TextDecoder(byteOrder).decode(bytes);
+  const content = new TextDecoder().decode(await host.read(path, 0, info.size));
   if (content.includes('\0')) throw new WarplensError('bad-input', `${path} is not text.`, 'Locate the source file.');
   return content;
 }
