@@ -134,7 +134,11 @@ function linearity(result: SweepResult, cells: number[], finite: number[], allow
   );
   if (exceptions.length > allowed) return undefined;
   const hexadecimal = textOf(result, finite[0] ?? 0)?.startsWith('0x');
-  return { pattern: `linear in ${used.join(', ')}`, formula: formulaOf(offset, slopes, hexadecimal), exceptions };
+  return {
+    pattern: `linear in ${used.join(', ')}`,
+    formula: formulaOf(!whole && Math.abs(offset) < FLOAT_ERROR * scale ? 0 : offset, slopes, hexadecimal),
+    exceptions,
+  };
 }
 
 function formulaOf(offset: number, slopes: number[], hexadecimal = false): string {

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { cellOfThread, LANE_STATES, threadCensus } from '../../protocol/census';
 import { formatRange } from '../../protocol/thread-ranges';
 import { gpu } from '../support/engine';
+import { casePath, lineOf } from '../support/files';
 import { newEngine } from '../support/vitest';
 
 async function censusOf(dump) {
@@ -50,4 +51,19 @@ test('threads that have exited are not counted', async () => {
     { count: 1, line: 30, example: gpu(2, 37), faulted: { names: ['Warp Assert'] } },
   ]);
   expect(census.stateOf.filter(Boolean)).toHaveLength(1);
+});
+
+test('several kernels, clusters, and a vast grid that costs only what is resident', async () => {
+  const census = await censusOf('scopes');
+  const kernels = [...new Set(census.blocks.map(({ kernel }) => kernel))];
+  expect(kernels.map(({ name, grid, cluster }) => [name, grid, cluster])).toEqual([
+    ['vast', [2 ** 31 - 1, 1, 1], undefined],
+    ['names', [4, 2, 2], [2, 1, 1]],
+  ]);
+  expect(census.cells).toBe(116 * 32 + 16 * 64);
+  expect(census.groups[1]).toMatchObject({
+    count: 16 * 24,
+    line: lineOf(casePath('scopes.cu'), 'barrier'),
+    waiting: 'barrier',
+  });
 });

@@ -33,13 +33,16 @@ test('the map, the lines, values across threads, strips and pins of frozen', asy
       /32\s*line 35\s*faulted/,
     ]);
     await expect(readout(map)).toContainText(/block \(2,0,0\), thread \(0,0,0\).*frozen.cu:35 in reduce · faulted/);
+    const gutter = window.panel('source').locator('.gutter-count');
+    await expect(gutter).toHaveText(['864', '128', '32']);
+    expect(await gutter.evaluateAll((counts) => counts.map((count) => count.dataset.line))).toEqual(['38', '21', '35']);
     await window.screenshot('window');
     await map.getByRole('application').focus();
     for (const key of ['ArrowDown', 'ArrowRight']) await page.keyboard.press(key);
     await expect(readout(map)).toContainText(/block \(2,0,0\), thread \(33,0,0\).*frozen.cu:21 in wait_for/);
     await expect(window.panel('stack')).toContainText('wait_for');
     await page.keyboard.press('Enter');
-    await window.screenshot('map-zoomed', map);
+    await window.screenshot('map-zoomed');
     // The focused block now fills the width, so its third warp is just below the middle.
     const { width, height } = await map.getByRole('application').boundingBox();
     await map.getByRole('application').click({ position: { x: width / 2 + 3, y: height / 2 + width / 32 } });
@@ -48,6 +51,15 @@ test('the map, the lines, values across threads, strips and pins of frozen', asy
     await expect(readout(map)).toContainText(
       /block \(2,0,0\), thread \(80,0,0\).*frozen.cu:38 in reduce · at a barrier/,
     );
+    await page.keyboard.press('ArrowUp');
+    await expect(readout(map)).toContainText('thread (48,0,0)');
+    await window.panel('source').locator('.monaco-editor').hover();
+    await expect(async () => {
+      await page.mouse.wheel(0, -150);
+      await expect(window.panel('source')).toContainText(/this\swarp's\slanes\s1–31\sodd/, { timeout: 500 });
+    }).toPass();
+    await window.screenshot('divergence');
+    await page.keyboard.press('ArrowDown');
     await page.keyboard.press('0');
     await expectAccessible(window, 'map');
   });
@@ -70,7 +82,7 @@ test('the map, the lines, values across threads, strips and pins of frozen', asy
     await ask(window, 'Expression across threads', 'square');
     await across.getByRole('button', { name: 'Sort by value' }).click();
     await across.getByRole('button', { name: 'Sort by value' }).click();
-    await expect(across.getByRole('row').first()).toHaveText(/\(127,0,0\)\s*16129/);
+    await expect(across.getByRole('row').first()).toHaveText(/^127\s*16129/);
     await window.screenshot('across-block');
     await expectAccessible(window, 'across');
     await across.getByLabel('Threads to read').selectOption('warp');
@@ -129,4 +141,28 @@ test('a hang shows its spinners and its waiters', async ({ open }) => {
   await window.until('stopped');
   await expect(legend(window.panel('map')).getByRole('button')).toHaveText([/96\s*line 47\s*barrier/, /32\s*line 45/]);
   await window.screenshot('hang');
+});
+
+test('two kernels, clusters and a grid of 2³¹ blocks, in a small window', async ({ open }) => {
+  const window = await open([dumpPath('scopes')]);
+  const map = window.panel('map');
+  await window.until('stopped');
+  await expect(legend(map).getByRole('button')).toHaveText([
+    /1,432\s*line 7/,
+    /384\s*line 51\s*barrier/,
+    /8\s*line 60\s*faulted/,
+  ]);
+  await window.screenshot('kernels', map);
+  await window.page.getByRole('tab', { name: 'GPU Map' }).dblclick();
+  await window.screenshot('kernels-large', map);
+  await map.getByLabel('Colour by').selectOption('value');
+  await ask(window, 'Expression to colour by', 'ripple');
+  await expect(legend(map)).toContainText(/min\s*0\s*max\s*434/);
+  await window.screenshot('kernels-value', map);
+  await window.page.getByRole('tab', { name: 'GPU Map' }).dblclick();
+  await window.app.evaluate(({ BrowserWindow }) => BrowserWindow.getAllWindows()[0].setSize(1280, 720));
+  await ask(window, 'Expression across threads', 'threadIdx.x');
+  await expect(legend(window.panel('across'))).toContainText('linear in threadIdx.x');
+  expect((await map.getByRole('application').boundingBox()).height).toBeGreaterThan(60);
+  await window.screenshot('small');
 });

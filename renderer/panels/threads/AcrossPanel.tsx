@@ -7,9 +7,9 @@ import { showAcrossThreads, useIntent } from '../../core/intents';
 import { useSession } from '../../core/session';
 import { Empty, NeedsStop, QueryStatus } from '../../widgets/Status';
 import { byValue } from './colourings';
-import { usePalette } from './colours';
 import { ExpressionInput } from './ExpressionInput';
 import { ValueLegend } from './Legends';
+import { usePalette } from './palette';
 import { CellValue, Whereabouts } from './Readout';
 import { sweepSections } from './sections';
 import { ThreadCanvas } from './ThreadCanvas';
@@ -71,7 +71,11 @@ function Values({ sweep, stale }: { sweep: Sweep; stale: boolean }) {
     (sections[0]?.width ?? 0) >= 4 * (sections[0]?.height ?? 0) &&
     outline.count > 32;
   return (
-    <div className={`across ${squat ? 'squat' : ''} ${stale ? 'stale' : ''}`}>
+    <div
+      className={`across ${squat ? 'squat' : ''} ${stale ? 'stale' : ''}`}
+      data-read={sweep.result.read}
+      data-total={outline.total}
+    >
       <ValueLegend sweep={sweep} focus={focus} />
       <div className="across-views">
         <ThreadCanvas

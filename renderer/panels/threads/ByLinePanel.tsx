@@ -10,8 +10,8 @@ import { List } from '../../widgets/List';
 import { Name } from '../../widgets/Name';
 import { CensusView } from './CensusView';
 import { useCensus } from './census-store';
-import { groupColour, usePalette } from './colours';
 import { Swatch } from './Legends';
+import { groupColour, usePalette } from './palette';
 import { pinMenuItem } from './pins';
 
 /** Of each group, until the user asks for the rest. */

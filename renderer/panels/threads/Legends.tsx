@@ -8,7 +8,7 @@ import { IconButton } from '../../widgets/Icon';
 import { Link } from '../../widgets/Links';
 import { useCensus } from './census-store';
 import { scaleEnds } from './colourings';
-import { cssOf, groupColour, type Pixel, usePalette } from './colours';
+import { cssOf, groupColour, type Pixel, usePalette } from './palette';
 import type { Sweep } from './use-sweep';
 
 const LINES_IN_LEGEND = 6;

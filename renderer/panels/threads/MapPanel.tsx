@@ -1,6 +1,7 @@
 import { useMemo, useRef, useState } from 'react';
 import { z } from 'zod';
 import { type Census, cellOfThread, type LineGroup } from '../../../protocol/census';
+import { WARP_SIZE } from '../../../protocol/coordinates';
 import { findThreads, useIntent } from '../../core/intents';
 import { usePreference } from '../../core/preferences';
 import { useSession } from '../../core/session';
@@ -8,9 +9,9 @@ import { QueryStatus } from '../../widgets/Status';
 import { CensusView } from './CensusView';
 import { useCensus } from './census-store';
 import { byLine, byMatch, byState, byValue, unread } from './colourings';
-import { usePalette } from './colours';
 import { ExpressionInput } from './ExpressionInput';
 import { LineLegend, MatchLegend, StateLegend, ValueLegend } from './Legends';
+import { usePalette } from './palette';
 import { CellValue, Standing, Whereabouts } from './Readout';
 import { gridSections, smSections } from './sections';
 import { ThreadCanvas } from './ThreadCanvas';
@@ -118,7 +119,7 @@ function GpuMap({ census, stale, bySm, mode, sweep }: GpuMapProps) {
       isLive={(cell) => census.stateOf[cell] !== 0}
       describe={(cell) => (
         <>
-          <Whereabouts roster={census} cell={cell} />
+          <Whereabouts roster={census} cell={cell} slot={census.slotOf[Math.floor(cell / WARP_SIZE)]} />
           <div className="row">
             {sweep && census.stateOf[cell] !== 0 && <CellValue sweep={sweep} cell={cell} />}
             <Standing census={census} cell={cell} />

@@ -6,15 +6,13 @@ import { ValueText } from '../../widgets/ValueText';
 import { STATE_NAMES } from './Legends';
 import type { Sweep } from './use-sweep';
 
-export function Whereabouts({ roster, cell }: { roster: Roster; cell: number }) {
-  const { firstCell, sm } = blockOfCell(roster, cell);
+/** `slot` is the warp's number in its SM. */
+export function Whereabouts({ roster, cell, slot = -1 }: { roster: Roster; cell: number; slot?: number }) {
+  const hardware = `SM ${blockOfCell(roster, cell).sm}, warp ${slot}, lane ${cell % WARP_SIZE}`;
   return (
     <div className="ellipsis">
       {formatThread(threadOfCell(roster, cell))}
-      <span className="muted">
-        {' '}
-        · lane {cell % WARP_SIZE} of the block's warp {Math.floor((cell - firstCell) / WARP_SIZE)} · SM {sm}
-      </span>
+      {slot >= 0 && <span className="muted"> · {hardware}</span>}
     </div>
   );
 }

@@ -15,9 +15,10 @@ import { focusThread, useSession } from '../../core/session';
 import { openContextMenu } from '../../widgets/ContextMenu';
 import { type Size, useCanvas, useSize } from '../../widgets/canvas';
 import { IconButton } from '../../widgets/Icon';
+import { useWheel } from '../../widgets/wheel';
 import type { Colouring } from './colourings';
-import { usePalette } from './colours';
 import { makePicture, paint } from './paint';
+import { usePalette } from './palette';
 import { pinMenuItem } from './pins';
 import { boxesOfCells, boxOfCell, cellAtPoint, layOut, neighbourCell, tileAtPoint } from './scene';
 import type { Section } from './sections';
@@ -72,11 +73,8 @@ export function ThreadCanvas({
   const [chosen, choose] = useState<{ shape: string; view?: View }>({ shape });
   const whole = useMemo(() => wholeView(scene, size), [scene, size]);
   const view = (chosen.shape === shape && chosen.view) || whole;
-  const moveView = useCallback(
-    (move: (from: View) => View | undefined) =>
-      choose((old) => ({ shape, view: move((old.shape === shape && old.view) || whole) })),
-    [shape, whole],
-  );
+  const moveView = (move: (from: View) => View | undefined) =>
+    choose((old) => ({ shape, view: move((old.shape === shape && old.view) || whole) }));
 
   const thread = useSession()?.selection?.thread;
   const focus = useMemo(() => (thread?.kind === 'gpu' ? cellOfThread(roster, thread) : undefined), [roster, thread]);
@@ -108,17 +106,9 @@ export function ThreadCanvas({
     if (box && view !== whole) moveView((from) => revealing(from, box, size));
   }, [focus]);
 
-  // React's own wheel listener is passive.
-  useEffect(() => {
-    const element = canvas.current;
-    const zoom = (event: WheelEvent) => {
-      event.preventDefault();
-      const { offsetX, offsetY, deltaY } = event;
-      moveView((from) => zoomed(from, WHEEL_ZOOM ** -deltaY, offsetX, offsetY, scene, size));
-    };
-    element?.addEventListener('wheel', zoom, { passive: false });
-    return () => element?.removeEventListener('wheel', zoom);
-  }, [moveView, scene, size]);
+  useWheel(canvas, ({ offsetX, offsetY, deltaY }) =>
+    moveView((from) => zoomed(from, WHEEL_ZOOM ** -deltaY, offsetX, offsetY, scene, size)),
+  );
 
   /** Where the keys have got to, which may be ahead of the focus that the debugger has confirmed. */
   const cursor = useRef<number>(undefined);

@@ -1,6 +1,6 @@
 import { useMemo, useState } from 'react';
-import { threadOfCell } from '../../../protocol/census';
-import { formatDim3, volume } from '../../../protocol/coordinates';
+import { blockOfCell, threadOfCell } from '../../../protocol/census';
+import { volume } from '../../../protocol/coordinates';
 import { foldName } from '../../../protocol/names';
 import type { SweepOutline, SweepResult } from '../../../protocol/sweep';
 import { copyText } from '../../../protocol/window';
@@ -10,6 +10,7 @@ import { Icon } from '../../widgets/Icon';
 import { List } from '../../widgets/List';
 import { pinMenuItem } from './pins';
 import { CellValue } from './Readout';
+import { indexText } from './sections';
 import type { Sweep } from './use-sweep';
 
 type Column = 'Thread' | 'Value';
@@ -52,22 +53,23 @@ export function ValueTable({ sweep, focus }: { sweep: Sweep; focus?: number }) {
   const manyBlocks = result.outline.blocks.length > 1;
   const current = useMemo(() => (focus === undefined ? -1 : rows.indexOf(focus)), [rows, focus]);
 
-  const heading = (column: Column, text: string) => (
+  const heading = (column: Column) => (
     <button
       type="button"
-      className={column === 'Thread' ? 'across-thread' : ''}
+      className={column === 'Thread' ? 'across-index' : ''}
       aria-label={`Sort by ${column.toLowerCase()}`}
       onClick={() => setOrder({ column, sign: order.column === column ? -order.sign : 1 })}
     >
-      {text}
+      {column}
       {order.column === column && <Icon name={order.sign > 0 ? 'chevron-up' : 'chevron-down'} />}
     </button>
   );
   return (
-    <div className={`across-table ${manyBlocks ? 'many-blocks' : ''}`}>
+    <div className="across-table">
       <div className="list-head">
-        {heading('Thread', manyBlocks ? 'Block, thread' : 'Thread')}
-        {heading('Value', 'Value')}
+        {manyBlocks && <span className="across-index">Block</span>}
+        {heading('Thread')}
+        {heading('Value')}
       </div>
       <List
         key={`${order.column} ${order.sign}`}
@@ -87,11 +89,12 @@ export function ValueTable({ sweep, focus }: { sweep: Sweep; focus?: number }) {
       >
         {(cell) => {
           const { block, thread } = threadOfCell(result.outline, cell);
+          const { kernel } = blockOfCell(result.outline, cell);
           return (
             <>
-              <span className={`across-thread mono ${cell === focus ? 'link' : ''}`}>
-                {manyBlocks && `${formatDim3(block)} `}
-                {formatDim3(thread)}
+              {manyBlocks && <span className="across-index mono muted">{indexText(block, kernel.grid)}</span>}
+              <span className={`across-index mono ${cell === focus ? 'link' : ''}`}>
+                {indexText(thread, kernel.block)}
               </span>
               <CellValue sweep={sweep} cell={cell} />
               {mixed && result.values[cell]?.state === 'available' && (

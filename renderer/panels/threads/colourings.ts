@@ -1,5 +1,6 @@
 import { type Census, LANE_STATES, type LineGroup } from '../../../protocol/census';
-import { groupColour, mix, type Palette, type Pixel } from './colours';
+import { brief, fractionOf } from '../../widgets/colours';
+import { groupColour, mix, type Palette, type Pixel } from './palette';
 import type { Sweep } from './use-sweep';
 
 /** A sign inside a cell, so that colour is not the only signal. */
@@ -68,21 +69,12 @@ export function scaleEnds({ result, summary }: Sweep): { low: number; high: numb
 export function scaleOf(sweep: Sweep): (cell: number) => number {
   const { numbers } = sweep.result;
   const ends = scaleEnds(sweep);
-  const [low = 0, high = 0] = [numbers[ends?.low ?? -1], numbers[ends?.high ?? -1]];
+  const [min = 0, max = 0] = [numbers[ends?.low ?? -1], numbers[ends?.high ?? -1]];
   return (cell) => {
     const number = numbers[cell] ?? Number.NaN;
     if (!Number.isFinite(number) || sweep.summary.outliers.has(cell)) return Number.NaN;
-    return high > low ? (number - low) / (high - low) : 0.5;
+    return fractionOf(number, { min, max });
   };
-}
-
-function brief(number: number): string {
-  if (!Number.isFinite(number)) return Number.isNaN(number) ? 'NaN' : `${number < 0 ? '-' : ''}inf`;
-  if (Number.isInteger(number) && Math.abs(number) < 1e5) return String(number);
-  const size = Math.abs(number);
-  return size >= 1e5 || size < 1e-2
-    ? number.toExponential(1).replace('e+', 'e')
-    : String(Number(number.toPrecision(size < 1 ? 2 : 4)));
 }
 
 /** The colour of a cell that has no value to show, if it is one. */
@@ -111,9 +103,13 @@ export function byValue(sweep: Sweep, palette: Palette): Colouring {
   return {
     colourOf: (cell) =>
       lacking(sweep, palette, cell) ??
-      (odd(cell) ? palette.alarm : (palette.ramp[Math.round(scale(cell) * (palette.ramp.length - 1))] ?? kindOf(cell))),
+      (odd(cell)
+        ? Number.isNaN(result.numbers[cell]) && result.isNumber[cell]
+          ? palette.nan
+          : palette.alarm
+        : (palette.ramp[Math.round(scale(cell) * (palette.ramp.length - 1))] ?? kindOf(cell))),
     glyphOf: (cell) => (odd(cell) ? 'cross' : dashIfUnknown(sweep, cell)),
-    textOf: (cell) => (result.isNumber[cell] ? brief(result.numbers[cell] ?? 0) : undefined),
+    textOf: (cell) => (result.isNumber[cell] ? brief(result.numbers[cell] ?? 0, 3) : undefined),
     ringed: { cells: [...summary.outliers].sort((a, b) => a - b), colour: palette.alarm },
   };
 }

@@ -1,7 +1,8 @@
 import { token } from '../../core/theme';
 import type { Size } from '../../widgets/canvas';
+import { isLight } from '../../widgets/colours';
 import type { Colouring, Glyph } from './colourings';
-import { cssOf, inkOn, type Palette } from './colours';
+import { cssOf, type Palette } from './palette';
 import { type Box, boxesOfCells, GAP, MARGIN, type Scene, VACANT } from './scene';
 import type { View } from './viewport';
 
@@ -11,7 +12,7 @@ export interface Picture {
   colouring: Colouring;
   bitmap: OffscreenCanvas;
   rings: Box[];
-  ink: Record<'surface' | 'text' | 'muted' | 'accent' | 'font' | 'mono', string>;
+  ink: Record<'surface' | 'text' | 'muted' | 'accent' | 'dark' | 'light' | 'font' | 'mono', string>;
 }
 
 /** What changes without a new picture. */
@@ -23,7 +24,7 @@ export interface Pointers {
 }
 
 /** From how many pixels for each cell a detail is drawn. */
-const FROM = { sharp: 2, rows: 4, columns: 6, glyphs: 7, text: 20 };
+const FROM = { sharp: 2, rows: 4, columns: 6, glyphs: 7, warp: 8, text: 20 };
 /** With more cells on view, a frame would take too long. */
 const MAX_DETAILED = { glyphs: 12_000, text: 2000 };
 /** More marked cells than this are seen without rings. */
@@ -44,6 +45,8 @@ export function makePicture(scene: Scene, colouring: Colouring, palette: Palette
     text: token('--text'),
     muted: token('--muted'),
     accent: token('--accent'),
+    dark: token('--heat-ink'),
+    light: token('--heat-paper'),
     font: token('--font'),
     mono: token('--mono'),
   };
@@ -94,10 +97,10 @@ export function paint(context: Context, size: Size, picture: Picture, view: View
   };
   outline(scene.clusters, ink.muted, 1, Math.min(3, (scene.gap.x * scale) / 3));
   if (colouring.ringed) outline(rings, cssOf(colouring.ringed.colour), 1.5, 2, MIN_RING_PIXELS);
-  if (scale >= FROM.sharp) outline(pointers.warp, ink.text, 1, 0);
+  if (scale >= FROM.warp) outline(pointers.warp, ink.muted, 1, 0);
   outline([pointers.hover], ink.text, 1, 1, 3);
-  outline([pointers.focus], ink.surface, 5, 1, MIN_RING_PIXELS);
-  outline([pointers.focus], ink.text, 2, 1, MIN_RING_PIXELS);
+  outline([pointers.focus], ink.surface, 4, 0.5, MIN_RING_PIXELS);
+  outline([pointers.focus], ink.text, 2, 0.5, MIN_RING_PIXELS);
 }
 
 const onCanvas = (box: Box, { scale, x, y }: View): Box => ({
@@ -115,7 +118,8 @@ function paintDetails(context: Context, { scene, colouring, ink }: Picture, view
   const fontSize = scale < 36 ? 9 : 11;
   const maxChars = (scale - 3) / (0.6 * fontSize);
   Object.assign(context, { font: `${fontSize}px ${ink.mono}`, textAlign: 'center', textBaseline: 'middle' });
-  const glyphs = { black: new Path2D(), white: new Path2D() };
+  const shadeOn = (cell: number) => (isLight(colouring.colourOf(cell)) ? 'dark' : 'light');
+  const glyphs = { dark: new Path2D(), light: new Path2D() };
   for (let row = visible.y; row < visible.y + visible.height; row++) {
     for (let column = visible.x; column < visible.x + visible.width; column++) {
       const cell = scene.squares[row * scene.width + column] ?? GAP;
@@ -124,17 +128,17 @@ function paintDetails(context: Context, { scene, colouring, ink }: Picture, view
       const text = withText ? colouring.textOf?.(cell) : undefined;
       const glyph = colouring.glyphOf?.(cell);
       if (text && text.length <= maxChars) {
-        context.fillStyle = inkOn(colouring.colourOf(cell));
+        context.fillStyle = ink[shadeOn(cell)];
         context.fillText(text, x, y + 0.5);
       } else if (glyph) {
-        addGlyph(glyphs[inkOn(colouring.colourOf(cell))], glyph, x, y, Math.min(5, scale * 0.22));
+        addGlyph(glyphs[shadeOn(cell)], glyph, x, y, Math.min(5, scale * 0.22));
       }
     }
   }
   context.save();
-  for (const [strokeStyle, path] of Object.entries(glyphs)) {
-    Object.assign(context, { strokeStyle, lineWidth: scale < FROM.text ? 1 : 1.5, globalAlpha: 0.75 });
-    context.stroke(path);
+  for (const shade of ['dark', 'light'] as const) {
+    Object.assign(context, { strokeStyle: ink[shade], lineWidth: scale < FROM.text ? 1 : 1.5, globalAlpha: 0.75 });
+    context.stroke(glyphs[shade]);
   }
   context.restore();
 }

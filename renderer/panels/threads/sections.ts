@@ -36,6 +36,8 @@ export interface Section {
 const MIN_TILE_BUDGET = 256;
 const MAX_SHAPED_COLUMNS = 64;
 const MAX_SHAPED_SIDE = 128;
+/** With fewer SMs in use, idle ones would take the room that the threads need. */
+const MIN_BUSY_SHARE = 0.25;
 const NOT_RESIDENT = 'not resident: finished, or not begun';
 
 const blockCount = ([x, y, z]: Dim3) => BigInt(x) * BigInt(y) * BigInt(z);
@@ -46,6 +48,8 @@ const indexAt = (rank: bigint, [x, y]: Dim3): Dim3 => [
   Number(rank / (BigInt(x) * BigInt(y))),
 ];
 const dimensions = (size: Dim3) => (size[2] > 1 ? 3 : size[1] > 1 ? 2 : 1);
+/** Without the axes along which there is only one. */
+export const indexText = (index: Dim3, size: Dim3) => index.slice(0, dimensions(size)).join();
 const shapeText = (size: Dim3) => size.slice(0, dimensions(size)).map(formatCount).join('×');
 
 /** A block of two or three dimensions keeps its shape, so that values make a picture. In any other, a row is a warp. */
@@ -64,7 +68,7 @@ function blockTile(
 ): Tile {
   const threads = volume(size);
   return {
-    label: dimensions(grid) === 1 ? `block ${index[0]}` : `block ${index.slice(0, dimensions(grid))}`,
+    label: `block ${indexText(index, grid)}`,
     cellAt: block && ((position) => (position < threads ? block.firstCell + position : -1)),
     absence: `Block ${formatDim3(index)} is ${NOT_RESIDENT}`,
     cluster: cluster && index.map((at, axis) => Math.floor(at / (cluster[axis] ?? 1))).join(),
@@ -170,7 +174,22 @@ export function smSections({ devices, blocks, slotOf }: Census): Section[] {
     });
     const slots = formatCount(device.sms * device.warpsPerSm);
     const heading = `GPU ${device.id} · ${rows.size} of ${device.sms} SMs busy · ${formatCount(warps)} of ${slots} warp slots`;
-    return { heading, width: WARP_SIZE, height, tiles };
+    return {
+      heading,
+      width: WARP_SIZE,
+      height,
+      tiles: rows.size < device.sms * MIN_BUSY_SHARE ? withoutIdleRuns(tiles) : tiles,
+    };
+  });
+}
+
+function withoutIdleRuns(sms: Tile[]): Tile[] {
+  return sms.flatMap((tile, first) => {
+    if (tile.cellAt) return tile;
+    if (first > 0 && !sms[first - 1]?.cellAt) return [];
+    const next = sms.findIndex((other, sm) => sm > first && other.cellAt);
+    const count = (next < 0 ? sms.length : next) - first;
+    return count === 1 ? tile : { label: `${count} idle`, absence: `SMs ${first} to ${first + count - 1} are idle` };
   });
 }
 

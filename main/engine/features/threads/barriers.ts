@@ -41,7 +41,10 @@ function barrierNear({ code, pc }: Stand): Barrier | undefined {
 
 /** The barrier at which each stand of one block waits, if it does. */
 export function barriersWaitedAt(stands: Stand[]): (Instruction | undefined)[] {
-  const near = stands.map(barrierNear);
+  const byPc = new Map(
+    [...new Map(stands.map((stand) => [stand.pc, stand]))].map(([pc, stand]) => [pc, barrierNear(stand)]),
+  );
+  const near = stands.map(({ pc }) => byPc.get(pc));
   const verdicts = new Map<Instruction | undefined, boolean>();
   return stands.map((stand, at) => {
     const barrier = near[at];

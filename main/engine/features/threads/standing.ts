@@ -4,6 +4,7 @@ import { isThread, type SourceLocation } from '../../../../protocol/coordinates'
 import { toProblem } from '../../../../protocol/errors';
 import { isUserSource } from '../../../../protocol/paths';
 import type { Frame } from '../../../../protocol/session';
+import { attached } from '../../engine';
 import { firstUserFrame } from '../../frames';
 import type { Stop } from '../../stop';
 import { codeAt, type Instruction, positionOf } from '../disassembly/instructions';
@@ -25,9 +26,12 @@ const BULK = { priority: 'bulk' } as const;
 /** Divergent lanes may have come to one instruction by different calls. Up to so many are asked one by one. */
 const MAX_SINGLE_LANES = 256;
 
+/** Thousands of parties share a few stacks. */
+const ownFrameOf = attached(firstUserFrame);
+
 /** Where a person would say that it stands: in their own code, and on the barrier's line if it waits at one. */
 export function placeOf({ stack, party, barrier }: Standing): Partial<SourceLocation> & { function?: string } {
-  const frame = firstUserFrame(stack);
+  const frame = ownFrameOf(stack);
   const onBarrier = barrier?.location && (isUserSource(barrier.location.file) || !isUserSource(frame?.file));
   const { file, line } = (onBarrier && frame?.address === party.pc ? barrier.location : frame) ?? {};
   return { file, line, function: frame?.function };
@@ -35,7 +39,7 @@ export function placeOf({ stack, party, barrier }: Standing): Partial<SourceLoca
 
 /** A party inside a function without lines has so far the callers of another thread at its instruction. */
 export async function withOwnCallers(stop: Stop, standings: Standing[]): Promise<Standing[]> {
-  const borrows = ({ stack, party }: Standing) => (firstUserFrame(stack)?.address ?? party.pc) !== party.pc;
+  const borrows = ({ stack, party }: Standing) => (ownFrameOf(stack)?.address ?? party.pc) !== party.pc;
   const borrowers = standings.filter(borrows);
   const divergentLanes = borrowers.reduce((sum, { party }) => sum + (party.active ? 0 : party.lanes.length), 0);
   const parties = borrowers.flatMap(({ party }) =>
@@ -101,8 +105,11 @@ export async function markBarriers(
 ): Promise<string | undefined> {
   const { reason, thread } = stop.info;
   const landed = ['step', 'breakpoint', 'kernel-launch'].includes(reason);
-  const hasLanded = ({ warp, lanes }: Party) =>
-    landed && thread.kind === 'gpu' && lanes.includes(thread.lane) && isThread(thread, laneRef(warp, thread.lane));
+  const holdsStop = ({ warp, lanes }: Party) =>
+    thread.kind === 'gpu' &&
+    thread.sm === warp.sm &&
+    lanes.includes(thread.lane) &&
+    isThread(thread, laneRef(warp, thread.lane));
   // Reading a function costs half a second, which the next step must not wait for without need.
   const blocks = [...groupBy(standings, ({ party }) => blockKey(party.warp)).values()].filter(
     (block) => !landed || block.some(({ party }) => party.pc !== block[0]?.party.pc),
@@ -129,17 +136,16 @@ export async function markBarriers(
           warp: party.warp.index,
           pc: party.pc,
           code: codes.get(party.pc),
-          running: fault !== undefined || hasLanded(party),
+          running: fault !== undefined || (landed && holdsStop(party)),
         })),
       );
       for (const [position, member] of block.entries()) member.barrier = waits[position];
     }
   }
-  for (const standing of mayHaveFaulted(stop) ? standings : []) {
-    const code = codes.get(standing.party.pc);
-    if (standing.party.active && code?.[positionOf(code, standing.party.pc)]?.text.startsWith('BPT.TRAP'))
-      standing.fault ??= 'Trap';
-  }
+  // Threads that have jumped over an inlined trap stand where those that hit it do, so only the one that stopped is marked.
+  const stopped = mayHaveFaulted(stop) ? standings.find(({ party }) => holdsStop(party)) : undefined;
+  const code = codes.get(stopped?.party.pc ?? '') ?? [];
+  if (stopped && code[positionOf(code, stopped.party.pc) - 1]?.text.startsWith('BPT.TRAP')) stopped.fault ??= 'Trap';
   return undefined;
 }
 
@@ -147,7 +153,7 @@ export async function markBarriers(
 const mayWait = ({ stack: [top, caller] }: Standing) =>
   top?.file || !caller?.file || /bar|sync/i.test(top?.function ?? '');
 
-const blockKey = ({ kernel, block }: Warp) => `${kernel.id} ${block}`;
+const blockKey = ({ kernel, block: [x, y, z] }: Warp) => `${kernel.id} ${x} ${y} ${z}`;
 
 export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
   const groups = new Map<Key, Item[]>();

@@ -37,22 +37,16 @@ export function tally(devices: GpuDevice[], warps: Warp[], standings: Standing[]
   const cellOf = ({ party }: Standing) => (firstCells.get(party.warp) ?? 0) + (party.lanes[0] ?? 0);
   const countOf = (members: Standing[]) => members.reduce((sum, { party }) => sum + party.lanes.length, 0);
 
-  const byPlace = groupBy(standings, (standing) => {
-    const place = placeOf(standing);
-    return `${place.line} ${!standing.barrier} ${place.file} ${place.function}`;
-  });
-  for (const members of [...byPlace.values()].sort((a, b) => countOf(b) - countOf(a))) {
+  // Those that share a stack and a barrier share a place, which spares naming the place of each.
+  const alike = [...groupBy(standings, ({ stack }) => stack).values()].flatMap((some) => [
+    ...groupBy(some, ({ barrier }) => barrier).values(),
+  ]);
+  const byPlace = groupBy(alike, ([first]) => first && JSON.stringify([placeOf(first), !first.barrier]));
+  for (const members of [...byPlace.values()].map((some) => some.flat()).sort((a, b) => countOf(b) - countOf(a))) {
     const faulted = members.filter(({ fault }) => fault);
     const example = (faulted.length > 0 ? faulted : members).reduce((a, b) => (cellOf(b) < cellOf(a) ? b : a));
     const names = [...new Set(faulted.flatMap(({ fault }) => fault ?? []))];
-    for (const member of members) {
-      const first = firstCells.get(member.party.warp) ?? 0;
-      const state = LANE_STATES.indexOf(stateOf(member));
-      for (const lane of member.party.lanes) {
-        census.groupOf[first + lane] = census.groups.length;
-        census.stateOf[first + lane] = state;
-      }
-    }
+    for (const member of members) mark(census, firstCells.get(member.party.warp) ?? 0, member);
     census.total += countOf(members);
     census.groups.push({
       ...placeOf(example),
@@ -65,6 +59,17 @@ export function tally(devices: GpuDevice[], warps: Warp[], standings: Standing[]
   }
   addRanges(census);
   return census;
+}
+
+/** Puts a party's cells into the group that comes next. */
+function mark({ groups, groupOf, stateOf: states }: Census, warpStart: number, standing: Standing): void {
+  const { lanes } = standing.party;
+  const state = LANE_STATES.indexOf(stateOf(standing));
+  const length = lanes.length === WARP_SIZE ? WARP_SIZE : 1;
+  for (const lane of length === 1 ? lanes : [0]) {
+    groupOf.fill(groups.length, warpStart + lane, warpStart + lane + length);
+    states.fill(state, warpStart + lane, warpStart + lane + length);
+  }
 }
 
 /** Blocks in which a group has the same threads share a range. */

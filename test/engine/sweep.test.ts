@@ -1,0 +1,164 @@
+import { describe, expect, test } from 'vitest';
+import { runConsoleCommand } from '../../protocol/console';
+import { compareThreads } from '../../protocol/pins';
+import { stackFrames } from '../../protocol/session';
+import { summarise } from '../../protocol/sweep-summary';
+import { warplens } from '../support/cli';
+import { gpu } from '../support/engine';
+import { dumpPath } from '../support/files';
+import { readingsOf, sweep, textsOf } from '../support/sweeps';
+import { newEngine } from '../support/vitest';
+
+const count = (length, make) => Array.from({ length }, (_, at) => make(at));
+const blockOf = (thread) => ({ kind: 'block', thread });
+
+describe.each([
+  ['by script', undefined],
+  ['by MI commands, as without Python', 'python gdb.MICommand = None'],
+])('%s', (_, sabotage) => {
+  async function open(dump) {
+    const engine = await newEngine().openDump(dump);
+    if (sabotage) await engine.call(runConsoleCommand, { line: sabotage });
+    return engine;
+  }
+
+  test('values are found by function, whatever the depth, and the selection stays', async () => {
+    const engine = await open('frozen');
+    const { selection } = engine.state;
+    const sent = [];
+    engine.session.on('traffic', (direction, line) => direction === 'sent' && sent.push(line));
+    const inBlock = async (expression) => textsOf(await sweep(engine, expression, blockOf(gpu(3, 0)), engine.here()));
+    expect(await inBlock('square')).toEqual(count(128, (t) => String(t * t)));
+    expect(await inBlock('window')).toEqual(count(128, (t) => `{${383 + t}, ${384 + t}, ${385 + t}}`));
+    expect(await inBlock('scaled')).toEqual(count(128, (t) => String(t / 2)));
+    // One thread's unreadable value leaves the rest.
+    expect(await inBlock('*(threadIdx.x == 5 ? flag + (1L << 40) : flag)')).toEqual(
+      count(128, (t) => (t === 5 ? 'unreadable' : '0')),
+    );
+    expect(engine.state.selection).toBe(selection);
+    if (sabotage) expect(sent.join()).not.toMatch(/\d-warplens-read-lanes/);
+  });
+
+  test("a name means in every thread what it means in the user's frame", async () => {
+    const engine = await open('scopes');
+    const at = (x, y) => gpu([1, 1, 0], [x, y, 0], 1);
+    /** Asks from a function of one thread. Each row of 8 threads waits in another place, and the last has exited. */
+    const from = async (thread, name, expression) => {
+      const { frames } = await engine.call(stackFrames, { stop: engine.state.stop.id, thread });
+      const frame = frames.find((candidate) => candidate.function.includes(name)).level;
+      return textsOf(await sweep(engine, expression, blockOf(thread), { scope: { thread, frame } }));
+    };
+    const only = (row, textOf) => count(56, (id) => (id >> 3 === row ? (textOf(id) ?? 'error') : 'error')).map(String);
+
+    expect(await from(at(0, 0), 'left', 'depth')).toEqual(only(0, (id) => 100 + id));
+    expect(await from(at(0, 1), 'spin', 'depth')).toEqual(only(1, (id) => 200 + id));
+    // The odd threads of that row are in the same function, where the name is the global's.
+    expect(await from(at(0, 2), 'hides', 'level')).toEqual(only(2, (id) => (id % 2 ? undefined : 300 + id)));
+    // The call has overwritten `this` and the reference. Neither the global nor an address may stand in.
+    for (const name of ['level', 'share'])
+      expect(await from(at(0, 3), 'fill', name)).toEqual(only(3, () => 'unreadable'));
+    expect(await from(at(1, 2), 'hides', 'level')).toEqual(count(56, () => '-1'));
+    expect(await from(at(0, 4), 'names', 'tank.level')).toEqual(count(56, (id) => String(400 + id)));
+  });
+});
+
+test('without a frame to go by, each value says whose it is', async () => {
+  const engine = await newEngine().openDump('scopes');
+  const readings = readingsOf(await sweep(engine, 'level', blockOf(gpu([0, 0, 0], 0, 1))));
+  expect([0, 16, 17, 24].map((id) => [readings[id].value.text, readings[id].function])).toEqual([
+    ['-1', undefined],
+    ['316', 'hides'],
+    ['-1', undefined],
+    [undefined, 'Tank::fill'],
+  ]);
+});
+
+test('registers are read in an optimised build, but not those that the kernel lacks', async () => {
+  const engine = await newEngine().openDump('out-of-bounds-light');
+  const { thread } = engine.state.selection;
+  const inWarp = (expression) => sweep(engine, expression, { kind: 'warp', thread }, engine.here());
+  expect(summarise(await inWarp('$R2')).formula).toMatch(/ \+ 4·threadIdx.x$/);
+  for (const expression of ['$R200', '$r2', 'index'])
+    expect(textsOf(await inWarp(expression))).toEqual(count(32, () => 'error'));
+});
+
+test('a sweep refuses to write, names a syntax error, and can be cancelled', async () => {
+  const engine = await newEngine().openDump('frozen');
+  const all = { kind: 'all' };
+  await expect(sweep(engine, 'square++', all)).rejects.toMatchObject({ code: 'bad-input' });
+  await expect(sweep(engine, 'square +', all)).rejects.toThrow(/syntax error/);
+  const cancel = new AbortController();
+  await expect(sweep(engine, 'square', all, { signal: cancel.signal, onUpdate: () => cancel.abort() })).rejects.toThrow(
+    /abort/,
+  );
+  expect(summarise(await sweep(engine, 'id', all)).formula).toBe('threadIdx.x + 128·blockIdx.x');
+});
+
+test('pinned threads are compared by function, and one that is gone says so', async () => {
+  const engine = await newEngine().openDump('scopes');
+  const threads = [0, 1, 7].map((row) => gpu([0, 0, 0], [2, row, 0], 1));
+  const { columns, functions } = await engine.call(compareThreads, { stop: engine.state.stop.id, threads });
+  const texts = (name, variable) =>
+    functions
+      .find((entry) => entry.name === name)
+      .rows.find((row) => row.name === variable)
+      .values.map((value) => value?.text);
+  expect(texts('names', 'tank')).toEqual(['{level = 402}', '{level = 410}', undefined]);
+  expect(texts('left', 'depth')).toEqual(['102', undefined, undefined]);
+  expect(texts('right', 'depth')).toEqual([undefined, '210', undefined]);
+  expect(columns[2].absence).toMatch(/has exited/);
+});
+
+describe('the command line', () => {
+  test('threads', async () => {
+    const { code, json } = await warplens(['threads', dumpPath('hang'), '--json']);
+    expect(code).toBe(0);
+    expect(json).toMatchObject({
+      version: 1,
+      total: 128,
+      groups: [
+        { file: '/srv/cases/faults.cu', line: 47, function: 'wait_for_flag', count: 96, waiting: 'barrier' },
+        { line: 45, count: 32 },
+      ],
+    });
+    expect(json.groups[1]).not.toHaveProperty('waiting');
+    expect((await warplens(['threads', dumpPath('frozen')])).stdout).toMatch(
+      /864 {2}frozen.cu:38 {2}reduce {2}waiting at a barrier/,
+    );
+  });
+
+  test('values', async () => {
+    const { json } = await warplens(['values', dumpPath('frozen'), '--expr', 'square', '--block', '3,0,0', '--json']);
+    expect(json.values).toMatchObject(
+      count(128, (t) => ({ block: [3, 0, 0], thread: [t, 0, 0], value: String(t * t) })),
+    );
+    const { stdout } = await warplens(['values', dumpPath('out-of-bounds'), '--expr', 'index']);
+    expect(stdout.split('\n').filter((line) => line.includes('outlier'))).toEqual([
+      expect.stringMatching(/\(101,0,0\) +658203738112/),
+    ]);
+  });
+
+  test('a stale register and an exited thread have a reason and no value', async () => {
+    const valuesOf = async (expression) =>
+      (await warplens(['values', dumpPath('assert'), '--expr', expression, '--json'])).json.values;
+    const labels = await valuesOf('label');
+    expect(labels.filter(({ value }) => value !== undefined)).toEqual([]);
+    expect([labels[36].unavailable, labels[37].unavailable]).toEqual([
+      expect.stringMatching(/exited/),
+      expect.stringMatching(/assertion/),
+    ]);
+    expect((await valuesOf('classes'))[37].value).toBe('10');
+  });
+
+  test.each([
+    [['--expr', 'nonsense'], /No symbol "nonsense"/],
+    [['--expr', 'flag', '--block', '99'], /outside the grid/],
+    [['--expr', 'flag', '--block', '0'], /not on the GPU/],
+  ])('values %j cannot be done', async (args, message) => {
+    expect(await warplens(['values', dumpPath('hang'), ...args])).toMatchObject({
+      code: 2,
+      stdout: '',
+      stderr: expect.stringMatching(message),
+    });
+  });
+});

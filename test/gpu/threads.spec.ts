@@ -1,0 +1,68 @@
+import { tableRows } from '../../gdbmi/replies';
+import { cellOfThread, groupsInCells, LANE_STATES, threadCensus } from '../../protocol/census';
+import { runConsoleCommand } from '../../protocol/console';
+import { expect, test } from '../support/gpu';
+import { sweep, textsOf } from '../support/sweeps';
+
+const lanes = Array.from({ length: 32 }, (_, lane) => lane);
+
+async function stopAt(gpu, name, location) {
+  const engine = await gpu.engine().open({ kind: 'launch', program: await gpu.build(name) });
+  await engine.call(runConsoleCommand, { line: `break ${location}` });
+  await engine.go();
+  await engine.call(runConsoleCommand, { line: 'delete' });
+  return engine;
+}
+
+/** The census, and the groups and states of the focused warp or block. */
+async function around(engine, cells) {
+  const census = await engine.call(threadCensus, { stop: engine.state.stop.id });
+  const cell = cellOfThread(census, engine.state.selection.thread);
+  const first = cell - (cell % cells);
+  const states = [...census.stateOf.slice(first, first + cells)].map((state) => LANE_STATES[state]);
+  return { census, groups: [...groupsInCells(census, first, cells)], states };
+}
+
+test('odd and even lanes part in activate', async ({ gpu }) => {
+  const engine = await stopAt(gpu, 'tour.cu', 'tour.cu:43');
+  await engine.go('into');
+  await engine.go('over');
+  const { thread } = engine.state.selection;
+  const { groups, states } = await around(engine, 32);
+  expect.soft(groups.map(([group, members]) => [group.function, group.line, members])).toEqual([
+    ['activate', 18, lanes.filter((lane) => lane % 2 === 0)],
+    ['activate', 20, lanes.filter((lane) => lane % 2 === 1)],
+  ]);
+  expect.soft(states.slice(0, 2).sort()).toEqual(['active', 'divergent']);
+  expect.soft(states).toEqual(lanes.map((lane) => states[lane % 2]));
+
+  // A warp is two rows of the tile. `row` is in the caller's frame, and `x` is twice the row plus the column.
+  const { scope } = engine.here();
+  const rowOf = (lane) => thread.block[1] * 16 + (thread.thread[1] & ~1) + (lane >> 4);
+  const inWarp = async (expression) => textsOf(await sweep(engine, expression, { kind: 'warp', thread }, { scope }));
+  expect.soft(await inWarp('row')).toEqual(lanes.map((lane) => String(rowOf(lane))));
+  // In one of the branches the compiler has let go of `x`.
+  const xs = await inWarp('x');
+  const xOf = (lane) => String(2 * (rowOf(lane) + thread.block[0] * 16 + (lane % 16)));
+  expect
+    .soft(xs)
+    .toEqual(lanes.map((lane) => (lane % 2 === 1 && xs[1] === 'optimized-out' ? 'optimized-out' : xOf(lane))));
+  const inBlock = textsOf(await sweep(engine, 'x', { kind: 'block', thread }, { scope }));
+  expect.soft(inBlock.filter((text) => text !== 'error')).toHaveLength(32);
+
+  // The sweeps have visited other warps; the step must still move this one.
+  const { selection } = await engine.go('over');
+  expect([selection.thread.block, selection.thread.warp]).toEqual([thread.block, thread.warp]);
+});
+
+test('threads just past a barrier that has opened are not waiting', { tag: '@live' }, async ({ gpu }) => {
+  const engine = await stopAt(gpu, 'full_gpu.cu', 'full_gpu.cu:13');
+  await engine.go('over');
+  const { census, states } = await around(engine, 1024);
+  const { fields } = await engine.session.stop.exclusive(({ send }) => send('-cuda-info-threads'));
+  expect.soft(census.total).toBe(tableRows(fields).reduce((sum, row) => sum + Number(row.count), 0));
+  expect.soft(states).not.toContain('waiting');
+  const { thread } = engine.state.selection;
+  const indices = textsOf(await sweep(engine, 'i', { kind: 'block', thread }, engine.here()));
+  expect(indices).toEqual(Array.from({ length: 1024 }, (_, at) => String(thread.block[0] * 1024 + at)));
+});
