@@ -10,7 +10,7 @@ import { askFocus, DebuggerFocus, focusOf, ignoreRefusal, type Send } from './fo
 import { firstUserFrame, listFrames, withReadableName } from './frames';
 import { Scheduler } from './scheduler';
 import type { Session } from './session';
-import { type Line, Stop } from './stop';
+import { type Line, type ScopedTransaction, Stop } from './stop';
 import { decodeExit, decodeStop, type Expected } from './stop-reason';
 
 const COMMANDS: Record<ResumeAction, string> = {
@@ -127,10 +127,14 @@ export class RunControl {
     const frames = await listFrames(stop, thread, level ?? 0, level === undefined ? undefined : 1, options);
     const frame = level === undefined ? firstUserFrame(frames) : frames[0];
     if (!frame) throw new WarplensError('bad-input', `The thread has no frame ${level ?? 0}.`);
-    const confirmed = await stop.read({ thread, frame: frame.level }, async (tx) => tx.thread, options);
-    const selection = { thread: confirmed, frame };
-    this.session.update({ selection });
-    return selection;
+    // Within the turn, or a console command that is next in line would run in the old selection and bring it back.
+    const confirm = async (tx: ScopedTransaction) => {
+      stop.signal.throwIfAborted();
+      const selection = { thread: tx.thread, frame };
+      this.session.update({ selection });
+      return selection;
+    };
+    return stop.read({ thread, frame: frame.level }, confirm, options);
   }
 
   /**
