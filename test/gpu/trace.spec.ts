@@ -115,3 +115,31 @@ test('PyTorch runs unharmed, with its launches listed', async ({ gpu }) => {
   expect(json.launches.map(({ kernel }) => kernel)).toEqual([expect.stringContaining('arange_cuda_out'), 'add']);
   expect(json.launches[1].arguments[0].pointers).toHaveLength(1);
 });
+
+test('the window runs to a NaN, shows it, and times the run', async ({ gpu }) => {
+  const window = await gpu.window(['--args', await gpu.build('faults.cu'), 'nan']);
+  const { page } = window;
+  await window.until('ready');
+  await page.keyboard.press('F5');
+  await window.until('exited');
+  await page.getByRole('tab', { name: 'Launches' }).click();
+  const launches = window.panel('launches');
+  await expect(launches.getByRole('row')).toHaveText([/prepare.*faults.cu:68/, /normalize.*faults.cu:73/]);
+  await launches.getByRole('button', { name: 'Run to NaN…' }).click();
+  await expect(page.getByRole('combobox', { name: 'Buffer' })).toContainText('4,096 bytes from faults.cu:65');
+  await window.screenshot('nan-dialog');
+  await page.getByRole('button', { name: 'Run', exact: true }).click();
+  await expect(window.statusText).toContainText('launch 1, normalize, put NaN at element 100');
+  await expect(window.panel('tensor')).toContainText(/4 NaN|NaN 4/);
+  await window.idle();
+  await page.getByRole('tab', { name: 'Launches' }).click();
+  await expect(launches.getByRole('button', { name: 'Open as a tensor' })).toBeVisible();
+  await window.screenshot('nan-found');
+
+  await window.command('Time This Run');
+  await page.getByRole('button', { name: 'End and time' }).click();
+  const totals = window.panel('timeline').getByRole('grid', { name: 'GPU time by kernel' });
+  await expect(totals.getByRole('row')).toHaveCount(3);
+  await expect(totals).toContainText('normalize');
+  await window.screenshot('timed');
+});

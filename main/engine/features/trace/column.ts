@@ -11,7 +11,8 @@ export class Column {
 
   push(value: number): void {
     if (this.length === this.values.length) {
-      const grown = new this.Type(this.length * 2);
+      // Room takes memory only as it fills, while each outgrown copy lingers until it is collected.
+      const grown = new this.Type(this.length * 8);
       grown.set(this.values);
       this.values = grown;
     }
