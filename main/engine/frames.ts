@@ -46,6 +46,15 @@ export async function listFrames(
 export const withReadableName = async ({ session }: Stop, frame: Frame): Promise<Frame> =>
   frame.function ? { ...frame, function: await demangled(session, frame.function) } : frame;
 
+/** Above nvcc's launch stub stands a host function with the kernel's own name and line; its caller launched. */
+function isKernelTwin(frame: Frame, callee: Frame | undefined): boolean {
+  const name = /(\w+)(<.*|\(.*)?$/.exec(frame.function ?? '')?.[1] ?? '';
+  const stub = callee?.function?.includes('__device_stub_') ? callee.function : '';
+  return stub.includes(`${name.length}${name}`) || stub.includes(`stub_${name}<`);
+}
+
 /** The frame that a person would look at first. */
 export const firstUserFrame = (frames: Frame[]) =>
-  frames.find((frame) => isUserSource(frame.file)) ?? frames.find((frame) => frame.file) ?? frames[0];
+  frames.find((frame, at) => isUserSource(frame.file) && !isKernelTwin(frame, frames[at - 1])) ??
+  frames.find((frame) => frame.file) ??
+  frames[0];
