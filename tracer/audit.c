@@ -23,11 +23,13 @@ __asm__(".text\n.balign 16\nthunks:\n.cfi_startproc\n.set number, 0\n"
 // Needs the lock. Gives `real` itself for what is not traced.
 static u64 thunk_for(const char *symbol, int version, bool per_thread, u64 real) {
   struct function function;
-  if (!real || real - (u64)thunks < HOOK_COUNT * THUNK_BYTES || !describe_function(symbol, version, &function)) return real;
+  if (!real || real - (u64)thunks < HOOK_COUNT * THUNK_BYTES || !describe_function(symbol, version, &function))
+    return real;
   function.per_thread |= per_thread;
   u32 at = 0;
-  while (at < hook_count && !(hooks[at].real == real && hooks[at].function.per_thread == function.per_thread &&
-                              hooks[at].function.signature == function.signature && same_text(hooks[at].function.name, function.name)))
+  while (at < hook_count &&
+         !(hooks[at].real == real && hooks[at].function.per_thread == function.per_thread &&
+           hooks[at].function.signature == function.signature && same_text(hooks[at].function.name, function.name)))
     at++;
   if (at == HOOK_COUNT) return real;
   if (at == hook_count) hooks[hook_count++] = (struct hook){real, function, at};
@@ -35,13 +37,18 @@ static u64 thunk_for(const char *symbol, int version, bool per_thread, u64 real)
 }
 
 // Takes more arguments than any driver function has and hands them all on, so it needs to know no prototype.
-__attribute__((used)) int traced(u64 a0, u64 a1, u64 a2, u64 a3, u64 a4, u64 a5, u64 a6, u64 a7, u64 a8, u64 a9, u64 a10,
-                                 u64 a11, u64 a12, u64 a13, u64 a14, u64 a15, u64 a16, u64 a17, double x0, double x1,
-                                 double x2, double x3, double x4, double x5, double x6, double x7) {
+__attribute__((used)) int traced(u64 a0, u64 a1, u64 a2, u64 a3, u64 a4, u64 a5, u64 a6, u64 a7, u64 a8, u64 a9,
+                                 u64 a10, u64 a11, u64 a12, u64 a13, u64 a14, u64 a15, u64 a16, u64 a17, double x0,
+                                 double x1, double x2, double x3, double x4, double x5, double x6, double x7) {
   (void)x2, (void)x3, (void)x4, (void)x5, (void)x6;
-  union { double passed; u64 number; } thunk = {x7};
-  struct call call = {&hooks[thunk.number], {a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17},
-                      {x0, x1}, __builtin_frame_address(0)};
+  union {
+    double passed;
+    u64 number;
+  } thunk = {x7};
+  struct call call = {&hooks[thunk.number],
+                      {a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17},
+                      {x0, x1},
+                      __builtin_frame_address(0)};
   int result = trace_call(&call);
   if (call.hook->function.duty == FINDS_FUNCTIONS && result == 0 && a0 && a1) {
     lock();
@@ -70,7 +77,8 @@ EXPORT unsigned la_objclose(uintptr_t *cookie) {
   return 0;
 }
 
-EXPORT uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned position, uintptr_t *from, uintptr_t *to, unsigned *flags, const char *name) {
+EXPORT uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned position, uintptr_t *from, uintptr_t *to, unsigned *flags,
+                              const char *name) {
   (void)position;
   *flags |= LA_SYMB_NOPLTENTER | LA_SYMB_NOPLTEXIT;
   // For dlsym this is called whatever la_objopen said.

@@ -9,7 +9,11 @@
 
 enum { CAPTURED = 1, GRAPH = 2, MEMORY_INFO_PERIOD_NS = 5000000, LARGE_ALLOCATION = 1 << 20 };
 
-struct launch_record { u32 kernel, grid[3], block[3], shared, device, flags; u64 stream; u8 parameters[]; };
+struct launch_record {
+  u32 kernel, grid[3], block[3], shared, device, flags;
+  u64 stream;
+  u8 parameters[];
+};
 
 struct launch {
   struct launch_record *record;
@@ -23,7 +27,8 @@ struct launch {
 static u32 counted_epoch, call_count, launch_count;
 
 static int call_driver(const struct call *call) {
-  typedef int any_function(u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, double, double);
+  typedef int any_function(u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64,
+                           double, double);
   const u64 *a = call->arguments;
   return ((any_function *)call->hook->real)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11],
                                             a[12], a[13], a[14], a[15], a[16], a[17], call->reals[0], call->reals[1]);
@@ -50,7 +55,8 @@ static bool copy_parameters(const struct launch *launch, u8 *to) {
 
 static bool describe_hook(struct hook *hook) {
   if (hook->epoch == log_epoch) return true;
-  u32 fields[] = {hook->id, log_text(hook->function.name), log_text(hook->function.signature), hook->function.per_thread};
+  u32 fields[] = {hook->id, log_text(hook->function.name), log_text(hook->function.signature),
+                  hook->function.per_thread};
   if (log_write(FUNCTION, fields, sizeof fields, ESSENTIAL)) hook->epoch = log_epoch;
   return hook->epoch == log_epoch;
 }
@@ -65,12 +71,14 @@ static u32 log_entry(const struct call *call, struct launch *launch, enum need n
   u64 arguments[MOST_PARAMETERS];
   size_t size = 0;
   for (; *types; types++, size++)
-    arguments[size] = *types == 't' && call->arguments[size] ? log_text((const char *)call->arguments[size]) : call->arguments[size];
+    arguments[size] =
+        *types == 't' && call->arguments[size] ? log_text((const char *)call->arguments[size]) : call->arguments[size];
   size *= sizeof *arguments;
   bool has_parameters = launch && copy_parameters(launch, NULL);
   if (launch) size = sizeof *launch->record + (has_parameters ? launch->kernel.parameter_bytes : 0);
   u32 site = site_above(call->frame);
-  struct call_record *record = describe_hook(call->hook) ? log_reserve(launch ? LAUNCH : CALL, sizeof *record + size, need) : NULL;
+  struct call_record *record =
+      describe_hook(call->hook) ? log_reserve(launch ? LAUNCH : CALL, sizeof *record + size, need) : NULL;
   if (record) {
     *record = (struct call_record){thread, site, log_time(), call->hook->id, launch ? launch->number : UNKNOWN};
     memcpy(record->arguments, launch ? (void *)launch->record : arguments, launch ? sizeof *launch->record : size);
@@ -132,7 +140,8 @@ static void read_launch(const struct call *call, struct launch *launch) {
     launch->extra = duty == PLAIN_LAUNCH ? (const void *)a[10] : NULL;
   } else if (config) {
     const u32 *grid = config->grid, *block = config->block;
-    *record = (struct launch_record){0, {grid[0], grid[1], grid[2]}, {block[0], block[1], block[2]}, config->shared, .stream = config->stream};
+    *record = (struct launch_record){
+        0, {grid[0], grid[1], grid[2]}, {block[0], block[1], block[2]}, config->shared, .stream = config->stream};
     launch->kernel = kernel_of(a[1]);
     launch->pointers = (const void *)a[2];
     launch->extra = (const void *)a[3];
@@ -142,7 +151,8 @@ static void read_launch(const struct call *call, struct launch *launch) {
   // The legacy stream, 0 or 1, is never captured, and asking about it during a capture is an error.
   u64 stream = record->stream == 0 && call->hook->function.per_thread ? 2 : record->stream;
   u32 status = 0;
-  if (open_captures && stream > 1 && ask_driver(IS_CAPTURING, stream, (u64)&status, 0, 0) == 0 && status) record->flags |= CAPTURED;
+  if (open_captures && stream > 1 && ask_driver(IS_CAPTURING, stream, (u64)&status, 0, 0) == 0 && status)
+    record->flags |= CAPTURED;
 }
 
 static int trace_launch(const struct call *call) {
@@ -156,7 +166,8 @@ static int trace_launch(const struct call *call) {
   int result = call_driver(call);
   id = log_return(call, &launch, id, result);
   bool too_large = result == ABI_ERROR_INVALID_VALUE || result == ABI_ERROR_LAUNCH_OUT_OF_RESOURCES;
-  if (record.kernel && (too_large || (result == 0 && !launch.kernel.has_limits))) log_limits(&launch.kernel, record.device);
+  if (record.kernel && (too_large || (result == 0 && !launch.kernel.has_limits)))
+    log_limits(&launch.kernel, record.device);
   if (result == 0 ? watches : breaks) pause_at(id, true);
   return result;
 }
@@ -167,8 +178,13 @@ static void log_memory_info(const struct call *call) {
   bool is_large = call->hook->function.role == ALLOCATES && call->arguments[1] >= LARGE_ALLOCATION;
   if (open_captures || (log_time() < next_time && !is_large)) return;
   next_time = log_time() + MEMORY_INFO_PERIOD_NS;
-  struct { u32 device, unused; u64 free, total; } fields = {current_place().device};
-  if (fields.device == UNKNOWN || ask_driver(MEMORY_INFO, (u64)&fields.free, (u64)&fields.total, 0, 0) != 0 || !log_lock()) return;
+  struct {
+    u32 device, unused;
+    u64 free, total;
+  } fields = {current_place().device};
+  if (fields.device == UNKNOWN || ask_driver(MEMORY_INFO, (u64)&fields.free, (u64)&fields.total, 0, 0) != 0 ||
+      !log_lock())
+    return;
   log_write(MEMORY, &fields, sizeof fields, ORDINARY);
   unlock();
 }

@@ -3,11 +3,12 @@
 #include "modules.h"
 
 static const char *const names[] = {
-  [CURRENT_CONTEXT] = "cuCtxGetCurrent", [CONTEXT_DEVICE] = "cuCtxGetDevice", [SYNCHRONISE] = "cuCtxSynchronize",
-  [MEMORY_INFO] = "cuMemGetInfo_v2", [IS_CAPTURING] = "cuStreamIsCapturing",
-  [FUNCTION_NAME] = "cuFuncGetName", [KERNEL_NAME] = "cuKernelGetName",
-  [FUNCTION_PARAMETER] = "cuFuncGetParamInfo", [KERNEL_PARAMETER] = "cuKernelGetParamInfo",
-  [FUNCTION_ATTRIBUTE] = "cuFuncGetAttribute", [KERNEL_ATTRIBUTE] = "cuKernelGetAttribute",
+    [CURRENT_CONTEXT] = "cuCtxGetCurrent",       [CONTEXT_DEVICE] = "cuCtxGetDevice",
+    [SYNCHRONISE] = "cuCtxSynchronize",          [MEMORY_INFO] = "cuMemGetInfo_v2",
+    [IS_CAPTURING] = "cuStreamIsCapturing",      [FUNCTION_NAME] = "cuFuncGetName",
+    [KERNEL_NAME] = "cuKernelGetName",           [FUNCTION_PARAMETER] = "cuFuncGetParamInfo",
+    [KERNEL_PARAMETER] = "cuKernelGetParamInfo", [FUNCTION_ATTRIBUTE] = "cuFuncGetAttribute",
+    [KERNEL_ATTRIBUTE] = "cuKernelGetAttribute",
 };
 
 int open_captures;

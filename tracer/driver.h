@@ -4,15 +4,27 @@
 #include "system.h"
 
 enum question {
-  CURRENT_CONTEXT, CONTEXT_DEVICE, SYNCHRONISE, MEMORY_INFO, IS_CAPTURING,
-  FUNCTION_NAME, KERNEL_NAME, FUNCTION_PARAMETER, KERNEL_PARAMETER, FUNCTION_ATTRIBUTE, KERNEL_ATTRIBUTE
+  CURRENT_CONTEXT,
+  CONTEXT_DEVICE,
+  SYNCHRONISE,
+  MEMORY_INFO,
+  IS_CAPTURING,
+  FUNCTION_NAME,
+  KERNEL_NAME,
+  FUNCTION_PARAMETER,
+  KERNEL_PARAMETER,
+  FUNCTION_ATTRIBUTE,
+  KERNEL_ATTRIBUTE
 };
 
 // Gives the driver's result, or -1 if it lacks the function. Call these without the lock.
 int ask_driver(enum question question, u64 a, u64 b, u64 c, u64 d);
 void forget_driver(void);
 
-struct place { u64 context; u32 device; };
+struct place {
+  u64 context;
+  u32 device;
+};
 // Of the calling thread. Without a context, the device is UNKNOWN.
 struct place current_place(void);
 

@@ -42,7 +42,8 @@ static const char *ask_name(struct kernel *kernel) {
   enum handle_kind kinds[] = {likely, likely == KERNEL_HANDLE ? FUNCTION_HANDLE : KERNEL_HANDLE};
   for (size_t at = 0; at < COUNT(kinds); at++) {
     kernel->kind = kinds[at];
-    if (ask_driver(kinds[at] == KERNEL_HANDLE ? KERNEL_NAME : FUNCTION_NAME, (u64)&name, kernel->handle, 0, 0) == 0) return name;
+    if (ask_driver(kinds[at] == KERNEL_HANDLE ? KERNEL_NAME : FUNCTION_NAME, (u64)&name, kernel->handle, 0, 0) == 0)
+      return name;
   }
   return NULL;
 }
@@ -90,8 +91,8 @@ struct kernel kernel_of(u64 handle) {
 }
 
 void log_limits(const struct kernel *kernel, u32 device) {
-  static const u32 attributes[] = {
-    ABI_MAX_THREADS_ATTRIBUTE, ABI_REGISTERS_ATTRIBUTE, ABI_STATIC_SHARED_ATTRIBUTE, ABI_MAX_DYNAMIC_SHARED_ATTRIBUTE};
+  static const u32 attributes[] = {ABI_MAX_THREADS_ATTRIBUTE, ABI_REGISTERS_ATTRIBUTE, ABI_STATIC_SHARED_ATTRIBUTE,
+                                   ABI_MAX_DYNAMIC_SHARED_ATTRIBUTE};
   enum question question = kernel->kind == KERNEL_HANDLE ? KERNEL_ATTRIBUTE : FUNCTION_ATTRIBUTE;
   u32 fields[1 + COUNT(attributes)] = {kernel->id};
   bool answered = device != UNKNOWN;

@@ -4,7 +4,9 @@
 
 enum handle_kind { UNSEEN_HANDLE, FUNCTION_HANDLE, KERNEL_HANDLE };
 
-struct parameter { u32 offset, size; };
+struct parameter {
+  u32 offset, size;
+};
 
 struct kernel {
   u64 handle;

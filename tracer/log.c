@@ -22,7 +22,10 @@ static u64 limit, backed, origin;
 static u32 *open_record;
 static int (*read_clock)(clockid_t, struct timespec *);
 
-static struct { u64 hash; u32 id; } known[KNOWN_SLOTS];
+static struct {
+  u64 hash;
+  u32 id;
+} known[KNOWN_SLOTS];
 static u32 known_count;
 
 u64 log_time(void) {
@@ -42,7 +45,8 @@ static bool back(u64 size) {
   if (file < 0) return false;
   long outcome = SYSTEM(SYS_fallocate, file, 0, backed, wanted - backed);
   if (outcome == 0) backed = wanted;
-  while (outcome == -EOPNOTSUPP && backed < wanted && SYSTEM(SYS_pwrite64, file, zeros, sizeof zeros, backed) == sizeof zeros)
+  while (outcome == -EOPNOTSUPP && backed < wanted &&
+         SYSTEM(SYS_pwrite64, file, zeros, sizeof zeros, backed) == sizeof zeros)
     backed += sizeof zeros;
   SYSTEM(SYS_close, file);
   return backed >= size;

@@ -3,7 +3,19 @@
 #include "system.h"
 
 enum record_type {
-  TEXT = 1, FUNCTION, SITE, KERNEL, CALL, LAUNCH, RETURN, LIMITS, MEMORY, PAUSE, CORRELATION, ACTIVITY, WARNING
+  TEXT = 1,
+  FUNCTION,
+  SITE,
+  KERNEL,
+  CALL,
+  LAUNCH,
+  RETURN,
+  LIMITS,
+  MEMORY,
+  PAUSE,
+  CORRELATION,
+  ACTIVITY,
+  WARNING
 };
 
 // The last part of the log is kept for essential records: failures, allocations, and what they refer to.
@@ -12,8 +24,17 @@ enum need { ORDINARY, ESSENTIAL };
 #define NO_CALL UINT32_MAX
 #define UNKNOWN UINT32_MAX
 
-struct call_record { u32 thread, site; u64 time; u32 function, launch_number; u64 arguments[]; };
-struct return_record { u32 call, result; u64 time; u64 outputs[]; };
+struct call_record {
+  u32 thread, site;
+  u64 time;
+  u32 function, launch_number;
+  u64 arguments[];
+};
+struct return_record {
+  u32 call, result;
+  u64 time;
+  u64 outputs[];
+};
 
 // Takes the lock, and starts this process's log if need be. False, with the lock free, if there can be no log.
 bool log_lock(void);
@@ -31,7 +52,9 @@ bool log_write(enum record_type type, const void *fields, size_t size, enum need
 void log_count_dropped(u64 count, enum need need);
 // These give an id, or 0, and write each text or stack only once.
 u32 log_text(const char *text);
-struct frame { u32 module, offset; };
+struct frame {
+  u32 module, offset;
+};
 u32 log_site(const struct frame *frames, u32 count);
 
 // Takes the lock itself.

@@ -16,7 +16,8 @@ static const char *control(void) {
   const char *path = setting("WARPLENS_TRACE_CONTROL=");
   long file = path ? SYSTEM(SYS_open, path, O_RDONLY | O_CLOEXEC) : -1;
   // The rest of the file's page reads as zeros, but an empty file has no page.
-  if (file >= 0 && SYSTEM(SYS_lseek, file, 0, SEEK_END) > 0) words = map_memory(CONTROL_BYTES, PROT_READ, MAP_SHARED, (int)file);
+  if (file >= 0 && SYSTEM(SYS_lseek, file, 0, SEEK_END) > 0)
+    words = map_memory(CONTROL_BYTES, PROT_READ, MAP_SHARED, (int)file);
   if (file >= 0) SYSTEM(SYS_close, file);
   __atomic_store_n(&mapped, words ? words : "", __ATOMIC_RELEASE);
   return mapped;

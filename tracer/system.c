@@ -1,14 +1,25 @@
 #include "system.h"
+#include <sys/mman.h>
+
+// MADV_WIPEONFORK, which older headers lack.
+enum { WIPE_ON_FORK = 18 };
 
 long system_call(long number, long a, long b, long c, long d, long e, long f) {
   register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
-  __asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9) : "rcx", "r11", "memory");
+  __asm__ volatile("syscall"
+                   : "+a"(number)
+                   : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                   : "rcx", "r11", "memory");
   return number;
 }
 
+// Most copies are of a few words, for which the string instructions are slow to start.
 void *memcpy(void *to, const void *from, size_t size) {
-  void *cursor = to;
-  __asm__ volatile("rep movsb" : "+D"(cursor), "+S"(from), "+c"(size) : : "memory");
+  typedef u64 __attribute__((aligned(1))) loose_word;
+  size_t at = 0;
+  for (; at + 8 <= size; at += 8)
+    *(volatile loose_word *)((u8 *)to + at) = *(const loose_word *)((const u8 *)from + at);
+  for (; at < size; at++) ((volatile u8 *)to)[at] = ((const u8 *)from)[at];
   return to;
 }
 
@@ -39,9 +50,14 @@ u64 read_number(const char **text) {
 }
 
 u64 hash_of(const void *bytes, size_t size) {
-  u64 hash = 0xcbf29ce484222325;
-  for (size_t at = 0; at < size; at++) hash = (hash ^ ((const u8 *)bytes)[at]) * 0x100000001b3;
-  return hash ? hash : 1;
+  u64 hash = size + 1;
+  for (size_t at = 0; at < size; at += 8) {
+    u64 word = 0;
+    memcpy(&word, (const u8 *)bytes + at, size - at < 8 ? size - at : 8);
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+    hash ^= hash >> 32;
+  }
+  return hash;
 }
 
 void *map_memory(size_t size, int protection, int flags, int file) {
@@ -69,11 +85,25 @@ const char *setting(const char *name_and_equals) {
   return NULL;
 }
 
+// In a page that the kernel clears at a fork, where it can. That spares a system call for each lock.
+static u32 *known_process;
+
+__attribute__((constructor)) static void notice_forks(void) {
+  u32 *page = map_memory(4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+  if (page && SYSTEM(SYS_madvise, page, 4096, WIPE_ON_FORK) == 0) known_process = page;
+}
+
+static u32 this_process(void) {
+  if (!known_process) return (u32)SYSTEM(SYS_getpid);
+  if (!*known_process) *known_process = (u32)SYSTEM(SYS_getpid);
+  return *known_process;
+}
+
 // The id of the process in which the lock is held, so that a forked child can tell that its holder is not there.
 static u32 holder;
 
 u32 lock(void) {
-  u32 process = (u32)SYSTEM(SYS_getpid);
+  u32 process = this_process();
   while (__atomic_exchange_n(&holder, process, __ATOMIC_ACQUIRE) == process) SYSTEM(SYS_sched_yield);
   return process;
 }

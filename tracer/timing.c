@@ -40,13 +40,20 @@ static const char *copy_name(const struct abi_copy_activity *copy) {
 static void log_activity(const void *record) {
   const struct abi_kernel_activity *kernel = record;
   const struct abi_copy_activity *copy = record;
-  struct activity_record { u32 name, correlation; u64 start, end; u32 device, stream, is_kernel, unused; } fields;
+  struct activity_record {
+    u32 name, correlation;
+    u64 start, end;
+    u32 device, stream, is_kernel, unused;
+  } fields;
   if (kernel->kind == ABI_KERNEL_ACTIVITY) {
     u32 name = log_text(kernel->name ? kernel->name : "");
-    fields = (struct activity_record){name, kernel->correlation, kernel->start, kernel->end, kernel->device, kernel->stream, true};
-  } else if (copy->kind == ABI_COPY_ACTIVITY || copy->kind == ABI_SET_ACTIVITY || copy->kind == ABI_PEER_COPY_ACTIVITY) {
+    fields = (struct activity_record){name,           kernel->correlation, kernel->start, kernel->end,
+                                      kernel->device, kernel->stream,      true};
+  } else if (copy->kind == ABI_COPY_ACTIVITY || copy->kind == ABI_SET_ACTIVITY ||
+             copy->kind == ABI_PEER_COPY_ACTIVITY) {
     u32 correlation = copy->kind == ABI_PEER_COPY_ACTIVITY ? copy->peer_correlation : copy->correlation;
-    fields = (struct activity_record){log_text(copy_name(copy)), correlation, copy->start, copy->end, copy->device, copy->stream};
+    fields = (struct activity_record){
+        log_text(copy_name(copy)), correlation, copy->start, copy->end, copy->device, copy->stream};
   } else {
     return;
   }
@@ -108,7 +115,9 @@ void start_timing(void) {
   if (!paths || __atomic_exchange_n(&started, true, __ATOMIC_RELAXED) || !log_lock()) return;
   unlock();
   if (!load_cupti(paths)) {
-    log_warning("There are no GPU times: libcupti was not found. Install the CUDA toolkit's CUPTI, or put its folder on LD_LIBRARY_PATH.");
+    log_warning(
+        "There are no GPU times: libcupti was not found. Install the CUDA toolkit's CUPTI, or put its folder on "
+        "LD_LIBRARY_PATH.");
     return;
   }
   u64 subscriber, now = 0;
@@ -118,7 +127,9 @@ void start_timing(void) {
                call_cupti("cuptiActivityEnable", ABI_KERNEL_ACTIVITY, 0, 0) == 0;
   cupti_function *timestamp = system_function("libcupti", "cuptiGetTimestamp");
   if (!works || !timestamp || timestamp((u64)&now, 0, 0) != 0) {
-    log_warning("There are no GPU times: CUPTI refused to start. It must suit the driver, and no other profiler may be running.");
+    log_warning(
+        "There are no GPU times: CUPTI refused to start. It must suit the driver, and no other profiler may be "
+        "running.");
     return;
   }
   origin = now - log_time();

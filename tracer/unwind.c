@@ -55,33 +55,42 @@ static bool run_instructions(const u8 *at, const u8 *end, int64_t distance, int6
     u32 operation = *at++, low = operation & 63;
     u64 operand;
     switch (operation >> 6 ? operation & 0xc0 : operation) {
-    case 0x00: break;
-    case 0x40: distance -= low; break;
-    case 0x02: distance -= read_fixed(&at, 1); break;
-    case 0x03: distance -= read_fixed(&at, 2); break;
-    case 0x04: distance -= read_fixed(&at, 4); break;
-    case 0x80: set_saved(rule, low, (int64_t)read_unsigned(&at) * scale); break;
-    case 0x05: operand = read_unsigned(&at), set_saved(rule, operand, (int64_t)read_unsigned(&at) * scale); break;
-    case 0x11: operand = read_unsigned(&at), set_saved(rule, operand, read_signed(&at) * scale); break;
-    case 0xc0: set_saved(rule, low, initial.saved_rbp); break;
-    case 0x06: set_saved(rule, read_unsigned(&at), initial.saved_rbp); break;
-    case 0x07: rule->outermost |= read_unsigned(&at) == RETURN_ADDRESS; break;
-    case 0x08: set_saved(rule, read_unsigned(&at), 0); break;
-    case 0x0a: if (depth == COUNT(remembered)) return false; remembered[depth++] = *rule; break;
-    case 0x0b: if (depth == 0) return false; *rule = remembered[--depth]; break;
-    case 0x0c: rule->base = (u32)read_unsigned(&at), rule->offset = (int32_t)read_unsigned(&at); break;
-    case 0x0d: rule->base = (u32)read_unsigned(&at); break;
-    case 0x0e: rule->offset = (int32_t)read_unsigned(&at); break;
-    case 0x2e: read_unsigned(&at); break;
-    default: return false;
+      case 0x00: break;
+      case 0x40: distance -= low; break;
+      case 0x02: distance -= read_fixed(&at, 1); break;
+      case 0x03: distance -= read_fixed(&at, 2); break;
+      case 0x04: distance -= read_fixed(&at, 4); break;
+      case 0x80: set_saved(rule, low, (int64_t)read_unsigned(&at) * scale); break;
+      case 0x05: operand = read_unsigned(&at), set_saved(rule, operand, (int64_t)read_unsigned(&at) * scale); break;
+      case 0x11: operand = read_unsigned(&at), set_saved(rule, operand, read_signed(&at) * scale); break;
+      case 0xc0: set_saved(rule, low, initial.saved_rbp); break;
+      case 0x06: set_saved(rule, read_unsigned(&at), initial.saved_rbp); break;
+      case 0x07: rule->outermost |= read_unsigned(&at) == RETURN_ADDRESS; break;
+      case 0x08: set_saved(rule, read_unsigned(&at), 0); break;
+      case 0x0a:
+        if (depth == COUNT(remembered)) return false;
+        remembered[depth++] = *rule;
+        break;
+      case 0x0b:
+        if (depth == 0) return false;
+        *rule = remembered[--depth];
+        break;
+      case 0x0c: rule->base = (u32)read_unsigned(&at), rule->offset = (int32_t)read_unsigned(&at); break;
+      case 0x0d: rule->base = (u32)read_unsigned(&at); break;
+      case 0x0e: rule->offset = (int32_t)read_unsigned(&at); break;
+      case 0x2e: read_unsigned(&at); break;
+      default: return false;
     }
   }
   return true;
 }
 
 static const u8 *description_near(const u8 *index, u64 address) {
-  if (!index || index[0] != 1 || index[1] != POINTER_ENCODING || index[2] != 0x03 || index[3] != INDEX_ENCODING) return NULL;
-  const struct { int32_t start, description; } *entries = (const void *)(index + 12);
+  if (!index || index[0] != 1 || index[1] != POINTER_ENCODING || index[2] != 0x03 || index[3] != INDEX_ENCODING)
+    return NULL;
+  const struct {
+    int32_t start, description;
+  } *entries = (const void *)(index + 12);
   u32 low = 0, high = *(const u32 *)(index + 8);
   while (low < high) {
     u32 middle = low + (high - low) / 2;
@@ -140,7 +149,8 @@ static const struct known_address *look_up(u64 address) {
   struct known_address *entry = &known[address * 0x9e3779b97f4a7c15 >> 50];
   if (entry->address != address || entry->modules_version != modules_version) {
     struct module *module = module_at(address);
-    *entry = (struct known_address){address, modules_version, module, module ? find_rule(module, address) : (struct rule){0}};
+    *entry = (struct known_address){address, modules_version, module,
+                                    module ? find_rule(module, address) : (struct rule){0}};
   }
   return entry;
 }
@@ -158,7 +168,7 @@ u32 site_above(const u64 *frame) {
     struct rule rule = entry->rule;
     u64 above = (rule.base == RBP ? rbp : rsp) + (u64)(int64_t)rule.offset;
     if ((rule.base != RBP && rule.base != RSP) || above <= rsp || above - rsp > LARGEST_FRAME || above % 8) break;
-    if (rule.saved_rbp > 0 || (u64)-(int64_t)rule.saved_rbp > above - rsp) break;
+    if (rule.saved_rbp > 0 || (u64) - (int64_t)rule.saved_rbp > above - rsp) break;
     if (rule.saved_rbp) rbp = *(const u64 *)(above + (u64)(int64_t)rule.saved_rbp);
     rsp = above;
   }

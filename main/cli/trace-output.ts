@@ -1,9 +1,8 @@
 import { pipeline } from 'node:stream/promises';
 import { formatDim3, formatLocation } from '../../protocol/coordinates';
 import type { Finding } from '../../protocol/findings';
-import { foldName } from '../../protocol/names';
 import { formatCount } from '../../protocol/thread-ranges';
-import { type Call, counted, formatArguments, formatDuration } from '../../protocol/trace';
+import { type Call, counted, formatArguments, formatDuration, shortKernelName } from '../../protocol/trace';
 import { describeCall, launchCalls, warningsOf } from '../engine/features/trace/describe';
 import { leaksOf } from '../engine/features/trace/diagnose';
 import { memoryUse, totalsOf } from '../engine/features/trace/timeline';
@@ -82,7 +81,7 @@ function launchCells(call: Call): string[] {
     status === 'launched' ? '' : status === 'never-ran' ? ` never ran: ${call.explanation}` : ` ${status}`;
   return [
     String(number ?? ''),
-    foldName(kernel),
+    shortKernelName(kernel),
     grid && block ? `<<<${formatDim3(grid)}, ${formatDim3(block)}>>>` : '',
     gpuNs === undefined ? '' : formatDuration(gpuNs),
     placeText(call),
@@ -94,7 +93,7 @@ function callCells(call: Call): string[] {
   const outcome =
     call.verdict === 'pending' ? ' did not return' : call.result ? ` = ${call.result} ${call.resultName}` : '';
   const verdict = call.firstCause ? ', the first cause' : call.verdict === 'handled' ? ', harmless as a rule' : '';
-  const given = call.launch ? foldName(call.launch.kernel) : shorten(formatArguments(call));
+  const given = call.launch ? shortKernelName(call.launch.kernel) : shorten(formatArguments(call));
   return [String(call.id), placeText(call), `${call.name}(${given})${outcome}${verdict}`];
 }
 
@@ -112,7 +111,11 @@ export function traceText(trace: Trace, findings: Finding[]): string {
     ...section('Launches', launches.length, (at) => launchCells(describeCall(trace, launches[at] ?? 0))),
     ...section('GPU time', totals.length, (at) => {
       const { name = '', count = 1, totalNs = 0 } = totals[at] ?? {};
-      return [formatDuration(totalNs), `${formatCount(count)} × ${formatDuration(totalNs / count)}`, foldName(name)];
+      return [
+        formatDuration(totalNs),
+        `${formatCount(count)} × ${formatDuration(totalNs / count)}`,
+        shortKernelName(name),
+      ];
     }),
     ...findings.flatMap(({ note, summary, evidence, advice }) => [
       '',

@@ -52,7 +52,7 @@ test('bad-launch: a launch that never ran, and three leaks', async ({ gpu }) => 
   await engine.call(setLaunchBreaks, [1]);
   const { stop, selection } = await engine.go();
   expect(stop.description).toContain('launch 1, normalize, which never ran');
-  expect(selection.frame.file).toMatch(/faults\.cu$/);
+  expect(selection.frame).toMatchObject({ function: 'main', line: 74 });
   await engine.go();
   const { trace, calls, findings } = await read(engine, 'launches');
   expect(calls.filter((call) => call.launch)).toMatchObject([

@@ -1,5 +1,4 @@
-import { foldName } from '../../../protocol/names';
-import { type Call, formatArguments, formatDuration } from '../../../protocol/trace';
+import { type Call, formatArguments, formatDuration, shortKernelName } from '../../../protocol/trace';
 import { Empty } from '../../widgets/Status';
 import { CallTable } from './CallTable';
 import { Failure, Place, TONES, VerdictIcon } from './parts';
@@ -30,7 +29,7 @@ function CallRow({ call }: { call: Call }) {
         <Failure call={call} />
       ) : (
         <span className="trace-rest ellipsis value">
-          {call.launch ? `${foldName(call.launch.kernel)}(${given})` : given}
+          {call.launch ? `${shortKernelName(call.launch.kernel)}(${given})` : given}
         </span>
       )}
       <span className="trace-time trace-wide muted">{call.thread}</span>

@@ -14,10 +14,10 @@ import { act } from '../../core/messages';
 import { runCommand } from '../../core/run-command';
 import type { MenuItem } from '../../widgets/ContextMenu';
 import { Icon, IconButton } from '../../widgets/Icon';
-import { Name } from '../../widgets/Name';
+
 import { Empty } from '../../widgets/Status';
 import { CallTable } from './CallTable';
-import { Failure, Place, TONES, VerdictIcon } from './parts';
+import { Failure, KernelName, Place, TONES, VerdictIcon } from './parts';
 import { useTrace } from './state';
 
 function LaunchRow({ call, repeats, trace }: { call: Call; repeats: number; trace: TraceSummary }) {
@@ -29,7 +29,7 @@ function LaunchRow({ call, repeats, trace }: { call: Call; repeats: number; trac
     <>
       <span className="trace-number muted">{launch?.number ?? (repeats > 1 && `${formatCount(repeats)}×`)}</span>
       <VerdictIcon call={call} />
-      <Name name={launch?.kernel ?? call.name} className={`trace-name ${TONES[call.verdict]}`} />
+      <KernelName name={launch?.kernel ?? call.name} className={`trace-name ${TONES[call.verdict]}`} />
       {launch && (
         <>
           <span className="trace-shape mono">{launch.grid && formatDim3(launch.grid)}</span>

@@ -16,11 +16,11 @@ import { useSession } from '../../core/session';
 import { type Size, useCanvas, useSize } from '../../widgets/canvas';
 import { IconButton } from '../../widgets/Icon';
 import { List } from '../../widgets/List';
-import { Name } from '../../widgets/Name';
+
 import { Empty } from '../../widgets/Status';
 import { CallDetail } from './CallDetail';
 import { GUTTER, itemAt, nsPerPixel, paintTimeline, RULER, type Scene, type TimeRange, TRACK } from './paint-timeline';
-import { TraceWarnings } from './parts';
+import { KernelName, TraceWarnings } from './parts';
 import { pickCall, revealCall, useLastAnswer, usePicked, useTrace } from './state';
 
 const SHORTEST_NS = 200;
@@ -60,7 +60,7 @@ function Totals({ trace }: { trace: TraceSummary }) {
       <List label="GPU time by kernel" items={totals}>
         {({ name, count, totalNs, minNs, maxNs }) => (
           <>
-            <Name name={name} className="grow" />
+            <KernelName name={name} className="grow" />
             <span className="trace-size">{formatCount(count)}</span>
             <span className="trace-time" title={`From ${formatDuration(minNs)} to ${formatDuration(maxNs)}`}>
               {formatDuration(totalNs / count)}

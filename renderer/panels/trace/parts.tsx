@@ -1,9 +1,16 @@
-import { type Allocation, type Call, showLiveTrace, type TraceSummary } from '../../../protocol/trace';
+import { foldName } from '../../../protocol/names';
+import { type Allocation, type Call, shortKernelName, showLiveTrace, type TraceSummary } from '../../../protocol/trace';
 import { act } from '../../core/messages';
 import { useSession } from '../../core/session';
 import { Icon } from '../../widgets/Icon';
 import { Link, SourceLink } from '../../widgets/Links';
 import './trace.css';
+
+export const KernelName = ({ name, className }: { name: string; className: string }) => (
+  <span className={`mono ellipsis ${className}`} title={foldName(name, 600)}>
+    {shortKernelName(name)}
+  </span>
+);
 
 export const Place = ({ of }: { of: Call | Allocation }) =>
   of.location ? <SourceLink location={of.location} /> : <span className="muted">{of.module}</span>;

@@ -1,5 +1,11 @@
-import { foldName } from '../../../../protocol/names';
-import type { GpuTotal, Mark, MemoryUse, Span, Track } from '../../../../protocol/trace';
+import {
+  type GpuTotal,
+  type Mark,
+  type MemoryUse,
+  type Span,
+  shortKernelName,
+  type Track,
+} from '../../../../protocol/trace';
 import { showsLeaks } from './arguments';
 import { Column, firstWhere } from './column';
 import { explain, launchName, realFailures, verdictOf } from './explain';
@@ -60,13 +66,13 @@ function labelOf(trace: Trace, lane: Lane, item: number): Pick<Span, 'name' | 'k
   const activity = lane.clock === 'gpu' ? trace.activities[item] : undefined;
   if (activity) {
     const call = trace.callOfCorrelation.get(activity.correlation);
-    return { name: foldName(activityName(trace, activity)), kind: activity.kernel ? 'launch' : 'copy', call };
+    return { name: shortKernelName(activityName(trace, activity)), kind: activity.kernel ? 'launch' : 'copy', call };
   }
   const launch = trace.launchOf(item);
   const { name, role } = trace.functionOf(item);
   const failed = ['failed', 'consequence'].includes(verdictOf(trace, item));
   const kind = failed ? 'failed' : launch ? 'launch' : (KINDS[role] ?? 'other');
-  return { name: launch ? foldName(launchName(trace, launch)) : name, kind, call: item };
+  return { name: launch ? shortKernelName(launchName(trace, launch)) : name, kind, call: item };
 }
 
 /** Takes time in proportion to the pixels, not to the calls. */
