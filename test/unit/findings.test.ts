@@ -180,6 +180,27 @@ describe('failed calls', () => {
     expect(alarms(lines, { failed: true })).toHaveLength(1);
   });
 
+  test("once cuda-gdb keeps quiet, the driver's log counts repeats and shows new failed launches", () => {
+    const log = new ApiLog();
+    const fail = (reason) =>
+      [reason, 'Returning 1 (CUDA_ERROR_INVALID_VALUE) from cuLaunchKernel'].map((words) => log.hear(driver(words)));
+    fail('Grid Dimension X must be nonzero');
+    const frames = [
+      { function: 'cudbgReportDriverApiError', library: '/lib/libcuda.so.1' },
+      { function: 'cudaLaunchKernel' },
+      { function: '__device_stub__Z4copyPKiPi', file: '/tmp/tmpxft_0-6_k.cudafe1.stub.c', line: 1 },
+      { function: 'copy', file: '/src/k.cu', line: 25 },
+      { function: 'main', file: '/src/k.cu', line: 76 },
+    ];
+    log.add(warning('cudaLaunchKernel', 'cudaErrorInvalidValue', 1), frames);
+    log.quiet = true;
+    for (const reason of ['Grid Dimension X must be nonzero', 'Too much shared memory']) fail(reason);
+    expect(diagnoseApiErrors(log, { faulted: false, failed: false })).toMatchObject([
+      { kind: 'failed-launch', kernel: 'copy', location: { line: 76 }, count: 2 },
+      { kind: 'failed-launch', summary: expect.stringContaining('shared memory') },
+    ]);
+  });
+
   test('a warning with only a number is read', () => {
     expect(alarms(['warning: Cuda API error detected: cudaLaunchKernel returned (0x9)\n'])).toMatchObject([
       { api: { code: 9 } },

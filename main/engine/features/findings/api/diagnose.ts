@@ -2,7 +2,7 @@ import type { Finding } from '../../../../../protocol/findings';
 import { foldName } from '../../../../../protocol/names';
 import { formatCount, plural } from '../../../../../protocol/thread-ranges';
 import { at, listed, sentences } from '../wording';
-import type { ApiFailure, ApiLog } from './log';
+import { type ApiFailure, type ApiLog, LAUNCHES } from './log';
 
 export interface RunOutcome {
   /** A kernel has faulted, which has its own finding. */
@@ -13,7 +13,7 @@ export interface RunOutcome {
 
 /** Once a kernel has failed, every later call in the process returns one of these. */
 const STICKY = [214, 220, 700, 702, 710, 714, 715, 716, 717, 718, 719];
-const LAUNCHES = /^cu(da)?(Launch(Cooperative)?Kernel|GraphLaunch)/;
+
 /** Calls whose failure is an answer, and errors that programs are written to expect. */
 const QUESTIONS = /Query|PointerGetAttribute|GetProcAddress|GetDriverEntryPoint|GetDeviceCount|CtxGet|^cuInit|HostGet/;
 const EXPECTED = [2, 4, 35, 100, 217, 704, 712];
@@ -36,10 +36,7 @@ const LAUNCH_ADVICE =
   'Check the grid, the block and the shared memory size, and call cudaGetLastError after each launch.';
 const STICKY_ADVICE = 'An earlier kernel failed, not this call. Run with CUDA_LAUNCH_BLOCKING=1 to learn which.';
 
-export function diagnoseApiErrors(
-  log: Pick<ApiLog, 'failures' | 'internal' | 'latest' | 'dropped'>,
-  outcome: RunOutcome,
-): Finding[] {
+export function diagnoseApiErrors(log: ApiLog, outcome: RunOutcome): Finding[] {
   const sticky = log.failures.filter(({ code }) => STICKY.includes(code));
   const echoes = outcome.faulted ? sticky : sticky.slice(1);
   const findings = log.failures
@@ -47,6 +44,7 @@ export function diagnoseApiErrors(
     .map((failure) => describe(failure, outcome.failed && failure === log.latest));
   if (log.dropped > 0)
     findings.at(-1)?.evidence.push(`${plural(log.dropped, 'further failure')} did not fit the list.`);
+  if (log.quiet) findings.at(-1)?.evidence.push('So many calls failed that later ones were not followed.');
   if (echoes.length > 0)
     findings.push(
       group(
@@ -56,7 +54,15 @@ export function diagnoseApiErrors(
       ),
     );
   if (log.internal.length > 0)
-    findings.push(group(log.internal, 'failed inside CUDA or a library, which dealt with it', 'Nothing needs doing.'));
+    findings.push(
+      group(
+        log.internal,
+        log.quiet
+          ? 'failed in the driver, and were not followed'
+          : 'failed inside CUDA or a library, which dealt with it',
+        'Nothing needs doing.',
+      ),
+    );
   return findings;
 }
 

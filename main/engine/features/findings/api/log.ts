@@ -29,6 +29,7 @@ const API_ERROR =
   /Cuda (?:\w+ )?API error detected: (\S+) returned (\w*) ?\((?:CUresult=)?(0x[\da-f]+|\d+)\)(?:: (.*))?/;
 const DRIVER_LOG = /Cuda Driver \w+ detected: (.*)/;
 const RETURNING = /^Returning (\d+) \((\w+)\) from (\S+)/;
+export const LAUNCHES = /^cu(da)?(Launch(Cooperative)?Kernel|GraphLaunch)/;
 const FETCHES = /^cuda(GetLastError|PeekAtLastError)/;
 const MAX_FAILURES = 100;
 const MAX_REASONS = 6;
@@ -41,6 +42,8 @@ export class ApiLog {
   /** Failures that came after the list was full. */
   dropped = 0;
   latest: ApiFailure | undefined;
+  /** cuda-gdb no longer reports failed calls, so that the driver's log is all there is. */
+  quiet = false;
   private reasons: string[] = [];
   private returned: ApiFailure | undefined;
   private warning = '';
@@ -59,7 +62,11 @@ export class ApiLog {
       this.reasons = [...this.reasons, message].slice(-MAX_REASONS);
       return false;
     }
-    this.returned = this.count(this.internal, { call, code: Number(code), name, reasons: this.reasons, count: 1 });
+    const failure = { call, code: Number(code), name, reasons: this.reasons, count: 1 };
+    const alike = (other: ApiFailure) => other.code === failure.code && other.reasons[0] === failure.reasons[0];
+    const again = this.quiet ? this.failures.findLast(alike) : undefined;
+    if (again) again.count++;
+    else this.returned = this.count(this.quiet && LAUNCHES.test(call) ? this.failures : this.internal, failure);
     this.reasons = [];
     return true;
   }

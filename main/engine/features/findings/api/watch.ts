@@ -1,3 +1,4 @@
+import { text } from '../../../../../gdbmi/records';
 import { breakOn } from '../../../../../protocol/breakpoints';
 import { listFrames } from '../../../frames';
 import type { Session } from '../../../session';
@@ -7,8 +8,8 @@ import { announcedException } from '../device/watch';
 import { diagnoseApiErrors, type RunOutcome } from './diagnose';
 import { ApiLog } from './log';
 
-/** Each unseen stop costs up to 0.1 s, so a program that fails calls all the time is left to run after so many. */
-const MAX_UNSEEN_STOPS = 12;
+/** A stop, and a warning too, holds the program up for 80 ms. After so many, cuda-gdb is told to keep quiet. */
+const MAX_REPORTED = { calls: 60, repeats: 12 };
 const POST_MS = 100;
 
 /**
@@ -21,21 +22,25 @@ export function watchApiErrors(session: Session): void {
   const post = () => findingsBoard(session).post('api', diagnoseApiErrors(log, outcome));
   const postSoon = throttled(POST_MS, post);
   const userStops = () => session.engine.latest(breakOn).apiError;
-  let stopsLeft = MAX_UNSEEN_STOPS;
-  let stopping: boolean | undefined;
-  const stopAtErrors = (wanted: boolean) => {
-    // While the user has asked to stop, the setting is theirs.
-    if (userStops()) stopping = undefined;
-    if (userStops() || stopping === wanted) return;
-    stopping = wanted;
-    session.send(`-gdb-set cuda api_failures ${wanted ? 'stop' : 'ignore'}`).catch(() => {});
+  let userHides = false;
+  let mode: string | undefined;
+  const choose = (wanted: 'stop' | 'ignore') => {
+    const calls = log.failures.reduce((sum, { count }) => sum + count, log.dropped);
+    const spent = calls >= MAX_REPORTED.calls || calls - log.failures.length >= MAX_REPORTED.repeats;
+    const next = userStops() || userHides ? undefined : spent ? 'hide' : wanted;
+    if (next && next !== mode) session.send(`-gdb-set cuda api_failures ${next}`).catch(() => {});
+    mode = next;
+    log.quiet = next === 'hide';
   };
 
   session.on('record', (record) => {
-    if ('text' in record && log.hear(record.text)) postSoon();
+    if ('text' in record) return void (log.hear(record.text) && postSoon());
+    if (record.class !== 'cmd-param-changed' || text(record.fields, 'param') !== 'cuda api_failures') return;
+    userHides = text(record.fields, 'value') === 'hide';
+    mode = undefined;
   });
   session.on('resumed', (action = 'continue') => {
-    if (!session.runsInForeground) stopAtErrors(action === 'continue' && stopsLeft > 0);
+    if (!session.runsInForeground) choose(action === 'continue' ? 'stop' : 'ignore');
   });
   session.control.filters.push(async (stop) => {
     const { reason, signal, thread } = stop.info;
@@ -43,7 +48,7 @@ export function watchApiErrors(session: Session): void {
     log.add(signal?.meaning ?? '', await listFrames(stop, thread, 0, undefined, { priority: 'control' }));
     post();
     if (userStops() || session.runsInForeground || (stop.after ?? 'continue') !== 'continue') return undefined;
-    stopAtErrors(--stopsLeft > 0);
+    choose('stop');
     return 'resume';
   });
   session.on('stopped', (stop) => {

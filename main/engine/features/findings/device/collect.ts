@@ -22,8 +22,9 @@ import { exceptionOf, findFaultedWarps, insideTrap, laneOf, visitAll, type Warp 
 const BULK = { priority: 'bulk' } as const;
 const INSTRUCTION_BYTES = 16n;
 const MAX_FAULTS = 8;
-/** Warps of one fault whose lanes are read one by one. */
+/** Warps of one fault whose lanes are read one by one. Where there are more, a few tell the story as well. */
 const MAX_EXAMINED_WARPS = 16;
+const SAMPLED_WARPS = 4;
 
 /** Without `$errorpc`, the warp stands just past the instruction that stopped it. */
 const faultingPc = ({ errorPc, frames }: Warp) =>
@@ -108,7 +109,8 @@ async function examine(
     );
     return;
   }
-  for (const [position, warp] of warps.slice(0, MAX_EXAMINED_WARPS).entries()) {
+  const examined = warps.length > MAX_EXAMINED_WARPS ? warps.slice(0, SAMPLED_WARPS) : warps;
+  for (const [position, warp] of examined.entries()) {
     const { access, evidence: read } = await readOperands(stop, warp, faultingPc(warp));
     if (read.lanes.length > 0) evidence.warps[position] = read;
     if (access) await probeMemory(stop, warp, access, read.lanes, kind === 'shared-overrun');

@@ -26,7 +26,7 @@ export interface Warp {
 }
 
 /** Faulted warps that are looked at more closely. */
-const MAX_WARPS = 256;
+const MAX_WARPS = 96;
 const MAX_FRAMES = 12;
 const BULK = { priority: 'bulk' } as const;
 
