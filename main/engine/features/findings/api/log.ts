@@ -125,7 +125,9 @@ export class ApiLog {
 }
 
 const isStub = (frame: Frame) => /^_*(wrapper__)?device_stub_/.test(frame.function ?? '');
+/** cuda-gdb may not see the tracer, whose frames then have neither a name nor a library. */
 const isApi = (frame: Frame) =>
+  !(frame.function || frame.library) ||
   /^the CUDA/.test(cudaLibraryOf(frame) ?? '') ||
   /warplens/.test(frame.library ?? '') ||
   /^(_*cuda[A-Z]|libcudart_static)/.test(frame.function ?? '');
