@@ -2,6 +2,8 @@ import { copyFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 
+import { diagnoseHang } from '../../main/engine/features/findings/hang/diagnose';
+import { takeCensus } from '../../main/engine/features/threads/census';
 import { collectFindings } from '../../protocol/findings';
 import { warplens } from '../support/cli';
 import { buildCrashes } from '../support/crashes';
@@ -86,6 +88,20 @@ test("an asserting thread's stale register is not given as a value", async () =>
   const { json } = await warplens(['values', '--json', '--expr', 'label', dumpPath('assert')]);
   expect(json.values[37].unavailable).toContain('assertion');
   expect(json.values[37].value).toBeUndefined();
+});
+
+test('a second sample tells a stuck kernel from a slow one', async () => {
+  const census = await takeCensus((await newEngine().openDump('hang')).session.stop);
+  const sample = (value, changes = {}) => ({
+    census: { ...census, ...changes },
+    readings: new Map([['key', { label: 'round', value }]]),
+  });
+  const after = (second, afterSeconds) =>
+    diagnoseHang({ samples: [sample('1'), second], runMs: 300, hostFrames: [], afterSeconds });
+  expect(after(sample('1'))).toMatchObject({ summary: saying('is stuck'), certainty: 'certain', threads: warp(1) });
+  expect(after(sample('9'))).toMatchObject({ summary: saying('`round` went from 1 to 9'), note: true });
+  expect(after(sample('1', { total: 96 }))).toMatchObject({ summary: saying('threads have exited'), note: true });
+  expect(after(sample('9'), 5).note).toBeUndefined();
 });
 
 describe('warplens report', () => {

@@ -9,6 +9,7 @@ import { parseLineInfo } from '../../main/engine/features/findings/device/chain'
 import { diagnoseFault } from '../../main/engine/features/findings/device/diagnose';
 import { meaningOf } from '../../main/engine/features/findings/device/exceptions';
 import { planRecovery } from '../../main/engine/features/findings/device/recovery';
+import { diagnoseCrash } from '../../main/engine/features/findings/host/diagnose';
 
 /** `*` marks the instruction that faulted, and `>` where the warp rests. */
 function recover(lines, wanted) {
@@ -227,4 +228,22 @@ test('an address is placed against its allocation', () => {
   const allocation = { start: 0x1000n, bytes: 4096, location: { file: '/a/k.cu', line: 65 } };
   expect(placeInAllocation(0x2004n, allocation)).toBe('4 bytes past the 4,096 bytes allocated at k.cu:65');
   expect(placeInAllocation(1n << 40n, allocation)).toBeUndefined();
+});
+
+test('device memory that cuBLAS reads on the host is named', () => {
+  const library = '/usr/local/cuda/lib64/libcublas.so.13';
+  const frames = [
+    { library },
+    { function: 'cublasSscal_v2', library },
+    { function: 'main', file: '/src/k.cu', line: 27 },
+  ];
+  const finding = diagnoseCrash({
+    signal: { name: 'SIGSEGV', meaning: 'Segmentation fault' },
+    frames: frames.map((frame, level) => ({ level, address: '0x1', ...frame })),
+    address: 0x7ffd97e00000n,
+    onDevice: true,
+    holders: ['in'],
+  });
+  expect(finding.summary).toMatch(/^main at k.cu:27 called cublasSscal_v2, .* inside cuBLAS: device memory/);
+  expect(finding.advice).toContain('cublasSetPointerMode');
 });

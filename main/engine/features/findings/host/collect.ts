@@ -30,7 +30,12 @@ export async function explainCrash(stop: Stop, signal: CrashEvidence['signal']):
     ]),
   );
   // A signal that was sent, or a general protection fault (128), carries no address.
-  if (code.state !== 'available' || fault.state !== 'available' || !/^[1-9]$/.test(code.text))
+  if (
+    code.state !== 'available' ||
+    fault.state !== 'available' ||
+    Number(code.text) <= 0 ||
+    (code.text === '128' && fault.text === '0')
+  )
     return diagnoseCrash(evidence);
   const address = BigInt(fault.text);
   const [[withoutCuda, readable], mappings] = await Promise.all([
