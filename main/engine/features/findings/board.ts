@@ -13,7 +13,7 @@ export interface KnownAllocation {
 }
 
 /** The findings of one session, from every feature. */
-export class FindingsBoard {
+class FindingsBoard {
   /** Set by a feature that logs allocations: the one that holds an address, or else the nearest. */
   allocationNear?: (address: bigint) => KnownAllocation | undefined | Promise<KnownAllocation | undefined>;
   private readonly byOwner = new Map<string, Finding[]>();

@@ -44,7 +44,7 @@ function joinChunks(chunked: Buffer): Buffer {
 }
 
 /** Reads the driver's queue of messages that were not yet printed. Its layout is not documented: odd text is dropped. */
-export function queuedAssertions(chunked: Buffer): FailedAssertion[] {
+function queuedAssertions(chunked: Buffer): FailedAssertion[] {
   const queue = joinChunks(chunked);
   const found: FailedAssertion[] = [];
   for (let at = queue.indexOf(FORMAT, ARGUMENT_BYTES + 8); at >= 0; at = queue.indexOf(FORMAT, at + 1)) {

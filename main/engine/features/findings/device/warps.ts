@@ -9,7 +9,7 @@ import { inSlices } from '../../threads/slices';
 import { markFaults, type Standing } from '../../threads/standing';
 import { leaderOf, listResidents, listWarps } from '../../threads/warps';
 
-export interface Lane {
+interface Lane {
   lane: number;
   thread: Dim3;
   active: boolean;
