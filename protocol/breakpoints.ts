@@ -22,7 +22,7 @@ export const place = z.discriminatedUnion('kind', [
 export type Place = z.infer<typeof place>;
 
 /** The thread, or the warp or block that holds it. */
-export const threadFilter = z.object({ unit: z.enum(['thread', 'warp', 'block']), block: dim3, thread: dim3 });
+const threadFilter = z.object({ unit: z.enum(['thread', 'warp', 'block']), block: dim3, thread: dim3 });
 export type ThreadFilter = z.infer<typeof threadFilter>;
 
 export const breakpointOptions = z.object({

@@ -63,6 +63,8 @@ export function applyTheme(theme: Theme): void {
       'editor.background': colour('--surface'),
       'editor.foreground': colour('--text'),
       'editor.selectionBackground': colour('--selected'),
+      // Find would tint its line in nearly the yellow of the current one.
+      'editor.rangeHighlightBackground': colour('--hover'),
       'editor.lineHighlightBorder': colour('--hover'),
       'editorLineNumber.foreground': colour('--muted'),
       'editorLineNumber.activeForeground': colour('--text'),
