@@ -12,8 +12,9 @@ const location = `${STOP.file}:${STOP.line}`;
 
 test('a 256 MiB tensor in the window', async ({ gpu, bare }) => {
   const program = await gpu.build('full_gpu.cu');
-  const [gdb, window] = await Promise.all([bare(), gpu.window([program])]);
-  await gdb.launch(program, { location });
+  const gdb = await bare();
+  const [window] = await Promise.all([gpu.window([program]), gdb.launch(program, { location })]);
+  await window.until('ready');
   const address = (await gdb.send(evaluateCommand('data'))).fields.value;
   await gdb.send('-gdb-set max-value-size unlimited');
   const dump = `dump binary value ${join(temporaryFolder(), 'data')} *(@global unsigned char*)${address}@${BYTES}`;
@@ -21,12 +22,6 @@ test('a 256 MiB tensor in the window', async ({ gpu, bare }) => {
   await gdb.close();
 
   const { page } = window;
-  await window.until('ready');
-  await page.evaluate(
-    (params) => globalThis.warplens.send({ kind: 'call', id: 1e6, name: 'run.toLine', params }),
-    STOP,
-  );
-  await window.until('stopped');
   await page.locator('.dock-tab', { hasText: 'Tensor' }).click();
   const panel = window.panel('tensor');
   const field = (name) => panel.getByRole('textbox', { name, exact: true });
@@ -35,7 +30,14 @@ test('a 256 MiB tensor in the window', async ({ gpu, bare }) => {
     await page.keyboard.press('Enter');
   };
   await enter('Pointer, array or address', 'data');
+  // Before the stop, or the allocation's length would start a read of it all.
   await enter('Shape', '16, 16');
+  await page.evaluate(
+    (params) => globalThis.warplens.send({ kind: 'call', id: 1e6, name: 'run.toLine', params }),
+    STOP,
+  );
+  await window.until('stopped');
+  await expect(panel.locator('.tensor-stats')).toContainText('max ');
   await window.idle();
   const memory = () => treeMemoryMb(window.app.process().pid, { without: /cuda-gdb/ });
   const before = memory();
@@ -43,9 +45,8 @@ test('a 256 MiB tensor in the window', async ({ gpu, bare }) => {
   await watch(page, 'canvas');
   await enter('Shape', `${SIDE}, ${SIDE}`);
   const heat = await page.evaluate(() => globalThis.watched);
-  await expect(panel.locator('.tensor-stats')).toContainText('16,384 zero');
+  await expect(panel.locator('.tensor-stats')).toContainText('0 NaN');
   const extra = memory() - before;
-  await window.screenshot('tensor-large', panel);
   report({ name: 'tensor: first rows of the heat map painted', measured: heat.first, target: { atMost: 200 } });
   report({
     name: 'tensor: whole picture and statistics',

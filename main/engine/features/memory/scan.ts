@@ -11,8 +11,8 @@ import type { Gathered, Span, Tensor } from './tensor';
 const BLOCK_ELEMENTS = 2 ** 15;
 /** Arithmetic gives way after this long, so that keys and replies are never kept waiting. */
 const TURN_MS = 6;
-/** Reads in flight. Two keep cuda-gdb busy while we decode; each one more delays a step by a slice. */
-const READ_AHEAD = 2;
+/** Reads in flight. They keep cuda-gdb busy while we fetch and decode; each one more delays a step by a slice. */
+const READ_AHEAD = 3;
 
 export interface Job {
   tensor: Tensor;

@@ -14,14 +14,21 @@ export const WINDOW_BYTES = 1n << 24n;
 /** From 13.1, cuda-gdb sets this bit in the addresses of local variables. */
 const LOCAL_TAG = 1n << 62n;
 
+/** How a full address, as opposed to an offset, is read. With the focus on the host `@constant` is not even known. */
+const FULL_ADDRESS_SPACES: Partial<Record<AddressSpace, string>> = {
+  shared: 'generic',
+  local: 'generic',
+  constant: 'global',
+};
+
 export const hex = (address: bigint) => `0x${address.toString(16)}`;
 
 export const withoutTag = (address: bigint) => (address >> 24n === LOCAL_TAG >> 24n ? address - LOCAL_TAG : address);
 
 /** An lvalue of a plain C type at that place. Only a cast number is safe: a cast variable keeps its own location. */
 export function lvalueAt({ space, address }: Place, type = 'unsigned char'): string {
-  const windowed = (space === 'shared' || space === 'local') && address >= WINDOW_BYTES;
-  return `*(${space === 'host' ? '' : `@${windowed ? 'generic' : space} `}${type}*)${hex(address)}`;
+  const qualifier = (address >= WINDOW_BYTES && FULL_ADDRESS_SPACES[space]) || space;
+  return `*(${space === 'host' ? '' : `@${qualifier} `}${type}*)${hex(address)}`;
 }
 
 export const canRead = async (send: Send, place: Place) =>
