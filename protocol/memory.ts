@@ -28,7 +28,7 @@ export const viewSpec = z.object({
 export type ViewSpec = z.infer<typeof viewSpec>;
 
 /** Where each element is. Elements are numbered in row-major order of `shape`, whatever their order in memory. */
-export const layout = z
+const layout = z
   .object({
     space: addressSpace,
     address: hexAddress,
@@ -64,28 +64,28 @@ export const describeTensor = method(
   inScope.extend({ expression, view: viewSpec }),
 ).returns<TensorInfo>();
 
-export const referenceSource = z.discriminatedUnion('kind', [
+const referenceSource = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('file'), path: z.string().min(1) }),
   z.object({ kind: z.literal('snapshot'), id: index }),
 ]);
 export type ReferenceSource = z.infer<typeof referenceSource>;
 
 /** Elements match if |value - reference| <= atol + rtol * |reference|, or if both are NaN. */
-export const comparison = z.object({
+const comparison = z.object({
   source: referenceSource,
   atol: z.number().nonnegative().optional(),
   rtol: z.number().nonnegative().optional(),
 });
 export type Comparison = z.infer<typeof comparison>;
 
-export const tensorQuery = inScope.extend({ layout, comparison: comparison.optional() });
+const tensorQuery = inScope.extend({ layout, comparison: comparison.optional() });
 export type TensorQuery = z.infer<typeof tensorQuery>;
 
 /** What is true of an element, or of any element in a cell. */
 export const Flag = { nan: 1, inf: 2, unreadable: 4, changed: 8, mismatch: 16, pending: 32 } as const;
 
 /** A rectangle of the elements, set out `wrap` to a row, in cells of `rowStep` by `columnStep` elements. */
-export const gridWindow = z
+const gridWindow = z
   .object({ wrap: size, row: index, column: index, rows: size, columns: size, rowStep: size, columnStep: size })
   .refine(({ rows, columns }) => rows * columns <= MAX_GRID_CELLS, 'has too many cells');
 export type GridWindow = z.infer<typeof gridWindow>;
@@ -134,7 +134,7 @@ export const tensorHistogram = method(
   tensorQuery.extend({ low: z.number(), high: z.number(), bins: size.max(1024) }),
 ).returns<number[], number>();
 
-export const sought = z.union([
+const sought = z.union([
   z.enum(['nan', 'inf', 'unreadable', 'changed', 'mismatch']),
   z.object({ low: z.number(), high: z.number() }),
 ]);

@@ -51,5 +51,7 @@ export const showWatch = intent<{ expression: string }>('watch');
 export const showMemory = intent<MemoryRequest>('memory');
 export const showTensor = intent<MemoryRequest & { dtype?: string; shape?: string; element?: number }>('tensor');
 export const findThreads = intent('map');
+export type TensorAction = 'nan' | 'inf' | 'changed' | 'mismatch' | 'compare' | 'export';
+export const actOnTensor = intent<TensorAction>('tensor');
 export const showAcrossThreads = intent<{ expression: string }>('across');
 export const showDisassembly = intent<{ address?: string }>('disassembly');

@@ -55,7 +55,7 @@ test('a dump as a picture with its one NaN, as a table, and as bytes', async ({ 
   await window.screenshot('tensor-rings', panel);
   await expectAccessible(window, 'tensor');
 
-  await click('1 NaN');
+  await window.command('Tensor: Go to Next NaN');
   await expect(field('Index')).toHaveValue('50, 200');
   await panel.locator('canvas').press('Enter');
   await window.screenshot('tensor-numbers', panel);
@@ -66,8 +66,11 @@ test('a dump as a picture with its one NaN, as a table, and as bytes', async ({ 
   await expect(panel.getByRole('gridcell', { selected: true })).toHaveText('NaN');
   await expectAccessible(window, 'tensor');
 
-  await show('partial');
+  await window.page.getByRole('button', { name: 'View partial as a tensor' }).click();
   await expect(panel).toContainText('1024 f32sharedblock (2,0,0)');
+  await window.page.getByRole('textbox', { name: 'Block', exact: true }).fill('5,0,0');
+  await window.page.keyboard.press('Enter');
+  await expect(panel).toContainText(/block \(5,0,0\).*max 5127/);
   await type('Shape', '64, 64');
   await expect(panel.getByRole('alert')).toContainText('needs 16384 bytes, but partial has 4096');
   await show('image.pixels');
@@ -79,13 +82,13 @@ test('a dump as a picture with its one NaN, as a table, and as bytes', async ({ 
 
   const memory = await openPanel(window, 'Memory');
   await memory.show('partial');
-  await expect(memory.panel.getByRole('row').nth(1)).toContainText('0x400 00 00 fa 44 00 20 fa 44');
-  await expect(memory.panel).toContainText('f32 2000');
+  await expect(memory.panel.getByRole('row').nth(1)).toContainText('0x400 00 40 9c 45');
+  await expect(memory.panel).toContainText('f32 5000');
   await window.screenshot('memory', memory.panel);
   await expectAccessible(window, 'memory');
   await memory.show('&halves');
   await expect(memory.panel).toContainText('parameter');
-  await expect(memory.panel.getByRole('row').nth(4)).toContainText('?? ??');
+  await expect(memory.panel.getByRole('grid')).toContainText('?? ??');
 });
 
 test('a live program: changes, an edit, a snapshot and exports', async ({ open }) => {
@@ -105,6 +108,11 @@ test('a live program: changes, an edit, a snapshot and exports', async ({ open }
   await show('wide');
   expect((await look(panel, '--heat-nan')).pixels).toBeGreaterThan(5);
   expect((await look(panel, '--heat-inf')).pixels).toBeGreaterThan(5);
+  await show('viaTypedef');
+  await type('Shape', '100000, 100000');
+  await expect(panel.getByRole('alert')).toHaveText(/the limit for one job is 4 GiB/);
+  await expect(field('Value')).toHaveValue('0');
+  await window.screenshot('tensor-too-large', panel);
   await show('photo');
   await click('Picture');
   await expect(panel).toContainText('48×64 RGB');

@@ -15,7 +15,7 @@ import { Field, Pick } from './Field';
 import { Origin, Warnings } from './Origin';
 import { cellAt, useDescription } from './queries';
 
-/** How far the view scrolls, unless the variable is longer. Another expression goes anywhere. */
+/** How far the view scrolls. Another expression goes anywhere. */
 const REACH_BYTES = 2 ** 20;
 const EARLIER_BYTES = 256;
 const READ_AS = ['i32', 'f32', 'f16', 'bf16', 'f64'] as const;
@@ -65,7 +65,7 @@ function Bytes({ info, chars }: { info: TensorInfo; chars: number }) {
   const [selected, setSelected] = useState(0);
   const { layout } = info.tensor;
   const start = BigInt(layout.address) - BigInt(earlier);
-  const bytes = earlier + Math.max(REACH_BYTES, layout.bytes);
+  const bytes = earlier + REACH_BYTES;
   const addressAt = (offset: number) => `0x${(start + BigInt(offset)).toString(16)}`;
   const tensor = { ...info.tensor, layout: { ...layout, address: addressAt(0), bytes, shape: [bytes], strides: [1] } };
   const headChars = addressAt(bytes).length;

@@ -8,7 +8,7 @@ import type { ViewProps } from './selection';
 import { useViewport, type Viewport } from './viewport';
 
 /** What is on view of a buffer that is too large to read whole. */
-const WINDOW_BYTES = 2 ** 26;
+const WINDOW_BYTES = 2 ** 23;
 
 /** A canvas's viewport over `count` elements of a layout, set out `wrap` to a row. */
 export function useSurface(

@@ -1,5 +1,5 @@
 import './memory.css';
-import { type MouseEvent, useMemo, useRef, useState } from 'react';
+import { useMemo, useRef, useState } from 'react';
 import { z } from 'zod';
 import { dtype } from '../../../protocol/dtypes';
 import { elementCount, formatShape } from '../../../protocol/layout';
@@ -13,11 +13,12 @@ import {
   type ViewSpec,
   viewSpec,
 } from '../../../protocol/memory';
-import { showTensor, useIntent } from '../../core/intents';
+import { actOnTensor, showTensor, type TensorAction, useIntent } from '../../core/intents';
+import { showInfo } from '../../core/messages';
 import { readPreference, usePreference, writePreference } from '../../core/preferences';
 import { useQuery } from '../../core/query';
 import { useSession } from '../../core/session';
-import { type MenuItem, openContextMenu } from '../../widgets/ContextMenu';
+import { openContextMenu } from '../../widgets/ContextMenu';
 import { IconButton } from '../../widgets/Icon';
 import { Empty, NeedsStop, Progress, QueryStatus } from '../../widgets/Status';
 import { compareMenu, exportMenu, useJob } from './actions';
@@ -96,11 +97,14 @@ export default function TensorPanel() {
         />
       )}
       {!info && !session?.stop && <NeedsStop what="an array as a table, a heat map or a picture" />}
-      {session?.stop && !expression && (
-        <Empty>Type a pointer, an array or an address, or click the grid beside one in Variables.</Empty>
-      )}
+      {session?.stop && !expression && <NoTensor />}
     </>
   );
+}
+
+function NoTensor() {
+  useIntent(actOnTensor, () => showInfo('Choose a tensor first.'));
+  return <Empty>Type a pointer, an array or an address, or click the grid beside one in Variables.</Empty>;
 }
 
 interface ViewsProps {
@@ -122,22 +126,31 @@ function TensorViews({ info, expression, stale, selected, comparison, onSelect, 
   const element = useQuery(tensorElement, { ...tensor, element: selected });
   const { run, running } = useJob();
   const body = useRef<HTMLDivElement>(null);
+  const menus = useRef<HTMLElement>(null);
   const { layout } = tensor;
   const stats = whole.data;
 
   const onFind = async (sought: Sought) => {
     const found = await run('Searching', findElement, { ...tensor, sought, from: selected + 1 });
     if (found?.result !== undefined) onSelect(found.result);
+    else if (found) showInfo(`${expression} has no such element.`);
   };
-  const openMenu = ({ currentTarget }: MouseEvent, items: MenuItem[]) => {
-    const { left, bottom } = currentTarget.getBoundingClientRect();
-    openContextMenu({ clientX: left, clientY: bottom }, items);
+  const perform = (action: TensorAction) => {
+    if (action !== 'compare' && action !== 'export') return onFind(action);
+    const { left = 0, bottom = 0 } = menus.current?.getBoundingClientRect() ?? {};
+    openContextMenu(
+      { clientX: left, clientY: bottom },
+      action === 'compare'
+        ? compareMenu(info.tensor, run, (source) => onCompare({ ...comparison, source }))
+        : exportMenu(info.tensor, expression, run, body.current?.querySelector('canvas') ?? null),
+    );
   };
+  useIntent(actOnTensor, perform);
   const props = { tensor, selected, onSelect };
   return (
     <div ref={body} className={`memory-body ${stale ? 'stale' : ''}`}>
       <div className="memory-line">
-        <span className="tensor-views">
+        <span className="tensor-buttons">
           {viewName.options.map((name) => (
             <IconButton
               key={name}
@@ -153,25 +166,10 @@ function TensorViews({ info, expression, stale, selected, comparison, onSelect, 
         </span>
         <Origin {...tensor} />
         <span className="grow" />
-        <IconButton
-          icon="diff"
-          label="Compare"
-          aria-haspopup="menu"
-          onClick={(event) =>
-            openMenu(
-              event,
-              compareMenu(info.tensor, run, (source) => onCompare({ ...comparison, source })),
-            )
-          }
-        />
-        <IconButton
-          icon="export"
-          label="Export"
-          aria-haspopup="menu"
-          onClick={(event) =>
-            openMenu(event, exportMenu(info.tensor, expression, run, body.current?.querySelector('canvas') ?? null))
-          }
-        />
+        <span ref={menus} className="tensor-buttons">
+          <IconButton icon="diff" label="Compare" aria-haspopup="menu" onClick={() => perform('compare')} />
+          <IconButton icon="export" label="Export" aria-haspopup="menu" onClick={() => perform('export')} />
+        </span>
       </div>
       {comparison && (
         <CompareBar {...{ comparison, onSelect, onFind }} mismatch={stats?.mismatch} onChange={onCompare} />

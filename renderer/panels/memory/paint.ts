@@ -2,7 +2,7 @@ import { Flag, type Grid } from '../../../protocol/memory';
 import { token } from '../../core/theme';
 import type { Size } from '../../widgets/canvas';
 import { isLight, pixelOf, rgbOf } from '../../widgets/colours';
-import type { Viewport } from './viewport';
+import { NUMBER_HEIGHT_PX, type Viewport } from './viewport';
 
 /** How a view fills its cells. `pixel` is asked only about cells with a finite element. */
 export interface Shader {
@@ -16,7 +16,6 @@ type Context = CanvasRenderingContext2D;
 /** More marks than this would cover the picture. Their cells keep their own colours all the same. */
 const MAX_MARKS = 1500;
 const TEXT_CHAR_PX = 6.1;
-const TEXT_HEIGHT_PX = 11;
 
 /** A grid as an image with a pixel to a cell, and the cells that need a mark. Made once, and drawn at every pan. */
 export function rasterise(grid: Grid, shader: Shader) {
@@ -82,7 +81,7 @@ export function paintRaster(context: Context, raster: Raster, view: Viewport, si
   if (grid.unreadable) paintUnreadable(context, grid, view);
   context.imageSmoothingEnabled = false;
   context.drawImage(raster.canvas, x, y, width * grid.columns, height * grid.rows);
-  const numbered = grid.bytes && height >= TEXT_HEIGHT_PX && width >= 2 * TEXT_CHAR_PX + 2;
+  const numbered = grid.bytes && height >= NUMBER_HEIGHT_PX && width >= 2 * TEXT_CHAR_PX + 2;
   if (numbered) paintNumbers(context, raster, view, size);
 
   const mark = (flag: number, colour: `--${string}`, trace: (box: ReturnType<typeof boxOf>) => void) => {

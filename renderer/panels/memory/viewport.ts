@@ -21,6 +21,8 @@ export interface Plane {
   stretch?: boolean;
 }
 
+/** The lowest cell that has room for a number. */
+export const NUMBER_HEIGHT_PX = 10;
 const MAX_SCALE = 96;
 const NUMBERS_SCALE = 48;
 const ZOOM_STEP = 1.6;
@@ -41,7 +43,11 @@ function project(camera: Camera, { count, wrap, most, stretch }: Plane, { width,
   const zoom = clamp(camera.zoom, Math.min(fit, MAX_SCALE), MAX_SCALE);
   const least = (elements: number) => Math.min((LEAST_FILL * Math.min(width, height)) / elements, NUMBERS_SCALE);
   const scaleY = Math.max(zoom, least(rows));
-  const scaleX = Math.max(zoom, least(wrap), stretch && zoom >= 11 ? Math.min(width / wrap, 4 * zoom) : 0);
+  const scaleX = Math.max(
+    zoom,
+    least(wrap),
+    stretch && zoom >= NUMBER_HEIGHT_PX ? Math.min(width / wrap, 4 * zoom) : 0,
+  );
   const corner = (middle: number, shown: number, elements: number) =>
     shown >= elements ? (elements - shown) / 2 : clamp(middle - shown / 2, 0, elements - shown);
   const [x, y] = [corner(camera.x, width / scaleX, wrap), corner(camera.y, height / scaleY, rows)];

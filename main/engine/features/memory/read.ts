@@ -5,6 +5,7 @@ import { type AddressSpace, type Scope, threadKey } from '../../../../protocol/c
 import { WarplensError } from '../../../../protocol/errors';
 import { followsFocus } from '../../../../protocol/layout';
 import { attached } from '../../engine';
+import type { Send } from '../../focus';
 import type { Session } from '../../session';
 import type { Stop, TransactionOptions } from '../../stop';
 import { hostMappings, onHost } from './host-mappings';
@@ -74,10 +75,16 @@ export async function readRanges(
     throw new WarplensError('unsupported', 'A GPU dump holds no host memory.', 'Choose another space.');
   const reader = new Reader(stop, space === 'host' ? onHost(stop, scope) : scope, space, options);
   const [closed, results] = await Promise.all([reader.closedRanges(), reader.dump(ranges)]);
+  // The rows of a window that lies outside memory come by the thousand, and are not searched one by one.
+  const scattered = ranges.length > 1 && results.some((result) => typeof result === 'string');
+  const hopeful = scattered ? await reader.readableAtAnEnd(ranges, results) : undefined;
   const all: Bytes[] = [];
   for (const [at, range] of ranges.entries()) {
     const result = results[at] ?? '';
-    const read = typeof result === 'string' ? await reader.salvage(range) : { bytes: result, holes: [] };
+    let read: Bytes;
+    if (typeof result !== 'string') read = { bytes: result, holes: [] };
+    else if (hopeful?.[at] !== false || range.length > SLICE_BYTES / FAN_OUT) read = await reader.salvage(range);
+    else read = { bytes: new Uint8Array(range.length), holes: [{ from: 0, to: range.length, reason: result }] };
     for (const { start, end, reason } of closed) {
       const [from, to] = [
         Math.max(0, Number(start - range.address)),
@@ -160,19 +167,7 @@ class Reader {
     const visit = async (failed: Range) => {
       const parts = cut(failed, 2 ** Math.ceil(Math.log2(Math.max(1, failed.length / FAN_OUT))));
       const results = await this.dump(parts);
-      const hopeful = await this.stop.read(
-        this.scope,
-        (tx) =>
-          Promise.all(
-            parts.map(async ({ address, length }, at) => {
-              if (typeof results[at] !== 'string' || length === 1) return false;
-              const ends = [address, address + BigInt(length - 1)];
-              const readable = ends.map((end) => canRead(tx.send, { space: this.space, address: end }));
-              return (await Promise.all(readable)).includes(true);
-            }),
-          ),
-        this.options,
-      );
+      const hopeful = await this.readableAtAnEnd(parts, results);
       for (const [at, part] of parts.entries()) {
         const [result = '', from] = [results[at], Number(part.address - range.address)];
         if (typeof result !== 'string') read.bytes.set(result, from);
@@ -182,6 +177,20 @@ class Reader {
     };
     await visit(range);
     return read;
+  }
+
+  /** Of those ranges that were refused. */
+  readableAtAnEnd(ranges: Range[], results: (Uint8Array | string)[]): Promise<boolean[]> {
+    const probe = async (send: Send, { address, length }: Range, at: number) => {
+      if (typeof results[at] !== 'string' || length === 1) return false;
+      const ends = [address, address + BigInt(length - 1)];
+      return (await Promise.all(ends.map((end) => canRead(send, { space: this.space, address: end })))).includes(true);
+    };
+    return this.stop.read(
+      this.scope,
+      ({ send }) => Promise.all(ranges.map((range, at) => probe(send, range, at))),
+      this.options,
+    );
   }
 
   private async throughFile(file: string, ranges: Range[], values: string[]): Promise<(Uint8Array | string)[]> {
