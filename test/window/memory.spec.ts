@@ -110,7 +110,7 @@ test('a live program: changes, an edit, a snapshot and exports', async ({ open }
   expect((await look(panel, '--heat-inf')).pixels).toBeGreaterThan(5);
   await show('viaTypedef');
   await type('Shape', '100000, 100000');
-  await expect(panel.getByRole('alert')).toHaveText(/the limit for one job is 4 GiB/);
+  await expect(panel).toContainText('the limit for one job is 4 GiB');
   await expect(field('Value')).toHaveValue('0');
   await window.screenshot('tensor-too-large', panel);
   await show('photo');
@@ -118,6 +118,7 @@ test('a live program: changes, an edit, a snapshot and exports', async ({ open }
   await expect(panel).toContainText('48×64 RGB');
   await window.screenshot('tensor-picture', panel);
 
+  await window.page.setViewportSize({ width: 1280, height: 720 });
   await show('counted');
   await click('Heat map');
   await choose('Compare', /snapshot/);
@@ -143,5 +144,6 @@ test('a live program: changes, an edit, a snapshot and exports', async ({ open }
   await expect(panel).toContainText('No mismatch');
   await click('Table');
   await window.step('F10');
+  await click('1 changed');
   await expect(panel.locator('[role="gridcell"].changed.mismatch')).toHaveText(['50']);
 });

@@ -83,7 +83,7 @@ export function CompareBar({ comparison, mismatch, onChange, onSelect, onFind }:
   };
   return (
     <div className="panel-bar">
-      <span className="ellipsis grow tensor-option" title={source.kind === 'file' ? source.path : undefined}>
+      <span className="ellipsis grow" title={source.kind === 'file' ? source.path : undefined}>
         <span className="muted">vs</span> {source.kind === 'file' ? baseName(source.path) : 'snapshot'}
       </span>
       {(['atol', 'rtol'] as const).map((name) => (
@@ -91,7 +91,7 @@ export function CompareBar({ comparison, mismatch, onChange, onSelect, onFind }:
           <span className="muted">{name}</span>
           <Field
             label={name === 'atol' ? 'Absolute tolerance' : 'Relative tolerance'}
-            size={5}
+            size={3}
             placeholder={mismatch && brief(mismatch[name])}
             value={comparison[name]?.toString()}
             onCommit={(text) => setTolerance(name, text)}

@@ -129,6 +129,7 @@ function TensorViews({ info, expression, stale, selected, comparison, onSelect, 
   const menus = useRef<HTMLElement>(null);
   const { layout } = tensor;
   const stats = whole.data;
+  const tooLarge = whole.problem?.code === 'too-large';
 
   const onFind = async (sought: Sought) => {
     const found = await run('Searching', findElement, { ...tensor, sought, from: selected + 1 });
@@ -191,10 +192,14 @@ function TensorViews({ info, expression, stale, selected, comparison, onSelect, 
         )}
       </Cancelled>
       <div className={whole.stale || element.stale ? 'stale' : ''}>
-        {stats ? <StatsLine {...{ layout, stats, onSelect, onFind }} /> : <div className="memory-line" />}
+        {stats ? (
+          <StatsLine {...{ layout, stats, onSelect, onFind }} />
+        ) : (
+          <div className="memory-line muted">{tooLarge && `No statistics. ${whole.problem?.message}`}</div>
+        )}
         <Readout {...props} element={element.data} />
       </div>
-      <QueryStatus query={whole} label="Reading" fraction={whole.progress} />
+      {!tooLarge && <QueryStatus query={whole} label="Reading" fraction={whole.progress} />}
       {running && <Progress {...running} />}
     </div>
   );
