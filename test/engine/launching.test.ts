@@ -1,6 +1,6 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, copyFileSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { programOutput } from '../../main/engine/features/terminal';
@@ -86,7 +86,8 @@ test('a running cuda-gdbserver is debugged, and its program runs on afterwards',
   await expect(engine.open({ kind: 'server', address })).rejects.toThrow(`no usable cuda-gdbserver at ${address}`);
   await expect(engine.open({ kind: 'server', address: '|true' })).rejects.toThrow(/HOST:PORT/);
   const path = join(dirname(engine.state.debugger.path), 'cuda-gdbserver');
-  if (!existsSync(path)) context.skip('This cuda-gdb comes without cuda-gdbserver.');
+  // The one in conda-forge's 12.4 crashes as it starts.
+  if (spawnSync(path, ['--version']).status !== 0) context.skip('This cuda-gdb has no cuda-gdbserver that starts.');
   const server = await startProcess(path, [address, program, 'served'], /Listening on port/);
   await engine.open({ kind: 'server', address, program, setup: { sysroot: '/' } });
   await breakAt(engine, 'greeter.c', 'end');

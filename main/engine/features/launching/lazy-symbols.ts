@@ -30,6 +30,8 @@ function mayBeInLibrary({ place, code }: Entry): boolean {
 
 class LazySymbols {
   private readonly loaded = new Set<string>();
+  /** 12.4 names no library for a return address just past its code, where a last call that never returns points. */
+  private readonly endingAt = new Map<string | undefined, string | undefined>();
   private stopWatching = () => {};
 
   constructor(private readonly session: Session) {}
@@ -40,8 +42,10 @@ class LazySymbols {
     hostStack(session).prepare = (stop, thread) =>
       stop.cached(`symbols ${threadKey(thread)}`, () => this.loadForStack(stop, thread));
     session.on('record', (record) => {
-      if (record.kind === 'notify' && record.class === 'library-unloaded')
-        this.loaded.delete(text(record.fields, 'host-name') ?? '');
+      if (record.kind !== 'notify') return;
+      const library = text(record.fields, 'host-name');
+      if (record.class === 'library-unloaded') this.loaded.delete(library ?? '');
+      for (const range of tuples(record.fields, 'ranges')) this.endingAt.set(text(range, 'to'), library);
     });
     this.stopWatching = session.engine.subscribe(({ name }) => {
       // The subscription reports the topic at once, before there is a way to end it.
@@ -75,7 +79,9 @@ class LazySymbols {
       await tx.focus({ thread, frame: 0 });
       for (;;) {
         const stack = await tx.send(`-stack-list-frames 0 ${MAX_FRAMES}`).catch(ignoreRefusal);
-        const libraries = tuples(stack?.fields, 'stack').flatMap((frame) => text(frame, 'from') ?? []);
+        const libraries = tuples(stack?.fields, 'stack').flatMap(
+          (frame) => text(frame, 'from') ?? this.endingAt.get(text(frame, 'addr')) ?? [],
+        );
         const library = libraries.find((path) => !this.loaded.has(path));
         if (!library) return;
         const pattern = `^${library.replace(/[^\w/-]/gu, '..*')}$`;
