@@ -163,11 +163,12 @@ async function greet(
   } catch (error) {
     await dismiss(process);
     const remedy = 'Run it in a terminal to see what it waits for.';
-    throw silent ? new WarplensError('no-debugger', `${path} does not answer.`, remedy) : error;
+    if (!lacksFolder || attempt.temporary)
+      throw silent ? new WarplensError('no-debugger', `${path} does not answer.`, remedy) : error;
   } finally {
     clearTimeout(timer);
   }
-  // On a shared machine $TMPDIR/cuda-dbg may be another user's. cuda-gdb only warns, and then cannot reach the GPU.
+  // On a shared machine $TMPDIR/cuda-dbg may be another user's. 12.9 exits; 13 warns, and then cannot reach the GPU.
   await dismiss(process);
   return greet(host, { ...attempt, temporary: scratch }, request, listener);
 }
