@@ -103,7 +103,7 @@ async function askWhyStuck(gpu, program, mode) {
 test('a stuck kernel is told from a slow one', async ({ gpu }) => {
   const { faults, more, shapes } = await buildAll(gpu);
   const [[timeout], scan, slow] = await Promise.all([
-    reportAll(gpu, [['--timeout', '5', '--', faults, 'hang']]),
+    reportAll(gpu, [['--timeout', '15', '--', faults, 'hang']]),
     askWhyStuck(gpu, shapes, 'scan'),
     askWhyStuck(gpu, more, 'slow'),
   ]);

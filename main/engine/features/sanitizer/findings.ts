@@ -47,12 +47,15 @@ export function findingsOf(records: SanitizerRecord[], tool: SanitizerTool): Fin
     if (group) group.push(record);
     else groups.set(key, [record]);
   }
+  // After a fault every call fails, cudaFree included, so a program that does free its memory seems to leak it.
+  const cannotFree = records.some(({ what }) => what.result !== undefined && what.api?.includes('Free'));
   const found = [...groups.values()].map((group): Finding => {
     const [first] = group;
     const describe = first.what.source ? race : first.where ? deviceError : first.kind === 'Leak' ? leak : copyError;
     const finding = describe(group);
     const evidence = [`${tool} says: ${first.what.text}`, ...finding.evidence];
-    return { ...finding, evidence, ...(group.length > 1 && { count: group.length }) };
+    const excused = finding.kind === 'leak' && cannotFree && { note: true, advice: 'Calls to free memory failed. Fix the first error, and check again.' };
+    return { ...finding, evidence, ...excused, ...(group.length > 1 && { count: group.length }) };
   });
   const failedCalls = diagnoseApiErrors(calls, { faulted: records.some(({ where }) => where), failed: false });
   return [...found, ...failedCalls].map((finding) => ({ ...finding, actions: debugActions(finding) }));
