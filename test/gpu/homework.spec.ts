@@ -7,7 +7,15 @@ test("a beginner's mistakes are found from the command line", async ({ gpu }) =>
   const program = await gpu.build('homework.cu');
   const report = async (mode, ...options) => {
     const { code, json } = await gpu.warplens(['report', '--json', ...options, '--', program, mode]);
-    return { code, others: json.findings.slice(1).map(({ kind }) => kind).join(), kind: json.findings[0]?.kind, line: json.findings[0]?.location?.line };
+    return {
+      code,
+      others: json.findings
+        .slice(1)
+        .map(({ kind }) => kind)
+        .join(),
+      kind: json.findings[0]?.kind,
+      line: json.findings[0]?.location?.line,
+    };
   };
   const [right, hostPointer, noBarrier, wrongPitch] = await Promise.all([
     report('right'),

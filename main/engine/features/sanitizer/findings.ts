@@ -54,7 +54,11 @@ export function findingsOf(records: SanitizerRecord[], tool: SanitizerTool): Fin
     const describe = first.what.source ? race : first.where ? deviceError : first.kind === 'Leak' ? leak : copyError;
     const finding = describe(group);
     const evidence = [`${tool} says: ${first.what.text}`, ...finding.evidence];
-    const excused = finding.kind === 'leak' && cannotFree && { note: true, advice: 'Calls to free memory failed. Fix the first error, and check again.' };
+    const excused = finding.kind === 'leak' &&
+      cannotFree && {
+        note: true as const,
+        advice: 'Calls to free memory failed. Fix the first error, and check again.',
+      };
     return { ...finding, evidence, ...excused, ...(group.length > 1 && { count: group.length }) };
   });
   const failedCalls = diagnoseApiErrors(calls, { faulted: records.some(({ where }) => where), failed: false });

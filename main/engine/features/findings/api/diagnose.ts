@@ -12,7 +12,7 @@ export interface RunOutcome {
 }
 
 /** Once a kernel has failed, every later call in the process returns one of these. */
-const STICKY = [214, 220, 700, 702, 710, 714, 715, 716, 717, 718, 719];
+export const STICKY = [214, 220, 700, 702, 710, 714, 715, 716, 717, 718, 719];
 
 /** Calls whose failure is an answer, and errors that programs are written to expect. */
 const QUESTIONS = /Query|PointerGetAttribute|GetProcAddress|GetDriverEntryPoint|GetDeviceCount|CtxGet|^cuInit|HostGet/;

@@ -5,7 +5,7 @@ import type { Session } from '../../../session';
 import { throttled } from '../../../throttle';
 import { findingsBoard } from '../board';
 import { announcedException } from '../device/watch';
-import { diagnoseApiErrors, type RunOutcome } from './diagnose';
+import { diagnoseApiErrors, type RunOutcome, STICKY } from './diagnose';
 import { ApiLog } from './log';
 
 /** A stop, and a warning too, holds the program up for 80 ms. After so many, cuda-gdb is told to keep quiet. */
@@ -47,6 +47,9 @@ export function watchApiErrors(session: Session): void {
     if (reason !== 'api-error') return undefined;
     log.add(signal?.meaning ?? '', await listFrames(stop, thread, 0, undefined, { priority: 'control' }));
     post();
+    // A kernel has failed and cuda-gdb has missed it. The program would only hang or exit from here.
+    if (!outcome.faulted && STICKY.includes(Number(/CUresult=(\d+)/.exec(signal?.meaning ?? '')?.[1])))
+      return undefined;
     if (userStops() || session.runsInForeground || (stop.after ?? 'continue') !== 'continue') return undefined;
     choose('stop');
     return 'resume';
