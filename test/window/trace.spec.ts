@@ -88,6 +88,10 @@ test('the four panels tell the story of a run, which can be saved and opened aga
     await expect(page.getByText(`Wrote ${path}`)).toBeVisible();
   }
   expect(JSON.parse(readFileSync(exported, 'utf8')).traceEvents.length).toBeGreaterThan(5000);
+  await window.command('Time This Run');
+  await expect(timeline).toContainText('A timing run of client mistakes 5000');
+  await timeline.getByRole('button', { name: 'Back to the session' }).click();
+  await expect(readout).toContainText('under the debugger');
   await window.close();
 
   const viewer = await open();

@@ -28,14 +28,14 @@ function PointerLine({ pointer, type, readable }: { pointer: Pointer; type: stri
   const element = /^([\w ]+?)(?: const| volatile)*\*/.exec(type ?? '')?.[1];
   const expression = element && element !== 'void' ? `(${element} *)${address}` : address;
   return (
-    <div className="trace-pointer">
+    <div>
       → {offset > 0 && `${counted(offset, 'byte')} into `}
       <Link title="Show the call that allocated it" onClick={() => revealCall(allocation.call, 'calls')}>
         allocation {allocation.number}
       </Link>
       , {counted(allocation.bytes, 'byte')} from <Place of={allocation} />{' '}
       {readable && allocation.state === 'live' && (
-        <>
+        <span className="trace-open">
           <IconButton
             icon="table"
             label="Open as a tensor"
@@ -46,7 +46,7 @@ function PointerLine({ pointer, type, readable }: { pointer: Pointer; type: stri
             label="Open in Memory"
             onClick={() => showMemory({ expression: address, space: 'global' })}
           />
-        </>
+        </span>
       )}
     </div>
   );

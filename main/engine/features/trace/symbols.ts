@@ -37,10 +37,8 @@ async function demangle(host: Host, trace: Trace): Promise<number> {
   const symbols = new Set([...trace.kernels.values()].map(({ symbol }) => symbol));
   for (const { name } of trace.activities) symbols.add(name);
   for (const call of trace.failures.toArray()) symbols.add(unloadableKernel(trace, call) ?? '');
-  const wanted = [...symbols].filter(
-    (name) => /^_Z[\w.$]+$/.test(name) && !names.has(name) && !hopeless(trace).has(name),
-  );
-  if (wanted.length === 0) return 0;
+  const wanted = [...symbols].filter((name) => /^_Z[\w.$]+$/.test(name) && !hopeless(trace).has(name));
+  if (wanted.every((name) => names.has(name))) return 0;
   const known = names.size;
   // The prefix keeps the first word as it is, so that each answer names its question.
   const { stdout } = await ask(
@@ -51,7 +49,7 @@ async function demangle(host: Host, trace: Trace): Promise<number> {
     wanted.map((name) => `x${name} ${name}`),
   );
   for (const [, name = '', readable = ''] of stdout.matchAll(/^x(\S+) (.+)$/gm)) names.set(name, readable);
-  if (names.size === known) for (const name of wanted) hopeless(trace).add(name);
+  if (names.size === known) for (const name of wanted.filter((one) => !names.has(one))) hopeless(trace).add(name);
   return names.size - known;
 }
 
@@ -77,17 +75,23 @@ async function findLines(host: Host, trace: Trace, module: string, offsets: Set<
   return frames.size - known;
 }
 
-/** Demangles kernels' names and finds the lines of calling sites, on the machine where the program ran. */
+/**
+ * Demangles kernels' names and finds the lines of calling sites, on the machine where the program ran. Starting a tool
+ * is what costs, so one that has anything new to do is asked everything: its answer then does not depend on timing.
+ */
 export async function resolveSymbols(host: Host, trace: Trace): Promise<void> {
   for (let resolved = 1; resolved > 0; ) {
     const byModule = new Map<string, Set<number>>();
+    const unresolved = new Set<string>();
     for (const address of [...trace.sites.values()].flat()) {
       const { module, offset } = address;
-      if (!hopeless(trace).has(module) && !trace.notes.frames.has(frameKey(address)) && isWorthReading(module))
-        byModule.set(module, (byModule.get(module) ?? new Set<number>()).add(offset));
+      byModule.set(module, (byModule.get(module) ?? new Set<number>()).add(offset));
+      if (!hopeless(trace).has(module) && !trace.notes.frames.has(frameKey(address))) unresolved.add(module);
     }
     const warnings = trace.notes.warnings.length;
-    const lines = [...byModule].map(([module, offsets]) => findLines(host, trace, module, offsets));
+    const lines = [...byModule]
+      .filter(([module]) => unresolved.has(module) && isWorthReading(module))
+      .map(([module, offsets]) => findLines(host, trace, module, offsets));
     resolved = Math.max(...(await Promise.all([demangle(host, trace), ...lines])));
     if (resolved > 0 || trace.notes.warnings.length > warnings) trace.revision++;
   }
