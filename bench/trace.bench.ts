@@ -75,22 +75,24 @@ test('a million calls in the window', async ({ machine }) => {
     await window.command('Open Trace…');
     await page.getByText('1,000,000 launches').waitFor();
   });
+  // Finding an element takes the page's own time, so that is done before frames are measured.
   const wheel = async (over, deltas) => {
     await over.hover();
-    for (const delta of deltas) await page.mouse.wheel(0, delta);
+    return longestFrameMs(window, async () => {
+      for (const delta of deltas) await page.mouse.wheel(0, delta);
+    });
   };
   const list = window.panel('launches').getByRole('grid');
-  const frames = {
-    scroll: await longestFrameMs(window, () => wheel(list, [...Array(20).fill(120), ...Array(20).fill(300_000)])),
-    filter: await longestFrameMs(window, () =>
-      page.getByRole('searchbox').pressSequentially('scale client', { delay: 40 }),
-    ),
-  };
+  const frames = { scroll: await wheel(list, [...Array(20).fill(120), ...Array(20).fill(300_000)]) };
+  await page.getByRole('searchbox').focus();
+  frames.filter = await longestFrameMs(window, () => page.keyboard.type('scale client', { delay: 40 }));
   await expect(window.panel('launches')).toContainText('1,000,000 rows');
   await page.getByRole('button', { name: 'Timeline' }).click();
   await window.idle();
-  const canvas = window.panel('timeline').locator('canvas');
-  frames.zoom = await longestFrameMs(window, () => wheel(canvas, [...Array(25).fill(-120), ...Array(25).fill(120)]));
+  frames.zoom = await wheel(window.panel('timeline').locator('canvas'), [
+    ...Array(25).fill(-120),
+    ...Array(25).fill(120),
+  ]);
   for (const [action, measured] of Object.entries(frames))
     report({ name: `Longest frame, a million calls: ${action}`, measured, target: { atMost: 50 } });
   report({ name: 'Memory for a million calls', measured: memoryMb() - before, unit: 'MB', target: { atMost: 300 } });
