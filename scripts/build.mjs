@@ -1,4 +1,4 @@
-// Builds dist/. With arguments, only those parts: node, renderer, tests.
+// Builds dist/. With arguments, only those parts: node, renderer, tracer, tests.
 import { chmodSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
