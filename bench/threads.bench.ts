@@ -1,4 +1,6 @@
+import { dirname } from 'node:path';
 import { tableRows } from '../gdbmi/replies';
+import { casePath } from '../test/support/files';
 import { expect, median, report, test, timeMs, treeMemoryMb } from './support';
 import { timeSteps } from './support/steps';
 
@@ -175,7 +177,9 @@ test('a full GPU, in a dump', async ({ machine, bare, fullDump }) => {
   const window = await machine.window(['demo']);
   await window.until('stopped');
   const { first, final } = await timeMap(window, () =>
-    window.call('session.start', { target: { kind: 'dump', path: fullDump } }),
+    window.call('session.start', {
+      target: { kind: 'dump', path: fullDump, sourceFolders: [dirname(casePath('frozen.cu'))] },
+    }),
   );
   const note = `${Math.round(final)} ms with callers, faults and barriers resolved, for which cuda-gdb disassembles two functions`;
   report({

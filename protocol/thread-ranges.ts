@@ -22,6 +22,9 @@ export function toSpans(indices: number[], size: Dim3): Span[] {
 }
 
 export const formatCount = (count: number | bigint) => count.toLocaleString('en-US');
+/** Such as 270K. */
+export const briefCount = (count: number | bigint) =>
+  count < 10_000 ? String(count) : count.toLocaleString('en-US', { notation: 'compact' });
 export const plural = (count: number, noun: string) => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 
 const isFlat = (at: Dim3) => at[1] === 0 && at[2] === 0;

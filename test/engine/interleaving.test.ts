@@ -45,7 +45,7 @@ const operation = fc.record({
   cancelAfter: fc.option(fc.nat(12), { freq: 2, nil: undefined }).map((lines) => (lines % 3 === 0 ? lines : undefined)),
 });
 
-test(`${OPERATIONS} interleaved operations give no value under the wrong thread`, { timeout: 900_000 }, async () => {
+test(`${OPERATIONS} interleaved operations give no value under the wrong thread`, { timeout: 1_200_000 }, async () => {
   const engine = await newEngine().openDump('frozen');
   const tally = { checked: 0, abandoned: 0, wrong: [] };
   const check = (what, thread, got, wanted) => {

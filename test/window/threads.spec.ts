@@ -53,6 +53,7 @@ test('the map, the lines, values across threads, strips and pins of frozen', asy
     );
     await page.keyboard.press('ArrowUp');
     await expect(readout(map)).toContainText('thread (48,0,0)');
+    await expect(window.panel('source')).toContainText(/16\slanes\sat\sfrozen.cu:21/);
     await window.panel('source').locator('.monaco-editor').hover();
     await expect(async () => {
       await page.mouse.wheel(0, -150);

@@ -16,6 +16,9 @@ const textsOf = ({ values }: ComparedRow) =>
   values.map((value) => (value?.state === 'available' ? value.text : undefined));
 const differs = (row: ComparedRow) => new Set(textsOf(row).filter((text) => text !== undefined)).size > 1;
 
+/** A long array shows only its start, so it may differ unseen. */
+const mayDiffer = (row: ComparedRow) => differs(row) || textsOf(row).some((text) => text?.includes('...'));
+
 /** The pinned threads and the focused one, side by side. */
 export default function PinsPanel() {
   const { stop, selection } = useSession() ?? {};
@@ -87,7 +90,7 @@ export default function PinsPanel() {
                 </th>
               </tr>
               {rows
-                .filter((row) => !onlyDifferent || differs(row))
+                .filter((row) => !onlyDifferent || mayDiffer(row))
                 .map((row) => (
                   <tr key={row.name} className={differs(row) ? 'differs' : ''}>
                     <th scope="row" className="mono">

@@ -1,14 +1,21 @@
 import { type Census, cellOfThread, groupsInCells, type LineGroup, threadOfCell } from '../../../protocol/census';
 import { type Focus, WARP_SIZE } from '../../../protocol/coordinates';
-import { formatDoing, formatRange, formatSpans, plural, toSpans } from '../../../protocol/thread-ranges';
+import {
+  briefCount,
+  formatDoing,
+  formatPlace,
+  formatRange,
+  formatSpans,
+  plural,
+  toSpans,
+} from '../../../protocol/thread-ranges';
 import type { LineAnnotation } from '../../core/annotations';
 import { focusThread } from '../../core/session';
 import { lineKey } from './census-store';
 
 const RANGES_IN_HOVER = 4;
+const PLACES_APART = 3;
 const MAX_RANGE_CHARS = 200;
-
-const compact = new Intl.NumberFormat('en-US', { notation: 'compact' });
 
 function describe(group: LineGroup, nameKernel: boolean): string {
   const ranges = group.ranges.slice(0, RANGES_IN_HOVER).map((range) => formatRange(range, nameKernel));
@@ -33,10 +40,15 @@ export function annotate(census: Census, focus: Focus | undefined): LineAnnotati
     const count = groups.reduce((sum, group) => sum + group.count, 0);
     const waiting = groups.reduce((sum, group) => sum + (group.waiting ? group.count : 0), 0);
     const lanes = groups.flatMap((group) => inWarp.get(group) ?? []).sort((a, b) => a - b);
-    const elsewhere = lanes.length > 0 && !groups.some((group) => group === own);
+    const focused = groups.some((group) => group === own);
+    const elsewhere = lanes.length > 0 && !focused;
+    // The other lanes' lines may be out of sight.
+    const apart = [...inWarp].filter(([group]) => focused && !groups.includes(group));
     const notes = [
-      waiting > 0 &&
-        `${plural(waiting, 'thread')} at this barrier${own?.waiting && groups.includes(own) ? ', the focused one too' : ''}`,
+      waiting > 0 && `${plural(waiting, 'thread')} waiting`,
+      ...apart
+        .slice(0, PLACES_APART)
+        .map(([group, others]) => `${plural(others.length, 'lane')} at ${formatPlace(group)}`),
       elsewhere && `this warp's ${formatSpans('lane', toSpans(lanes, [WARP_SIZE, 1, 1]))}`,
     ].filter(Boolean);
     const target = elsewhere ? threadOfCell(census, warpStart + (lanes[0] ?? 0)) : first.example;
@@ -45,7 +57,7 @@ export function annotate(census: Census, focus: Focus | undefined): LineAnnotati
         file: first.file,
         line: first.line,
         tone: groups.some(({ faulted }) => faulted) ? 'error' : 'info',
-        gutter: count < 10_000 ? String(count) : compact.format(count),
+        gutter: briefCount(count),
         ...(notes.length > 0 && { trailing: notes.join(' · ') }),
         highlight: elsewhere,
         hover: groups.map((group) => describe(group, nameKernel)).join('\n\n'),

@@ -24,7 +24,7 @@ export interface Pointers {
 }
 
 /** From how many pixels for each cell a detail is drawn. */
-const FROM = { sharp: 2, rows: 4, columns: 6, glyphs: 7, warp: 8, text: 20 };
+const FROM = { sharp: 2, rows: 4, columns: 5, glyphs: 7, warp: 8, text: 20 };
 /** With more cells on view, a frame would take too long. */
 const MAX_DETAILED = { glyphs: 12_000, text: 2000 };
 /** More marked cells than this are seen without rings. */
@@ -65,6 +65,8 @@ export function paint(context: Context, size: Size, picture: Picture, view: View
   const visible = { x: left, y: top, width, height };
   const area = onCanvas(visible, view);
   context.imageSmoothingEnabled = scale * devicePixelRatio < FROM.sharp;
+  // Below a pixel for each cell, the default would skip whole warps.
+  context.imageSmoothingQuality = 'medium';
   context.drawImage(bitmap, left, top, width, height, area.x, area.y, area.width, area.height);
 
   // Lines in the colour of the background show only where they cross cells.
@@ -163,7 +165,7 @@ function paintLabels(context: Context, size: Size, { scene, ink }: Picture, view
     const x = Math.max(MARGIN, Math.min(view.x, size.width - MARGIN - context.measureText(text).width));
     context.fillText(text, x, view.y + y * view.scale - 2);
   }
-  if (scene.gap.y * view.scale < LABEL_PIXELS + 2) return;
+  if (scene.gap.y * view.scale < LABEL_PIXELS + 1) return;
   context.font = `${LABEL_PIXELS}px ${ink.font}`;
   for (const box of scene.tiles) {
     const { x, y, width } = onCanvas(box, view);

@@ -27,7 +27,7 @@ export const GAP = -2;
 export const MARGIN = 8;
 const MAX_FITTED_CELL = 44;
 const LABELLED_WIDTH = 52;
-const ROOM = { label: 18, heading: 18, beside: 10, tight: 2.5 };
+const ROOM = { label: 14, heading: 15, beside: 10, tight: 2.5 };
 
 export const fitScale = (scene: Size, view: Size) =>
   Math.max(
@@ -42,19 +42,25 @@ interface Spacing {
 }
 
 interface Placement extends Size {
-  rows: { section: Section; columns: number; top: number }[];
+  rows: { section: Section; columns: number; left: number; top: number }[];
 }
 
 function place(sections: Section[], gap: Spacing, room: number): Placement {
   const placement: Placement = { width: 1, height: 0, rows: [] };
+  let right = 0;
   for (const section of sections) {
     const step = section.columnStep ?? 1;
     const fitting = Math.max(1, Math.floor((room + gap.x) / (section.width + gap.x) / step)) * step;
     const columns = section.columns ?? Math.min(section.tiles.length, fitting);
-    const bare = !section.heading && !section.tiles[0]?.label;
-    const top = placement.height + (section.heading ? gap.heading : 0) + (bare ? 0 : gap.y);
-    placement.rows.push({ section, columns, top });
-    placement.width = Math.max(placement.width, columns * (section.width + gap.x) - gap.x);
+    const width = columns * (section.width + gap.x) - gap.x;
+    const previous = placement.rows.at(-1);
+    const beside = section.continues && previous && right + 3 * gap.x + width <= room;
+    const titles = (section.heading ? gap.heading : 0) + (section.heading || section.tiles[0]?.label ? gap.y : 0);
+    const left = beside ? right + 3 * gap.x : 0;
+    const top = beside ? previous.top : placement.height + titles + (previous ? Math.ceil(gap.heading / 2) : 0);
+    placement.rows.push({ section, columns, left, top });
+    right = left + width;
+    placement.width = Math.max(placement.width, right);
     placement.height = top + Math.ceil(section.tiles.length / columns) * (section.height + gap.y) - gap.y;
   }
   return placement;
@@ -63,7 +69,7 @@ function place(sections: Section[], gap: Spacing, room: number): Placement {
 /** Tries each length of row, and takes the one with which the threads come out largest. */
 function bestPlacement(sections: Section[], gap: Spacing, view: Size): Placement {
   const pitch = Math.min(...sections.map(({ width }) => width)) + gap.x;
-  const most = Math.max(...sections.map(({ tiles }) => tiles.length));
+  const most = sections.reduce((sum, { tiles }) => sum + tiles.length + 1, 0);
   let best = place(sections, gap, 0);
   for (let columns = 2; columns <= most; columns++) {
     const next = place(sections, gap, columns * pitch - gap.x);
@@ -101,13 +107,13 @@ export function layOut(sections: Section[], cells: number, view: Size): Scene {
     clusters: [],
     headings: [],
   };
-  for (const { section, columns, top } of placement.rows) {
+  for (const { section, columns, left, top } of placement.rows) {
     if (section.heading) scene.headings.push({ y: top - gap.y, text: section.heading });
     const clusters = new Map<string, Box>();
     for (const [at, tile] of section.tiles.entries()) {
       const row = Math.floor(at / columns);
       const box = {
-        x: (at % columns) * (section.width + gap.x),
+        x: left + (at % columns) * (section.width + gap.x),
         y: top + row * (section.height + gap.y),
         width: section.width,
         height: section.height,

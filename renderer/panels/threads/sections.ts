@@ -8,7 +8,7 @@ import {
 import { type Dim3, formatDim3, volume, WARP_SIZE } from '../../../protocol/coordinates';
 import { foldName } from '../../../protocol/names';
 import type { SweepOutline } from '../../../protocol/sweep';
-import { formatCount, plural } from '../../../protocol/thread-ranges';
+import { briefCount, formatCount, plural } from '../../../protocol/thread-ranges';
 
 /** A block or an SM. */
 export interface Tile {
@@ -24,6 +24,8 @@ export interface Tile {
 /** Tiles of one size, in rows. */
 export interface Section {
   heading?: string;
+  /** Another slab of the grid before it, so it may stand beside that one. */
+  continues?: boolean;
   width: number;
   height: number;
   /** Absent if the rows may be of any length; then a multiple of `columnStep`. */
@@ -50,7 +52,7 @@ const indexAt = (rank: bigint, [x, y]: Dim3): Dim3 => [
 const dimensions = (size: Dim3) => (size[2] > 1 ? 3 : size[1] > 1 ? 2 : 1);
 /** Without the axes along which there is only one. */
 export const indexText = (index: Dim3, size: Dim3) => index.slice(0, dimensions(size)).join();
-const shapeText = (size: Dim3) => size.slice(0, dimensions(size)).map(formatCount).join('×');
+const shapeText = (size: Dim3) => size.slice(0, dimensions(size)).join('×');
 
 /** A block of two or three dimensions keeps its shape, so that values make a picture. In any other, a row is a warp. */
 function tileSize(kernel: ResidentKernel): { width: number; height: number } {
@@ -88,7 +90,7 @@ function shapedGrid(kernel: ResidentKernel, blocks: ResidentBlock[], budget: num
   const byIndex = new Map(blocks.map((block) => [block.index.join(), block]));
   return Array.from({ length: z.count }, (_, slab) => ({
     ...tileSize(kernel),
-    heading: kernel.grid[2] > 1 ? `z = ${z.from + slab}` : undefined,
+    continues: slab > 0,
     columns: x.count,
     tiles: Array.from({ length: x.count * y.count }, (_, at) => {
       const index: Dim3 = [x.from + (at % x.count), y.from + Math.floor(at / x.count), z.from + slab];
@@ -106,7 +108,7 @@ function flowingGrid(kernel: ResidentKernel, blocks: ResidentBlock[], budget: nu
     if (total > budget && rank - next > 1n) {
       const [from, to] = [next, rank - 1n].map((end) => formatDim3(indexAt(end, kernel.grid)));
       tiles.push({
-        label: `${formatCount(rank - next)} more`,
+        label: `${briefCount(rank - next)} more`,
         absence: `${formatCount(rank - next)} blocks, ${from} to ${to}, are ${NOT_RESIDENT}`,
       });
     } else {
@@ -135,7 +137,6 @@ export function gridSections({ blocks: all }: Roster): Section[] {
       devices.size > 1 && `GPU ${kernel.device}`,
       kernel.cluster && `clusters of ${shapeText(kernel.cluster)}`,
       blocks.length < blockCount(kernel.grid) && `${plural(blocks.length, 'block')} resident`,
-      sections[0]?.heading,
     ];
     return sections.map((section, at) =>
       at === 0 ? { ...section, heading: heading.filter(Boolean).join(' · ') } : section,

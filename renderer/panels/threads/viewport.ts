@@ -14,7 +14,7 @@ const MAX_SCALE = 72;
 export function viewOf(box: Box, canvas: Size): View {
   const exact = fitScale(box, canvas);
   const whole = Math.floor(exact * devicePixelRatio) / devicePixelRatio;
-  const scale = whole > 0.8 * exact ? whole : exact;
+  const scale = whole > 0.88 * exact ? whole : exact;
   return {
     scale,
     x: Math.round(canvas.width / 2 - (box.x + box.width / 2) * scale),
