@@ -25,6 +25,7 @@ test('values stay true between the GPU and the host, and can be edited', async (
   expect.soft(await text('n')).toBe('64');
   expect.soft(await text('da.data[5]')).toBe('5');
   expect.soft(await text('*db.data + da.data[65]')).toBe('4');
+  expect.soft(await value('gains[1]')).toMatchObject({ state: 'unreadable' });
   expect.soft(await value('halves[0]')).toMatchObject({ state: 'unreadable' });
   expect.soft(await value('((int *)da.data)[1]')).toMatchObject({ state: 'unreadable' });
   const [pointer] = await engine.call(variableTree, {

@@ -1,6 +1,10 @@
 import type { Scope } from '../../../../protocol/coordinates';
+import { toProblem } from '../../../../protocol/errors';
 import type { Variable } from '../../../../protocol/variables';
+import { evaluate } from '../../expressions';
+import type { Send } from '../../focus';
 import type { Stop } from '../../stop';
+import { deviceVariableBehind } from '../memory/device-variables';
 import { isDeviceMemory } from '../memory/read';
 
 /**
@@ -16,6 +20,7 @@ const FIXED_WIDTH: Record<string, string> = { 8: 'char', 16: 'short', 32: 'int',
 const DEREFERENCES = /[[*]|->/;
 const POINTER_CAST = /\*\s*\)|\{\s*\w[^}]*\}\s*[\w(]/;
 const CHAIN = /(?<![\w.>@$])(?:0x[\da-f]+|\$?[a-z_][\w:]*)(?:\.\w+|->\w+|\[[^[\]]*\]|\(\))*/gi;
+const NAME = /(?<![\w.@$]|->)[a-z_][\w:]*/gi;
 const LINK = /\.\w+|->\w+|\[[^[\]]*\]|\(\)/g;
 
 /** The address that a pointer, or an integer such as a `CUdeviceptr`, holds, if that is in device memory. */
@@ -73,4 +78,28 @@ export async function throughDevice(
     rewritten = rewritten.slice(0, part.index) + pointer + rewritten.slice(part.end);
   }
   return rewritten;
+}
+
+/** Whether an expression on the host names a `__device__` or `__constant__` variable, whose stand-in there holds zeros. */
+export async function namesDeviceVariable(
+  stop: Stop,
+  scope: Scope,
+  expression: string,
+  locals: Variable[],
+): Promise<boolean> {
+  const globals = (expression.match(NAME) ?? []).filter((name) => !locals.some((local) => local.name === name));
+  const standsIn = async (send: Send, name: string) => {
+    const value = await evaluate(send, `&${name}`);
+    const address = value.state === 'available' ? /0x[\da-f]+/.exec(value.text)?.[0] : undefined;
+    return address !== undefined && (await deviceVariableBehind(send, BigInt(address))) !== undefined;
+  };
+  try {
+    return (await stop.read(scope, ({ send }) => Promise.all(globals.map((name) => standsIn(send, name))))).includes(
+      true,
+    );
+  } catch (error) {
+    // It is one, though its place on the device is in doubt.
+    if (toProblem(error).code === 'not-found') return true;
+    throw error;
+  }
 }

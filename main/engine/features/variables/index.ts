@@ -17,7 +17,7 @@ import { assertReadOnly, doubtAboutRegisters, printedValue } from '../../express
 import { ignoreRefusal } from '../../focus';
 import type { Stop } from '../../stop';
 import { describeVariable, operand, unavailableVariable } from './describe';
-import { IN_DEVICE_MEMORY, throughDevice } from './device-pointers';
+import { IN_DEVICE_MEMORY, namesDeviceVariable, throughDevice } from './device-pointers';
 import { describeExpression, withObjectAt } from './objects';
 import { TreeBuilder } from './tree';
 
@@ -131,7 +131,10 @@ async function watched(stop: Stop, scope: Scope, expression: string, signal: Abo
   }
   const describe = (part: string, name = part) =>
     stop.read(scope, ({ send }) => describeExpression({ send, session: stop.session }, part, name), { signal });
-  const safe = await throughDevice(stop, scope, expression, describe);
+  const standsIn =
+    scope.thread.kind === 'host' &&
+    (await namesDeviceVariable(stop, scope, expression, await frameVariables(stop, scope)));
+  const safe = standsIn ? undefined : await throughDevice(stop, scope, expression, describe);
   return safe
     ? describe(safe, expression)
     : unavailableVariable(expression, { state: 'unreadable', reason: IN_DEVICE_MEMORY });
