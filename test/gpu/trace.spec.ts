@@ -128,7 +128,7 @@ test('the window runs to a NaN, shows it, and times the run', async ({ gpu }) =>
   await launches.getByRole('button', { name: 'Run to NaN…' }).click();
   await expect(page.getByRole('combobox', { name: 'Buffer' })).toContainText('4,096 bytes from faults.cu:65');
   await window.screenshot('nan-dialog');
-  await page.getByRole('button', { name: 'Run', exact: true }).click();
+  await page.getByRole('dialog').getByRole('button', { name: 'Run', exact: true }).click();
   await expect(window.statusText).toContainText('launch 1, normalize, put NaN at element 100');
   await expect(window.panel('tensor')).toContainText(/4 NaN|NaN 4/);
   await window.idle();
