@@ -8,19 +8,19 @@ export const countBits = (mask: string | undefined) =>
     .toString(2)
     .replaceAll('0', '').length;
 
+const setBits = (mask: string | undefined) =>
+  [...BigInt(mask ?? 0).toString(2)].reverse().flatMap((bit, position) => (bit === '1' ? position : []));
+
 export const decodeDevices = (fields: MiTuple) =>
   tableRows(fields).flatMap((row) => {
     const device = integer(row, 'device');
     if (device === undefined) return [];
-    const sms = integer(row, 'num_sms') ?? 0;
-    const busy = BigInt(address(row, 'active_sms_mask') ?? 0);
     return {
       device,
       name: text(row, 'name') ?? '',
       architecture: text(row, 'sm_type') ?? '',
-      sms,
+      sms: integer(row, 'num_sms') ?? 0,
       warpsPerSm: integer(row, 'num_warps') ?? 0,
-      busySms: Array.from({ length: sms }, (_, sm) => sm).filter((sm) => (busy >> BigInt(sm)) & 1n),
     };
   });
 
@@ -44,6 +44,7 @@ export const decodeKernels = (fields: MiTuple) =>
       kernel,
       device,
       gridId: integer(row, 'grid') ?? 0,
+      sms: setBits(address(row, 'sms_mask')),
       name: kernelName(text(row, 'invocation') ?? ''),
       status: text(row, 'status') ?? '',
       gridDim,

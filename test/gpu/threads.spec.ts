@@ -48,7 +48,14 @@ test('odd and even lanes part in activate', async ({ gpu }) => {
     .soft(xs)
     .toEqual(lanes.map((lane) => (lane % 2 === 1 && xs[1] === 'optimized-out' ? 'optimized-out' : xOf(lane))));
   const inBlock = textsOf(await sweep(engine, 'x', { kind: 'block', thread }, { scope }));
-  expect.soft(inBlock.filter((text) => text !== 'error')).toHaveLength(32);
+  // A step may take other warps of the block along. Exactly those that are in the function have an `x`.
+  const inside = (await around(engine, 256)).groups.flatMap(([group, members]) =>
+    group.function === 'activate' ? members : [],
+  );
+  expect.soft(inBlock.flatMap((text, at) => (text === 'error' ? [] : at))).toEqual(inside.sort((a, b) => a - b));
+  const read = inBlock.flatMap((text, at) => (/^\d/.test(text) ? [[text, at]] : []));
+  const corner = 16 * (thread.block[0] + thread.block[1]);
+  expect.soft(read.map(([text]) => text)).toEqual(read.map(([, at]) => String(2 * (corner + (at >> 4) + (at % 16)))));
 
   // The sweeps have visited other warps; the step must still move this one.
   const { selection } = await engine.go('over');

@@ -68,8 +68,11 @@ export const listResidents = (stop: Stop): Promise<Residents> =>
         grid: gridDim,
         block: blockDim,
       })),
-      busySms:
-        kernels.length === 0 ? [] : devices.flatMap(({ device, busySms }) => busySms.map((sm) => ({ device, sm }))),
+      // After a step, the device's own `active_sms_mask` may name only the SM that moved (13.0, on a full GPU).
+      busySms: devices.flatMap(({ device }) => {
+        const sms = new Set(kernels.flatMap((kernel) => (kernel.device === device ? kernel.sms : [])));
+        return [...sms].sort((a, b) => a - b).map((sm) => ({ device, sm }));
+      }),
     };
   });
 
