@@ -7,7 +7,6 @@ import { temporaryFolder } from '../../test/support/files';
 import { Scenario } from '../../test/support/scenario';
 import { BareDebugger } from './bare-debugger';
 
-export { gpu as gpuThread } from '../../test/support/engine';
 export { median, medianMs, timeMs, treeMemoryMb } from './measure';
 export { report } from './report';
 export { expect };

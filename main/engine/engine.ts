@@ -216,5 +216,3 @@ export class Engine {
     for (const listener of [...this.listeners]) listener(message);
   }
 }
-
-export { attached } from './attached';

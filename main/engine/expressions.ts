@@ -4,7 +4,7 @@ import { text } from '../../gdbmi/records';
 import type { Focus } from '../../protocol/coordinates';
 import { WarplensError } from '../../protocol/errors';
 import type { Value } from '../../protocol/values';
-import { attached } from './engine';
+import { attached } from './attached';
 import type { Send } from './focus';
 import type { Session } from './session';
 import type { Stop } from './stop';

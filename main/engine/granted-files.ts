@@ -1,5 +1,6 @@
 import { WarplensError } from '../../protocol/errors';
-import { attached, type Engine } from './engine';
+import { attached } from './attached';
+import type { Engine } from './engine';
 
 /** Files on this machine that the user picked in a dialog or named on the command line. */
 export const grantedFiles = attached<Engine, Set<string>>(() => new Set());

@@ -10,5 +10,3 @@ export async function focusThread(thread: ThreadRef, frame?: number): Promise<vo
   const stop = latest(sessionState)?.stop;
   if (stop) await act(select, { stop: stop.id, thread, frame });
 }
-
-export { selectedScope } from '../../protocol/session';

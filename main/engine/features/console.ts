@@ -9,7 +9,8 @@ import {
   runConsoleCommand,
 } from '../../../protocol/console';
 import { toProblem, WarplensError } from '../../../protocol/errors';
-import { attached, type Engine, type Feature } from '../engine';
+import { attached } from '../attached';
+import type { Engine, Feature } from '../engine';
 import type { Send } from '../focus';
 import { runScript } from '../hosts/run';
 import type { Session } from '../session';

@@ -1,5 +1,6 @@
 import { readTerminal, resizeTerminal, terminalLength, writeTerminal } from '../../../protocol/terminal';
-import { attached, type Feature } from '../engine';
+import { attached } from '../attached';
+import type { Feature } from '../engine';
 import type { HostTerminal } from '../hosts/host';
 import type { Session } from '../session';
 import { throttled } from '../throttle';

@@ -51,5 +51,3 @@ export async function run(host: Host, command: Command, options: RunOptions = {}
 /** Runs a fixed `sh` script. Text from the user goes in `args`, which the script sees as "$1" and on. */
 export const runScript = (host: Host, script: string, args: string[] = [], options: RunOptions = {}) =>
   run(host, { program: '/bin/sh', args: ['-c', script, 'sh', ...args] }, options);
-
-export { shellWord } from '../../../protocol/words';

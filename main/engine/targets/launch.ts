@@ -2,7 +2,7 @@ import { MiError } from '../../../gdbmi/client';
 import { quote } from '../../../gdbmi/quote';
 import { WarplensError } from '../../../protocol/errors';
 import type { LaunchTarget } from '../../../protocol/target';
-import { shellWord } from '../hosts/run';
+import { shellWord } from '../../../protocol/words';
 import type { Session } from '../session';
 import type { TargetDriver } from './driver';
 import { requireKind } from './file-kind';

@@ -9,8 +9,9 @@ import {
   tensorGrid,
   type ViewSpec,
 } from '../../../protocol/memory';
+import { selectedScope } from '../../../protocol/session';
 import { IDLE_MS, useQuery } from '../../core/query';
-import { selectedScope, useSession } from '../../core/session';
+import { useSession } from '../../core/session';
 
 /** Every other query follows this one, so after a step the whole panel waits until the user has paused. */
 export function useDescription(expression: string, view: ViewSpec) {

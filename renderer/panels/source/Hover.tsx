@@ -3,13 +3,13 @@ import { type ReactNode, useEffect, useLayoutEffect, useRef, useState } from 're
 import { createPortal } from 'react-dom';
 import { formatThread } from '../../../protocol/coordinates';
 import { foldName } from '../../../protocol/names';
-import { sessionState } from '../../../protocol/session';
+import { selectedScope, sessionState } from '../../../protocol/session';
 import { evaluateExpression, previewValues } from '../../../protocol/variables';
 import { useAnnotations } from '../../core/annotations';
 import { breakpointStatus, breakpointTerms } from '../../core/breakpoints';
 import { latest } from '../../core/bridge';
 import { useQuery } from '../../core/query';
-import { selectedScope, useSession } from '../../core/session';
+import { useSession } from '../../core/session';
 import { ValueText } from '../../widgets/ValueText';
 import { annotationsIn } from './Annotations';
 import { breakpointsOn, useSourceUi } from './actions';

@@ -1,8 +1,9 @@
 import { editor as monaco } from 'monaco-editor/editor';
 import { useMemo } from 'react';
+import { selectedScope } from '../../../protocol/session';
 import { listVariables, type Variable } from '../../../protocol/variables';
 import { useQuery } from '../../core/query';
-import { selectedScope, useSession } from '../../core/session';
+import { useSession } from '../../core/session';
 import { declares, functionAround, namesIn } from './code-text';
 import { afterLine, type LayerProps, useDecorations } from './layer';
 import type { Editor } from './monaco';

@@ -1,8 +1,9 @@
 import { useMemo, useRef } from 'react';
+import { selectedScope } from '../../../protocol/session';
 import { type SweepExtent, SweepResult, type SweepUpdate, sweepThreads } from '../../../protocol/sweep';
 import { type SweepSummary, summarise } from '../../../protocol/sweep-summary';
 import { IDLE_MS, type Query, useQuery } from '../../core/query';
-import { selectedScope, useSession } from '../../core/session';
+import { useSession } from '../../core/session';
 import { untilQuietMs } from './patience';
 
 /** A sweep so far. A new object whenever there is more to show. */

@@ -1,12 +1,13 @@
 import './variables.css';
 import { type KeyboardEvent, type ReactNode, useRef, useState } from 'react';
 import { threadKey } from '../../../protocol/coordinates';
+import { selectedScope } from '../../../protocol/session';
 import { assignVariable, previewValues, type TreeNode, type Variable, variableTree } from '../../../protocol/variables';
 import { copyText } from '../../../protocol/window';
 import { showAcrossThreads, showMemory, showTensor, showWatch } from '../../core/intents';
 import { act } from '../../core/messages';
 import { useQuery } from '../../core/query';
-import { selectedScope, useSession } from '../../core/session';
+import { useSession } from '../../core/session';
 import type { MenuItem } from '../../widgets/ContextMenu';
 import { Icon, IconButton } from '../../widgets/Icon';
 import { List } from '../../widgets/List';
@@ -62,7 +63,7 @@ export function VariableTree({ label, expressions, onRemove, whenIdle, children 
   // While a step is under way the rows still show, and still belong to, the stop before it.
   const answered = useRef({ here, halt: '', owner: '', previews: new Map(previews.data) });
   if (here && session?.selection && !tree.loading) {
-    const owner = `${threadKey(here.scope.thread)} ${here.scope.frame} ${session.selection.frame.function}`;
+    const owner = `${session.id} ${threadKey(here.scope.thread)} ${here.scope.frame} ${session.selection.frame.function}`;
     const kept =
       owner === answered.current.owner && previews.loading
         ? answered.current.previews

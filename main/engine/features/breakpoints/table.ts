@@ -12,7 +12,7 @@ import {
   place as placeSchema,
 } from '../../../../protocol/breakpoints';
 import { WarplensError } from '../../../../protocol/errors';
-import { attached } from '../../engine';
+import { attached } from '../../attached';
 import { ignoreRefusal } from '../../focus';
 import type { Session } from '../../session';
 import { explainCondition, instructionAt, placeArguments } from './commands';

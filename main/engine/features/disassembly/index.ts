@@ -1,5 +1,6 @@
 import { disassemble, type ListedInstruction, prepareStep } from '../../../../protocol/disassembly';
-import { attached, type Feature } from '../../engine';
+import { attached } from '../../attached';
+import type { Feature } from '../../engine';
 import { ignoreRefusal } from '../../focus';
 import type { Session } from '../../session';
 import { codeAt, type Instruction, positionOf } from './instructions';

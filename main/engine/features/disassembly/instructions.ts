@@ -3,7 +3,7 @@ import { integer, type MiTuple, text, tuples } from '../../../../gdbmi/records';
 import { address as addressIn } from '../../../../gdbmi/replies';
 import { type Focus, isThread, type SourceLocation, type ThreadRef } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
-import { attached } from '../../engine';
+import { attached } from '../../attached';
 import type { Send } from '../../focus';
 import type { Session } from '../../session';
 import type { Stop, TransactionOptions } from '../../stop';

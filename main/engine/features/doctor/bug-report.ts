@@ -1,6 +1,7 @@
 import { type Check, formatCheck } from '../../../../protocol/doctor';
 import { version } from '../../../version';
-import { attached, type Engine } from '../../engine';
+import { attached } from '../../attached';
+import type { Engine } from '../../engine';
 import type { Session } from '../../session';
 import { resolveLaunch } from '../../targets/launch';
 import { findingsBoard } from '../findings/board';

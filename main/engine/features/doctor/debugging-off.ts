@@ -2,7 +2,7 @@ import { text } from '../../../../gdbmi/records';
 import type { Check } from '../../../../protocol/doctor';
 import type { Finding } from '../../../../protocol/findings';
 import { sessionState } from '../../../../protocol/session';
-import { attached } from '../../engine';
+import { attached } from '../../attached';
 import type { Session } from '../../session';
 import { findingsBoard } from '../findings/board';
 import { describeVersions, driverChecks } from './checks';

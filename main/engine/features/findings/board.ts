@@ -1,6 +1,6 @@
 import type { SourceLocation } from '../../../../protocol/coordinates';
 import { type Finding, type FindingsState, findingsState } from '../../../../protocol/findings';
-import { attached } from '../../engine';
+import { attached } from '../../attached';
 import type { Session } from '../../session';
 import { arrangeFindings } from './arrange';
 

@@ -4,7 +4,7 @@ import { consoleCommand } from '../../../../gdbmi/commands';
 import { type AddressSpace, type Scope, threadKey } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
 import { followsFocus } from '../../../../protocol/layout';
-import { attached } from '../../engine';
+import { attached } from '../../attached';
 import type { Send } from '../../focus';
 import type { Session } from '../../session';
 import type { Stop, TransactionOptions } from '../../stop';

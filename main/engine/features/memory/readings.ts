@@ -2,7 +2,7 @@ import { type Scope, threadKey } from '../../../../protocol/coordinates';
 import { DTYPE_BYTES } from '../../../../protocol/dtypes';
 import { followsFocus } from '../../../../protocol/layout';
 import { type Layout, MAX_JOB_BYTES } from '../../../../protocol/memory';
-import { attached } from '../../engine';
+import { attached } from '../../attached';
 import type { Session } from '../../session';
 import type { Stop } from '../../stop';
 import { type Loader, PAGE_BYTES, Pages } from './pages';

@@ -12,7 +12,8 @@ import {
   startSanitizer,
 } from '../../../../protocol/sanitizer';
 import type { LaunchTarget, Target } from '../../../../protocol/target';
-import { attached, type Feature } from '../../engine';
+import { attached } from '../../attached';
+import type { Feature } from '../../engine';
 import type { Session } from '../../session';
 import { lineArguments } from '../breakpoints/commands';
 import { fullCondition } from '../breakpoints/options';

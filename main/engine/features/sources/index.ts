@@ -12,7 +12,8 @@ import {
   readSource,
   sourceRevision,
 } from '../../../../protocol/sources';
-import { attached, type Feature } from '../../engine';
+import { attached } from '../../attached';
+import type { Feature } from '../../engine';
 import { ignoreRefusal } from '../../focus';
 import { assertGranted } from '../../granted-files';
 import type { Session } from '../../session';

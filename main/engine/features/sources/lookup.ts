@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { WarplensError } from '../../../../protocol/errors';
 import { isUserSource } from '../../../../protocol/paths';
 import { sameFile } from '../../../../protocol/sources';
-import { attached } from '../../engine';
+import { attached } from '../../attached';
 import type { FileInfo, Host } from '../../hosts/host';
 import type { Session } from '../../session';
 import { knownName, namesakes } from './names';

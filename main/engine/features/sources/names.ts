@@ -6,7 +6,7 @@ import { WarplensError } from '../../../../protocol/errors';
 import { findingsState } from '../../../../protocol/findings';
 import { isUserSource } from '../../../../protocol/paths';
 import { sameFile } from '../../../../protocol/sources';
-import { attached } from '../../engine';
+import { attached } from '../../attached';
 import { ignoreRefusal } from '../../focus';
 import type { Session } from '../../session';
 

@@ -2,7 +2,7 @@ import { evaluateCommand } from '../../../../gdbmi/commands';
 import { text } from '../../../../gdbmi/records';
 import type { Census } from '../../../../protocol/census';
 import { type Dim3, volume } from '../../../../protocol/coordinates';
-import { attached } from '../../engine';
+import { attached } from '../../attached';
 import type { Stop } from '../../stop';
 import { inSlices } from './slices';
 import { fieldsOf, sampleStacks, tryVisit } from './stacks';

@@ -1,5 +1,5 @@
 import { consoleCommand } from '../../../../gdbmi/commands';
-import { attached } from '../../engine';
+import { attached } from '../../attached';
 import { ignoreRefusal } from '../../focus';
 import type { Session } from '../../session';
 

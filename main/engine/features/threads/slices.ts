@@ -1,4 +1,4 @@
-import { attached } from '../../engine';
+import { attached } from '../../attached';
 import type { Session } from '../../session';
 import type { ExclusiveTransaction, Stop, TransactionOptions } from '../../stop';
 

@@ -4,7 +4,7 @@ import { isThread, type SourceLocation } from '../../../../protocol/coordinates'
 import { toProblem } from '../../../../protocol/errors';
 import { isUserSource } from '../../../../protocol/paths';
 import type { Frame } from '../../../../protocol/session';
-import { attached } from '../../engine';
+import { attached } from '../../attached';
 import { firstUserFrame } from '../../frames';
 import type { Stop } from '../../stop';
 import { codeAt, type Instruction, positionOf } from '../disassembly/instructions';

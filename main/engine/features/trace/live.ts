@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { integer } from '../../../../gdbmi/records';
 import { targetTitle } from '../../../../protocol/target';
 import { TRACER_PREFERENCE } from '../../../../protocol/trace';
-import { attached } from '../../engine';
+import { attached } from '../../attached';
 import { ignoreRefusal } from '../../focus';
 import type { Session } from '../../session';
 import type { Stop } from '../../stop';

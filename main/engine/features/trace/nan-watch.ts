@@ -5,7 +5,7 @@ import type { Finding } from '../../../../protocol/findings';
 import { foldName } from '../../../../protocol/names';
 import { formatCount } from '../../../../protocol/thread-ranges';
 import { counted, type NanWatch, nanWatchState } from '../../../../protocol/trace';
-import { attached } from '../../engine';
+import { attached } from '../../attached';
 import type { Session } from '../../session';
 import type { Stop } from '../../stop';
 import { findingsBoard } from '../findings/board';

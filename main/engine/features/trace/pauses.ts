@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { breakOn } from '../../../../protocol/breakpoints';
 import { foldName } from '../../../../protocol/names';
 import { type LaunchBreak, launchBreak, launchBreaks } from '../../../../protocol/trace';
-import { attached } from '../../engine';
+import { attached } from '../../attached';
 import { ignoreRefusal } from '../../focus';
 import { runScript } from '../../hosts/run';
 import type { Verdict } from '../../run-control';

@@ -1,6 +1,7 @@
 import { WarplensError } from '../../../../protocol/errors';
 import { shownTrace } from '../../../../protocol/trace';
-import { attached, type Engine } from '../../engine';
+import { attached } from '../../attached';
+import type { Engine } from '../../engine';
 import { summarise } from './describe';
 import type { Trace } from './trace';
 

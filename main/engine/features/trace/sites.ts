@@ -1,7 +1,7 @@
 import { baseName, type SourceLocation } from '../../../../protocol/coordinates';
 import { isUserSource } from '../../../../protocol/paths';
 import type { CallFrame } from '../../../../protocol/trace';
-import { attached } from '../../engine';
+import { attached } from '../../attached';
 import { hex } from './format';
 import { perRevision } from './per-revision';
 import { kernelIdentifier, parseSignature } from './signature';

@@ -1,4 +1,4 @@
-import { attached } from '../../engine';
+import { attached } from '../../attached';
 import type { Host } from '../../hosts/host';
 import { runScript } from '../../hosts/run';
 import { unloadableKernel } from './explain';

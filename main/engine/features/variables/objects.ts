@@ -2,7 +2,7 @@ import { MiError } from '../../../../gdbmi/client';
 import { quote } from '../../../../gdbmi/quote';
 import { integer, type MiTuple, text, tuples } from '../../../../gdbmi/records';
 import type { Variable, VariableRef } from '../../../../protocol/variables';
-import { attached } from '../../engine';
+import { attached } from '../../attached';
 import { evaluate, failedValue } from '../../expressions';
 import type { Send } from '../../focus';
 import type { Session } from '../../session';
