@@ -20,7 +20,7 @@ function some(files) {
 const KINDS = {
   all() {
     setUp(['window', 'test', 'remoteTest']);
-    return runSuites([vitest(names), playwright(names)]);
+    return runSuites([vitest(names), vitest(['--config=test/remote.config.ts', ...names]), playwright(names)]);
   },
   gpu() {
     if (!outputOf('nvidia-smi', ['-L']).includes('GPU'))

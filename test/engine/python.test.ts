@@ -1,11 +1,12 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { chmodSync, writeFileSync } from 'node:fs';
+import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { programOutput } from '../../main/engine/features/terminal';
 import { addBreakpoint } from '../../protocol/breakpoints';
 import { listInterpreters } from '../../protocol/machines';
 import { stackFrames } from '../../protocol/session';
+import { readSource } from '../../protocol/sources';
 import { recentTargets } from '../../protocol/start';
 import { buildHostProgram, folderWith, lineOf, programSource } from '../support/files';
 import { newEngine } from '../support/vitest';
@@ -91,6 +92,17 @@ describe.skipIf(!hasPython)(`Python${hasPython ? '' : ' (python3 is not installe
     expect(frames.map((frame) => frame.function)).toContain('_PyEval_EvalFrameDefault');
     const { output } = await engine.session.send('-interpreter-exec console "info sharedlibrary"');
     expect(output).toMatch(/No +\S+\/libm\.so/);
+  });
+
+  test('a source that was compiled from a temporary file is found in CuPy’s cache', async () => {
+    const text = readFileSync(programSource('plugin.c'), 'utf8');
+    const temporary = join(folderWith({ '0d67.c': text }), '0d67.c');
+    const library = buildHostProgram(temporary, ['-shared', '-fPIC']);
+    rmSync(temporary);
+    const engine = engineIn({ XDG_CACHE_HOME: folderWith({ 'warplens/cupy/0d67.c': text }) });
+    const args = ['-c', `import ctypes; ctypes.CDLL("${library}").plugin_fail()`];
+    await engine.open(launch({ program: at('.venv/bin/python'), args, debugKernels: ['cupy'] }));
+    expect((await engine.call(readSource, { file: (await engine.go()).selection.frame.file })).text).toBe(text);
   });
 
   test('a breakpoint in a library’s host code binds', async () => {

@@ -8,6 +8,8 @@ export interface TargetDriver {
   file?: string;
   /** After `check`: the program is a Python interpreter. */
   runsPython?: boolean;
+  /** After `check`: where the program itself keeps sources that it generates. */
+  generatedSources?: string;
   /** After `check`: the target as the start page remembers it, with paths that hold in any folder. */
   remembered?: Target;
   /** Before cuda-gdb starts: refuses a target that cannot work, with the cause and the remedy. */

@@ -7,7 +7,9 @@ const cacheFolder = (env: Environment) => `${env.XDG_CACHE_HOME || `${env.HOME ?
 const VARIABLES: Record<KernelCompiler, (env: Environment) => Record<string, string>> = {
   triton: (env) => ({
     TRITON_DISABLE_LINE_INFO: '0',
+    // Alone, this one leaves Triton 3.6 with no lines that a breakpoint binds to.
     DISABLE_PTXAS_OPT: '1',
+    LLVM_EXTRACT_DI_LOCAL_VARIABLES: '1',
     TRITON_CACHE_DIR: `${cacheFolder(env)}/triton`,
   }),
   // ninja does not see nvcc's variable, so it would take a build without debug information for current.

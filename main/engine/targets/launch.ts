@@ -43,6 +43,8 @@ export function launchDriver(session: Session, target: LaunchTarget): TargetDriv
       }
       this.file = program;
       this.runsPython = launch.runsPython;
+      // CuPy compiles each kernel from a temporary file, and keeps a copy of the same name in its cache.
+      this.generatedSources = launch.env.CUPY_CACHE_DIR ?? undefined;
       this.remembered = launch.absolute;
       return { workspace: launch.entry };
     },

@@ -10,7 +10,11 @@ import { formOf, type LaunchForm, looksLikePython, targetOf } from './launch-for
 import { connectionOf, MachineField, useMachine } from './machine';
 
 const COMPILERS: { value: KernelCompiler; label: string; title: string }[] = [
-  { value: 'triton', label: 'Triton', title: 'Keeps the lines in order. Breakpoints bind without it too.' },
+  {
+    value: 'triton',
+    label: 'Triton',
+    title: 'Compiles unoptimised; needs Triton 3.6. Breakpoints bind without it too.',
+  },
   { value: 'torch', label: 'PyTorch extensions', title: 'Builds those of torch.utils.cpp_extension.load with -g -G' },
   { value: 'cupy', label: 'CuPy', title: 'Compiles with -G, and keeps the source of each kernel' },
   { value: 'numba', label: 'Numba', title: 'As @cuda.jit(debug=True, opt=False) on every kernel' },

@@ -82,7 +82,11 @@ async function search(session: Session, file: string): Promise<FoundSource | und
     (target.kind === 'launch' && target.cwd) || cwd,
     cwd,
   ];
-  const folders = [...(target.sourceFolders ?? []), ...(isUserSource(file) ? nearby : [])];
+  const folders = [
+    ...(target.sourceFolders ?? []),
+    ...[session.driver.generatedSources ?? []].flat(),
+    ...(isUserSource(file) ? nearby : []),
+  ];
   if (folders.length === 0) return undefined;
   const names = file.split('/').filter((name) => name !== '' && name !== '..');
   const shortest = Math.max(1, ...(await namesakes(session, file)).map((other) => namesToTellApart(file, other.file)));
