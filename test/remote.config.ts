@@ -1,5 +1,5 @@
 import { defineConfig } from 'vitest/config';
-import base from '../vitest.config';
+import base from '../vitest.config.ts';
 
 /** The suites on dumps and host programs, which between them use every part of a `Host`. */
 const SUITES = ['session', 'breakpoints', 'variables', 'census', 'memory-read', 'disassembly', 'launching'];
