@@ -59,7 +59,11 @@ test('a Triton breakpoint, a Triton fault and a PyTorch assertion in the window'
     await source.clickGutter(16);
     await run(stepping);
     await source.expectLine(13);
-    await soft(stepping.panel('breakpoints').getByRole('row')).toHaveText([/:13.*bound/, /:16.*cannot.bind/i]);
+    await soft(stepping.panel('breakpoints').getByRole('row')).toHaveText([
+      /:13.*bound/,
+      /:16.*cannot bind/,
+      /runs on the host/,
+    ]);
     await soft(stepping.panel('stack').locator('[aria-current]')).toHaveText(/add\s*triton_add.py:13/);
     await stepping.screenshot('triton-breakpoint');
   };

@@ -176,11 +176,7 @@ async function warpsIn(stop: Stop, extent: SweepExtent, options: TransactionOpti
       `The grid is ${kernel.grid.join('×')} blocks.`,
     );
   }
-  const reply = await stop.exclusive(
-    ({ send }) => send(`-cuda-info-sms kernel ${kernel.id} block ${formatDim3(block)}`).catch(ignoreRefusal),
-    options,
-  );
-  const sms = tableRows(reply?.fields ?? {}).map((row) => ({ device: kernel.device, sm: integer(row, 'sm') ?? 0 }));
+  const sms = await smsOfBlock(stop, kernel, block, options);
   const index = Math.floor(Math.min(linearIndex(thread, kernel.block), volume(kernel.block) - 1) / WARP_SIZE);
   const warps = (await listWarps(stop, sms, options)).filter(
     (warp) =>
@@ -192,4 +188,16 @@ async function warpsIn(stop: Stop, extent: SweepExtent, options: TransactionOpti
     `${extent.kind === 'warp' ? `Warp ${index} of block` : 'Block'} ${formatDim3(block)} is not on the GPU: it has finished, or has not begun.`,
     'Choose a resident block; the GPU map and `warplens threads` show them.',
   );
+}
+
+/** The selected thread's SM is known already, which spares a round trip. */
+async function smsOfBlock(stop: Stop, kernel: Warp['kernel'], block: Warp['block'], options: TransactionOptions) {
+  const selected = stop.session.state.selection?.thread;
+  if (selected?.kind === 'gpu' && selected.kernel === kernel.id && sameDim3(selected.block, block))
+    return [{ device: selected.device, sm: selected.sm }];
+  const reply = await stop.exclusive(
+    ({ send }) => send(`-cuda-info-sms kernel ${kernel.id} block ${formatDim3(block)}`).catch(ignoreRefusal),
+    options,
+  );
+  return tableRows(reply?.fields ?? {}).map((row) => ({ device: kernel.device, sm: integer(row, 'sm') ?? 0 }));
 }
