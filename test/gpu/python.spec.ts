@@ -48,7 +48,11 @@ test('a Triton breakpoint, a Triton fault and a PyTorch assertion in the window'
   const banner = (window) => window.page.getByRole('region', { name: 'What went wrong' });
   const run = async (window) => {
     await window.until('ready');
-    await window.step('F5');
+    await window.page.keyboard.press('F5');
+    // A program that runs to its end fails here, and does not use up the time limit.
+    await expect(window.statusText).toHaveAttribute('data-status', /stopped|exited|failed/, { timeout: 60_000 });
+    expect(await window.statusText.getAttribute('data-status')).toBe('stopped');
+    await window.idle();
   };
 
   const breakInKernel = async () => {
