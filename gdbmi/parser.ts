@@ -1,5 +1,6 @@
 import { decodeEscapes } from './quote';
 import type { MiRecord, MiTuple, MiValue } from './records';
+import { RowReader } from './rows';
 
 const QUOTE = 34;
 const COMMA = 44;
@@ -12,6 +13,9 @@ const END_OF_LINE = -1;
 
 /** Real records nest about six deep; the cap keeps rubbish from overflowing the stack. */
 const MAX_DEPTH = 200;
+
+/** A list this long is a table, and worth a pattern of its own. */
+const TABLE_ROWS = 16;
 
 const MALFORMED = Symbol('malformed');
 const OPEN_STRING = Symbol('open string');
@@ -26,8 +30,6 @@ const isKeyChar = (code: number) =>
 class Scanner {
   /** Remembered so that the line is searched for backslashes once, not once per string. */
   private nextBackslash = -1;
-  /** The keys of the last tuple at each depth. Rows of a table repeat them, which saves making each one again. */
-  private readonly shapes: string[][] = [];
 
   constructor(
     private readonly line: string,
@@ -59,30 +61,18 @@ class Scanner {
   fields(close: number, depth: number): MiTuple {
     const { line } = this;
     const fields: MiTuple = {};
-    const shape = this.shapes[depth] ?? [];
-    this.shapes[depth] = shape;
     let repeated: Set<string> | undefined;
-    // While keys follow the remembered shape, whose keys all differ, none can be a repeat.
-    let onShape = true;
-    for (let index = 0; ; index++) {
-      const expected = onShape ? shape[index] : undefined;
-      if (expected !== undefined && this.skipKey(expected)) {
-        fields[expected] = this.value(depth);
+    for (;;) {
+      const key = this.key();
+      const value = this.value(depth);
+      const earlier = Object.hasOwn(fields, key) ? fields[key] : undefined;
+      if (earlier === undefined) {
+        fields[key] = value;
+      } else if (repeated?.has(key) && Array.isArray(earlier)) {
+        earlier.push(value);
       } else {
-        const key = this.key();
-        const value = this.value(depth);
-        if (onShape) shape.length = index;
-        onShape = false;
-        const earlier = Object.hasOwn(fields, key) ? fields[key] : undefined;
-        if (earlier === undefined) {
-          fields[key] = value;
-          shape.push(key);
-        } else if (repeated?.has(key) && Array.isArray(earlier)) {
-          earlier.push(value);
-        } else {
-          fields[key] = [earlier, value];
-          repeated = (repeated ?? new Set()).add(key);
-        }
+        fields[key] = [earlier, value];
+        repeated = (repeated ?? new Set()).add(key);
       }
       const next = this.at < line.length ? line.charCodeAt(this.at) : END_OF_LINE;
       this.at++;
@@ -91,29 +81,15 @@ class Scanner {
     }
   }
 
-  private skipKey(key: string): boolean {
-    const end = this.at + key.length;
-    if (this.line.charCodeAt(end) !== EQUALS || this.line.slice(this.at, end) !== key) return false;
-    this.at = end + 1;
-    return true;
-  }
-
   /** Empty where a value has no name. */
   private key(): string {
-    const start = this.at;
-    if (!this.skipAnyKey()) return '';
-    const key = this.line.slice(start, this.at - 1);
-    if (key === '__proto__') throw MALFORMED;
-    return key;
-  }
-
-  private skipAnyKey(): boolean {
     let end = this.at;
     while (isKeyChar(this.line.charCodeAt(end))) end++;
-    if (end === this.at) return false;
-    if (this.line.charCodeAt(end) !== EQUALS) throw MALFORMED;
+    if (end === this.at) return '';
+    const key = this.line.slice(this.at, end);
+    if (this.line.charCodeAt(end) !== EQUALS || key === '__proto__') throw MALFORMED;
     this.at = end + 1;
-    return true;
+    return key;
   }
 
   private value(depth: number): MiValue {
@@ -136,9 +112,17 @@ class Scanner {
       this.at++;
       return items;
     }
+    let rows: RowReader | undefined;
     for (;;) {
-      this.skipAnyKey();
-      items.push(this.value(depth));
+      const row = rows?.read(this.line, this.at);
+      if (rows && row) {
+        items.push(row);
+        this.at = rows.end;
+      } else {
+        const name = this.key();
+        const item = this.value(depth);
+        if (items.push(item) === TABLE_ROWS) rows = RowReader.like(name, item);
+      }
       const next = this.line.charCodeAt(this.at++);
       if (next === close) return items;
       if (next !== COMMA) throw MALFORMED;

@@ -1,3 +1,4 @@
+import { isAscii } from 'node:buffer';
 import { parseLine } from './parser';
 import type { MiRecord } from './records';
 
@@ -49,7 +50,8 @@ export class MiReader {
   }
 
   private finishLine(): void {
-    const line = Buffer.concat(this.chunks).toString();
+    const bytes = Buffer.concat(this.chunks);
+    const line = bytes.toString(isAscii(bytes) ? 'latin1' : 'utf8');
     this.chunks = [];
     this.bytes = 0;
     this.accept(line.endsWith('\r') ? line.slice(0, -1) : line);

@@ -54,6 +54,24 @@ test('any record comes back as it was written, wherever the chunks split', () =>
   );
 });
 
+test('a long table reads the same whether or not its rows fit the first ones', () => {
+  const cell = fc.oneof(
+    { weight: 9, arbitrary: fc.constantFrom('', '1', '(0,0,0)') },
+    { weight: 1, arbitrary: anyText },
+  );
+  const row = fc.oneof(
+    { weight: 9, arbitrary: fc.record({ a: cell, 'b-c': cell }, { noNullPrototype: true }) },
+    { weight: 1, arbitrary: tuple },
+  );
+  fc.assert(
+    fc.property(fc.array(row, { minLength: 30, maxLength: 50 }), fc.constantFrom('', 'Row='), (rows, name) => {
+      const line = `^done,body=[${rows.map((fields) => name + print(fields, true))}]`;
+      expect(parseLine(line).fields).toEqual({ body: rows });
+    }),
+    { ...seeded, numRuns: 100 },
+  );
+});
+
 test('rubbish never throws, reads the same however it is split, and does not swallow the next record', () => {
   const piece = fc.oneof(
     fc.constantFrom('^done', '*stopped', '~', '"', '\\', ',', 'a=', '{', '}', '[', ']', '\n', '7', '__proto__='),
