@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { median, report, test, timeMs } from './support';
 import { timeSteps } from './support/steps';
 
@@ -14,7 +15,10 @@ for (const [name, location, count] of [
     await gdb.launch(program, { location });
     await gdb.send('-break-delete');
     const baseline = [];
-    while (baseline.length < count) baseline.push(await timeMs(() => gdb.run('-exec-next')));
+    while (baseline.length < count) {
+      await delay(REST_MS);
+      baseline.push(await timeMs(() => gdb.run('-exec-next')));
+    }
     await gdb.close();
 
     const window = await gpu.window(['--args', program]);
