@@ -36,6 +36,10 @@ export class DebuggerFocus {
     this.frame = frame;
   }
 
+  isOn(thread: ThreadRef): boolean {
+    return this.thread !== undefined && isThread(this.thread, thread);
+  }
+
   noteSent(command: string): void {
     if (MOVES_THREAD.test(command)) this.assume(undefined);
     else if (MOVES_FRAME.test(command)) this.assume(this.thread);

@@ -12,6 +12,7 @@ import { Scheduler } from './scheduler';
 import type { Session } from './session';
 import { type Line, type ScopedTransaction, Stop } from './stop';
 import { decodeExit, decodeStop, type Expected } from './stop-reason';
+import { throttled } from './throttle';
 
 const COMMANDS: Record<ResumeAction, string> = {
   continue: '-exec-continue',
@@ -28,6 +29,8 @@ const INTERRUPT_MS = 500;
 const LATE_INTERRUPT_MS = 1000;
 /** How long a change that needs a paused program waits for a step to end by itself. */
 const STEP_GRACE_MS = 500;
+/** Longer than the gap between two slices of a sweep. */
+const REFOCUS_MS = 20;
 
 /**
  * `resume` continues the program as if it had not stopped. A step that the stop has cut short goes on with another
@@ -50,6 +53,8 @@ export class RunControl {
   private expected: Expected;
   private lastAction: ResumeAction | undefined;
   private halts = 0;
+  /** A stop whose selected thread has refused the focus. */
+  private unfocusable: Stop | undefined;
   /** Work that waits for the program to stop, and whether it was stopped only for that. */
   private paused: { run(): Promise<void> }[] = [];
   private pausedQuietly = false;
@@ -60,7 +65,7 @@ export class RunControl {
   constructor(private readonly session: Session) {
     this.line = {
       send: (command) => session.send(command),
-      scheduler: new Scheduler(),
+      scheduler: new Scheduler(throttled(REFOCUS_MS, () => this.refocus())),
       focus: new DebuggerFocus(() => session.state.debugger?.version),
     };
   }
@@ -203,6 +208,19 @@ export class RunControl {
   abandon(): void {
     this.endStop();
     void this.runPausedWork();
+  }
+
+  /** Brings the focus back once sweeps have left it elsewhere, so that the next step need not wait for that. */
+  private refocus(): void {
+    const { stop, state } = this.session;
+    if (!stop || !state.selection || !state.abilities.live || this.busy || this.line.focus.isOn(state.selection.thread))
+      return;
+    if (this.unfocusable === stop) return;
+    stop
+      .read(scopeOf(state.selection), async () => {}, { priority: 'idle' })
+      .catch(() => {
+        this.unfocusable = stop;
+      });
   }
 
   private readonly tracked: Send = (command) => {

@@ -20,6 +20,9 @@ export class Scheduler {
   private running = 0;
   private runningKey: string | undefined;
 
+  /** `onDrained` is called whenever the last job has ended. */
+  constructor(private readonly onDrained: () => void = () => {}) {}
+
   get busy(): boolean {
     return this.running > 0 || this.queue.length > 0;
   }
@@ -31,6 +34,7 @@ export class Scheduler {
     } finally {
       this.running--;
       this.admit();
+      if (!this.busy) this.onDrained();
     }
   }
 

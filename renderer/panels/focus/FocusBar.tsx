@@ -1,6 +1,6 @@
 import './focus.css';
 import { useRef } from 'react';
-import type { Dim3, Focus, GpuFocus } from '../../../protocol/coordinates';
+import type { Dim3, GpuFocus } from '../../../protocol/coordinates';
 import { toProblem } from '../../../protocol/errors';
 import { foldName } from '../../../protocol/names';
 import { select } from '../../../protocol/session';
@@ -9,7 +9,7 @@ import { commands } from '../../core/contributions';
 import { editFocus, useIntent } from '../../core/intents';
 import { showError } from '../../core/messages';
 import { runCommand } from '../../core/run-command';
-import { focusThread, useSession } from '../../core/session';
+import { focusThread, useSession, useSteadyFocus } from '../../core/session';
 import { IconButton } from '../../widgets/Icon';
 import { CoordinateInput } from './CoordinateInput';
 import { useKernels } from './kernels';
@@ -23,10 +23,7 @@ export default function FocusBar() {
   const blockInput = useRef<HTMLInputElement>(null);
   useIntent(editFocus, () => blockInput.current?.focus());
 
-  // Kept through a step, dimmed, so that the bar does not flicker.
-  const last = useRef<Focus>(undefined);
-  if (session?.status !== 'running') last.current = session?.selection?.thread;
-  const focus = last.current;
+  const focus = useSteadyFocus();
   const gpu = focus?.kind === 'gpu' ? focus : undefined;
   const kernel = kernels.find((candidate) => candidate.kernel === gpu?.kernel);
 

@@ -11,7 +11,7 @@ import {
 } from 'react';
 import { cellOfThread, type Roster, threadOfCell } from '../../../protocol/census';
 import { WARP_SIZE } from '../../../protocol/coordinates';
-import { focusThread, useSession } from '../../core/session';
+import { focusThread, useSteadyFocus } from '../../core/session';
 import { openContextMenu } from '../../widgets/ContextMenu';
 import { type Size, useCanvas, useSize } from '../../widgets/canvas';
 import { IconButton } from '../../widgets/Icon';
@@ -76,7 +76,7 @@ export function ThreadCanvas({
   const moveView = (move: (from: View) => View | undefined) =>
     choose((old) => ({ shape, view: move((old.shape === shape && old.view) || whole) }));
 
-  const thread = useSession()?.selection?.thread;
+  const thread = useSteadyFocus();
   const focus = useMemo(() => (thread?.kind === 'gpu' ? cellOfThread(roster, thread) : undefined), [roster, thread]);
   const [pointer, setPointer] = useState<{ x: number; y: number }>();
   const toScene = ({ x, y }: { x: number; y: number }) =>
