@@ -67,9 +67,9 @@ export function VariableCells({
         </span>
       )}
       {children}
-      {showSpace && space && (
-        <span className={`variable-space space-${space}`} title={`Address space: ${space}`}>
-          {SHORT_SPACES[space] ?? space}
+      {showSpace && (
+        <span className={`variable-space space-${space}`} title={space && `Address space: ${space}`}>
+          {SHORT_SPACES[space ?? ''] ?? space}
         </span>
       )}
     </>

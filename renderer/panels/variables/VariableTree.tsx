@@ -146,7 +146,7 @@ export function VariableTree({ label, expressions, onRemove, whenIdle, children 
         value={value}
         changed={changed}
         outdated={outdated}
-        showSpace={level === 1}
+        showSpace={level === 1 && shown.here?.scope.thread.kind !== 'host'}
         onEdit={isEditable(variable) ? () => setEditing(node.key) : undefined}
         onEdited={editing === node.key ? assign : undefined}
       >

@@ -22,6 +22,8 @@ function listChildren(session: Session): void {
   const describe = async (number: number, pid: number) => {
     const bytes = await session.host.read(`/proc/${pid}/cmdline`, 0, 500).catch(() => []);
     const command = Buffer.from(bytes).toString().replaceAll('\0', ' ').trim() || undefined;
+    // Under a debugger, the driver starts a helper of its own in every program.
+    if (command?.includes('libcudadebugger')) return;
     const all = [...engine.latest(childProcesses), { number, pid, command }].sort((a, b) => a.number - b.number);
     if (engine.session === session) engine.publish(childProcesses, all);
   };
