@@ -35,7 +35,9 @@ test('the launch dialog gives the program its arguments, and nothing of Electron
   expect(printed).toMatch(/^\[a b\]\r\n\[\$HOME\]\r\n\[\*\.cu\]\r\n\[\]\r\n/);
   expect(printed).toMatch(/^E=a b\r$/m);
   const names = [...printed.matchAll(/^(\w+)=/gm)].map((match) => match[1]);
-  expect(names.filter((name) => !(name in process.env) && !/^(E|XDG_CONFIG_HOME|PWD|OLDPWD)$/.test(name))).toEqual([]);
+  // The test's own, the shell's, and the tracer's.
+  const ours = /^(E|XDG_CONFIG_HOME|PWD|OLDPWD|LD_AUDIT|WARPLENS_TRACE_(FOLDER|CONTROL))$/;
+  expect(names.filter((name) => !(name in process.env) && !ours.test(name))).toEqual([]);
 });
 
 test('the terminal takes input, and 100 MB of output leave the window answering', async ({ open }) => {
@@ -104,4 +106,28 @@ test('a dump opens from the command line, a dialog and a drop; another file is n
   await expect(frame).toContainText('wait_for_flag');
   await drop(`${folderWith({ '<img src=x>': '' })}/<img src=x>`);
   await expect(page.getByRole('region', { name: 'Session problem' })).toContainText('<img src=x> is an empty file');
+});
+
+test('markup, quotes and escapes in paths, symbols, values and output stay text', async ({ open }) => {
+  const name = `=<img src=x> 'a' $(id).cpp`;
+  const code = [
+    '#include <cstdio>',
+    'struct img {};',
+    'template <class T> int show(const char *text) {',
+    '  puts(text); fflush(stdout);',
+    '  return *static_cast<volatile int *>(nullptr);',
+    '}',
+    'int main() { return show<img>("<img src=x>\\"\\n\\033]0;owned\\a"); }',
+  ];
+  const window = await open([buildHostProgram(`${folderWith({ [name]: code.join('\n') })}/${name}`)]);
+  await window.until('ready');
+  await window.step('F5');
+  await expect(window.panel('stack').locator('[aria-current]')).toHaveText(`show<img>${name}:5`);
+  await expect(window.variable('text')).toContainText('"<img src=x>\\"\\n\\033]0;owned\\a"');
+  await expect(screen(window)).toContainText('<img src=x>"');
+  await expect(window.page.getByRole('region', { name: 'What went wrong' })).toContainText(name);
+  await window.console('print text');
+  await expect(window.panel('console')).toContainText('"<img src=x>');
+  await expect(window.page.locator('img')).toHaveCount(0);
+  expect(await window.page.title()).not.toContain('owned');
 });
