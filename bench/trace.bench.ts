@@ -64,7 +64,8 @@ async function longestFrameMs(window, work) {
 
 test('a million calls in the window', async ({ machine }) => {
   const path = join(temporaryFolder(), 'million.wltrace');
-  await machine.warplens(['trace', '--out', path, '--', buildDriverClient(), 'crowd', '200000']);
+  const traced = await machine.warplens(['trace', '--out', path, '--', buildDriverClient(), 'crowd', '200000']);
+  expect(traced.stdout.slice(0, 2000) + traced.stdout.slice(-2000) + traced.stderr).toContain('1,000,000 launches');
   const window = await machine.window();
   const { page } = window;
   const memoryMb = () => treeMemoryMb(window.app.process().pid);

@@ -12,8 +12,8 @@ export const PASSPHRASE = 'open $esame "now"';
 /** Why no server can be started, if none can. */
 export const noSshd = existsSync(SSHD) ? undefined : 'openssh-server is not installed';
 
-/** A command prefix that adds this much to each round trip. */
-export const relay = (ms) => joinWords([process.execPath, join(root, 'test/support/relay.mjs'), String(ms)]);
+/** A command prefix that adds this much to each round trip. Not `process.execPath`, which may be Electron. */
+export const relay = (ms) => joinWords(['node', join(root, 'test/support/relay.mjs'), String(ms)]);
 
 /** A port on loopback that nothing listens on. */
 export async function freePort() {

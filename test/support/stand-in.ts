@@ -14,5 +14,7 @@ export function buildDriverClient(flags = []) {
     const options = ['-shared', '-fPIC', '-Wl,-Bsymbolic,-soname,libcuda.so.1'];
     execFileSync('gcc', [...options, tracerFixture('stand-in.c'), '-o', driver]);
   }
-  return buildHostProgram(clientSource, [driver, `-Wl,-rpath,${dirname(driver)}`, '-ldl', ...flags]);
+  // Unlike RUNPATH, RPATH goes before LD_LIBRARY_PATH, which names the real driver in NVIDIA's containers.
+  const rpath = `-Wl,--disable-new-dtags,-rpath,${dirname(driver)}`;
+  return buildHostProgram(clientSource, [driver, rpath, '-ldl', ...flags]);
 }
