@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { addBreakpoint, parsePlace } from '../protocol/breakpoints';
+import { threadCensus } from '../protocol/census';
 import { sweepThreads } from '../protocol/sweep';
 import { relay } from '../test/support/sshd';
 import { expect, median, medianMs, report, test, timeMs } from './support';
@@ -61,10 +62,12 @@ test('a value across a warp on a distant machine', async ({ gpu }) => {
     const { id, thread } = engine.state.stop;
     const sweep = (run) =>
       engine.call(sweepThreads, { stop: id, expression: expressions[run], extent: { kind: 'warp', thread } });
+    // The window takes the census at each stop.
+    await engine.call(threadCensus, { stop: id });
     const first = await timeMs(() => sweep(0));
     times.push([first, await medianMs(expressions.length - 1, (run) => sweep(run + 1))]);
   }
   const [local, remote] = times;
-  reportRoundTrips('first value across a warp at a stop', local[0], remote[0]);
+  reportRoundTrips('first value across a warp after the census', local[0], remote[0]);
   reportRoundTrips('value across a warp', local[1], remote[1]);
 });

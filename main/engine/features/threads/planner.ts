@@ -10,7 +10,7 @@ import { firstUserFrame } from '../../frames';
 import type { Stop, TransactionOptions } from '../../stop';
 import { splitType } from '../variables/describe';
 import { namesIn } from './names';
-import { fieldsOf, readStack, tryVisit } from './stacks';
+import { fieldsOf, stacksOf, tryVisit } from './stacks';
 
 /** How threads with one call stack get their value. */
 export interface Plan {
@@ -35,6 +35,13 @@ interface Meaning {
   isReference: boolean;
 }
 
+interface Visit {
+  thread: ThreadRef;
+  commands: string[];
+  replies?: ReturnType<typeof tryVisit>;
+}
+
+const PROBES_PER_TURN = 4;
 const UNKNOWN_NAME = /^No (symbol|type|struct type|enum type) /;
 const MALFORMED = /^(A syntax error|Invalid (character|number)|Unmatched|Unterminated|Junk after)/;
 const IN_MEMORY = ['local', 'shared', 'global', 'constant', 'parameter'];
@@ -52,6 +59,7 @@ export class Planner {
   private readonly registers: string[];
   private readonly meanings = new Map<string, Promise<Meaning>>();
   private readonly plans = new Map<string, Promise<Plan>>();
+  private readonly waiting: Visit[] = [];
   /** What the expression means in the user's own frame, if that or a caller knows it. */
   private wanted: Meaning | undefined;
 
@@ -65,7 +73,7 @@ export class Planner {
 
   async anchor({ thread, frame: level }: Scope): Promise<void> {
     if (this.names.length === 0 || thread.kind === 'host') return;
-    const stack = await this.stop.exclusive((tx) => readStack(tx, thread), this.options);
+    const [stack = []] = await stacksOf(this.stop, [thread], this.options);
     for (const frame of stack.slice(level).filter(({ file }) => file)) {
       const meaning = await this.meaningIn(thread, frame);
       if (meaning.unknown) continue;
@@ -146,8 +154,7 @@ export class Planner {
   private async probe(thread: ThreadRef, frame: Frame): Promise<Meaning> {
     const commands = [`-stack-select-frame ${frame.level}`, evaluateCommand(this.expression)];
     if (this.names.length > 0) commands.push('-stack-list-variables --simple-values');
-    const [selected, value, variables] =
-      (await this.stop.exclusive((tx) => tryVisit(tx, thread, commands), this.options)) ?? [];
+    const [selected, value, variables] = (await this.visitInCompany(thread, commands)) ?? [];
     const failure = value?.status === 'rejected' ? toProblem(value.reason).message : '';
     if (MALFORMED.test(failure))
       throw new WarplensError('bad-input', failure, 'Write a C++ expression, such as data[i] > 0.');
@@ -163,6 +170,18 @@ export class Planner {
       unknown: !fieldsOf(selected) ? 'Its frame cannot be read.' : UNKNOWN_NAME.test(failure) ? failure : undefined,
       isReference: text(fieldsOf(value), 'value')?.startsWith('@0x') ?? false,
     };
+  }
+
+  /** The parts of a divergent warp are probed at the same moment, and share a round trip. */
+  private async visitInCompany(thread: ThreadRef, commands: string[]) {
+    const own: Visit = { thread, commands };
+    this.waiting.push(own);
+    await this.stop.exclusive((tx) => {
+      const visits = this.waiting.splice(0, PROBES_PER_TURN);
+      for (const visit of visits) visit.replies = tryVisit(tx, visit.thread, visit.commands);
+      return Promise.all(visits.map(({ replies }) => replies));
+    }, this.options);
+    return own.replies;
   }
 
   /** A register that the kernel does not have reads as 0. */

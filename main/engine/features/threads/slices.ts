@@ -10,6 +10,9 @@ const DUMP_SLICE_MS = 25;
 const ROUND_TRIPS_PER_SLICE = 3;
 const MAX_SLICE_MS = 200;
 const MAX_GROWTH = 4;
+const SLOW_LINK_MS = 20;
+/** Enough for the parts of a divergent warp. */
+const FIRST_SLICE_ON_SLOW_LINK = 8;
 
 /** The quickest answer so far. */
 const linkOf = attached<Session, { roundTripMs: number }>(() => ({ roundTripMs: Number.POSITIVE_INFINITY }));
@@ -27,7 +30,7 @@ export async function inSlices<Item, Result>(
   const link = linkOf(stop.session);
   const sliceMs = stop.session.state.abilities.live ? SLICE_MS : DUMP_SLICE_MS;
   const results: Result[] = [];
-  let size = 2;
+  let size = link.roundTripMs > SLOW_LINK_MS && Number.isFinite(link.roundTripMs) ? FIRST_SLICE_ON_SLOW_LINK : 2;
   while (results.length < items.length) {
     const slice = items.slice(results.length, results.length + size);
     await stop.exclusive(async (tx) => {

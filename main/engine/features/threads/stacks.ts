@@ -1,9 +1,10 @@
 import type { MiReply } from '../../../../gdbmi/client';
 import { tuples } from '../../../../gdbmi/records';
 import { decodeFrame } from '../../../../gdbmi/replies';
-import type { ThreadRef } from '../../../../protocol/coordinates';
+import { type ThreadRef, threadKey } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
 import type { Frame } from '../../../../protocol/session';
+import { attached } from '../../attached';
 import type { ExclusiveTransaction, Stop, TransactionOptions } from '../../stop';
 import { inSlices } from './slices';
 import { leaderOf, type Party } from './warps';
@@ -34,8 +35,28 @@ export async function readStack(tx: ExclusiveTransaction, thread: ThreadRef): Pr
   return tuples(fieldsOf(replies?.[0]), 'stack').map(decodeFrame);
 }
 
+const stacksByThread = attached<Stop, Map<string, Frame[]>>(() => new Map());
+
+/** The stacks of these threads, in their order. Each is read once at a stop. */
+export async function stacksOf(stop: Stop, threads: ThreadRef[], options: TransactionOptions): Promise<Frame[][]> {
+  const known = stacksByThread(stop);
+  const unread = threads.filter((thread) => !known.get(threadKey(thread))?.length);
+  await inSlices(
+    stop,
+    unread,
+    async (tx, thread) => known.set(threadKey(thread), await readStack(tx, thread)),
+    options,
+  );
+  return threads.map((thread) => known.get(threadKey(thread)) ?? []);
+}
+
 /** Threads of one kernel at one instruction. Their innermost frames are alike; their callers need not be. */
 const siteOf = ({ warp, pc }: Party) => `${warp.kernel.id} ${pc}`;
+
+const leadersBySite = (parties: Party[]) => new Map(parties.map((party) => [siteOf(party), leaderOf(party)]));
+
+/** The threads whose stacks `sampleStacks` reads. */
+export const sampledThreads = (parties: Party[]) => [...leadersBySite(parties).values()];
 
 export interface Sample {
   thread: ThreadRef;
@@ -48,9 +69,8 @@ export async function sampleStacks(
   parties: Party[],
   options: TransactionOptions,
 ): Promise<(party: Party) => Sample> {
-  const threads = new Map(parties.map((party) => [siteOf(party), leaderOf(party)]));
-  const ask = async (tx: ExclusiveTransaction, [site, thread]: [string, ThreadRef]) =>
-    [site, { thread, stack: await readStack(tx, thread) }] as const;
-  const samples = new Map(await inSlices(stop, [...threads], ask, options));
+  const leaders = leadersBySite(parties);
+  const stacks = await stacksOf(stop, [...leaders.values()], options);
+  const samples = new Map([...leaders].map(([site, thread], at) => [site, { thread, stack: stacks[at] ?? [] }]));
   return (party) => samples.get(siteOf(party)) ?? { thread: leaderOf(party), stack: [] };
 }

@@ -21,7 +21,7 @@ import { hasLaneScript } from './lane-script';
 import { type Plan, Planner } from './planner';
 import { type LaneReader, readByCommands, readByScript } from './read-lanes';
 import { inSlices } from './slices';
-import { readStack, sampleStacks } from './stacks';
+import { readStack, sampledThreads, sampleStacks, stacksOf } from './stacks';
 import { enrol, leaderOf, listAllWarps, listResidents, listWarps, type Party, type Warp } from './warps';
 
 type Request = z.output<typeof sweepThreads.params>;
@@ -66,8 +66,14 @@ export async function sweep(
     });
 
   const planner = new Planner(stop, expression, options);
+  // For one warp, all that the plans rest on is asked for in one round trip.
+  const sampled = extent.kind === 'warp' ? sampledThreads(warps.flatMap(({ parties }) => parties)) : [];
+  const [scripted] = await Promise.all([
+    hasLaneScript(stop.session),
+    stacksOf(stop, scope?.thread.kind === 'gpu' ? [scope.thread, ...sampled] : sampled, options),
+  ]);
+  const reader = scripted ? readByScript : readByCommands;
   if (scope) await planner.anchor(scope);
-  const reader = (await hasLaneScript(stop.session)) ? readByScript : readByCommands;
   const isNear = ({ kernel, block }: Warp) =>
     scope?.thread.kind === 'gpu' && kernel.id === scope.thread.kernel && sameDim3(block, scope.thread.block);
   const ordered = [...firstCells.keys()].sort((a, b) => Number(isNear(b)) - Number(isNear(a)));

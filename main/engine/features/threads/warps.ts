@@ -8,8 +8,9 @@ import {
   warpsPerBlock,
 } from '../../../../protocol/census';
 import { type Dim3, type LaneRef, linearIndex, WARP_SIZE } from '../../../../protocol/coordinates';
+import { attached } from '../../attached';
 import type { Send } from '../../focus';
-import type { Stop, TransactionOptions } from '../../stop';
+import type { Stop, Transaction, TransactionOptions } from '../../stop';
 import { kernelsAt } from '../focus';
 import { inSlices } from './slices';
 
@@ -76,11 +77,21 @@ export const listResidents = (stop: Stop): Promise<Residents> =>
     };
   });
 
+const warpsBySm = attached<Stop, Map<string, Warp[]>>(() => new Map());
+
 /** Warp rows do not name their SM, and one table of a full GPU would hold up a step, so each SM is asked in turn. */
 export const listWarps = (stop: Stop, sms: Sm[], { priority }: TransactionOptions): Promise<Warp[]> =>
   stop.cached(`threads.warps ${sms.map(smFilter)}`, async () => {
     const { kernels } = await listResidents(stop);
-    return (await inSlices(stop, sms, ({ send }, sm) => readSm(send, sm, kernels), { priority })).flat();
+    const known = warpsBySm(stop);
+    const ask = async ({ send }: Transaction, sm: Sm) => known.set(smFilter(sm), await readSm(send, sm, kernels));
+    await inSlices(
+      stop,
+      sms.filter((sm) => !known.has(smFilter(sm))),
+      ask,
+      { priority },
+    );
+    return sms.flatMap((sm) => known.get(smFilter(sm)) ?? []);
   });
 
 export const listAllWarps = async (stop: Stop) =>
