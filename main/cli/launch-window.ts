@@ -70,6 +70,8 @@ export async function launchWindow(args: string[]): Promise<number> {
   // Chromium's sandbox refuses to start as root.
   const switches = process.getuid?.() === 0 ? ['--no-sandbox'] : [];
   const child = spawn(findElectron(), [...switches, join(installRoot, 'dist/main/app.cjs'), '--', ...args], {
+    // A launcher signals the whole process group, which would kill Chromium's helpers before the session has closed.
+    detached: true,
     stdio: ['ignore', 'inherit', 'inherit', ...launcherSocket(process.env)],
     env: { ...process.env, ELECTRON_RUN_AS_NODE: undefined },
   });
