@@ -18,14 +18,18 @@ async function stopIn(gpu, script, compiler, place, expression) {
   return { on: selection?.thread.kind, code: source?.text.split('\n')[line - 1].trim(), value: value.fields?.value };
 }
 
-test('breakpoints bind in CuPy, unoptimised Triton and a PyTorch extension', async ({ gpu }) => {
+// A breakpoint by name loads host symbols, before or after the program starts as timing has it, so it cannot be replayed.
+test('a breakpoint binds in a CuPy kernel', { tag: '@live' }, async ({ gpu }) => {
+  const cupy = await stopIn(gpu, 'cupy_scale.py', 'cupy', 'scale', 'factor');
+  expect(cupy).toEqual({ on: 'gpu', code: 'int index = threadIdx.x;', value: '3' });
+});
+
+test('breakpoints bind in unoptimised Triton and a PyTorch extension', async ({ gpu }) => {
   gpu.source('torch_extension.cu');
-  const [cupy, triton, torch] = await Promise.all([
-    stopIn(gpu, 'cupy_scale.py', 'cupy', 'scale', 'factor'),
+  const [triton, torch] = await Promise.all([
     stopIn(gpu, 'triton_add.py', 'triton', 'triton_add.py:12', 'blockDim.x'),
     stopIn(gpu, 'torch_extension.py', 'torch', 'torch_extension.cu:4', 'offset'),
   ]);
-  soft(cupy).toEqual({ on: 'gpu', code: 'int index = threadIdx.x;', value: '3' });
   soft(triton).toEqual({ on: 'gpu', code: expect.stringMatching(/^total = tl.load/), value: '128' });
   soft(torch).toEqual({ on: 'gpu', code: 'data[index] += offset;', value: '7' });
 });

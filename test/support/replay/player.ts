@@ -149,6 +149,9 @@ export class Player {
   private playDebugger(command, child, terminal) {
     const run = this.runOf(this.tape.debuggers, command, child);
     this.debuggersStarted++;
+    // A real child keeps Node.js running while a command waits out its --timeout.
+    const alive = setInterval(() => {}, 60_000);
+    child.exited.then(() => clearInterval(alive));
     this.tick();
     const answers = new Answers(run?.exchanges ?? []);
     const position = new Position();
