@@ -6,11 +6,11 @@ const anyOf = (commands, consoleCommands) => new RegExp(`^(-(${commands})|${CONS
 /** The answer is the same at every stop, or the engine asks whenever it gets round to it. */
 const ANY_STOP = anyOf(
   'gdb-|break-|dprintf-|file-|symbol-|info-|list-|enable-|environment-|complete|data-disassemble|data-list-register-names',
-  'set (?!var)|show |list |disassemble |info (line|symbol|source|address|scope|functions)',
+  'set (?!var)|python exec|show |list |disassemble |info (line|symbol|source|address|scope|functions)',
 );
 /** Asked with the focus wherever the last query left it. */
 const ANY_THREAD = anyOf(
-  'cuda-focus-switch|cuda-info-(devices|kernels|contexts|blocks|threads|\\w+ \\w)|thread-|target-|exec-(continue|run|interrupt)',
+  'cuda-focus-switch|warplens-read-lanes|cuda-info-(devices|kernels|contexts|blocks|threads|\\w+ \\w)|thread-|target-|exec-(continue|run|interrupt)',
   'sharedlibrary|gcore|info (cuda \\w+ \\w|proc|shared|threads|files)|dump .*@(global|generic)',
 );
 const ANY_FRAME = /^-(stack-(list-frames|select-frame|info-depth)|cuda-)/;
@@ -64,9 +64,18 @@ export class Answers {
       Number(!anyStop && thread !== place.thread),
     ]);
     if (command === '-gdb-exit') return { events: [...(recorded?.events ?? []), { exit: { code: 0 } }] };
-    if (recorded) return recorded;
+    const known = recorded ?? this.sameFunction(command);
+    if (known) return known;
     const reply = ALWAYS_DONE.test(command) ? '^done' : this.move(command, place);
     return reply && { events: [{ reply }] };
+  }
+
+  /** Any address of a function gives the same listing, and whoever asks first picks the address. */
+  private sameFunction(command) {
+    const [, digits, mode] = /^-data-disassemble -a 0x(\w+)( .*)$/.exec(command) ?? [];
+    const holds = ({ reply }) => reply?.includes(`address="0x${digits.padStart(16, '0')}"`);
+    const lists = (asked) => asked.startsWith('-data-disassemble -a ') && asked.endsWith(mode);
+    return digits && this.exchanges.find((exchange) => lists(exchange.command) && exchange.events.some(holds));
   }
 
   /** A move to any thread or frame that was seen at this stop. */
