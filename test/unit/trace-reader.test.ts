@@ -21,6 +21,7 @@ const file = gunzipSync(readFileSync(tracerFixture('pytorch.wltrace.gz')));
 const open = (bytes) => decodeTraceFile(async (offset, length) => bytes.subarray(offset, offset + length), 'test');
 const whole = await open(file);
 const recordsStart = file.length - whole.records.length;
+const records = file.subarray(recordsStart);
 
 const rawCalls = (trace, length = trace.calls) =>
   Array.from({ length }, (_, id) => `${trace.functionOf(id).name} ${trace.start.at(id)}`);
@@ -42,7 +43,7 @@ test('a real trace opens whole, and is saved as it was', () => {
   expect(diagnoseTrace(whole).filter(({ note }) => !note)).toEqual([]);
   const launches = whole.launches.toArray().map((id) => describeCall(whole, id).launch);
   expect(launches.filter(({ gpuNs }) => !gpuNs).map(({ status }) => status)).toEqual(['captured', 'captured']);
-  expect(Buffer.concat(traceFile(whole)).equals(file)).toBe(true);
+  expect(Buffer.concat([...traceFile(whole)]).equals(file)).toBe(true);
 });
 
 test('records may arrive split anywhere', () => {
@@ -50,7 +51,7 @@ test('records may arrive split anywhere', () => {
   const property = fc.property(cuts, (positions) => {
     const trace = new Trace(whole.notes);
     const ends = [...positions.sort((a, b) => a - b), whole.records.length];
-    for (const [at, end] of ends.entries()) trace.append(whole.records.subarray(ends[at - 1] ?? 0, end));
+    for (const [at, end] of ends.entries()) trace.append(records.subarray(ends[at - 1] ?? 0, end));
     expect(rawCalls(trace)).toEqual(rawCalls(whole));
   });
   fc.assert(property, { seed: SEED, numRuns: 50 });

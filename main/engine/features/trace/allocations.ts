@@ -28,7 +28,7 @@ export class AllocationLog {
   liveBytes = 0;
   peakBytes = 0;
   /** `liveBytes` after each change, and when. */
-  readonly history = { atNs: new Column(Float64Array), bytes: new Column(Float64Array) };
+  readonly history = { atNs: new Column(), bytes: new Column() };
   private readonly primaryContexts = new Map<bigint | undefined, bigint | undefined>();
 
   constructor(private readonly trace: Trace) {}

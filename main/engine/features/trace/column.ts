@@ -1,34 +1,62 @@
-type Numbers = Uint16Array | Int32Array | Uint32Array | Float64Array;
+const PART_BITS = 12;
+const PART_LENGTH = 2 ** PART_BITS;
 
-/** A growing list of numbers. A million of them cost no more than their bytes, and nothing to the garbage collector. */
+/** `PART_LENGTH` numbers, each as its distance from `base`. */
+interface Part {
+  base: number;
+  offsets: Uint8Array | Uint16Array | Uint32Array | Float64Array;
+}
+
+function pack(values: number[]): Part {
+  let [base, most] = [Infinity, -Infinity];
+  for (const value of values) {
+    base = Math.min(base, value);
+    most = Math.max(most, value);
+  }
+  const Type = [Uint8Array, Uint16Array, Uint32Array].find((type) => most - base < 256 ** type.BYTES_PER_ELEMENT);
+  if (!Type) return { base: 0, offsets: Float64Array.from(values) };
+  const offsets = new Type(PART_LENGTH);
+  for (let at = 0; at < PART_LENGTH; at++) offsets[at] = (values[at] ?? 0) - base;
+  return { base, offsets };
+}
+
+/** A growing list of whole numbers. Neighbours in a trace are alike, so most take a byte or two. */
 export class Column {
   length = 0;
-  private values: Numbers;
-
-  constructor(private readonly Type: new (length: number) => Numbers) {
-    this.values = new Type(64);
-  }
+  private readonly parts: Part[] = [];
+  /** The numbers after the last part. */
+  private readonly latest: number[] = [];
 
   push(value: number): void {
-    if (this.length === this.values.length) {
-      // Room takes memory only as it fills, while each outgrown copy lingers until it is collected.
-      const grown = new this.Type(this.length * 8);
-      grown.set(this.values);
-      this.values = grown;
-    }
-    this.values[this.length++] = value;
+    const at = this.length++ % PART_LENGTH;
+    if (at === 0 && this.length > 1) this.parts.push(pack(this.latest));
+    this.latest[at] = value;
   }
 
+  /** 0 outside the list. */
   at(position: number): number {
-    return this.values[position] ?? 0;
+    if (position < 0 || position >= this.length) return 0;
+    const part = this.parts[position >>> PART_BITS];
+    const at = position & (PART_LENGTH - 1);
+    return part ? part.base + (part.offsets[at] ?? 0) : (this.latest[at] ?? 0);
   }
 
   toArray(): number[] {
-    return Array.from(this.values.subarray(0, this.length));
+    return Array.from({ length: this.length }, (_, position) => this.at(position));
   }
 
   set(position: number, value: number): void {
-    this.values[position] = value;
+    const part = this.parts[position >>> PART_BITS];
+    const at = position & (PART_LENGTH - 1);
+    if (!part) {
+      this.latest[at] = value;
+      return;
+    }
+    part.offsets[at] = value - part.base;
+    if (this.at(position) === value) return;
+    part.offsets = Float64Array.from(part.offsets, (offset) => part.base + offset);
+    part.base = 0;
+    part.offsets[at] = value;
   }
 }
 

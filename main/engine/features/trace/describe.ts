@@ -1,18 +1,10 @@
 import { type Call, counted, type Launch, type TraceSummary } from '../../../../protocol/trace';
 import { callArguments, kernelArguments } from './arguments';
-import {
-  driverReason,
-  explain,
-  launchName,
-  realFailures,
-  suspectLaunches,
-  unloadableKernel,
-  verdictOf,
-} from './explain';
+import { driverReason, explain, realFailures, suspectLaunches, unloadableKernel, verdictOf } from './explain';
 import { UNKNOWN } from './format';
 import { perRevision } from './per-revision';
 import { resultName } from './result-names';
-import { kernelOf, placeOf, symbolOf } from './sites';
+import { kernelOf, launchName, placeOf, symbolOf } from './sites';
 import { type LaunchRecord, PENDING, type Trace } from './trace';
 
 const firstCause = perRevision((trace) => realFailures(trace, 1)[0]);
@@ -34,7 +26,7 @@ function describeLaunch(trace: Trace, call: number, launch: LaunchRecord): Launc
   const shaped = !launch.graph && (traced || result === 0);
   return {
     number: launch.number === UNKNOWN ? undefined : launch.number,
-    kernel: launchName(trace, launch),
+    kernel: launchName(trace, call),
     status: result === 0 ? ran : result === PENDING ? 'pending' : 'never-ran',
     device: launch.device === UNKNOWN ? undefined : launch.device,
     ...(shaped && { grid: launch.grid, block: launch.block }),

@@ -90,7 +90,7 @@ export class DebuggerEvents {
     this.writer ??= new RecordWriter((record) => trace.append(record));
     this.began ??= performance.now();
     const startNs = Math.round((performance.now() - this.began) * 1e6);
-    if (trace.receivedBytes >= MAX_RECORD_BYTES) trace.droppedCalls++;
+    if (trace.records.receivedBytes >= MAX_RECORD_BYTES) trace.droppedCalls++;
     else this.writer.call({ name, signature, startNs, result, launch });
   }
 }

@@ -5,7 +5,7 @@ import { counted, type Verdict } from '../../../../protocol/trace';
 import { firstWhere } from './column';
 import { hex } from './format';
 import { RESULT_NAMES } from './result-names';
-import { callerOf, frameKey, isRuntimeModule, kernelOf, placeOf } from './sites';
+import { callerOf, frameKey, isRuntimeModule, launchName, placeOf } from './sites';
 import { type LaunchRecord, PENDING, type Trace } from './trace';
 
 export interface Explanation {
@@ -107,10 +107,6 @@ export function suspectLaunches(trace: Trace): number[] {
   return suspects;
 }
 
-export function launchName(trace: Trace, launch: LaunchRecord): string {
-  return launch.graph ? 'graph' : kernelOf(trace, launch.kernel).name;
-}
-
 function explainFault(trace: Trace, call: number, what: string): Explanation {
   const first = firstFault(trace) ?? call;
   const suspects = suspectLaunches(trace);
@@ -118,8 +114,8 @@ function explainFault(trace: Trace, call: number, what: string): Explanation {
   const culprit = !latest
     ? 'an earlier kernel'
     : suspects.length === 1
-      ? `launch ${latest.number}, ${launchName(trace, latest)},`
-      : `one of the ${formatCount(suspects.length)} launches up to ${latest.number} (${launchName(trace, latest)})`;
+      ? `launch ${latest.number}, ${launchName(trace, suspects[0] ?? -1)},`
+      : `one of the ${formatCount(suspects.length)} launches up to ${latest.number} (${launchName(trace, suspects[0] ?? -1)})`;
   const seen =
     call === first ? 'this call only reports it' : `every call has failed since ${trace.functionOf(first).name}`;
   return {

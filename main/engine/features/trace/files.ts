@@ -2,8 +2,8 @@ import { createWriteStream } from 'node:fs';
 import { type FileHandle, open, rename, rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { toProblem, WarplensError } from '../../../../protocol/errors';
-import { decodeHeader, encodeHeader, FORMAT_VERSION, HEADER_BYTES, MAX_RECORD_BYTES, textChecksum } from './format';
-import { SLICE_BYTES } from './log-file';
+import { decodeHeader, encodeHeader, FORMAT_VERSION, HEADER_BYTES, textChecksum } from './format';
+import { type Read, readRecords } from './log-file';
 import { type Notes, newNotes, notesSchema } from './notes';
 import { Trace } from './trace';
 
@@ -24,13 +24,16 @@ export async function writeInPieces(path: string, pieces: Iterable<string | Uint
 }
 
 /** Notes come before the records, so that a file that is cut off keeps its names and lines. */
-export function traceFile(trace: Trace): Uint8Array[] {
+export function* traceFile(trace: Trace): Generator<Uint8Array> {
   const { records, droppedCalls, droppedEssentials, damagedAt } = trace;
   const notes = Buffer.from(JSON.stringify(notesSchema.encode(trace.notes)));
   // A damaged trace stays known as one.
   const recordBytes = records.length + (damagedAt === undefined ? 0 : 8);
   const sizes = { recordBytes, notesBytes: notes.length, notesChecksum: textChecksum(notes) };
-  return [encodeHeader({ version: FORMAT_VERSION, pid: 0, droppedCalls, droppedEssentials, ...sizes }), notes, records];
+  const pieces = records.pieces();
+  yield encodeHeader({ version: FORMAT_VERSION, pid: 0, droppedCalls, droppedEssentials, ...sizes });
+  yield notes;
+  yield* pieces;
 }
 
 function decodeNotes(bytes: Uint8Array, checksum: number, title: string): Notes {
@@ -43,8 +46,6 @@ function decodeNotes(bytes: Uint8Array, checksum: number, title: string): Notes 
   }
   return without('The trace’s names and lines are cut off or damaged.');
 }
-
-type Read = (offset: number, length: number) => Promise<Uint8Array>;
 
 /** Opens whatever lies before any damage. */
 export async function decodeTraceFile(read: Read, name: string): Promise<Trace> {
@@ -61,16 +62,8 @@ export async function decodeTraceFile(read: Read, name: string): Promise<Trace> 
   }
   const notes = await read(HEADER_BYTES, Math.min(header.notesBytes, MAX_NOTES_BYTES));
   const trace = new Trace(decodeNotes(notes, header.notesChecksum, name));
-  trace.droppedCalls = header.droppedCalls;
-  trace.droppedEssentials = header.droppedEssentials;
   const start = HEADER_BYTES + notes.length;
-  const end = Math.min(header.recordBytes, MAX_RECORD_BYTES);
-  trace.reserve(end);
-  while (trace.receivedBytes < end && trace.damagedAt === undefined) {
-    const slice = await read(start + trace.receivedBytes, Math.min(SLICE_BYTES, end - trace.receivedBytes));
-    if (slice.length === 0) break;
-    trace.append(slice);
-  }
+  const end = await readRecords(trace, header, (offset, length) => read(start + offset, length));
   // In a saved trace nothing follows the records, so if something does, their size is damaged.
   const overlong = notes.length > 0 && (await read(start + end, 1)).length > 0;
   if (trace.records.length !== header.recordBytes || overlong) trace.damagedAt ??= trace.records.length;

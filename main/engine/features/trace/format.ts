@@ -23,6 +23,22 @@ export const RECORD = {
   warning: 13,
 } as const;
 
+/** The fixed parts of these records. */
+export const CALL_BYTES = 32;
+export const LAUNCH_BYTES = 80;
+export const RETURN_BYTES = 24;
+
+export const MINIMUM_BYTES: Record<number, number> = {
+  [RECORD.function]: 24,
+  [RECORD.kernel]: 24,
+  [RECORD.call]: CALL_BYTES,
+  [RECORD.launch]: LAUNCH_BYTES,
+  [RECORD.return]: RETURN_BYTES,
+  [RECORD.limits]: 32,
+  [RECORD.memory]: 32,
+  [RECORD.activity]: 48,
+};
+
 /** In a field of 32 bits. */
 export const UNKNOWN = 0xffffffff;
 
@@ -42,8 +58,7 @@ export interface Header {
 export const viewOf = (bytes: Uint8Array) => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 
 /** Exact below 2^53, which is 104 days in nanoseconds. */
-export const readCount = (view: DataView, at: number) =>
-  view.getUint32(at, true) + view.getUint32(at + 4, true) * 2 ** 32;
+const readCount = (view: DataView, at: number) => view.getUint32(at, true) + view.getUint32(at + 4, true) * 2 ** 32;
 
 export const hex = (value: bigint | number) => `0x${value.toString(16)}`;
 

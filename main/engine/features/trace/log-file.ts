@@ -3,8 +3,10 @@ import type { Host } from '../../hosts/host';
 import { decodeHeader, HEADER_BYTES, type Header, MAX_RECORD_BYTES } from './format';
 import type { Trace } from './trace';
 
-/** Takes about 10 ms to index. */
-export const SLICE_BYTES = 2 ** 21;
+/** Indexed in about a frame. */
+const SLICE_BYTES = 2 ** 21;
+
+export type Read = (offset: number, length: number) => Promise<Uint8Array>;
 
 /** Undefined until the process has called the driver. */
 export async function readHeader(host: Host, path: string): Promise<Header | undefined> {
@@ -15,20 +17,24 @@ export async function readHeader(host: Host, path: string): Promise<Header | und
   }
 }
 
-/** Adds what the tracer has logged since the last time. False if there is no log. */
-export async function catchUp(host: Host, path: string, trace: Trace): Promise<boolean> {
-  const header = await readHeader(host, path);
-  if (!header) return false;
+/** Adds the records that the header counts and the trace lacks. Gives the offset at which they should end. */
+export async function readRecords(trace: Trace, header: Header, read: Read): Promise<number> {
   const end = Math.min(header.recordBytes, MAX_RECORD_BYTES);
-  trace.reserve(end);
-  while (trace.receivedBytes < end && trace.damagedAt === undefined) {
-    const from = trace.receivedBytes;
-    const slice = await host.read(path, HEADER_BYTES + from, Math.min(SLICE_BYTES, end - from));
+  while (trace.records.receivedBytes < end && trace.damagedAt === undefined) {
+    const from = trace.records.receivedBytes;
+    const slice = await read(from, Math.min(SLICE_BYTES, end - from));
     if (slice.length === 0) break;
     trace.append(slice);
   }
   if (header.droppedCalls !== trace.droppedCalls) trace.revision++;
   trace.droppedCalls = header.droppedCalls;
   trace.droppedEssentials = header.droppedEssentials;
-  return true;
+  return end;
+}
+
+/** Adds what the tracer has logged since the last time. False if there is no log. */
+export async function catchUp(host: Host, path: string, trace: Trace): Promise<boolean> {
+  const header = await readHeader(host, path);
+  if (header) await readRecords(trace, header, (offset, length) => host.read(path, HEADER_BYTES + offset, length));
+  return header !== undefined;
 }

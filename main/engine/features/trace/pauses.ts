@@ -9,10 +9,10 @@ import type { Verdict } from '../../run-control';
 import type { Session } from '../../session';
 import type { Stop } from '../../stop';
 import { InterruptibleStep } from '../breakpoints/interrupted-step';
-import { explain, launchName } from './explain';
+import { explain } from './explain';
 import { liveTrace } from './live';
 import { nanWatch } from './nan-watch';
-import { kernelOf } from './sites';
+import { kernelOf, launchName } from './sites';
 import type { Trace } from './trace';
 
 /** The tracer maps one page of the file. */
@@ -131,7 +131,7 @@ class Pauses {
     const launch = trace.launchOf(call);
     if (!launch) return undefined;
     await liveTrace(this.session).refresh();
-    const name = launchName(trace, launch);
+    const name = launchName(trace, call);
     const wanted = this.breaks.some((entry) =>
       typeof entry === 'number' ? entry === launch.number : matchesPattern(entry, name),
     );

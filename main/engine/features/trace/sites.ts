@@ -69,3 +69,7 @@ export function symbolOf(trace: Trace, symbol: string): KernelName {
 }
 
 export const kernelOf = (trace: Trace, kernel: number) => symbolOf(trace, trace.kernels.get(kernel)?.symbol ?? '');
+
+/** What a launch started. It reads no record, so it may be asked all over a trace. */
+export const launchName = (trace: Trace, call: number) =>
+  trace.functionOf(call).name === 'cuGraphLaunch' ? 'graph' : kernelOf(trace, trace.launchKernel.at(call) - 1).name;

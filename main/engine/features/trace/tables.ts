@@ -42,7 +42,7 @@ function selectRows(trace: Trace, { table, filter, failedOnly }: TableQuery): Ro
     }
     return verdict;
   };
-  const rows: Rows = { ids: new Column(Int32Array), repeats: new Map() };
+  const rows: Rows = { ids: new Column(), repeats: new Map() };
   const { messages } = trace.notes;
   let message = 0;
   let lastFailure = -1;

@@ -8,9 +8,9 @@ import {
 } from '../../../../protocol/trace';
 import { showsLeaks } from './arguments';
 import { Column, firstWhere } from './column';
-import { explain, launchName, realFailures, verdictOf } from './explain';
+import { explain, realFailures, verdictOf } from './explain';
 import { perRevision } from './per-revision';
-import { symbolOf } from './sites';
+import { launchName, symbolOf } from './sites';
 import { type Activity, PENDING, type Trace } from './trace';
 
 const MAX_TRACKS = 48;
@@ -34,7 +34,7 @@ const lanesOf = perRevision((trace): Lane[] => {
   const add = (lanes: Map<number, Lane>, key: number, item: number, name: (key: number) => string) => {
     let lane = lanes.get(key);
     if (!lane) {
-      lane = { name: name(key), clock: lanes === gpu ? 'gpu' : 'host', items: new Column(Uint32Array) };
+      lane = { name: name(key), clock: lanes === gpu ? 'gpu' : 'host', items: new Column() };
       lanes.set(key, lane);
     }
     lane.items.push(item);
@@ -68,11 +68,11 @@ function labelOf(trace: Trace, lane: Lane, item: number): Pick<Span, 'name' | 'k
     const call = trace.callOfCorrelation.get(activity.correlation);
     return { name: shortKernelName(activityName(trace, activity)), kind: activity.kernel ? 'launch' : 'copy', call };
   }
-  const launch = trace.launchOf(item);
+  const isLaunch = trace.launchKernel.at(item) !== 0;
   const { name, role } = trace.functionOf(item);
   const failed = ['failed', 'consequence'].includes(verdictOf(trace, item));
-  const kind = failed ? 'failed' : launch ? 'launch' : (KINDS[role] ?? 'other');
-  return { name: launch ? shortKernelName(launchName(trace, launch)) : name, kind, call: item };
+  const kind = failed ? 'failed' : isLaunch ? 'launch' : (KINDS[role] ?? 'other');
+  return { name: isLaunch ? shortKernelName(launchName(trace, item)) : name, kind, call: item };
 }
 
 /** Takes time in proportion to the pixels, not to the calls. */
