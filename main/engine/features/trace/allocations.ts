@@ -52,7 +52,7 @@ export class AllocationLog {
       const [from = 0n, bytes = 0n] = [word('address'), word('bytes')];
       this.freeWhere(call, ({ start }) => start >= from && start < from + bytes);
     } else if (role === 'free') {
-      this.free(call, [this.live.get(word('address') ?? 0n)]);
+      this.takeFree(call, word('address') ?? 0n);
     } else if (name === 'cuDevicePrimaryCtxRetain') {
       this.primaryContexts.set(word('device'), word('context'));
     } else if (name === 'cuCtxDestroy' || name === 'cuDevicePrimaryCtxReset') {
@@ -83,6 +83,17 @@ export class AllocationLog {
     for (const allocation of this.live.values())
       if (!nearest || distance(allocation) < distance(nearest)) nearest = allocation;
     return nearest;
+  }
+
+  /** Another thread can be given the address again before the call that freed it has returned. */
+  private takeFree(call: number, address: bigint): void {
+    const current = this.live.get(address);
+    if (!current) return;
+    if (this.trace.end.at(current.call) <= this.trace.start.at(call)) this.free(call, [current]);
+    else {
+      const replaced = this.all.findLast(({ freedBy }) => freedBy === current.call);
+      if (replaced) replaced.freedBy = call;
+    }
   }
 
   private freeWhere(call: number, test: (allocation: LoggedAllocation) => boolean): void {

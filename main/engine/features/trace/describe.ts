@@ -1,11 +1,13 @@
 import { type Call, counted, type Launch, type TraceSummary } from '../../../../protocol/trace';
 import { callArguments, kernelArguments } from './arguments';
-import { driverReason, explain, realFailures, suspectLaunches, unloadableKernel, verdictOf } from './explain';
+import { driverReason, explain } from './explain';
 import { UNKNOWN } from './format';
 import { perRevision } from './per-revision';
 import { resultName } from './result-names';
 import { kernelOf, launchName, placeOf, symbolOf } from './sites';
+import { suspectLaunches } from './suspects';
 import { type LaunchRecord, PENDING, type Trace } from './trace';
+import { realFailures, unloadableKernel, verdictOf } from './verdicts';
 
 const firstCause = perRevision((trace) => realFailures(trace, 1)[0]);
 const suspects = perRevision((trace) => new Set(suspectLaunches(trace)));

@@ -5,8 +5,9 @@ import { formatCount } from '../../../../protocol/thread-ranges';
 import { type Allocation, type Call, counted } from '../../../../protocol/trace';
 import { describeAllocation, showsLeaks } from './arguments';
 import { describeCall } from './describe';
-import { KERNEL_FAULTS, realFailures, suspectLaunches } from './explain';
+import { suspectLaunches } from './suspects';
 import type { Trace } from './trace';
+import { KERNEL_FAULTS, realFailures } from './verdicts';
 
 const MAX_FAILURES = 2000;
 const MAX_LEAK_SITES = 10;

@@ -1,33 +1,17 @@
 import { formatDim3, formatLocation, volume } from '../../../../protocol/coordinates';
-import type { FindingKind } from '../../../../protocol/findings';
 import { formatCount } from '../../../../protocol/thread-ranges';
-import { counted, type Verdict } from '../../../../protocol/trace';
-import { firstWhere } from './column';
+import { counted } from '../../../../protocol/trace';
 import { hex } from './format';
 import { RESULT_NAMES } from './result-names';
-import { callerOf, frameKey, isRuntimeModule, launchName, placeOf } from './sites';
-import { type LaunchRecord, PENDING, type Trace } from './trace';
+import { launchName, placeOf } from './sites';
+import { suspectLaunches } from './suspects';
+import type { LaunchRecord, Trace } from './trace';
+import { firstFault, KERNEL_FAULTS, NOT_READY } from './verdicts';
 
 export interface Explanation {
   explanation: string;
   advice: string;
 }
-
-const NOT_READY = 600;
-export const DEINITIALIZED = 4;
-
-/** Results that a kernel's fault leaves behind. Every later call in the context returns the same. */
-export const KERNEL_FAULTS: Record<number, [FindingKind, string]> = {
-  700: ['illegal-address', 'used an illegal address'],
-  702: ['hang', 'ran past the display watchdog’s time limit'],
-  710: ['assert', 'failed an assertion'],
-  714: ['stack-overflow', 'overflowed or corrupted its stack'],
-  715: ['other', 'met an illegal instruction'],
-  716: ['misaligned-address', 'used a misaligned address'],
-  717: ['illegal-address', 'used an address in the wrong memory space'],
-  718: ['other', 'jumped to an invalid address'],
-  719: ['other', 'trapped or faulted'],
-};
 
 const MEANINGS: Record<number, [string, string]> = {
   1: ['an argument is out of range', 'Check its pointers, sizes and flags.'],
@@ -48,64 +32,6 @@ const MEANINGS: Record<number, [string, string]> = {
   900: ['it is not allowed while a stream is being captured', 'Move it out of the capture.'],
   901: ['an earlier error has spoilt the capture', 'Look at the first failure since the capture began.'],
 };
-
-/** Whether the program's own code made the call, not a library that may have expected it to fail. */
-function isOwnCall(trace: Trace, call: number): boolean {
-  const site = trace.site.at(call);
-  const caller = callerOf(trace, site);
-  if (caller === undefined) return true;
-  if (isRuntimeModule(caller)) return false;
-  const hasLines = (trace.sites.get(site) ?? []).some(
-    (address) => address.module === caller && trace.notes.frames.get(frameKey(address))?.[0]?.location,
-  );
-  return caller === trace.program || hasLines;
-}
-
-const faults = new WeakMap<Trace, { searched: number; call?: number }>();
-
-/** The call that first reported a kernel's fault. */
-export function firstFault(trace: Trace): number | undefined {
-  const state = faults.get(trace) ?? { searched: 0 };
-  faults.set(trace, state);
-  for (; state.call === undefined && state.searched < trace.failures.length; state.searched++) {
-    const call = trace.failures.at(state.searched);
-    if (KERNEL_FAULTS[trace.result.at(call)]) state.call = call;
-  }
-  return state.call;
-}
-
-export function verdictOf(trace: Trace, call: number): Verdict {
-  const result = trace.result.at(call);
-  if (result === 0) return 'ok';
-  if (result === PENDING) return 'pending';
-  if (KERNEL_FAULTS[result]) return call === firstFault(trace) ? 'failed' : 'consequence';
-  if (trace.launchKernel.at(call) !== 0) return 'failed';
-  const { role } = trace.functionOf(call);
-  const expected = role === 'quiet' || (role === 'query' && result === NOT_READY) || result === DEINITIALIZED;
-  return expected || !isOwnCall(trace, call) ? 'handled' : 'failed';
-}
-
-/** No code for this GPU, or PTX that the driver cannot compile. */
-const UNLOADABLE = [209, 218, 222];
-
-/** The kernel that a failed look-up was for. The runtime gives up its launch there, so the driver never sees one. */
-export function unloadableKernel(trace: Trace, call: number): string | undefined {
-  const isLookUp = UNLOADABLE.includes(trace.result.at(call)) && trace.functionOf(call).name === 'cuLibraryGetKernel';
-  return isLookUp && isOwnCall(trace, call) ? trace.text(Number(trace.word(call, 'name'))) : undefined;
-}
-
-const MAX_SUSPECTS = 1000;
-
-/** The launches that nothing had waited for when a kernel's fault was first reported, the latest first. */
-export function suspectLaunches(trace: Trace): number[] {
-  const suspects: number[] = [];
-  for (let call = (firstFault(trace) ?? 0) - 1; call >= 0 && suspects.length < MAX_SUSPECTS; call--) {
-    if (trace.result.at(call) !== 0) continue;
-    if (trace.functionOf(call).name === 'cuCtxSynchronize') break;
-    if (trace.launchOf(call)?.captured === false) suspects.push(call);
-  }
-  return suspects;
-}
 
 function explainFault(trace: Trace, call: number, what: string): Explanation {
   const first = firstFault(trace) ?? call;
@@ -167,7 +93,7 @@ function explainLaunch(trace: Trace, { grid, block, shared, kernel }: LaunchReco
 const EVENT_LOOK_BACK = 20_000;
 
 function explainElapsedTime(trace: Trace, call: number): Explanation | undefined {
-  const end = trace.word(call, 'end');
+  const end = trace.droppedCalls === 0 ? trace.word(call, 'end') : undefined;
   for (let earlier = call - 1; end !== undefined && earlier >= Math.max(0, call - EVENT_LOOK_BACK); earlier--) {
     const { name, role } = trace.functionOf(earlier);
     const aboutEnd = name.startsWith('cuEvent') && trace.word(earlier, 'event') === end;
@@ -211,6 +137,8 @@ function explainMemory(trace: Trace, call: number): Explanation | undefined {
   }
 }
 
+const MAX_MATCHED_FAILURES = 5000;
+
 /** The driver's log gives its reasons in order, so the nth failure of a kind has the nth reason. */
 export function driverReason(trace: Trace, call: number): string | undefined {
   const { name } = trace.functionOf(call);
@@ -224,37 +152,20 @@ export function driverReason(trace: Trace, call: number): string | undefined {
   return (alike.length === reasons.length && reasons[alike.indexOf(call)]) || undefined;
 }
 
-const MAX_MATCHED_FAILURES = 5000;
+function explainFromLog(trace: Trace, call: number): Explanation | undefined {
+  if (trace.notes.origin === 'events') return undefined;
+  const [result, launch] = [trace.result.at(call), trace.launchOf(call)];
+  if (launch?.graph === false && [1, 701].includes(result)) return explainLaunch(trace, launch);
+  const isElapsedTime = trace.functionOf(call).name === 'cuEventElapsedTime' && result === NOT_READY;
+  return isElapsedTime ? explainElapsedTime(trace, call) : explainMemory(trace, call);
+}
 
 /** Why a call failed, as a clause that can follow a colon. */
 export function explain(trace: Trace, call: number): Explanation {
   const result = trace.result.at(call);
   const fault = KERNEL_FAULTS[result];
   if (fault) return explainFault(trace, call, fault[1]);
-  const launch = trace.launchOf(call);
-  const fromLog =
-    trace.notes.origin === 'events'
-      ? undefined
-      : launch?.graph === false && [1, 701].includes(result)
-        ? explainLaunch(trace, launch)
-        : trace.functionOf(call).name === 'cuEventElapsedTime' && result === NOT_READY
-          ? explainElapsedTime(trace, call)
-          : explainMemory(trace, call);
   const named = RESULT_NAMES[result]?.toLowerCase().replaceAll('_', ' ') ?? `error ${result}`;
   const [meaning, advice] = MEANINGS[result] ?? [named, 'Look the result up in the CUDA driver API’s manual.'];
-  return fromLog ?? { explanation: driverReason(trace, call) ?? meaning, advice };
-}
-
-/** How many failures are judged in search of the first that matters. */
-const MAX_JUDGED = 20_000;
-
-/** The failures that matter, in order. */
-export function realFailures(trace: Trace, limit: number): number[] {
-  const found: number[] = [];
-  const { failures } = trace;
-  const fault = firstFault(trace);
-  const beforeFault = firstWhere(failures.length, (at) => failures.at(at) >= (fault ?? Infinity));
-  for (let at = 0; at < Math.min(beforeFault, MAX_JUDGED) && found.length < limit; at++)
-    if (verdictOf(trace, failures.at(at)) === 'failed') found.push(failures.at(at));
-  return fault === undefined ? found : [...found, fault];
+  return explainFromLog(trace, call) ?? { explanation: driverReason(trace, call) ?? meaning, advice };
 }

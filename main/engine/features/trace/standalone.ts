@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { StringDecoder } from 'node:string_decoder';
 import { WarplensError } from '../../../../protocol/errors';
 import type { ProgramExit } from '../../../../protocol/session';
 import { type LaunchTarget, targetTitle } from '../../../../protocol/target';
@@ -56,8 +57,9 @@ async function runProgram(host: Host, launch: ResolvedLaunch, options: Standalon
   const child = host.spawn(launch);
   let output = '';
   for (const stream of ['stdout', 'stderr'] as const) {
+    const decoder = new StringDecoder();
     child[stream].on('data', (chunk: Buffer) => {
-      output = (output + chunk.toString()).slice(-MAX_OUTPUT_CHARS);
+      output = (output + decoder.write(chunk)).slice(-MAX_OUTPUT_CHARS);
       onOutput?.(chunk, stream);
     });
   }

@@ -1,11 +1,11 @@
 import { attached } from '../../attached';
 import type { Host } from '../../hosts/host';
 import { runScript } from '../../hosts/run';
-import { unloadableKernel } from './explain';
 import { hex } from './format';
 import type { ResolvedFrame } from './notes';
 import { frameKey, isRuntimeModule } from './sites';
 import type { Trace } from './trace';
+import { unloadableKernel } from './verdicts';
 
 // binutils come with the host compiler that nvcc needs. Unlike cuda-gdb they answer while the program runs, after
 // it has gone and in a run without the debugger, and they tell of inlined calls.

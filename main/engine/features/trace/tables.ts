@@ -2,11 +2,11 @@ import { formatLocation } from '../../../../protocol/coordinates';
 import type { Page, TableQuery, TraceRow } from '../../../../protocol/trace';
 import { Column, firstWhere } from './column';
 import { describeCall } from './describe';
-import { DEINITIALIZED, unloadableKernel } from './explain';
 import { perRevision } from './per-revision';
 import { resultName } from './result-names';
 import { kernelOf, placeOf } from './sites';
 import type { Trace } from './trace';
+import { DEINITIALIZED, unloadableKernel } from './verdicts';
 
 /** A row is a call's id, or the complement of a message's position. */
 interface Rows {

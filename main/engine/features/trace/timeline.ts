@@ -8,10 +8,11 @@ import {
 } from '../../../../protocol/trace';
 import { showsLeaks } from './arguments';
 import { Column, firstWhere } from './column';
-import { explain, realFailures, verdictOf } from './explain';
+import { explain } from './explain';
 import { perRevision } from './per-revision';
 import { launchName, symbolOf } from './sites';
 import { type Activity, PENDING, type Trace } from './trace';
+import { realFailures, verdictOf } from './verdicts';
 
 const MAX_TRACKS = 48;
 const MAX_FAILURE_MARKS = 100;
@@ -98,9 +99,12 @@ function spansOf(trace: Trace, lane: Lane, fromNs: number, toNs: number, pixels:
   return spans;
 }
 
+/** A trace that is cut off has no time for the later ones. */
+const stopsWithin = ({ notes, calls }: Trace) => notes.stops.filter(({ after }) => after <= calls);
+
 export const marksOf = perRevision((trace): Mark[] => [
-  ...trace.notes.stops.map(({ after, label, finding }): Mark => {
-    const call = after > 0 && after <= trace.calls ? after - 1 : undefined;
+  ...stopsWithin(trace).map(({ after, label, finding }): Mark => {
+    const call = after > 0 ? after - 1 : undefined;
     return { atNs: call === undefined ? 0 : trace.end.at(call), label, kind: finding ? 'finding' : 'stop', call };
   }),
   ...realFailures(trace, MAX_FAILURE_MARKS).map((call): Mark => {

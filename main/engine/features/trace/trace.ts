@@ -57,8 +57,13 @@ export interface Activity {
 }
 
 export const PENDING = -1;
-const PER_THREAD_STREAM = 2;
 const UNNAMED: DriverFunction = { name: '?', role: 'quiet', parameters: [], perThread: false };
+
+/** The handles 0 and 1 both name the legacy default stream, but in a per-thread variant 0 is, like 2, the thread's own. */
+export function streamName(handle: number, perThread: boolean): string {
+  if (handle === 2 || (handle === 0 && perThread)) return 'per-thread';
+  return handle < 2 ? 'default' : hex(handle);
+}
 
 let nextId = 1;
 
@@ -96,7 +101,7 @@ export class Trace {
   readonly callOfCorrelation = new Map<number, number>();
   readonly tracerWarnings = new Set<string>();
   private readonly texts = new Map<number, string>();
-  private readonly streamIds = new Map<number, number>();
+  private readonly streamIds = new Map<string, number>();
   private readonly latestOfThread = new Map<number, number>();
   private readonly callAt = new Column();
   private readonly returnAt = new Column();
@@ -273,13 +278,12 @@ export class Trace {
     this.endNs = Math.max(this.endNs, endNs);
   }
 
-  /** The handles 0 and 1 both name the legacy default stream, but in a per-thread variant 0 is the thread's own. */
-  private streamId(given: number, described: DriverFunction): number {
-    const handle = given === 0 ? (described.perThread ? PER_THREAD_STREAM : 1) : given;
-    let id = this.streamIds.get(handle);
+  private streamId(handle: number, { perThread }: DriverFunction): number {
+    const name = streamName(handle, perThread);
+    let id = this.streamIds.get(name);
     if (id === undefined) {
-      id = this.streams.push(handle === 1 ? 'default' : handle === PER_THREAD_STREAM ? 'per-thread' : hex(handle)) - 1;
-      this.streamIds.set(handle, id);
+      id = this.streams.push(name) - 1;
+      this.streamIds.set(name, id);
     }
     return id;
   }
