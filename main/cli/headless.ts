@@ -7,7 +7,7 @@ import { Engine } from '../engine/engine';
 import { features } from '../engine/features';
 import type { Stop } from '../engine/stop';
 import { installRoot } from './install-root';
-import { plainText, showProgress } from './output';
+import { printNotice, showProgress } from './output';
 import {
   addTargetOptions,
   configuredTarget,
@@ -29,7 +29,7 @@ export interface SessionOptions extends TargetOptions {
 export const addSessionOptions = (command: Command) =>
   addTargetOptions(command)
     .argument('[target...]', 'a dump, or -- PROGRAM ARG...')
-    .option('--break <location>', 'stop the launched program at FILE:LINE or a function')
+    .option('--break <location>', 'run the program to FILE:LINE or a function')
     .option('--json', 'print one JSON object')
     .hook('preAction', readConfiguration);
 
@@ -40,7 +40,7 @@ export async function readConfiguration(command: Command): Promise<void> {
   if (config === undefined) return;
   const target = await withEngine((engine) => configuredTarget(engine, config, options));
   const ignored = target.configuration?.ignoredKeys.join(', ');
-  if (ignored) process.stderr.write(`${plainText(`warplens: these keys of "${config}" are ignored: ${ignored}`)}\n`);
+  if (ignored) printNotice(`these keys of "${config}" are ignored: ${ignored}`);
   command.setOptionValue('configured', target);
 }
 
@@ -54,7 +54,16 @@ export function targetsOf(operands: string[], options: SessionOptions): TargetIn
     throw new WarplensError('bad-input', 'Name one thing to debug.', remedy);
   }
   const named = dashes >= 0 ? launchOf(command, options) : (options.configured ?? runningTargetOf(options));
+  if (options.break && (!named || named.kind === 'dump'))
+    throw new WarplensError('bad-input', 'A dump cannot be run to a breakpoint.', 'Leave out --break.');
   return named ? [named] : dumps.map((path) => dumpOf(path, options));
+}
+
+/** A report on several dumps has several, and all must be closed before the process ends. */
+const engines = new Set<Engine>();
+
+function interrupted(): void {
+  void Promise.allSettled([...engines].map((engine) => engine.close())).then(() => process.exit(2));
 }
 
 /** The window's engine without the window. Nothing is remembered, and nothing is left running, even after Ctrl+C. */
@@ -67,29 +76,25 @@ export async function withEngine<T>(body: (engine: Engine) => Promise<T>): Promi
     ({ name }) => name === sessionState.name && showProgress(engine.latest(sessionState)?.activity ?? ''),
   );
   const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'];
-  const interrupted = () => void engine.close().finally(() => process.exit(2));
+  engines.add(engine);
   for (const signal of signals) process.on(signal, interrupted);
   try {
     return await body(engine);
   } finally {
     await engine.close();
+    engines.delete(engine);
     for (const signal of signals) process.off(signal, interrupted);
     showProgress('');
   }
 }
 
 /** Starts the target, and waits until it stops or exits. */
-export async function runUntilHalt(
-  engine: Engine,
-  target: TargetInput,
-  options: SessionOptions,
-): Promise<SessionState> {
+async function runUntilHalt(engine: Engine, target: TargetInput, options: SessionOptions): Promise<SessionState> {
   await engine.call(startSession, { target, run: false });
   const session = engine.requireSession();
-  if (session.state.status === 'ready') {
-    if (options.break) await engine.call(addBreakpoint, { place: parsePlace(options.break) });
-    await session.run();
-  }
+  if (options.break) await engine.call(addBreakpoint, { place: parsePlace(options.break) });
+  if (session.state.status === 'ready') await session.run();
+  else if (options.break) await session.control.resume('continue');
   await engine.until(sessionState, (state) => state?.status !== 'running');
   if (session.state.problem) throw fromProblem(session.state.problem);
   return session.state;

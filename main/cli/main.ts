@@ -3,7 +3,7 @@ import { toProblem } from '../../protocol/errors';
 import { version } from '../version';
 import { subcommands } from './commands';
 import { launchWindow } from './launch-window';
-import { plainText } from './output';
+import { printNotice } from './output';
 import { WINDOW_USAGE } from './window-request';
 
 async function main(args: string[]): Promise<void> {
@@ -18,8 +18,16 @@ async function main(args: string[]): Promise<void> {
   else process.exitCode = await launchWindow(args);
 }
 
-// A reader such as `head` may close the pipe early.
-process.stdout.on('error', () => {});
+let outputError: Error | undefined;
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  // A reader such as `head` may close the pipe early.
+  if (error.code !== 'EPIPE') outputError ??= error;
+});
+process.on('exit', () => {
+  if (!outputError) return;
+  printNotice(`The output is incomplete: ${outputError.message}\nFree some space, or send it elsewhere.`);
+  process.exitCode = 2;
+});
 
 export const finished = main(process.argv.slice(2)).catch((error) => {
   if (error instanceof CommanderError) {
@@ -27,6 +35,6 @@ export const finished = main(process.argv.slice(2)).catch((error) => {
     return;
   }
   const { message, detail, remedy } = toProblem(error);
-  process.stderr.write(`${plainText([`warplens: ${message}`, detail, remedy].filter(Boolean).join('\n'))}\n`);
+  printNotice([message, detail, remedy].filter(Boolean).join('\n'));
   process.exitCode = 2;
 });

@@ -15,3 +15,8 @@ export function printResult(options: { json?: boolean }, result: object, lines: 
 export function showProgress(text: string): void {
   if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${plainText(text).slice(0, process.stderr.columns - 1)}`);
 }
+
+/** A warning or an error, on standard error. */
+export function printNotice(text: string): void {
+  process.stderr.write(`warplens: ${plainText(text)}\n`);
+}

@@ -12,10 +12,10 @@ const ITEMS_IN_A_PIECE = 500;
 /** Of a long list, the text shows this many from each end. */
 const SHOWN_AT_AN_END = 25;
 
-/** A reader such as `head` may close the pipe early. */
+/** A failure to write is told once, by the handler in main.ts. */
 export const printPieces = (pieces: Iterable<string>) =>
   pipeline(pieces, process.stdout, { end: false }).catch((error) => {
-    if (error.code !== 'EPIPE') throw error;
+    if (error.syscall !== 'write') throw error;
   });
 
 function* jsonList(name: string, length: number, item: (position: number) => object): Generator<string> {

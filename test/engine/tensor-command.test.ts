@@ -1,8 +1,10 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { warplens } from '../support/cli';
-import { buildHostProgram, dumpPath, lineOf, root, temporaryFolder } from '../support/files';
+import { buildHostProgram, dumpPath, folderWith, lineOf, root, temporaryFolder } from '../support/files';
 
 const debuggerOption = process.env.WARPLENS_TEST_DEBUGGER ? ['--debugger', process.env.WARPLENS_TEST_DEBUGGER] : [];
 const tensor = (...args) => warplens(['tensor', ...debuggerOption, ...args]);
@@ -53,10 +55,28 @@ test('compares a launched program with what NumPy wrote', async () => {
   expect([code, json]).toMatchObject([1, { shape: [2, 3, 4], mismatches: 2, firstMismatch: [0, 0, 1] }]);
 });
 
+test('runs an attached process to --break, and does not pass off a rounded 64-bit integer as exact', async () => {
+  const source = `#include <unistd.h>
+int look(void) {
+  unsigned long keys[2] = {5, -1};
+  return keys[0];
+}
+int main(void) { for (write(1, "!", 1);; look()) usleep(50000); }
+`;
+  const child = spawn(buildHostProgram(join(folderWith({ 'keys.c': source }), 'keys.c')));
+  onTestFinished(() => void child.kill('SIGKILL'));
+  await once(child.stdout, 'data');
+  expect(await tensor('--pid', String(child.pid), '--break', 'keys.c:4', '--expr', 'keys')).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/min +5 at \[0\]\n +max +≈1\.84467440737096e\+19 at \[1\]/),
+  });
+});
+
 test('says what it cannot do, and exports no zeros for what it cannot read', async () => {
   const path = join(temporaryFolder(), 'too-long.npy');
   const refusals = [
     [() => frozen('halves'), 'Give it with --shape'],
+    [() => frozen('partial', '--break', 'frozen.cu:20'), 'A dump cannot be run to a breakpoint'],
     [() => frozen('partial', '--dtype', 'f8'), 'Allowed choices'],
     [() => frozen('partial', '--block', '99'), 'No thread is on the GPU'],
     [() => frozen('halves', '--shape', '100000,100000'), 'the limit for one job is 4 GiB'],

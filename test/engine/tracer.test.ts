@@ -1,5 +1,14 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  existsSync,
+  lstatSync,
+  openSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { RESULT_NAMES } from '../../main/engine/features/trace/result-names';
@@ -176,6 +185,34 @@ test.each([
     stderr: expect.stringContaining(message),
   });
 });
+
+test('a file is written through a link and keeps its mode; a pipe or a folder is refused before the run', async () => {
+  const folder = temporaryFolder();
+  const [kept, link, pipe, ran] = ['kept', 'link', 'pipe', 'ran'].map((name) => join(folder, name));
+  writeFileSync(kept, 'old', { mode: 0o600 });
+  symlinkSync(kept, link);
+  await trace(['none'], ['--out', link]);
+  expect([lstatSync(link).isSymbolicLink(), statSync(kept).mode & 0o777]).toEqual([true, 0o600]);
+  expect(readFileSync(kept, 'latin1')).toMatch(/^WLTRACE/);
+  execFileSync('mkfifo', [pipe]);
+  for (const path of [pipe, folder, `${folder}/new/`])
+    expect(await trace([ran], ['--perfetto', path], 'touch')).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('is not a file'),
+    });
+  expect([statSync(pipe).isFIFO(), existsSync(ran)]).toEqual([true, false]);
+});
+
+test.each([[['trace', '--json', '--', 'true']], [['--version']]])(
+  '%j fails if its output cannot be written',
+  (args) => {
+    const readOnly = openSync(join(folderWith({ out: '' }), 'out'), 'r');
+    const command = [join(root, 'dist/cli/warplens.cjs'), ...args];
+    const run = spawnSync(process.execPath, command, { stdio: ['ignore', readOnly, 'pipe'], encoding: 'utf8' });
+    closeSync(readOnly);
+    expect(run).toMatchObject({ status: 2, stderr: expect.stringMatching(/^warplens: The output is incomplete/) });
+  },
+);
 
 test('a missing compiler is no error', () => {
   const script = `import('./scripts/build-tracer.mjs').then((m) => m.buildTracer('${temporaryFolder()}/t.so'))`;

@@ -1,13 +1,11 @@
-import { access, constants } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
-import { dirname } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import writeFileAtomic from 'write-file-atomic';
-import { toProblem, WarplensError } from '../../../protocol/errors';
+import { toProblem } from '../../../protocol/errors';
 import { type SanitizerTool, sanitizerTool } from '../../../protocol/sanitizer';
 import type { TargetInput } from '../../../protocol/target';
+import { writablePlace, writeInPieces } from '../../engine/user-files';
 import { addSessionOptions, type SessionOptions, targetsOf, withEngine } from '../headless';
-import { printResult } from '../output';
+import { printNotice, printResult } from '../output';
 import { compareDumps } from '../report/compare';
 import { reportHtml } from '../report/html';
 import { investigate, type Report } from '../report/investigate';
@@ -43,25 +41,16 @@ export function reportCommand(program: Command): void {
     .action(async (operands: string[], options: ReportOptions) => {
       const { html } = options;
       const targets = targetsOf(operands, options);
-      // A run may be long, so a page that cannot be written is refused first.
-      if (html !== undefined) await access(dirname(html), constants.W_OK).catch(cannotWrite(html));
+      if (html !== undefined) await writablePlace(html);
       const [only, ...others] = targets;
       const report =
         only && others.length === 0 ? await reportOn(only, options) : await reportOnDumps(targets, options);
-      if (html !== undefined) await writeFileAtomic(html, reportHtml(report)).catch(cannotWrite(html));
+      if (html !== undefined) await writeInPieces(html, [reportHtml(report)]);
       printResult(options, report, () => reportText(report));
+      for (const { message } of report.unreadable ?? []) printNotice(message);
       process.exitCode = report.findings.length > 0 ? 1 : report.unreadable ? 2 : 0;
     });
 }
-
-const cannotWrite = (path: string) => (error: unknown) => {
-  throw new WarplensError(
-    'storage',
-    `${path} cannot be written.`,
-    'Name a file in a folder that you may write to.',
-    toProblem(error).message,
-  );
-};
 
 export const reportOn = (target: TargetInput, options: ReportOptions = {}) =>
   withEngine((engine) =>

@@ -17,8 +17,9 @@ import type { Engine } from '../../engine/engine';
 import { readNpyHeader } from '../../engine/features/memory/files';
 import { grantedFiles } from '../../engine/granted-files';
 import type { Stop } from '../../engine/stop';
+import { writablePlace } from '../../engine/user-files';
 import { addSessionOptions, type SessionOptions, withStop } from '../headless';
-import { plainText, printResult, showProgress } from '../output';
+import { printNotice, printResult, showProgress } from '../output';
 import { parseDim3 } from '../target-options';
 import type { Subcommand } from '.';
 
@@ -57,6 +58,7 @@ export const tensorCommand: Subcommand = (program) => {
     .option('--rtol <number>', 'the relative tolerance of --compare', parseTolerance)
     .action(async (operands: string[], options: TensorOptions) => {
       // A bad file is reported before the program is run.
+      if (options.out !== undefined) await writablePlace(options.out);
       const reference = options.compare === undefined ? undefined : await readNpyHeader(options.compare);
       await withStop(operands, options, (engine, stop) => examine(engine, stop, options, reference?.shape));
     });
@@ -99,7 +101,7 @@ async function examine(engine: Engine, stop: Stop, options: TensorOptions, refer
     await engine.call(exportTensor, { ...tensor, path: granted(options.out), format }, { onProgress });
   }
   printResult(options, asJson(info, stats), () => asLines(expression, info, stats));
-  for (const warning of info.warnings) process.stderr.write(`${plainText(`warplens: ${warning}`)}\n`);
+  for (const warning of info.warnings) printNotice(warning);
   if (stats.mismatch?.count) process.exitCode = 1;
 }
 

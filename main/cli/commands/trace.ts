@@ -1,13 +1,12 @@
-import { access, constants } from 'node:fs/promises';
-import { dirname } from 'node:path';
 import type { Command } from 'commander';
 import { WarplensError } from '../../../protocol/errors';
 import { target as targetSchema } from '../../../protocol/target';
 import { diagnoseTrace } from '../../engine/features/trace/diagnose';
-import { openTraceFile, traceFile, writeInPieces } from '../../engine/features/trace/files';
+import { openTraceFile, traceFile } from '../../engine/features/trace/files';
 import { perfettoFile } from '../../engine/features/trace/perfetto';
 import { traceStandalone } from '../../engine/features/trace/standalone';
 import type { Trace } from '../../engine/features/trace/trace';
+import { writablePlace, writeInPieces } from '../../engine/user-files';
 import { readConfiguration, type SessionOptions, targetsOf, withEngine } from '../headless';
 import { plainText } from '../output';
 import { addConfigOptions, addLaunchOptions, addMachineOptions } from '../target-options';
@@ -57,16 +56,7 @@ export function traceCommand(program: Command): void {
     .option('--json', 'print one JSON object')
     .action(async (operands: string[], options: TraceOptions) => {
       const { perfetto, out } = options;
-      // A run may be long, so a file that cannot be written is refused first.
-      for (const path of [perfetto, out].filter((given) => given !== undefined)) {
-        await access(dirname(path), constants.W_OK).catch(() => {
-          throw new WarplensError(
-            'storage',
-            `${path} cannot be written.`,
-            'Name a file in a folder that you may write to.',
-          );
-        });
-      }
+      for (const path of [perfetto, out]) if (path !== undefined) await writablePlace(path);
       const { trace, ...run } = await obtainTrace(operands, options);
       if (out !== undefined) await writeInPieces(out, traceFile(trace));
       if (perfetto !== undefined) await writeInPieces(perfetto, perfettoFile(trace));

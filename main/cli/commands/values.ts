@@ -79,7 +79,7 @@ async function collect(stop: Stop, options: Options): Promise<SweepResult> {
 /** A stop on the host has no block of its own, so it takes a resident one. */
 async function chosenBlock(stop: Stop, options: Options): Promise<GpuThread> {
   const { thread } = stop.info;
-  let home = thread.kind === 'gpu' ? thread : { kernel: 0, block: [0, 0, 0] satisfies Dim3 as Dim3 };
+  let home: Pick<GpuThread, 'kernel' | 'block'> = thread.kind === 'gpu' ? thread : { kernel: 0, block: [0, 0, 0] };
   if (thread.kind === 'host' || (options.kernel ?? thread.kernel) !== thread.kernel) {
     const warps = await listAllWarps(stop);
     const warp = warps.find(({ kernel }) => kernel.id === (options.kernel ?? kernel.id));

@@ -1,22 +1,15 @@
-import { type FileHandle, open, rename, rm, stat } from 'node:fs/promises';
+import { open, stat } from 'node:fs/promises';
 import { DTYPE_BYTES, type Dtype, elementText } from '../../../../protocol/dtypes';
 import { WarplensError } from '../../../../protocol/errors';
 import { elementCount, formatIndices, rowMajorStrides } from '../../../../protocol/layout';
+import { explainFileError, replaceFile } from '../../user-files';
 import { MAX_HEADER_BYTES, type NpyHeader, nativeElements, npyHeader, parseNpyHeader, savedDtype } from './npy';
 import { type Loader, Pages } from './pages';
 import { assertWithinLimit, type Block, everything, isReadable, type Job, scan } from './scan';
 import { Tensor } from './tensor';
 
-// These are the user's own files, on the machine that the window or the command runs on.
-
-const explain = (what: string) => (error: unknown) => {
-  if (!(error instanceof Error && 'syscall' in error)) throw error;
-  const cause = error.message.replace(/^\w+: |, \w+( '.*')?$/gs, '');
-  throw new WarplensError('storage', `${what}: ${cause}.`, 'Check the path, its permissions and the free space.');
-};
-
 async function readPart(path: string, offset: number, length: number): Promise<Buffer> {
-  const file = await open(path).catch(explain(`${path} cannot be read`));
+  const file = await open(path).catch(explainFileError(`${path} cannot be read`));
   try {
     const { buffer, bytesRead } = await file.read(Buffer.allocUnsafeSlow(length), 0, length, offset);
     return buffer.subarray(0, bytesRead);
@@ -27,7 +20,7 @@ async function readPart(path: string, offset: number, length: number): Promise<B
 
 /** `version` changes when the file does. */
 export async function readNpyHeader(path: string): Promise<NpyHeader & { version: string }> {
-  const info = await stat(path).catch(explain(`${path} cannot be read`));
+  const info = await stat(path).catch(explainFileError(`${path} cannot be read`));
   if (!info.isFile()) throw new WarplensError('bad-input', `${path} is not a file.`, 'Name a .npy file.');
   const header = parseNpyHeader(await readPart(path, 0, MAX_HEADER_BYTES), info.size, path);
   return { ...header, version: `${info.size} ${info.mtimeMs}` };
@@ -53,21 +46,6 @@ export function npyTensor(path: string, header: NpyHeader, rawDtype: Dtype): Ten
     );
   const strides = header.fortranOrder ? rowMajorStrides(shape.toReversed()).reverse() : rowMajorStrides(shape);
   return new Tensor({ dtype, shape, strides, offset: 0 }, new Pages(elementCount(shape) * size, size, loader));
-}
-
-/** An existing file is replaced only once the new one is whole. */
-export async function replaceFile(path: string, write: (file: FileHandle) => Promise<unknown>): Promise<void> {
-  const existing = await stat(path).catch(() => undefined);
-  if (existing && !existing.isFile()) throw new WarplensError('bad-input', `${path} is not a file.`, 'Name a file.');
-  const partial = `${path}.${process.pid}.part`;
-  try {
-    const file = await open(partial, 'w');
-    await write(file).finally(() => file.close());
-    await rename(partial, path);
-  } catch (error) {
-    await rm(partial, { force: true }).catch(() => {});
-    explain(`${path} cannot be written`)(error);
-  }
 }
 
 /** A file has no way to say "unreadable", and zeros would be a lie. */

@@ -18,8 +18,9 @@ import {
 } from '../../../../protocol/memory';
 import type { Feature } from '../../engine';
 import { assertGranted } from '../../granted-files';
+import { replaceFile } from '../../user-files';
 import { describeView } from './describe';
-import { exportTo, replaceFile } from './files';
+import { exportTo } from './files';
 import { gridOf } from './grid';
 import { readingOf } from './readings';
 import { referenceFor, takeSnapshot } from './references';
@@ -37,12 +38,10 @@ export const memoryFeature: Feature = (engine) => {
     const tensor = new Tensor(query.layout, pages);
     const reference = query.comparison && (await referenceFor(engine, tensor, query.comparison));
     // Arithmetic on pages that are already here would otherwise go on after a step.
-    const ended = new AbortController();
-    for (const signal of [context.signal, stop.signal])
-      signal.addEventListener('abort', () => ended.abort(signal.reason), { once: true });
-    context.signal.throwIfAborted();
+    const signal = AbortSignal.any([context.signal, stop.signal]);
+    signal.throwIfAborted();
     const stopsBack = since === undefined ? undefined : stop.info.halt - since;
-    return { tensor, reference, signal: ended.signal, progress: context.progress, stopsBack };
+    return { tensor, reference, signal, progress: context.progress, stopsBack };
   };
 
   const elementOf = async (query: TensorQuery & { element: number }, signal: AbortSignal) => {

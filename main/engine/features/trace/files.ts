@@ -1,6 +1,4 @@
-import { createWriteStream } from 'node:fs';
-import { type FileHandle, open, rename, rm } from 'node:fs/promises';
-import { pipeline } from 'node:stream/promises';
+import { type FileHandle, open } from 'node:fs/promises';
 import { toProblem, WarplensError } from '../../../../protocol/errors';
 import { decodeHeader, encodeHeader, FORMAT_VERSION, HEADER_BYTES, textChecksum } from './format';
 import { type Read, readRecords } from './log-file';
@@ -8,20 +6,6 @@ import { type Notes, newNotes, notesSchema } from './notes';
 import { Trace } from './trace';
 
 const MAX_NOTES_BYTES = 64 * 2 ** 20;
-
-/** An earlier file of that name survives a failure. Unlike write-file-atomic, this need not hold the content whole. */
-export async function writeInPieces(path: string, pieces: Iterable<string | Uint8Array>, signal?: AbortSignal) {
-  const partial = `${path}.${process.pid}.partial`;
-  try {
-    await pipeline(pieces, createWriteStream(partial, { flush: true }), { signal });
-    await rename(partial, path);
-  } catch (error) {
-    await rm(partial, { force: true }).catch(() => {});
-    signal?.throwIfAborted();
-    const remedy = 'Check the folder, its permissions and the free space.';
-    throw new WarplensError('storage', `${path} cannot be written.`, remedy, toProblem(error).message);
-  }
-}
 
 /** Notes come before the records, so that a file that is cut off keeps its names and lines. */
 export function* traceFile(trace: Trace): Generator<Uint8Array> {

@@ -15,10 +15,11 @@ import {
 } from '../../../../protocol/trace';
 import type { Feature } from '../../engine';
 import { assertGranted } from '../../granted-files';
+import { writeInPieces } from '../../user-files';
 import { describeAllocation } from './arguments';
 import { supplyBounds } from './bounds';
 import { describeCall } from './describe';
-import { openTraceFile, traceFile, writeInPieces } from './files';
+import { openTraceFile, traceFile } from './files';
 import { liveTrace } from './live';
 import { pauses } from './pauses';
 import { perfettoFile } from './perfetto';
