@@ -121,6 +121,8 @@ export function elementText(type: Dtype, bytes: Uint8Array, index: number): stri
 export function numberText(type: Dtype, value: number): string {
   if (Object.is(value, -0)) return '-0';
   if (!Number.isFinite(value)) return String(value).replace('Infinity', 'inf');
+  // A double holds a large 64-bit integer only roughly.
+  if (isInteger(type) && Math.abs(value) > Number.MAX_SAFE_INTEGER) return `≈${value.toExponential(14)}`;
   if (type === 'f64' || isInteger(type)) return String(value);
   for (let digits = 6; digits < 9; digits++) {
     const short = Number(value.toPrecision(digits));

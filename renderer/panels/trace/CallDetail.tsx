@@ -25,7 +25,7 @@ const STATUS_NOTES: Record<string, string> = {
 
 function PointerLine({ pointer, type, readable }: { pointer: Pointer; type: string | undefined; readable: boolean }) {
   const { allocation, offset, address } = pointer;
-  const element = /^([\w ]+?)(?: const| volatile)*\*/.exec(type ?? '')?.[1];
+  const element = /^([\w ]+?)(?: const| volatile)*\*( const| volatile| restrict)*$/.exec(type ?? '')?.[1];
   const expression = element && element !== 'void' ? `(${element} *)${address}` : address;
   return (
     <div>
