@@ -1,7 +1,8 @@
 import { copyFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-
+import { probeMemory, readOperands } from '../../main/engine/features/findings/device/addresses';
+import { warpOf } from '../../main/engine/features/findings/device/warps';
 import { diagnoseHang } from '../../main/engine/features/findings/hang/diagnose';
 import { takeCensus } from '../../main/engine/features/threads/census';
 import { collectFindings } from '../../protocol/findings';
@@ -84,24 +85,60 @@ describe('a dump gives its right answer', () => {
   });
 });
 
+test('lanes that reach shared memory by a generic address are not blamed with one that has left it', async () => {
+  const { stop } = (await newEngine().openDump('shared-overrun')).session;
+  const faulted = await warpOf(stop, stop.info.thread);
+  const { access, evidence } = await readOperands(stop, faulted, faulted.errorPc);
+  expect(access.space).toBe('generic');
+  const tile = evidence.lanes[0].address - 0x400000n;
+  const lanes = [0n, 4n, 1n << 33n].map((offset, lane) => ({ lane, thread: [lane, 0, 0], address: tile + offset }));
+  await probeMemory(stop, faulted, access, lanes, false);
+  expect(lanes).toMatchObject([{ mapped: true }, { mapped: true }, { mapped: false }]);
+});
+
 test("an asserting thread's stale register is not given as a value", async () => {
   const { json } = await warplens(['values', '--json', '--expr', 'label', dumpPath('assert')]);
   expect(json.values[37].unavailable).toContain('assertion');
   expect(json.values[37].value).toBeUndefined();
 });
 
-test('a second sample tells a stuck kernel from a slow one', async () => {
-  const census = await takeCensus((await newEngine().openDump('hang')).session.stop);
-  const sample = (value, changes = {}) => ({
-    census: { ...census, ...changes },
-    readings: new Map([['key', { label: 'round', value }]]),
+describe('a second sample', () => {
+  const samples = async () => {
+    const census = await takeCensus((await newEngine().openDump('hang')).session.stop);
+    const registers = { values: new Map([['registers', { value: '0' }]]) };
+    return (look, changes = {}) => ({
+      census: { ...census, ...changes },
+      looks: census.groups.map(({ waiting }) => (waiting ? registers : { values: new Map(), ...look })),
+    });
+  };
+  const round = (value, owner = 'k') => ({ values: new Map([[owner, { name: 'round', value }]]) });
+  const diagnose = (first, second, afterSeconds) =>
+    diagnoseHang({ samples: [first, second], runMs: 300, hostFrames: [], afterSeconds });
+
+  test('tells a stuck kernel from a slow one', async () => {
+    const sample = await samples();
+    const followedBy = (...rest) => diagnose(sample(round('1')), ...rest);
+    const stuck = { summary: saying('is stuck'), certainty: 'certain', threads: warp(1) };
+    expect(followedBy(sample(round('1')))).toMatchObject(stuck);
+    expect(diagnose(sample({ polls: true }), sample({ polls: true }))).toMatchObject(stuck);
+    expect(followedBy(sample(round('9')))).toMatchObject({ summary: saying('`round` went from 1 to 9'), note: true });
+    expect(followedBy(sample(round('1'), { total: 96 }))).toMatchObject({ summary: saying('have exited'), note: true });
+    expect(followedBy(sample(round('9')), 5).note).toBeUndefined();
   });
-  const after = (second, afterSeconds) =>
-    diagnoseHang({ samples: [sample('1'), second], runMs: 300, hostFrames: [], afterSeconds });
-  expect(after(sample('1'))).toMatchObject({ summary: saying('is stuck'), certainty: 'certain', threads: warp(1) });
-  expect(after(sample('9'))).toMatchObject({ summary: saying('`round` went from 1 to 9'), note: true });
-  expect(after(sample('1', { total: 96 }))).toMatchObject({ summary: saying('threads have exited'), note: true });
-  expect(after(sample('9'), 5).note).toBeUndefined();
+
+  test('proves nothing of running threads by their waiters, or by variables of another function', async () => {
+    const sample = await samples();
+    const unsure = { summary: saying('may be stuck'), certainty: 'suspected' };
+    expect(diagnose(sample({}), sample({}))).toMatchObject(unsure);
+    expect(diagnose(sample(round('1')), sample(round('1', 'callee')))).toMatchObject(unsure);
+  });
+
+  test('does not blame threads that wait at an mbarrier', async () => {
+    const sample = (await samples())({ ...round('1'), barrier: 'mbarrier' });
+    const finding = diagnose(sample, sample);
+    expect(finding).toMatchObject({ summary: saying('128 threads wait at barriers'), advice: saying("mbarrier's") });
+    expect(finding.threads).toBeUndefined();
+  });
 });
 
 describe('warplens report', () => {

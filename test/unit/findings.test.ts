@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { decodeSass } from '../../main/engine/features/disassembly/sass';
+import { decodeSass, guardsOf } from '../../main/engine/features/disassembly/sass';
 import { placeInAllocation } from '../../main/engine/features/findings/allocation';
 import { diagnoseApiErrors } from '../../main/engine/features/findings/api/diagnose';
 import { ApiLog } from '../../main/engine/features/findings/api/log';
@@ -9,15 +9,21 @@ import { parseLineInfo } from '../../main/engine/features/findings/device/chain'
 import { diagnoseFault } from '../../main/engine/features/findings/device/diagnose';
 import { meaningOf } from '../../main/engine/features/findings/device/exceptions';
 import { planRecovery } from '../../main/engine/features/findings/device/recovery';
+import { onlyPolls, wideBarrierAt } from '../../main/engine/features/findings/hang/waits';
 import { diagnoseCrash } from '../../main/engine/features/findings/host/diagnose';
 
 /** `*` marks the instruction that faulted, and `>` where the warp rests. */
-function recover(lines, wanted) {
+function listing(lines) {
   const code = lines.map((line, at) => {
     const text = line.replace(/^[*>]/, '');
     return { address: `0x${(0x1000 + 16 * at).toString(16)}`, text, sass: decodeSass(text) };
   });
   const [fault, rest] = ['*', '>'].map((mark) => lines.findIndex((line) => line.startsWith(mark)));
+  return { code, fault, rest };
+}
+
+function recover(lines, wanted) {
+  const { code, fault, rest } = listing(lines);
   return planRecovery(code, fault, rest, wanted);
 }
 
@@ -75,10 +81,21 @@ describe('an address that a load has overwritten', () => {
     expect(recover(['@P0 BRA 0x1020', STORE, 'BSYNC B0', '>EXIT'], ['R2']).strayed).toBe(true);
     expect(recover([STORE, 'NOP', '>EXIT'], ['R2']).strayed).toBe(false);
   });
+
+  test('counts what the warp may have run beyond where it rests', () => {
+    const [STORE, NEXT] = ['*STG.E desc[UR4][R2.64],R0', 'IADD3 R2,R2,0x4,RZ'];
+    const lost = (...lines) => recover(lines, ['R2']).overwritten;
+    expect(lost(STORE, 'NOP', '>NOP', NEXT, '@P0 BRA 0x1010')).toEqual(['R2']);
+    expect(lost(STORE, '@P0 BRA 0x1030', '>EXIT', NEXT, 'BRA 0x1020')).toEqual(['R2']);
+    expect(lost(STORE, '>NOP', NEXT, 'EXIT')).toEqual([]);
+    // It cannot get past the first use of a load that has faulted.
+    expect(lost('*LDG.E R4,desc[UR4][R2.64]', '>FADD R5,R5,R4', NEXT, '@P0 BRA 0x1010')).toEqual([]);
+    expect(recover([STORE, 'BRA P1,0x1030', '>NOP', 'EXIT'], ['R2']).forks).toBe(true);
+  });
 });
 
 describe('the guilty thread', () => {
-  const judge = (laneOf, exact = true) =>
+  const judge = (laneOf, exact = true, changes = {}) =>
     diagnoseFault({
       exceptions: ['Warp Illegal Address'],
       kernelId: 0,
@@ -93,6 +110,7 @@ describe('the guilty thread', () => {
           lanes: Array.from({ length: 32 }, (_, lane) => ({ lane, thread: [lane, 0, 0], ...laneOf(lane) })),
         },
       ],
+      ...changes,
     });
   const fifthIsUnmapped = (lane) => ({ address: 0x7f0000000000n + BigInt(lane), mapped: lane !== 5 });
 
@@ -104,9 +122,64 @@ describe('the guilty thread', () => {
     expect(later.address).toBeUndefined();
   });
 
+  test('is not certain where lanes with bad addresses may have been turned off', () => {
+    const guarded = (isBad) => (lane) => ({ ...fifthIsUnmapped(lane), mapped: !isBad(lane), mayHaveSkipped: true });
+    expect(judge(guarded((lane) => lane > 20)).certainty).toBe('suspected');
+    expect(judge(guarded((lane) => lane === 20)).certainty).toBe('certain');
+    const trap = (laneOf) => judge(laneOf, true, { exceptions: ['Trap'], access: undefined });
+    expect(trap((lane) => ({ mayHaveSkipped: lane !== 9 }))).toMatchObject({ threads: [{ thread: [9, 0, 0] }] });
+    expect(trap(() => ({ mayHaveSkipped: true })).certainty).toBe('unknown');
+    expect(guardsOf(decodeSass('@P1 LDGSTS.E.BYPASS.128 [R7], desc[UR6][R2.64], !P0'))).toEqual([
+      { register: 'P1', negated: false },
+      { register: 'P0', negated: true },
+    ]);
+  });
+
+  test("keeps the hardware's words for a fault in another block of its cluster", () => {
+    const access = { instruction: 'ST', access: 'write', space: 'shared', bytes: 4 };
+    const { summary } = judge(() => ({}), true, { exceptions: ['Cluster Target Block Not Present'], access });
+    expect(summary).toContain('a block that is not running');
+  });
+
   test('is any of the warp where nothing stands out', () => {
     const finding = judge((lane) => ({ lowHalf: BigInt((lane * 7919) % 1000) }));
     expect(finding).toMatchObject({ certainty: 'unknown', summary: expect.stringContaining('one of 32') });
+  });
+});
+
+describe('a thread of a kernel that hangs', () => {
+  const at = (lines, question, frames = []) => {
+    const { code, rest } = listing(lines);
+    return question(code, rest, frames);
+  };
+  const POLL = ['>LDG.E.STRONG.SYS R0, desc[UR4][R6.64]', 'YIELD', 'ISETP.NE.AND P0, PT, R0, RZ, PT'];
+  const AGAIN = '@!P0 BRA 0x1000';
+
+  test.each([
+    [true, [...POLL, AGAIN]],
+    [true, [...POLL, 'CS2R R4, SR_CLOCKLO', 'IADD3 R4, P1, -R8, R4, RZ', AGAIN]],
+    [true, ['>ATOMG.E.CAS.STRONG.GPU PT, R0, [R2], R4, R5', POLL[2], AGAIN]],
+    [false, [...POLL, 'VIADD R8, R8, 0x1', AGAIN]],
+    [false, ['>LDG.E.64 R2, desc[UR4][R2.64]', 'ISETP.EQ.AND P0, PT, R2, RZ, PT', AGAIN]],
+    [false, ['>ATOMG.E.ADD.STRONG.GPU PT, R0, desc[UR4][R2.64], R5', POLL[2], AGAIN]],
+    [false, [...POLL, AGAIN, 'VIADD R8, R8, 0x1', '@P1 BRA 0x1000']],
+    [false, POLL],
+  ])('only polls: %s in %j', (expected, lines) => expect(at(lines, onlyPolls)).toBe(expected));
+
+  const CLUSTER = ['MEMBAR.ALL.GPU', 'ERRBAR', 'CGAERRBAR', 'UCGABAR_ARV', 'UCGABAR_WAIT'];
+  const STORE = 'STG.E desc[UR4][R2.64], R5';
+  test.each([
+    ['cluster barrier', [...CLUSTER, '>CCTL.IVALL', STORE]],
+    ['cluster barrier', [...CLUSTER, 'CCTL.IVALL', `>${STORE}`]],
+    ['cluster barrier', ['>WARPSYNC.ALL', ...CLUSTER]],
+    ['mbarrier', ['SYNCS.PHASECHK.TRANS64.TRYWAIT P0, [UR4], R0', `>${AGAIN}`]],
+    [undefined, [...POLL, AGAIN, 'WARPSYNC.ALL', ...CLUSTER]],
+    [undefined, [...CLUSTER, 'CCTL.IVALL', ...POLL, '@!P0 BRA 0x1060']],
+  ])('waits at %s in %j', (expected, lines) => expect(at(lines, wideBarrierAt)).toBe(expected));
+
+  test('waits in a function of the toolkit, with -G', () => {
+    const wait = 'cuda::__4::barrier<(cuda::std::__4::thread_scope)2, cuda::std::__4::__empty_completion>::wait';
+    expect(at(['>NOP'], wideBarrierAt, [{ function: '__nanosleep' }, { function: wait }])).toBe('mbarrier');
   });
 });
 

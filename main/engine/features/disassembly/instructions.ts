@@ -1,7 +1,13 @@
 import { MiError } from '../../../../gdbmi/client';
 import { integer, type MiTuple, text, tuples } from '../../../../gdbmi/records';
 import { address as addressIn } from '../../../../gdbmi/replies';
-import { type Focus, isThread, type SourceLocation, type ThreadRef } from '../../../../protocol/coordinates';
+import {
+  type GpuThread,
+  type HostThread,
+  isThread,
+  type SourceLocation,
+  type ThreadRef,
+} from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
 import { attached } from '../../attached';
 import type { Send } from '../../focus';
@@ -41,7 +47,7 @@ const cacheOf = attached((session: Session) => {
   return cache;
 });
 
-const ownerOf = (thread: Focus) => (thread.kind === 'gpu' ? `kernel ${thread.kernel}` : 'host');
+const ownerOf = (thread: HostThread | GpuThread) => (thread.kind === 'gpu' ? `kernel ${thread.kernel}` : 'host');
 
 /** Where the instruction at this address stands in the list, or -1. */
 export function positionOf(instructions: Instruction[], address: string): number {
@@ -57,7 +63,8 @@ export function positionOf(instructions: Instruction[], address: string): number
   return -1;
 }
 
-const cachedCode = (session: Session, thread: Focus, address: string): Code | undefined =>
+/** What `codeAt` has read already. */
+export const cachedCode = (session: Session, thread: HostThread | GpuThread, address: string): Code | undefined =>
   cacheOf(session).find(({ owner, code }) => owner === ownerOf(thread) && positionOf(code.instructions, address) >= 0)
     ?.code;
 

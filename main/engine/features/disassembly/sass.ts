@@ -102,6 +102,23 @@ export function effectiveAddress(
   return BigInt.asUintN(memory.addressBits, sum);
 }
 
+/** As the instruction names them: of a wide operand, the lowest register alone. */
+export function registersRead({ predicate, operands, writes }: Sass): string[] {
+  const unmatched = new Set(writes);
+  const firstSource = operands.findIndex((operand, at) => {
+    const mayBeResult = at === 0 || PREDICATE.test(operand) || PREDICATE.test(operands[0] ?? '');
+    return !mayBeResult || !(unmatched.delete(operand) || /^U?(PT|RZ)$/.test(operand));
+  });
+  const sources = [predicate?.register ?? '', ...(firstSource < 0 ? [] : operands.slice(firstSource))];
+  return sources.join().match(/\bU?[RP]\d+\b/g) ?? [];
+}
+
+/** What decides in each lane whether it is executed. A copy to shared memory has a second, for whether it reads. */
+export function guardsOf({ predicate, opcode, operands }: Sass): NonNullable<Sass['predicate']>[] {
+  const [, negated, register] = (opcode === 'LDGSTS' && /^(!?)(U?P[0-7])$/.exec(operands.at(-1) ?? '')) || [];
+  return [...(predicate ? [predicate] : []), ...(register ? [{ register, negated: negated === '!' }] : [])];
+}
+
 function effectOf(opcode: string, operands: string[]): Sass['effect'] {
   if (opcode === 'BAR') return 'barrier';
   if (CONTROL.test(opcode)) return 'control';

@@ -4,16 +4,18 @@ import { text } from '../../../../../gdbmi/records';
 import type { AddressSpace, Scope } from '../../../../../protocol/coordinates';
 import type { Stop } from '../../../stop';
 import { codeAt, positionOf } from '../../disassembly/instructions';
-import { effectiveAddress, type MemoryOperand } from '../../disassembly/sass';
+import { effectiveAddress, guardsOf, type MemoryOperand } from '../../disassembly/sass';
 import { hostMappings } from '../../memory/host-mappings';
-import { canRead } from '../../memory/spaces';
-import { MAX_SHARED_BYTES, WINDOW_BYTES } from './culprits';
+import { canRead, WINDOW_BYTES } from '../../memory/spaces';
+import { MAX_SHARED_BYTES } from './culprits';
 import { dumpMemory } from './dump-memory';
 import type { AccessEvidence, LaneEvidence, WarpEvidence } from './evidence';
 import { planRecovery } from './recovery';
 import { laneOf, visitAll, type Warp } from './warps';
 
 const BULK = { priority: 'bulk' } as const;
+/** A thread's stack hangs from the top of its window, and reaches no lower than this. */
+const STACK_FOOT = (WINDOW_BYTES * 15n) / 16n;
 
 export const scopeOf = ({ focus }: Warp): Scope => ({ thread: laneOf(focus, focus.lane), frame: 0 });
 
@@ -22,35 +24,42 @@ export async function readOperands(stop: Stop, warp: Warp, pc: string) {
   const { instructions } = await codeAt(stop, warp.focus, pc, BULK);
   const fault = positionOf(instructions, pc);
   const { text: instruction = '', sass } = instructions[fault] ?? {};
-  const { memory, predicate } = sass ?? {};
+  const memory = sass?.memory;
+  const guards = sass ? guardsOf(sass) : [];
   const active = warp.lanes.filter((lane) => lane.active);
   const rest = positionOf(instructions, active[0]?.pc ?? pc);
   const addressRegisters = memory?.terms.flatMap(({ registers }) => registers) ?? [];
   const recovery = planRecovery(instructions, fault, rest, [
     ...addressRegisters,
-    ...(predicate ? [predicate.register] : []),
+    ...guards.map(({ register }) => register),
   ]);
   const access = memory && { instruction, access: memory.access, space: memory.space, bytes: memory.bytes };
   const evidence: WarpEvidence = { block: warp.focus.block, lanes: [] };
   if (!recovery) {
     // The lanes may have parted since, so any of them may be the one.
-    evidence.lanes = warp.lanes.map(({ lane, thread }) => ({ lane, thread }));
+    evidence.lanes = warp.lanes.map(doubtful);
     return { access, evidence };
   }
   const values = await readSources(stop, warp, recovery.sources);
   for (const { lane, thread } of active) {
     const read = (register: string) => recovery.value(register, values.get(lane) ?? new Map());
-    const skipped = predicate && read(predicate.register) === (predicate.negated ? 1n : 0n);
-    if (!skipped)
-      evidence.lanes.push({ lane, thread, inputs: values.get(lane), ...(memory && addressParts(memory, read)) });
+    if (guards.some(({ register, negated }) => read(register) === (negated ? 1n : 0n))) continue;
+    evidence.lanes.push({
+      lane,
+      thread,
+      inputs: values.get(lane),
+      ...(memory && addressParts(memory, read)),
+      ...(guards.some(({ register }) => read(register) === undefined) && { mayHaveSkipped: true }),
+    });
   }
   const overwritten = recovery.overwritten.filter((register) => addressRegisters.includes(register));
   const divided = active.length < warp.lanes.length;
   const exact = !recovery.strayed && !(recovery.joins && divided && rest > fault + 1);
-  if (recovery.forks || !exact)
-    evidence.lanes.push(...warp.lanes.filter((lane) => !lane.active).map(({ lane, thread }) => ({ lane, thread })));
+  if (recovery.forks || !exact) evidence.lanes.push(...warp.lanes.filter((lane) => !lane.active).map(doubtful));
   return { access, evidence: { ...evidence, overwritten, exact, incomplete: recovery.forks } };
 }
+
+const doubtful = ({ lane, thread }: LaneEvidence): LaneEvidence => ({ lane, thread, mayHaveSkipped: true });
 
 const numberIn = (reply: MiReply | undefined) => /^\d+$/.exec(text(reply?.fields, 'value') ?? '')?.[0];
 
@@ -92,6 +101,8 @@ function addressParts(memory: MemoryOperand, read: (register: string) => bigint 
   };
 }
 
+type Probe = (space: AddressSpace, addresses: bigint[]) => Promise<boolean[]>;
+
 /** Settles which memory a generic access meant, and asks for each lane whether that memory exists. */
 export async function probeMemory(
   stop: Stop,
@@ -100,7 +111,7 @@ export async function probeMemory(
   lanes: LaneEvidence[],
   windowed: boolean,
 ) {
-  const readable = (space: AddressSpace, addresses: bigint[]) =>
+  const readable: Probe = (space, addresses) =>
     stop.read(
       scopeOf(warp),
       (tx) => Promise.all(addresses.map((address) => canRead(tx.send, { space, address }))),
@@ -108,14 +119,15 @@ export async function probeMemory(
     );
   const addressed = lanes.filter((lane) => lane.address !== undefined);
   const addresses = addressed.map(({ address = 0n }) => address);
-  if (access.space === 'generic' && !windowed) access.space = 'global';
+  const generic = access.space === 'generic';
+  if (generic && !windowed) access.space = 'global';
   if (access.space === 'generic' && addresses.length > 0) {
     const middle = addresses.toSorted((a, b) => Number(a - b))[addresses.length >> 1] ?? 0n;
-    // Shared memory starts at the foot of its window, and a thread's stack hangs from the top of its own.
+    // Shared memory starts at the foot of its window.
     const [shared] = await readable('shared', [middle - (middle % WINDOW_BYTES)]);
     const [anyShared] = await readable('shared', [0n]);
     if (shared) access.space = 'shared';
-    else if (anyShared || middle % WINDOW_BYTES > (WINDOW_BYTES * 15n) / 16n) access.space = 'local';
+    else if (anyShared || middle % WINDOW_BYTES > STACK_FOOT) access.space = 'local';
   }
 
   if (access.space === 'shared') access.sharedBytes = await firstUnreadable((offsets) => readable('shared', offsets));
@@ -144,6 +156,21 @@ export async function probeMemory(
     )
       lane.mapped = false;
   }
+  if (generic) await excuseWindows(lanes, readable);
+}
+
+/** A wild index into a shared or local array leaves its window. The other lanes' addresses are right, though not global. */
+async function excuseWindows(lanes: LaneEvidence[], readable: Probe): Promise<void> {
+  const unmapped = lanes.filter(({ mapped }) => mapped === false);
+  if (unmapped.length < 2) return;
+  const excuse = async (lane: LaneEvidence) => {
+    const { address = 0n } = lane;
+    const offset = address % WINDOW_BYTES;
+    const space = offset < MAX_SHARED_BYTES ? 'shared' : offset > STACK_FOOT ? 'local' : undefined;
+    if (!space || address < WINDOW_BYTES || lane.onHost) return;
+    if (!(await readable(space, [address, offset])).includes(false)) lane.mapped = true;
+  };
+  await Promise.all(unmapped.map(excuse));
 }
 
 /** cuda-gdb does not give a block's shared size, but refuses to read past it. Undefined if it can read none. */

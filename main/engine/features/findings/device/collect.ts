@@ -16,7 +16,7 @@ import { findCulprits } from './culprits';
 import { placeAtFault } from './diagnose';
 import { dumpMemory } from './dump-memory';
 import type { FaultEvidence, LaneEvidence } from './evidence';
-import { meaningOf, meaningOfFault, TRAP } from './exceptions';
+import { blamesAddress, meaningOf, meaningOfFault, TRAP } from './exceptions';
 import { exceptionOf, findFaultedWarps, insideTrap, laneOf, visitAll, type Warp } from './warps';
 
 const BULK = { priority: 'bulk' } as const;
@@ -29,6 +29,12 @@ const SAMPLED_WARPS = 4;
 /** Without `$errorpc`, the warp stands just past the instruction that stopped it. */
 const faultingPc = ({ errorPc, frames }: Warp) =>
   errorPc ?? hex(BigInt.asUintN(64, BigInt(frames[0]?.address ?? 0) - INSTRUCTION_BYTES));
+
+/** The active lanes; of those, the ones that hold the exception, if any does. */
+function faultedLanes(lanes: Warp['lanes']): Warp['lanes'] {
+  const active = lanes.filter((lane) => lane.active);
+  return active.some(({ exception }) => exception) ? active.filter(({ exception }) => exception) : active;
+}
 
 /** A dump that was saved at a breakpoint says SIGTRAP too. */
 export async function hasTrapped(stop: Stop, warp: Warp): Promise<boolean> {
@@ -68,7 +74,7 @@ export async function collectFaults(stop: Stop, first: Warp, assertions: () => P
       rest: frames[0] && placeOfFrame(frames[0]),
       warps: members.map(({ focus: { block }, lanes }) => ({
         block,
-        lanes: lanes.filter(({ active }) => active).map(({ lane, thread }) => ({ lane, thread })),
+        lanes: faultedLanes(lanes).map(({ lane, thread }) => ({ lane, thread })),
       })),
       unreadWarps: faults.length === 0 ? unread : 0,
       missing: [],
@@ -94,7 +100,8 @@ async function examine(
   evidence: FaultEvidence,
   assertions: () => Promise<FailedAssertion[]>,
 ) {
-  const { kind, precise } = meaningOfFault(evidence);
+  const meaning = meaningOfFault(evidence);
+  const { kind, precise } = meaning;
   if (kind === 'assert') return addAssertion(evidence, await assertions());
   // A trap may be predicated, unless it is the whole of __trap().
   if (precise && (kind !== 'trap' || insideTrap(warps[0]))) return;
@@ -113,7 +120,7 @@ async function examine(
   for (const [position, warp] of examined.entries()) {
     const { access, evidence: read } = await readOperands(stop, warp, faultingPc(warp));
     if (read.lanes.length > 0) evidence.warps[position] = read;
-    if (access) await probeMemory(stop, warp, access, read.lanes, kind === 'shared-overrun');
+    if (access && blamesAddress(meaning)) await probeMemory(stop, warp, access, read.lanes, kind === 'shared-overrun');
     const overflowed = access?.space === 'local' ? await lanesOutOfStack(stop, warp) : [];
     if (overflowed.length > 0) {
       Object.assign(evidence, {

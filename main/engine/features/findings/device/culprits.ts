@@ -1,5 +1,6 @@
 import type { Dim3 } from '../../../../../protocol/coordinates';
 import type { Finding } from '../../../../../protocol/findings';
+import { WINDOW_BYTES } from '../../memory/spaces';
 import type { AccessEvidence, FaultEvidence, LaneEvidence, WarpEvidence } from './evidence';
 import { meaningOfFault } from './exceptions';
 import { farOutliers, type Sample, strideOutliers } from './outliers';
@@ -9,19 +10,26 @@ export type Culprit = LaneEvidence & { block: Dim3 };
 export interface Verdict {
   certainty: NonNullable<Finding['certainty']>;
   /** What singles the culprits out. */
-  basis: 'hardware' | 'address' | 'later-address' | 'pattern' | 'local' | 'alone' | 'none';
+  basis: 'hardware' | 'address' | 'later-address' | 'guarded-address' | 'pattern' | 'local' | 'alone' | 'none';
   culprits: Culprit[];
 }
 
-/** Shared and local addresses are offsets into a window of this size. */
-export const WINDOW_BYTES = 1n << 24n;
 /** More than any GPU gives a block. */
 export const MAX_SHARED_BYTES = 2 ** 19;
 /** Nothing is ever mapped below the first or above the second. */
 export const NULL_BYTES = 1n << 16n;
 const ADDRESS_LIMIT = 1n << 57n;
 
-const BEST_FIRST: Verdict['basis'][] = ['hardware', 'address', 'alone', 'later-address', 'pattern', 'local', 'none'];
+const BEST_FIRST: Verdict['basis'][] = [
+  'hardware',
+  'address',
+  'alone',
+  'later-address',
+  'guarded-address',
+  'pattern',
+  'local',
+  'none',
+];
 
 /** Names the guilty threads, on the best evidence that any of the warps gives. */
 export function findCulprits(evidence: FaultEvidence): Verdict {
@@ -39,10 +47,18 @@ function judgeWarp({ block, lanes, exact, incomplete }: WarpEvidence, evidence: 
     basis,
     culprits: guilty.map((lane) => ({ ...lane, block })),
   });
-  if (precise) return verdict('certain', 'hardware', lanes);
+  const executed = lanes.filter(({ mayHaveSkipped }) => !mayHaveSkipped || lanes.length === 1);
+  if (precise)
+    return executed.length > 0 ? verdict('certain', 'hardware', executed) : verdict('unknown', 'none', lanes);
   const { access } = evidence;
   const bad = lanes.filter((lane) => access && isBad(lane, access, kind === 'misaligned-address'));
-  if (bad.length > 0) return exact ? verdict('certain', 'address', bad) : verdict('suspected', 'later-address', bad);
+  if (bad.length > 0 && !exact) return verdict('suspected', 'later-address', bad);
+  const proven = bad.filter((lane) => executed.includes(lane));
+  if (proven.length > 0) return verdict('certain', 'address', proven);
+  // Some lane faulted, so one that alone has a bad address was not turned off.
+  if (bad.length === 1 && !incomplete && lanes.every(({ address }) => address !== undefined))
+    return verdict('certain', 'address', bad);
+  if (bad.length > 0) return verdict('suspected', 'guarded-address', bad);
   if (lanes.length === 1)
     return exact && !incomplete ? verdict('certain', 'alone', lanes) : verdict('suspected', 'none', lanes);
   const among = (numbers: number[]) => lanes.filter(({ lane }) => numbers.includes(lane));

@@ -3,12 +3,12 @@ import type { Finding, Place } from '../../../../../protocol/findings';
 import { foldName } from '../../../../../protocol/names';
 import { isUserSource } from '../../../../../protocol/paths';
 import { formatCount, plural } from '../../../../../protocol/thread-ranges';
-import { hex } from '../../memory/spaces';
+import { hex, WINDOW_BYTES } from '../../memory/spaces';
 import { placeInAllocation } from '../allocation';
 import { at, blocksOf, capitalised, listed, sentences, threadName } from '../wording';
-import { type Culprit, findCulprits, NULL_BYTES, outlyingLocals, type Verdict, WINDOW_BYTES } from './culprits';
+import { type Culprit, findCulprits, NULL_BYTES, outlyingLocals, type Verdict } from './culprits';
 import type { AccessEvidence, FaultEvidence } from './evidence';
-import { CHECK_BOUNDS, type ExceptionMeaning, meaningOfFault, TRAP } from './exceptions';
+import { blamesAddress, CHECK_BOUNDS, type ExceptionMeaning, meaningOfFault, TRAP } from './exceptions';
 
 const MAX_LISTED_THREADS = 1024;
 const VERBS = { read: 'read', write: 'wrote', atomic: 'made an atomic access' };
@@ -26,7 +26,7 @@ export function diagnoseFault(evidence: FaultEvidence): Finding {
   const place = placeAtFault(chain);
   const where = place ? at(place.location) : kernel ? ` in ${foldName(kernel)}` : '';
   const outlier = first && verdict.certainty !== 'unknown' ? outlierOf(first, evidence) : undefined;
-  const local = meaning.kind === 'shared-overrun' && access?.space === 'local';
+  const local = meaning.kind === 'shared-overrun' && blamesAddress(meaning) && access?.space === 'local';
   const count = verdict.culprits.length;
   return {
     kind: local ? 'illegal-address' : meaning.kind,
@@ -89,7 +89,7 @@ function subject({ certainty, culprits }: Verdict, { warps, unreadWarps }: Fault
 function deed(evidence: FaultEvidence, meaning: ExceptionMeaning, address?: bigint, culprit?: Culprit): string {
   const { access, assertion } = evidence;
   if (assertion) return `failed the assertion \`${assertion}\``;
-  if (!access) return meaning.deed;
+  if (!access || !blamesAddress(meaning)) return meaning.deed;
   const verb = VERBS[access.access];
   if (meaning.kind === 'misaligned-address')
     return `${verb} through an address that is not a multiple of ${access.bytes}`;
@@ -141,6 +141,8 @@ function whoAndWhy({ access, warps }: FaultEvidence, { basis, culprits }: Verdic
     basis === 'alone' && 'No other thread of the warp executed the instruction.',
     basis === 'later-address' &&
       'The address registers hold a bad address, but the warp has run on through a loop or a branch since the fault.',
+    basis === 'guarded-address' &&
+      'The address is bad, but the predicate that says which threads executed the instruction could not be read.',
     basis === 'pattern' && 'What is known of its address breaks the pattern of the other threads in its warp.',
     basis === 'none' &&
       first &&

@@ -6,6 +6,8 @@ import type { KnownAllocation } from '../board';
 export interface LaneEvidence {
   lane: number;
   thread: Dim3;
+  /** It may not have executed the instruction: it stands elsewhere now, or its predicate is lost. */
+  mayHaveSkipped?: true;
   /** Each is set only if it rests on no overwritten register. */
   address?: bigint;
   lowHalf?: bigint;
@@ -22,7 +24,7 @@ export interface LaneEvidence {
 
 export interface WarpEvidence {
   block: Dim3;
-  /** Those that executed the faulting instruction, as far as is known. */
+  /** All that may have executed the faulting instruction. */
   lanes: LaneEvidence[];
   /** Registers of the address that were written after the fault. */
   overwritten?: string[];

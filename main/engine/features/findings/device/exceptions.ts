@@ -1,5 +1,4 @@
 import type { FindingKind } from '../../../../../protocol/findings';
-
 import type { FaultEvidence } from './evidence';
 
 export interface ExceptionMeaning {
@@ -18,6 +17,8 @@ export const CHECK_BOUNDS =
   'Check the index against the size of the buffer, and that the pointer is device memory that has not been freed.';
 const BAD_JUMP = 'Check function pointers and virtual calls: an object or a pointer made on the host is no use here.';
 const BAD_CODE = 'Check inline PTX and function pointers, and that the code was built for this GPU.';
+const PAST_CLUSTER = "reached outside the shared memory of its cluster's blocks";
+const ABSENT_BLOCK = 'used the shared memory of a block that is not running';
 const MORE_STACK = 'Bound the recursion, shrink local arrays, or raise cudaLimitStackSize with cudaDeviceSetLimit.';
 
 /** Versions spell and number the exceptions differently, so each is known by its words. The first match counts. */
@@ -40,16 +41,11 @@ const MEANINGS: [RegExp, FindingKind, string, string, true?][] = [
     'used a misaligned address',
     'An access of N bytes needs an address that is a multiple of N. Check pointer casts and byte offsets.',
   ],
-  [
-    /Cluster.*range/i,
-    'shared-overrun',
-    "reached outside the shared memory of its cluster's blocks",
-    'Check the offset and the block rank given to map_shared_rank.',
-  ],
+  [/Cluster.*range/i, 'shared-overrun', PAST_CLUSTER, 'Check the offset and the block rank given to map_shared_rank.'],
   [
     /Block Not Present/i,
     'shared-overrun',
-    'used the shared memory of a block that is not running',
+    ABSENT_BLOCK,
     'Call cluster.sync() before the first use of distributed shared memory, and before any block exits.',
   ],
   [/Out.of.range Register|Misaligned Register/i, 'other', 'used a register that it does not have', BAD_CODE],
@@ -94,6 +90,12 @@ export function meaningOf(exception: string, message = ''): ExceptionMeaning {
     advice: 'Run the program under compute-sanitizer, or with a newer cuda-gdb, which may know this exception.',
   };
 }
+
+/** Whether the lane's own address is what is wrong. That of another block of the cluster cannot be judged from here. */
+export const blamesAddress = ({ kind, deed }: ExceptionMeaning) =>
+  ['illegal-address', 'misaligned-address', 'shared-overrun'].includes(kind) &&
+  deed !== PAST_CLUSTER &&
+  deed !== ABSENT_BLOCK;
 
 export const meaningOfFault = ({ reallyIs, exceptions, message }: FaultEvidence) =>
   meaningOf(reallyIs ?? exceptions[0] ?? '', message);

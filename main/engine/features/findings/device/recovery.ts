@@ -1,4 +1,6 @@
+import { fallsThrough, isConditional, type Jump, jumpsOf } from '../../disassembly/flow';
 import type { Instruction } from '../../disassembly/instructions';
+import { registersRead } from '../../disassembly/sass';
 import { resultsOf } from './arithmetic';
 
 /**
@@ -38,7 +40,7 @@ export function planRecovery(code: Instruction[], fault: number, rest: number, w
   if (rest < 0 || (rest < fault && !loop)) return undefined;
   const path =
     rest >= fault
-      ? code.slice(fault, Math.max(rest, fault + 1))
+      ? [...code.slice(fault, Math.max(rest, fault + 1)), ...mayRunBetween(code, jumps, fault, rest)]
       : [...code.slice(fault, loop?.from), ...code.slice(loop?.to, rest)];
   if (path.some(({ sass }) => !sass || /^(CALL|RET|BRX|JM)/.test(sass.opcode))) return undefined;
   const clobbered = new Set(path.flatMap(({ sass }) => sass?.writes ?? []));
@@ -62,29 +64,34 @@ export function planRecovery(code: Instruction[], fault: number, rest: number, w
   return {
     overwritten,
     joins,
-    forks: path.some(({ sass }) => sass?.effect === 'control' && sass.predicate),
+    forks: path.some(({ sass }) => sass?.effect === 'control' && sass.opcode !== 'BPT' && isConditional(sass)),
     strayed: merges || rest < fault || (stores && loops.length > 0 && rest > fault + 1),
     sources: [...sources],
     value: (register, known) => evaluate(termOf(register, terms), known),
   };
 }
 
-/** `to` is undefined where the target cannot be read. */
-function jumpsOf(code: Instruction[]): { from: number; to?: number }[] {
-  const start = BigInt(code[0]?.address ?? 0);
-  const size = BigInt(code[1]?.address ?? 16) - start;
-  return code.flatMap(({ sass }, from) => {
-    if (!sass || !/^(BRA|BRX|JM)/.test(sass.opcode)) return [];
-    const digits = sass.opcode === 'BRA' ? /0x[\da-f]+$/.exec(sass.operands.at(-1) ?? '')?.[0] : undefined;
-    if (!digits) return [{ from }];
-    // Some versions give a target as an offset into the function.
-    const target = BigInt(digits);
-    return [{ from, to: Number((target < start ? target : target - start) / size) }];
-  });
+/**
+ * The instructions that the warp may have run between the two, wherever they stand: in a later part of a loop that it
+ * rests in, or in a block that the compiler has moved out of line.
+ */
+function mayRunBetween(code: Instruction[], jumps: Jump[], fault: number, rest: number): Instruction[] {
+  const targets = new Map(jumps.map(({ from, to }) => [from, to]));
+  const loaded = code[fault]?.sass?.writes ?? [];
+  const cameFrom = new Map<number, number[]>([[fault + 1, []]]);
+  for (const at of cameFrom.keys()) {
+    const sass = code[at]?.sass;
+    if (!sass || registersRead(sass).some((register) => loaded.includes(register))) continue;
+    for (const next of [targets.get(at), fallsThrough(sass) ? at + 1 : undefined])
+      if (next !== undefined && next > fault) cameFrom.set(next, [...(cameFrom.get(next) ?? []), at]);
+  }
+  const between = new Set(cameFrom.get(rest));
+  for (const at of between) for (const earlier of cameFrom.get(at) ?? []) between.add(earlier);
+  return [...between].flatMap((at) => code[at] ?? []);
 }
 
 /** The first of the instructions that every lane must have executed on its way to `fault`. */
-function blockStart(code: Instruction[], jumps: ReturnType<typeof jumpsOf>, fault: number): number {
+function blockStart(code: Instruction[], jumps: Jump[], fault: number): number {
   if (jumps.some(({ to }) => to === undefined)) return fault;
   const entered = new Set(jumps.filter(({ from, to }) => to !== from + 1).map(({ to }) => to));
   let start = fault;

@@ -1,16 +1,17 @@
 import { consoleCommand } from '../../../../../gdbmi/commands';
 import { text, tuples } from '../../../../../gdbmi/records';
 import type { LineGroup } from '../../../../../protocol/census';
-import { threadKey } from '../../../../../protocol/coordinates';
 import { toProblem, WarplensError } from '../../../../../protocol/errors';
 import type { Finding } from '../../../../../protocol/findings';
 import { sessionState } from '../../../../../protocol/session';
-import { ignoreRefusal } from '../../../focus';
+import { ignoreRefusal, type Send } from '../../../focus';
 import { firstUserFrame, listFrames } from '../../../frames';
 import type { Session } from '../../../session';
-import type { Stop } from '../../../stop';
+import type { Stop, Transaction } from '../../../stop';
+import { cachedCode, positionOf } from '../../disassembly/instructions';
 import { takeCensus } from '../../threads/census';
-import { diagnoseHang, type Readings, type Sample } from './diagnose';
+import { diagnoseHang, type Look, type Sample } from './diagnose';
+import { onlyPolls, wideBarrierAt } from './waits';
 
 /** Long enough for any loop to go round many times. */
 const RUN_MS = 300;
@@ -60,27 +61,40 @@ const withoutThread =
     return fallback;
   };
 
+/** A second sample reads the threads that the first did, wherever they stand by then. */
 async function takeSample(stop: Stop, earlier?: LineGroup[]): Promise<Sample> {
   const census = await takeCensus(stop);
-  const readings: Readings = new Map();
-  const compared = stop.session.state.abilities.live ? (earlier ?? census.groups).slice(0, MAX_COMPARED_THREADS) : [];
-  for (const group of compared) await readThread(stop, group, readings).catch(withoutThread(undefined));
-  return { census, readings };
+  const looks: Sample['looks'] = [];
+  for (const group of (earlier ?? census.groups).slice(0, MAX_COMPARED_THREADS))
+    looks.push(await lookAt(stop, group).catch(withoutThread({ values: new Map() })));
+  return { census, looks };
 }
 
-/** A waiter's registers stand still. A spinning thread's do not, but its variables do. */
-async function readThread(stop: Stop, { example: thread, waiting }: LineGroup, readings: Readings): Promise<void> {
-  const frame = firstUserFrame(await listFrames(stop, thread));
-  await stop.read({ thread, frame: waiting ? 0 : (frame?.level ?? 0) }, async ({ send }) => {
-    if (waiting) {
-      const { output } = await send(consoleCommand(`printf "${'%u '.repeat(REGISTERS.length)}\\n", ${REGISTERS}`));
-      readings.set(threadKey(thread), { label: '', value: output });
-      return;
-    }
-    for (const variable of tuples((await send('-stack-list-variables --simple-values')).fields, 'variables')) {
-      const [label, value] = [text(variable, 'name'), text(variable, 'value')];
-      if (label && value && /^-?\d/.test(value))
-        readings.set(`${threadKey(thread)} ${frame?.function} ${label}`, { label, value });
-    }
-  });
+async function lookAt(stop: Stop, { example: thread, waiting }: LineGroup): Promise<Look> {
+  const frames = await listFrames(stop, thread);
+  const frame = firstUserFrame(frames);
+  const read = ({ send }: Transaction) => (waiting ? readRegisters(send) : readVariables(send, frame?.function));
+  const scope = { thread, frame: waiting ? 0 : (frame?.level ?? 0) };
+  const values = stop.session.state.abilities.live ? await stop.read(scope, read) : new Map();
+  if (waiting) return { values };
+  const pc = frames[0]?.address ?? '0x0';
+  const code = cachedCode(stop.session, thread, pc)?.instructions ?? [];
+  const position = positionOf(code, pc);
+  return { values, polls: onlyPolls(code, position), barrier: wideBarrierAt(code, position, frames) };
+}
+
+/** A waiter's registers stand still. */
+async function readRegisters(send: Send): Promise<Look['values']> {
+  const { output } = await send(consoleCommand(`printf "${'%u '.repeat(REGISTERS.length)}\\n", ${REGISTERS}`));
+  return new Map([['registers', { value: output }]]);
+}
+
+/** A spinning thread's registers do not stand still, but its variables do. */
+async function readVariables(send: Send, owner: string | undefined): Promise<Look['values']> {
+  const values: Look['values'] = new Map();
+  for (const variable of tuples((await send('-stack-list-variables --simple-values')).fields, 'variables')) {
+    const [name, value] = [text(variable, 'name'), text(variable, 'value')];
+    if (name && value && /^-?\d/.test(value)) values.set(`${owner} ${name}`, { name, value });
+  }
+  return values;
 }

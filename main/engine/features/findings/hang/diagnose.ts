@@ -13,13 +13,21 @@ import { formatCount, formatRange, plural } from '../../../../../protocol/thread
 import { placeOfFrame } from '../device/chain';
 import { hostPlaces, libraryCall, ownFrame } from '../host/diagnose';
 import { at, blocksOf, listed, sentences } from '../wording';
+import type { WideBarrier } from './waits';
 
-/** What a few threads held, by a name that is the same in the next sample. */
-export type Readings = Map<string, { label: string; value: string }>;
+/** What one thread held and did. */
+export interface Look {
+  /** By a key that is the same in the next sample. Registers have no name. */
+  values: Map<string, { name?: string; value: string }>;
+  /** Its loop does nothing but watch memory. */
+  polls?: boolean;
+  barrier?: WideBarrier;
+}
 
 export interface Sample {
   census: Census;
-  readings: Readings;
+  /** One for each of the largest groups of the first sample, in their order. */
+  looks: Look[];
 }
 
 export interface HangEvidence {
@@ -44,34 +52,64 @@ function progressBetween(before: Sample, after: Sample): string | undefined {
   if (kernels(before) !== kernels(after)) return 'kernels have begun or ended';
   if (blocks(before) !== blocks(after)) return 'blocks have begun or ended';
   if (before.census.total !== after.census.total) return 'threads have exited';
-  for (const [key, { label, value }] of after.readings) {
-    const earlier = before.readings.get(key)?.value;
-    if (earlier !== undefined && earlier !== value)
-      return label ? `\`${label}\` went from ${earlier} to ${value}` : 'waiting threads have passed their barrier';
-  }
-  return undefined;
+  const changed = before.looks.flatMap((look, at) => compared(look, after.looks[at])).find(({ was, is }) => was !== is);
+  if (!changed) return undefined;
+  return changed.name
+    ? `\`${changed.name}\` went from ${changed.was} to ${changed.is}`
+    : 'waiting threads have passed their barrier';
 }
 
-/** Who waits for whom: in each block that has waiters, they wait for all of its other threads. */
-function tallyWaits(census: Census) {
+const compared = (before: Look, after: Look | undefined) =>
+  [...before.values].flatMap(([key, { name, value: was }]) => {
+    const is = after?.values.get(key)?.value;
+    return is === undefined ? [] : { name, was, is };
+  });
+
+/** Waiters stand still for slow threads as for stuck ones, so each line of running threads needs its own proof. */
+function standsStill({ census, looks }: Sample, second: Sample): boolean {
+  return census.groups.every(({ waiting }, at) => {
+    const [look, later] = [looks[at], second.looks[at]];
+    return waiting || (look && (compared(look, later).length > 0 || (look.polls && later?.polls)));
+  });
+}
+
+/** The barrier of each group of either sample that waits at one. */
+function barrierNamer({ census, looks }: Sample) {
+  const place = ({ file, line, function: name }: LineGroup) => `${file} ${line} ${name}`;
+  const running = census.groups.flatMap((group, at) => (group.waiting ? [] : { group, look: looks[at] }));
+  const wide = new Map(running.map(({ group, look }) => [place(group), look?.barrier]));
+  return (group: LineGroup) => group.waiting ?? wide.get(place(group));
+}
+
+type BarrierOf = ReturnType<typeof barrierNamer>;
+
+/** Who waits for whom. Those at `__syncthreads` wait for their own block alone, so other blocks are then left out. */
+function tallyWaits(census: Census, barrierOf: BarrierOf) {
   const waiters = new Map<LineGroup, number>();
   const awaited = new Map<LineGroup, number>();
   const blocks: ResidentBlock[] = [];
   const cells: number[] = [];
-  const anyWaits = census.groups.some(({ waiting }) => waiting);
+  const kinds = [...new Set(census.groups.flatMap((group) => barrierOf(group) ?? []))];
+  const withinBlocks = kinds.join() === 'barrier';
   for (const block of census.blocks) {
     const groups = groupsInCells(census, block.firstCell, volume(block.kernel.block));
-    if (anyWaits && ![...groups.keys()].some(({ waiting }) => waiting)) continue;
+    if (withinBlocks && ![...groups.keys()].some(({ waiting }) => waiting)) continue;
     blocks.push(block);
     for (const [group, offsets] of groups) {
-      const counts = group.waiting ? waiters : awaited;
+      const counts = barrierOf(group) ? waiters : awaited;
       counts.set(group, (counts.get(group) ?? 0) + offsets.length);
-      if (!group.waiting && cells.length < MAX_THREADS)
+      if (counts === awaited && cells.length < MAX_THREADS)
         cells.push(...offsets.map((offset) => block.firstCell + offset));
     }
   }
   const largestFirst = (counts: typeof waiters) => [...counts].sort((a, b) => b[1] - a[1]);
-  return { waiters: largestFirst(waiters), awaited: largestFirst(awaited), blocks, cells: cells.slice(0, MAX_THREADS) };
+  return {
+    waiters: largestFirst(waiters),
+    awaited: largestFirst(awaited),
+    blocks,
+    cells: cells.slice(0, MAX_THREADS),
+    kinds,
+  };
 }
 
 const total = (counts: [LineGroup, number][]) => counts.reduce((sum, [, count]) => sum + count, 0);
@@ -84,12 +122,14 @@ function placesOf(counts: [LineGroup, number][]): string {
 export function diagnoseHang(evidence: HangEvidence): Finding {
   const { samples, runMs, afterSeconds } = evidence;
   const [first, second] = samples;
-  const { census, readings } = second ?? first;
+  const { census } = second ?? first;
   const progress = second && progressBetween(first, second);
   const overdue = afterSeconds !== undefined && `The program was still running after ${afterSeconds} s.`;
   if (census.total === 0) return onHost(evidence, progress, overdue);
 
-  const { waiters, awaited, blocks, cells } = tallyWaits(census);
+  const barrierOf = barrierNamer(first);
+  const { waiters, awaited, blocks, cells, kinds } = tallyWaits(census, barrierOf);
+  const wide = kinds.find((kind) => kind !== 'barrier');
   const [lead] = awaited[0] ?? waiters[0] ?? [];
   const kernel = blocks.find((block) => block.kernel.id === lead?.example.kernel)?.kernel;
   const name = foldName(kernel?.name ?? 'The kernel');
@@ -98,9 +138,8 @@ export function diagnoseHang(evidence: HangEvidence): Finding {
   const picture =
     waiters.length === 0
       ? `${inBlocks}, it has ${runners}`
-      : `${inBlocks}, ${formatCount(total(waiters))} threads wait at the barrier ${placesOf(waiters)}${awaited.length > 0 ? ` for ${runners}` : ''}`;
-  // Optimised code has no variables to compare, so a loop that gets on looks like one that does not.
-  const proven = second !== undefined && (waiters.length > 0 || readings.size > 0);
+      : `${inBlocks}, ${formatCount(total(waiters))} threads wait at ${kinds.length > 1 ? 'barriers' : `the ${kinds[0]}`} ${placesOf(waiters)}${awaited.length > 0 ? `${wide ? ', beside' : ' for'} ${runners}` : ''}`;
+  const proven = second !== undefined && standsStill(first, second);
   const state = progress
     ? 'is slow rather than stuck'
     : proven
@@ -115,22 +154,28 @@ export function diagnoseHang(evidence: HangEvidence): Finding {
     kind: 'hang',
     ...(progress && !overdue && { note: true }),
     summary: progress ? `${name} ${state}: ${progress} within ${runMs} ms.` : `${name} ${state}: ${picture}.`,
-    advice: adviceFor(progress, waiters.length, awaited.length, absent),
+    advice: (!progress && wide && WIDE_ADVICE[wide]) || adviceFor(progress, waiters.length, awaited.length, absent),
     evidence: sentences(
       overdue,
       second && !progress && `After ${runMs} ms more, the same blocks were on the GPU and no thread had exited.`,
       second &&
         !progress &&
-        readings.size > 0 &&
+        first.looks.some((look, at) => compared(look, second.looks[at]).length > 0) &&
         'Nothing had changed in the threads that were compared, one for each line.',
-      ...census.groups.slice(0, MAX_GROUPS).map(describeGroup),
+      !progress &&
+        first.looks.some(({ polls }) => polls) &&
+        'Running threads are in a loop that does nothing but watch memory.',
+      ...census.groups.slice(0, MAX_GROUPS).map((group) => describeGroup(group, barrierOf(group))),
       kernel &&
         absent > 0 &&
         `${formatCount(absent)} of the ${plural(volume(kernel.grid), 'block')} of grid ${formatDim3(kernel.grid)} had finished or not begun.`,
     ),
     missing: sentences(
       !second && 'One sample cannot tell a stuck kernel from a slow one.',
-      second && !proven && !progress && 'Without -G there are no variables to show whether a loop is getting on.',
+      second &&
+        !proven &&
+        !progress &&
+        'Some running threads may be getting on: they had no variables to compare. A build with -G has them.',
       census.caveat,
     ),
     kernel: kernel?.name,
@@ -138,27 +183,36 @@ export function diagnoseHang(evidence: HangEvidence): Finding {
     location: lead && locationOf(lead),
     places: [...awaited, ...waiters]
       .slice(0, MAX_GROUPS)
-      .map(([group, count]) => placeOfGroup(group, count, kernel?.id)),
+      .map(([group, count]) =>
+        placeOfGroup(group, `${formatCount(count)} ${barrierOf(group) ? 'waiting' : 'running'}`, kernel?.id),
+      ),
     ...(!progress &&
       threads.length > 0 && {
         threads: threads.map(({ block, thread }): ThreadPosition => ({ block, thread })),
         ...(total(awaited) > threads.length && { threadCount: total(awaited) }),
-        certainty: proven ? 'certain' : 'suspected',
+        // A cluster barrier or an mbarrier may be waiting for another block, or for a copy.
+        certainty: proven && !wide ? 'certain' : 'suspected',
       }),
   };
 }
 
-const describeGroup = (group: LineGroup) =>
-  `${plural(group.count, 'thread')}${group.waiting ? ' waiting at the barrier' : ''}${whereIs(group)}: ${group.ranges
+const describeGroup = (group: LineGroup, barrier: string | undefined) =>
+  `${plural(group.count, 'thread')}${barrier ? ` waiting at the ${barrier}` : ''}${whereIs(group)}: ${group.ranges
     .slice(0, 3)
     .map((range) => formatRange(range, false))
     .join('; ')}${group.ranges.length > 3 ? '; and more' : ''}.`;
 
-const placeOfGroup = (group: LineGroup, count: number, kernel: number | undefined): Place => ({
-  label: `${formatCount(count)} ${group.waiting ? 'waiting' : 'running'}`,
+const placeOfGroup = (group: LineGroup, label: string, kernel: number | undefined): Place => ({
+  label,
   location: locationOf(group),
   ...(group.example.kernel === kernel && { thread: { block: group.example.block, thread: group.example.thread } }),
 });
+
+const WIDE_ADVICE: Record<WideBarrier, string> = {
+  'cluster barrier': 'Every thread of every block of the cluster must arrive: look for those that have not.',
+  mbarrier:
+    "Check the mbarrier's count against its arrivals, the bytes that it expects, and the phase that is awaited.",
+};
 
 function adviceFor(progress: string | undefined, waiters: number, awaited: number, absent: number): string {
   if (progress) return 'Give it more time. If it never ends, check the condition that should end the loop.';

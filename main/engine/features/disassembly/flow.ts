@@ -1,0 +1,28 @@
+import type { Instruction } from './instructions';
+import type { Sass } from './sass';
+
+/** Between positions in one function. `to` is undefined where the target cannot be read. */
+export interface Jump {
+  from: number;
+  to?: number;
+}
+
+export function jumpsOf(code: Instruction[]): Jump[] {
+  const start = BigInt(code[0]?.address ?? 0);
+  const size = BigInt(code[1]?.address ?? 16) - start;
+  return code.flatMap(({ sass }, from) => {
+    if (!sass || !/^(BRA|BRX|JM)/.test(sass.opcode)) return [];
+    const digits = sass.opcode === 'BRA' ? /0x[\da-f]+$/.exec(sass.operands.at(-1) ?? '')?.[0] : undefined;
+    if (!digits) return [{ from }];
+    // Some versions give a target as an offset into the function.
+    const target = BigInt(digits);
+    return [{ from, to: Number((target < start ? target : target - start) / size) }];
+  });
+}
+
+/** A branch or an exit may have its condition as an operand. */
+export const isConditional = ({ predicate, opcode, operands }: Sass) =>
+  predicate !== undefined || operands.length > (opcode === 'BRA' ? 1 : 0);
+
+/** Whether the next instruction can follow this one. */
+export const fallsThrough = (sass: Sass) => !/^(BRA|EXIT)$/.test(sass.opcode) || isConditional(sass);
