@@ -24,6 +24,8 @@ export interface Entry {
   strayHits: number;
 }
 
+export const PLAIN: BreakpointOptions = { enabled: true };
+
 /** Leaves out the host code that a breakpoint in device code is moved to until its module is loaded. */
 export function ownLocations({ report, code, place, scouting }: Entry, started: boolean): ReportedLocation[] {
   if (!report || scouting) return [];

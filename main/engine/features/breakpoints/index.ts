@@ -90,7 +90,7 @@ function followDebugger(session: Session, table: BreakpointTable): void {
     if (record.kind !== 'notify') return;
     const fields = tuple(record.fields, 'bkpt');
     if (record.class === 'breakpoint-created' && fields) engine.background(table.adopt(fields));
-    if (record.class === 'breakpoint-modified') table.modified(table.decode(fields));
+    if (record.class === 'breakpoint-modified') table.modified(fields);
     if (record.class === 'breakpoint-deleted') table.deleted(text(record.fields, 'id'));
   });
 
