@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
@@ -77,6 +77,28 @@ test('a clean run ends with 0, and a run that checked nothing with 2', async () 
   }
   const { code, stderr } = await report(fakeSanitizer(), dumpPath('hang'));
   expect([code, stderr]).toEqual([2, expect.stringContaining('cannot check a dump')]);
+});
+
+test('notes alone do not hide that the tool could not check the program', async () => {
+  const query = '<record><what><api>cudaStreamQuery</api><result>600</result></what></record>';
+  const program = script(`echo '${query}' > "$(ls "$TMPDIR"/warplens-*/sanitizer.xml)"`);
+  const run = (log) => report({ ...fakeSanitizer({ log }), TMPDIR: temporaryFolder() }, '--', program);
+  expect(await run('ERROR SUMMARY: 1 error')).toMatchObject({ code: 0, json: { notes: [{ kind: 'api-error' }] } });
+  expect((await run('Internal Sanitizer Error: out of memory')).code).toBe(2);
+});
+
+test('a process that the program leaves behind is not heard after the run', async () => {
+  const [go, done] = ['go', 'done'].map((name) => join(temporaryFolder(), name));
+  const program = script(`(until [ -e ${go} ]; do sleep 0.1; done; echo late; sleep 0.2; touch ${done}) &`);
+  const heard = [];
+  const call = newEngine({ env: fakeSanitizer() }).call(
+    sanitize,
+    { target: { kind: 'launch', program }, tool: 'memcheck' },
+    { onProgress: (output) => heard.push(output) },
+  );
+  await call.finally(() => writeFileSync(go, ''));
+  await expect.poll(() => existsSync(done), { timeout: 30_000 }).toBe(true);
+  expect(heard.at(-1)).toMatch(/^--tool memcheck.*\n$/);
 });
 
 test('a program that does not end is killed, by the time limit or with the engine', async () => {

@@ -57,7 +57,7 @@ export async function runSanitizer(
   const crashed = /process didn't terminate successfully/.test(said);
 
   if (timedOut) findings.push(timeoutFinding(tool, timeoutSeconds));
-  else if (findings.length === 0) assertChecked(tool, said, output, unreadable);
+  else if (findings.every(({ note }) => note)) assertChecked(tool, said, output, unreadable, records.length);
   if (crashed && !findings.some(({ threads }) => threads)) findings.push(crashFinding(tool));
   const arranged = arrangeFindings([findings]);
   const [first] = arranged;
@@ -88,24 +88,26 @@ async function follow(host: Host, command: Command, { signal, timeoutSeconds, on
   const child = host.spawn(command);
   child.stdin.end();
   let output = '';
-  for (const stream of [child.stdout, child.stderr]) {
-    stream.setEncoding('utf8').on('data', (text) => {
-      output = (output + text).slice(-MAX_OUTPUT_CHARS);
-      onOutput(output);
-    });
-  }
+  const streams = [child.stdout, child.stderr];
+  const hear = (text: string) => {
+    output = (output + text).slice(-MAX_OUTPUT_CHARS);
+    onOutput(output);
+  };
+  for (const stream of streams) stream.setEncoding('utf8').on('data', hear);
   const timeout = timeoutSeconds
     ? AbortSignal.timeout(Math.min(Math.ceil(timeoutSeconds * 1000), 2 ** 31 - 1))
     : undefined;
   const kill = () => child.kill();
   for (const reason of [signal, timeout]) reason?.addEventListener('abort', kill);
   const exit = await child.exited;
+  // A process that the program has left behind may print on, and the run would seem to be under way again.
+  for (const stream of streams) stream.off('data', hear);
   signal.throwIfAborted();
   return { exit, output, timedOut: timeout?.aborted ?? false };
 }
 
-/** No records must mean a clean program, never a tool that could not look. */
-function assertChecked(tool: SanitizerTool, said: string, output: string, unreadable: number): void {
+/** No alarm must mean a clean program, never a tool that could not look. */
+function assertChecked(tool: SanitizerTool, said: string, output: string, unreadable: number, read: number): void {
   const detail = (said.trim() || output.trim()).slice(-MAX_COMPLAINT_CHARS);
   if (/before first instrumented API call/.test(said))
     throw new WarplensError(
@@ -115,7 +117,7 @@ function assertChecked(tool: SanitizerTool, said: string, output: string, unread
       `${detail}\n${output.slice(-MAX_COMPLAINT_CHARS)}`.trim(),
     );
   const clean =
-    /SUMMARY: 0 (errors|hazards)/.test(said) &&
+    (read > 0 || /SUMMARY: 0 (errors|hazards)/.test(said)) &&
     !/^(Error: (?!process didn't terminate)|Internal Sanitizer Error)/m.test(said);
   if (!clean || unreadable > 0)
     throw new WarplensError(
