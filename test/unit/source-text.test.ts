@@ -60,6 +60,18 @@ fast = cuda.jit(plain)`;
   expect(codeKindAt('k.py', ['x'], 2).kind).toBe('past-the-end');
 });
 
+test('a line belongs to a kernel only inside its own braces', () => {
+  const lines = [
+    '__global__ void __launch_bounds__(max(A, B)) first(int *p) { p[0] = 1; }',
+    'CUTLASS_DEVICE void helper() { return; }',
+    '// __global__ void retired(int *p)',
+    'template <> __global__ void second<4>(int *p) { auto f = [] __device__() { return 1; };',
+    '  p[0] = f(); }',
+  ];
+  const kernels = [1, 2, 5].map((line) => codeKindAt('k.cu', lines, line).kernel);
+  expect(kernels).toEqual(['first', undefined, 'second']);
+});
+
 test.each(['(a == 1', 'a[1)', 'a ==', 'a && && b', '== 1', 'a == "x', 'a = 1', 'i++'])(
   '%s is no condition',
   (condition) => {

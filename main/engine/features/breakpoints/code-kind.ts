@@ -3,8 +3,8 @@
  * line that has host code, and lets one on a host Python line wait for ever. The source's text can tell.
  */
 export type CodeKind =
-  /** With the lines of the function's braces. */
-  | { kind: 'device'; openLine: number; lastLine: number }
+  /** With the lines of the function's braces, and its name if it is a kernel. */
+  | { kind: 'device'; openLine: number; lastLine: number; kernel?: string }
   | { kind: 'host-python' }
   | { kind: 'past-the-end' }
   | { kind: 'other' };
@@ -24,10 +24,12 @@ const isDeviceOnly = (header: string) =>
   !/__host__|HOST/.test(header) &&
   header.includes('(');
 
+const KERNEL_NAME = /__global__(?:[^(]|__\w+__\s*\((?:[^()]|\([^()]*\))*\))*?\b(?!__\w+__)(\w+)\s*(?:<[^()]*>\s*)?\(/;
+
 function deviceFunctionAt(source: string, wanted: number): CodeKind | undefined {
   const code = blankOut(source, NOT_CODE);
   let [line, depth, headerStart, headerLine] = [1, 0, 0, 1];
-  let open: { depth: number; firstLine: number; openLine: number } | undefined;
+  let open: { depth: number; firstLine: number; openLine: number; header: string } | undefined;
   for (const { 0: mark, index } of code.matchAll(/[\n{};]/g)) {
     if (mark === '\n') {
       line++;
@@ -37,11 +39,11 @@ function deviceFunctionAt(source: string, wanted: number): CodeKind | undefined 
       const header = code.slice(headerStart, index);
       // A device lambda begins in the middle of a host statement, whose lines are not its own.
       const firstLine = /\]\s*__device__/.test(header) ? line + 1 : headerLine + leadingBreaks(header);
-      if (!open && isDeviceOnly(header)) open = { depth, firstLine, openLine: line };
+      if (!open && isDeviceOnly(header)) open = { depth, firstLine, openLine: line, header };
       depth++;
     } else if (mark === '}' && --depth === open?.depth) {
       if (open.firstLine <= wanted && wanted <= line)
-        return { kind: 'device', openLine: open.openLine, lastLine: line };
+        return { kind: 'device', openLine: open.openLine, lastLine: line, kernel: KERNEL_NAME.exec(open.header)?.[1] };
       open = undefined;
     }
     if (!open && line > wanted) return undefined;

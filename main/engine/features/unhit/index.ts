@@ -8,7 +8,6 @@ import type { Entry } from '../breakpoints/entry';
 import { tableOf } from '../breakpoints/table';
 import { setupOf } from '../doctor/debugging-off';
 import { findingsBoard } from '../findings/board';
-import { sourceLines } from '../sources/lookup';
 import { namesakes } from '../sources/names';
 import { type BuildEvidence, bareName, type Cause, causeAfterRun, obstacleBeforeRun } from './diagnose';
 import { launchesOf } from './launches';
@@ -108,11 +107,8 @@ async function explainAtExit(session: Session): Promise<Finding[]> {
   const stoppedElsewhere = unhit.length < entries.length;
   return Promise.all(
     unhit.slice(0, MAX_EXPLAINED).map(async (entry) => {
-      const [build, kernel, sourceChanged] = await Promise.all([
-        buildEvidence(session, entry),
-        kernelOf(session, entry),
-        hasChanged(session, entry),
-      ]);
+      const kernel = kernelOf(entry);
+      const [build, sourceChanged] = await Promise.all([buildEvidence(session, entry), hasChanged(session, entry)]);
       const { state, reason } = build.breakpoint;
       const refusal = state === 'cannot-bind' && reason !== entry.diagnosis ? reason : undefined;
       const cause = causeAfterRun({ ...build, refusal, kernel, sourceChanged, launches });
@@ -122,16 +118,11 @@ async function explainAtExit(session: Session): Promise<Finding[]> {
   );
 }
 
-const KERNEL_HEADER = /__global__(?:[^;{(]|__\w+__\s*\([^)]*\))*?\b(?!__\w+__)(\w+)\s*\(/g;
-
-/** The name of the kernel that the breakpoint is in, by the source's text. */
-async function kernelOf(session: Session, entry: Entry): Promise<string | undefined> {
+/** The name of the kernel whose own line or entry the breakpoint is on. */
+function kernelOf(entry: Entry): string | undefined {
   const { place, code } = entry;
   if (place.kind === 'function') return standIn(entry) && bareName(place.name);
-  if (place.kind !== 'line' || code?.kind !== 'device') return undefined;
-  const above = (await sourceLines(session, place.file))?.slice(0, place.line).join('\n') ?? '';
-  const header = [...above.matchAll(KERNEL_HEADER)].at(-1);
-  return header && !/__device__[^;{]*\{/.test(above.slice(header.index)) ? header[1] : undefined;
+  return code?.kind === 'device' ? code.kernel : undefined;
 }
 
 async function hasChanged(session: Session, { place }: Entry): Promise<boolean> {
