@@ -127,6 +127,8 @@ test('a Python launch shows its script, where a host line cannot bind and a kern
   const file = casePath('triton_add.py');
   const engine = await launch(python, {}, { args: ['-u', file] });
   expect(await engine.call(entrySource)).toEqual({ file, line: 1 });
+  const elsewhere = await launch('triton_add.py', { cwd: join(file, '..') }, { python, cwd: temporaryFolder() });
+  expect(await elsewhere.call(entrySource)).toEqual({ file, line: 1 });
   expect((await breakAt(engine, file, 13)).state).toBe('waiting');
   expect(await breakAt(engine, file, 16)).toMatchObject({
     state: 'cannot-bind',

@@ -107,7 +107,8 @@ async function buildTime(session: Session, file: string, found: FoundSource): Pr
   return (info ?? found.info).modifiedMs;
 }
 
-async function scriptOf({ target, host }: Session): Promise<SourceLocation | undefined> {
+async function scriptOf({ driver, host, target: given }: Session): Promise<SourceLocation | undefined> {
+  const target = driver.remembered ?? given;
   if (target.kind !== 'launch') return undefined;
   const words = /^(python|pytest)/.test(baseName(target.program)) ? target.args : [target.program];
   // pytest names one test as FILE::TEST.
