@@ -10,7 +10,7 @@ import { breakOn } from '../../protocol/breakpoints';
 import { WarplensError } from '../../protocol/errors';
 import { listConfigurations, startConfiguration } from '../../protocol/launching';
 import { warplens } from '../support/cli';
-import { temporaryFolder } from '../support/files';
+import { folderWith, temporaryFolder } from '../support/files';
 import { LAUNCH_JSON, project } from '../support/project';
 import { relay } from '../support/sshd';
 import { newEngine } from '../support/vitest';
@@ -65,6 +65,11 @@ test('commands run only once the folder is trusted, which is remembered', async 
   await engine.call(startConfiguration, { name: 'CUDA C++: Launch' });
   expect(engine.latest(breakOn)).toEqual({ kernelLaunch: true, apiError: true });
   expect((await engine.go()).stop.reason).toBe('entry');
+});
+
+test('a script needs trust too, since its folder may bring the interpreter', async () => {
+  const folder = folderWith({ '.vscode/launch.json': one({ name: 'Train', program: './train.py' }), 'train.py': '' });
+  await expect(engineIn(folder).call(startConfiguration, { name: 'Train' })).rejects.toThrow(/not trusted yet/);
 });
 
 test('on the command line, --config is the consent', async () => {

@@ -7,7 +7,7 @@ import {
   startConfiguration,
 } from '../../../../protocol/launching';
 import { startSession } from '../../../../protocol/session';
-import { machineName, type Target, targetTitle } from '../../../../protocol/target';
+import { type LaunchTarget, machineName, type Target, targetTitle } from '../../../../protocol/target';
 import { joinWords } from '../../../../protocol/words';
 import type { Feature } from '../../engine';
 import { convertNamed, findWorkspace, requireWorkspace, type Workspace } from '../../targets/launch-json/workspace';
@@ -69,6 +69,13 @@ function describe(workspace: Workspace, name: string): Configuration {
   }
 }
 
+/** An interpreter that is a wrapper is run, to ask it for the real one. The folder may bring its own, in .venv. */
+function interpreterOf({ python, program, module }: LaunchTarget): string | undefined {
+  if (python) return python;
+  if (module || program.endsWith('.py')) return "the active environment's, this folder's, or the first on PATH";
+  return /(^|\/)python[^/]*$/.test(program) ? program : undefined;
+}
+
 /** All that a configuration would have run without the user pressing Run. */
 function whatItRuns(target: Target): string[] {
   const launch = target.kind === 'launch' ? target : undefined;
@@ -77,8 +84,7 @@ function whatItRuns(target: Target): string[] {
     ['Connect through', target.connection && machineName(target.connection)],
     ['Connect to', target.kind === 'server' ? target.address : undefined],
     ['Build with', launch?.build?.command],
-    // An interpreter that is a wrapper is asked for the real one.
-    ['Python', launch && (launch.python ?? (/(^|\/)python[^/]*(?<!\.py)$/.test(launch.program) ? launch.program : ''))],
+    ['Python', launch && interpreterOf(launch)],
     ['Debugger', target.debugger],
     ['Debugger arguments', debuggerArgs && joinWords(debuggerArgs)],
     // gdb loads the thread library that it finds there into itself.
