@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { answerPrompt, openPrompt } from '../../protocol/machines';
@@ -98,6 +98,15 @@ test('a prefix that waits in a queue says so, and Stop gives it up', async () =>
   await engine.until(sessionState, (state) => state?.activity?.endsWith(': job 7 queued'));
   await Promise.all([engine.call(endSession, undefined), expect(opening).rejects.toMatchObject({ code: 'cancelled' })]);
   await expect.poll(() => isAlive(Number(readFileSync(file, 'utf8')))).toBe(false);
+});
+
+test('a cuda-gdb that is killed leaves no folder on the other machine', async () => {
+  const TMPDIR = temporaryFolder();
+  await newEngine({ env: { ...process.env, TMPDIR } }).open(dump(prefix(relay(0))));
+  const folders = () => readdirSync(join(TMPDIR, 'cuda-dbg'));
+  expect(folders()).toEqual([expect.stringMatching(/^\d+$/)]);
+  process.kill(Number(folders()[0]), 'SIGKILL');
+  await expect.poll(folders).toEqual([]);
 });
 
 test.for([

@@ -39,7 +39,7 @@ export interface Command {
 }
 
 export interface HostProcess {
-  /** Where the host can tell. */
+  /** On another machine, it is known only once the process has ended. */
   readonly pid?: number;
   readonly stdout: NodeJS.ReadableStream;
   readonly stderr: NodeJS.ReadableStream;

@@ -112,7 +112,9 @@ wl_supervise() {
   wait $!
   wl_status=$?
   rm -f $wl_base.pid
-  wl_say $1.exit wl_print $wl_status ''
+  wl_own=
+  read -r wl_own <$wl_base.own
+  wl_say $1.exit wl_print $wl_status "$wl_own"
   echo >&4
   wait
   rm -f $wl_base.*

@@ -21,6 +21,7 @@ export function spawnRemote(link: Link, command: Command): HostProcess {
   const input = new Input((line) => link.send('wl_input', id, line));
   let started = false;
   let killed = false;
+  let pid: number | undefined;
   const kill = () => {
     killed = true;
     if (started) link.send('wl_kill', id);
@@ -45,7 +46,7 @@ export function spawnRemote(link: Link, command: Command): HostProcess {
         if (kind === 'fed') input.received();
         if (kind === 'started') started = true;
         if (kind === 'started' && killed) kill();
-        if (kind === 'exit') exit = decodeStatus(status);
+        if (kind === 'exit') [exit, pid] = [decodeStatus(status), Number(payload.toString()) || undefined];
         if (!exit) return;
         clearTimeout(drain);
         if (stdout.writableEnded && stderr.writableEnded) finish(exit);
@@ -55,8 +56,20 @@ export function spawnRemote(link: Link, command: Command): HostProcess {
     );
   });
   link.send('wl_start', id, startScript(command));
-  return { stdout, stderr, stdin: input.stream, exited, kill };
+  return {
+    stdout,
+    stderr,
+    stdin: input.stream,
+    exited,
+    kill,
+    get pid() {
+      return pid;
+    },
+  };
 }
+
+/** The far side knows only the id of `timeout`, so the command notes its own. */
+const NOTE_PID = `/bin/sh -c 'echo $$ >"$1"; shift; exec "$@"' sh "$wl_base.own"`;
 
 /** `timeout 0` sets no limit. It gives the command a process group, and the signals that `&` took from it. */
 function startScript({ program, args = [], cwd, env = {} }: Command): string {
@@ -65,7 +78,7 @@ function startScript({ program, args = [], cwd, env = {} }: Command): string {
     ...Object.entries(env).map(([name, value]) =>
       value === null ? `unset ${shellWord(name)}` : `export ${shellWord(`${name}=${value}`)}`,
     ),
-    `exec "$wl_timeout" 0 ${[program, ...args].map(shellWord).join(' ')}`,
+    `exec "$wl_timeout" 0 ${NOTE_PID} ${[program, ...args].map(shellWord).join(' ')}`,
   ].join('\n');
   return script.includes('\0') ? 'echo "An argument holds a NUL character." >&2; exit 127' : script;
 }
