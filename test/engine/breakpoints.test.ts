@@ -14,6 +14,7 @@ import {
 } from '../../protocol/breakpoints';
 import { readConsole, runConsoleCommand } from '../../protocol/console';
 import { backgroundProblem } from '../../protocol/messages';
+import { debugToLine } from '../../protocol/sanitizer';
 import { pause, restartSession, resume, runToLine, sessionState } from '../../protocol/session';
 import { listSources, readSource } from '../../protocol/sources';
 import { evaluateExpression } from '../../protocol/variables';
@@ -98,6 +99,15 @@ test('a log point prints and goes on, and steps across it end where they would w
   await engine.call(runToLine, at('square'));
   await engine.halted();
   expect(await shownValue(engine, 'n')).toBe('30');
+  expect((await engine.go()).status).toBe('exited');
+});
+
+test("the sanitizer's rerun reaches its line past other stops, once, and lists no breakpoint", async () => {
+  const engine = await newEngine().open({ kind: 'launch', program, stopAtEntry: true });
+  await engine.call(debugToLine, { location: { file, line: lineOf(file, 'square') } });
+  expect((await engine.halted()).stop.reason).toBe('entry');
+  expect((await engine.go()).selection.frame.line).toBe(lineOf(file, 'square'));
+  expect(engine.latest(breakpoints)).toEqual([]);
   expect((await engine.go()).status).toBe('exited');
 });
 

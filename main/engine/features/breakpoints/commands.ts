@@ -10,7 +10,7 @@ import { nameForDebugger } from '../sources/lookup';
 export type InstructionPlace = Extract<Place, { kind: 'instruction' }>;
 
 /** Explicit, since a name with a space, a colon or a quote cannot be part of a linespec. */
-export const lineArguments = async (session: Session, { file, line }: SourceLocation) =>
+const lineArguments = async (session: Session, { file, line }: SourceLocation) =>
   `--source ${quote(await nameForDebugger(session, file))} --line ${line}`;
 
 /** An instruction's are those of its function. */

@@ -23,7 +23,7 @@ export function filterHits(session: Session, table: BreakpointTable): void {
   const mayHide = (entry: Entry) => entry.options.logMessage || entry.scouting || hasStandIn(entry, table.started);
 
   session.control.beforeStep.push((send, action, from) => {
-    if (table.entries.some((entry) => entry.options.enabled && mayHide(entry)))
+    if ([table.errand, ...table.entries].some((entry) => entry?.options.enabled && mayHide(entry)))
       step = new InterruptibleStep(send, action, from);
   });
   session.on('stopped', () => {

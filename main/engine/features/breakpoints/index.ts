@@ -35,8 +35,10 @@ export const breakpointsFeature: Feature = (engine) => {
     session.hooks.loaded.push(() => table.insertAll());
     followDebugger(session, table);
     filterHits(session, table);
-    // Whatever stops the program first ends the errand.
-    const endErrand = () => engine.background(table.endErrand());
+    const endErrand = () => {
+      const { errand } = table;
+      if (!errand?.untilHit || table.toBreakpoint(errand).hits > 0) engine.background(table.endErrand());
+    };
     session.on('stopped', endErrand).on('exited', endErrand);
   });
 

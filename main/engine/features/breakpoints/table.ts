@@ -5,6 +5,7 @@ import {
   breakpoints,
   MAX_BREAKPOINTS,
   type Place,
+  type ThreadFilter,
 } from '../../../../protocol/breakpoints';
 import { WarplensError } from '../../../../protocol/errors';
 import { attached } from '../../attached';
@@ -15,13 +16,19 @@ import { type Entry, PLAIN, toBreakpoint } from './entry';
 import { KeptBreakpoints } from './kept';
 import { followEdits } from './source-text';
 
+interface ErrandOptions {
+  only?: ThreadFilter;
+  /** It outlasts other stops, which otherwise end it. */
+  untilHit?: boolean;
+}
+
 /** A session's breakpoints: what the user wants, kept in step with cuda-gdb and with the settings file. */
 export class BreakpointTable {
   entries: Entry[] = [];
   /** By number: all that have asked for the coming stop, which itself names only one. */
   readonly justHit = new Set<string>();
   /** The breakpoint of Run to Cursor, which is neither listed nor kept. */
-  private errand: Entry | undefined;
+  errand: (Entry & { untilHit: boolean }) | undefined;
   private nextId = 1;
   private lastChange: Promise<unknown> = Promise.resolve();
   private publishing = false;
@@ -105,8 +112,9 @@ export class BreakpointTable {
   }
 
   /** Not one of gdb's temporary breakpoints, which a hit in a stand-in would use up. */
-  async startErrand(place: Place): Promise<void> {
-    this.errand = this.newEntry(place, PLAIN);
+  async startErrand(place: Place, { only, untilHit = false }: ErrandOptions = {}): Promise<void> {
+    await this.endErrand();
+    this.errand = { ...this.newEntry(place, { ...PLAIN, only }), untilHit };
     await this.binder.insert(this.errand);
   }
 

@@ -1,5 +1,3 @@
-import { quote } from '../../../../gdbmi/quote';
-import { text, tuple } from '../../../../gdbmi/records';
 import { toProblem, WarplensError } from '../../../../protocol/errors';
 import type { Finding } from '../../../../protocol/findings';
 import {
@@ -15,8 +13,7 @@ import type { LaunchTarget, Target } from '../../../../protocol/target';
 import { attached } from '../../attached';
 import type { Feature } from '../../engine';
 import type { Session } from '../../session';
-import { lineArguments } from '../breakpoints/commands';
-import { fullCondition } from '../breakpoints/options';
+import { tableOf } from '../breakpoints/table';
 import { findingsBoard } from '../findings/board';
 import { runSanitizer } from './run';
 
@@ -56,11 +53,10 @@ export const sanitizerFeature: Feature = (engine) => {
     const session = await engine.startSession(requireLaunch(previous.target), false);
     for (const [tool, findings] of stateOf(previous).found) post(session, tool, findings);
     if (lastRun?.status !== 'running') engine.publish(sanitizerRun, lastRun);
-    // Temporary, and none of the user's, so that one which they keep on that line stays as it is.
-    const { fields } = await session.send(`-break-insert -t -f ${await lineArguments(session, location)}`);
-    const condition = fullCondition({ enabled: true, only: only && { unit: 'thread', ...only } });
-    if (condition)
-      await session.send(`-break-condition --force ${text(tuple(fields, 'bkpt'), 'number')} ${quote(condition)}`);
+    await tableOf(session).startErrand(
+      { kind: 'line', ...location },
+      { only: only && { unit: 'thread', ...only }, untilHit: true },
+    );
     await session.run();
   });
 };
