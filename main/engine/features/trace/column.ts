@@ -7,17 +7,19 @@ interface Part {
   offsets: Uint8Array | Uint16Array | Uint32Array | Float64Array;
 }
 
-function pack(values: number[]): Part {
-  let [base, most] = [Infinity, -Infinity];
-  for (const value of values) {
-    base = Math.min(base, value);
-    most = Math.max(most, value);
+/** Uses `values` up. */
+function pack(values: Float64Array): Part {
+  let base = Infinity;
+  let most = -Infinity;
+  for (let at = 0; at < PART_LENGTH; at++) {
+    const value = values[at] ?? 0;
+    if (value < base) base = value;
+    if (value > most) most = value;
   }
   const Type = [Uint8Array, Uint16Array, Uint32Array].find((type) => most - base < 256 ** type.BYTES_PER_ELEMENT);
-  if (!Type) return { base: 0, offsets: Float64Array.from(values) };
-  const offsets = new Type(PART_LENGTH);
-  for (let at = 0; at < PART_LENGTH; at++) offsets[at] = (values[at] ?? 0) - base;
-  return { base, offsets };
+  if (!Type) return { base: 0, offsets: values.slice() };
+  for (let at = 0; at < PART_LENGTH; at++) values[at] = (values[at] ?? 0) - base;
+  return { base, offsets: new Type(values) };
 }
 
 /** A growing list of whole numbers. Neighbours in a trace are alike, so most take a byte or two. */
@@ -25,12 +27,11 @@ export class Column {
   length = 0;
   private readonly parts: Part[] = [];
   /** The numbers after the last part. */
-  private readonly latest: number[] = [];
+  private latest = new Float64Array(64);
 
   push(value: number): void {
-    const at = this.length++ % PART_LENGTH;
-    if (at === 0 && this.length > 1) this.parts.push(pack(this.latest));
-    this.latest[at] = value;
+    if (this.length - this.parts.length * PART_LENGTH === this.latest.length) this.makeRoom();
+    this.latest[this.length++ & (PART_LENGTH - 1)] = value;
   }
 
   /** 0 outside the list. */
@@ -57,6 +58,15 @@ export class Column {
     part.offsets = Float64Array.from(part.offsets, (offset) => part.base + offset);
     part.base = 0;
     part.offsets[at] = value;
+  }
+
+  private makeRoom(): void {
+    const full = this.latest;
+    if (full.length === PART_LENGTH) this.parts.push(pack(full));
+    else {
+      this.latest = new Float64Array(8 * full.length);
+      this.latest.set(full);
+    }
   }
 }
 

@@ -3,7 +3,7 @@ import type { Host } from '../../hosts/host';
 import { decodeHeader, HEADER_BYTES, type Header, MAX_RECORD_BYTES } from './format';
 import type { Trace } from './trace';
 
-/** Indexed in about a frame. */
+/** Each takes a round trip to a remote host, and a frame or two to index and pack. */
 const SLICE_BYTES = 2 ** 21;
 
 export type Read = (offset: number, length: number) => Promise<Uint8Array>;

@@ -1,5 +1,5 @@
 import { perRevision } from './per-revision';
-import { streamName, type Trace } from './trace';
+import { streamHandle, streamName, type Trace } from './trace';
 import { firstFault } from './verdicts';
 
 const MAX_SUSPECTS = 1000;
@@ -27,7 +27,8 @@ class Waits {
   take(call: number): void {
     const { trace } = this;
     const { name, role, perThread } = trace.functionOf(call);
-    const stream = () => this.stream(call, streamName(Number(trace.word(call, 'stream') ?? 0), perThread));
+    const stream = () =>
+      this.stream(call, streamName(streamHandle(Number(trace.word(call, 'stream') ?? 0), perThread)));
     const waited = (queue: Queue, ns = trace.start.at(call)) => {
       queue.waitedNs = Math.max(queue.waitedNs, ns);
     };

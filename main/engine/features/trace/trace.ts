@@ -59,11 +59,10 @@ export interface Activity {
 export const PENDING = -1;
 const UNNAMED: DriverFunction = { name: '?', role: 'quiet', parameters: [], perThread: false };
 
-/** The handles 0 and 1 both name the legacy default stream, but in a per-thread variant 0 is, like 2, the thread's own. */
-export function streamName(handle: number, perThread: boolean): string {
-  if (handle === 2 || (handle === 0 && perThread)) return 'per-thread';
-  return handle < 2 ? 'default' : hex(handle);
-}
+const STREAM_NAMES: Record<number, string> = { 1: 'default', 2: 'per-thread' };
+/** The handle 0 stands for the legacy default stream, but in a per-thread variant for the thread's own. */
+export const streamHandle = (given: number, perThread: boolean) => given || (perThread ? 2 : 1);
+export const streamName = (handle: number) => STREAM_NAMES[handle] ?? hex(handle);
 
 let nextId = 1;
 
@@ -101,7 +100,7 @@ export class Trace {
   readonly callOfCorrelation = new Map<number, number>();
   readonly tracerWarnings = new Set<string>();
   private readonly texts = new Map<number, string>();
-  private readonly streamIds = new Map<string, number>();
+  private readonly streamIds = new Map<number, number>();
   private readonly latestOfThread = new Map<number, number>();
   private readonly callAt = new Column();
   private readonly returnAt = new Column();
@@ -278,12 +277,12 @@ export class Trace {
     this.endNs = Math.max(this.endNs, endNs);
   }
 
-  private streamId(handle: number, { perThread }: DriverFunction): number {
-    const name = streamName(handle, perThread);
-    let id = this.streamIds.get(name);
+  private streamId(given: number, { perThread }: DriverFunction): number {
+    const handle = streamHandle(given, perThread);
+    let id = this.streamIds.get(handle);
     if (id === undefined) {
-      id = this.streams.push(name) - 1;
-      this.streamIds.set(name, id);
+      id = this.streams.push(streamName(handle)) - 1;
+      this.streamIds.set(handle, id);
     }
     return id;
   }
