@@ -1,6 +1,7 @@
 import { evaluateCommand } from '../../../../../gdbmi/commands';
-import { integer, type MiTuple, text, tuples } from '../../../../../gdbmi/records';
-import { address, decodeFrame, tableRows, triple } from '../../../../../gdbmi/replies';
+import { type MiTuple, tuples } from '../../../../../gdbmi/records';
+import { address, decodeFrame } from '../../../../../gdbmi/replies';
+import { decodeLanes } from '../../../../../gdbmi/tables';
 import type { Dim3, GpuFocus, LaneRef } from '../../../../../protocol/coordinates';
 import { toProblem } from '../../../../../protocol/errors';
 import type { Frame } from '../../../../../protocol/session';
@@ -46,13 +47,8 @@ export async function visitAll(stop: Stop, lanes: LaneRef[], commands: string[])
 export const laneOf = ({ device, sm, warp }: GpuFocus, lane: number) =>
   ({ kind: 'lane', device, sm, warp, lane }) as const;
 
-function decodeLane(row: MiTuple): Lane[] {
-  const [lane, thread, pc] = [integer(row, 'lane'), triple(row, 'threadIdx'), address(row, 'physical_pc')];
-  const exception = text(row, 'exception');
-  if (lane === undefined || !thread || !pc) return [];
-  const active = text(row, 'state') === 'active';
-  return [{ lane, thread, pc, active, ...(exception && exception !== 'None' && { exception }) }];
-}
+const lanesIn = (fields: MiTuple = {}): Lane[] =>
+  decodeLanes(fields).map(({ state, address: pc, ...lane }) => ({ ...lane, pc, active: state === 'active' }));
 
 /** Functions that are not loaded keep their small offsets, so cuda-gdb would give a wild jump one of their lines. */
 export const isLoaded = (pc: string) => BigInt(pc) >= 1n << 24n;
@@ -61,7 +57,7 @@ async function readWarps(stop: Stop, threads: LaneRef[]): Promise<Warp[]> {
   const commands = [evaluateCommand('$errorpc'), `-stack-list-frames 0 ${MAX_FRAMES - 1}`, '-cuda-info-lanes'];
   return (await visitAll(stop, threads, commands)).map(({ focus, replies: [errorPc, stack, lanes] }) => ({
     focus,
-    lanes: tableRows(lanes?.fields ?? {}).flatMap(decodeLane),
+    lanes: lanesIn(lanes?.fields),
     errorPc: address(errorPc?.fields, 'value'),
     frames: tuples(stack?.fields, 'stack')
       .map(decodeFrame)
