@@ -12,7 +12,8 @@ export interface Intent<Request> {
 
 const useRequests = create<Record<symbol, { request: unknown } | undefined>>(() => ({}));
 
-function intent<Request = void>(panel?: string): Intent<Request> {
+/** One that only a single folder raises and takes is declared in that folder. Those below cross between folders. */
+export function intent<Request = void>(panel?: string): Intent<Request> {
   const key = Symbol(panel);
   const raise = (request: Request) => {
     if (panel) showPanel({ id: panel });
@@ -39,19 +40,11 @@ export interface MemoryRequest {
 }
 
 export const showPanel: Intent<{ id: string; takeKeyboard?: boolean }> = intent();
-export const showPalette = intent();
-export type OpenDialog = 'launch' | 'attach' | 'configuration' | 'dump' | 'server' | 'child';
-export const showOpenDialog = intent<OpenDialog>();
-export const editFocus = intent();
-export const resetLayout = intent();
 export const showSource = intent<{ file: string; line?: number }>('source');
 /** Opens the form for the breakpoint at a place, whether or not it exists yet. Without a place, the form asks for one. */
 export const editBreakpoint = intent<{ place?: Breakpoint['place']; field?: 'condition' | 'logMessage' }>();
 export const showWatch = intent<{ expression: string }>('watch');
 export const showMemory = intent<MemoryRequest>('memory');
 export const showTensor = intent<MemoryRequest & { dtype?: string; shape?: string; element?: number }>('tensor');
-export const findThreads = intent('map');
-export type TensorAction = 'nan' | 'inf' | 'changed' | 'mismatch' | 'compare' | 'export';
-export const actOnTensor = intent<TensorAction>('tensor');
 export const showAcrossThreads = intent<{ expression: string }>('across');
 export const showDisassembly = intent<{ address?: string }>('disassembly');

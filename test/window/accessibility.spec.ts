@@ -19,18 +19,22 @@ async function choose(window, title) {
   await window.idle();
 }
 
-const [width, height] = [1280, 720];
-
-for (const theme of ['Dark', 'Light']) {
-  test(`every panel is reached by keyboard, fits ${width}×${height} and passes axe: ${theme}`, async ({ open }) => {
+for (const [theme, width, height, scale] of [
+  ['Dark', 1280, 720, 1],
+  ['Light', 1280, 720, 1],
+  ['Dark', 1920, 1080, 2],
+]) {
+  const screen = `${width}×${height}${scale > 1 ? ` at a scale of ${scale}` : ''}`;
+  test(`every panel is reached by keyboard, fits ${screen} and passes axe: ${theme}`, async ({ open }) => {
     test.setTimeout(600_000);
-    const window = await open();
+    const window = await open([], { env: { GDK_SCALE: String(scale) } });
     const { page } = window;
     await window.app.evaluate(
       ({ BrowserWindow }, size) => BrowserWindow.getAllWindows()[0].setSize(...size),
       [width, height],
     );
     await choose(window, `${theme} Theme`);
+    expect(await page.evaluate(() => [Math.round(innerWidth / 10) * 10, devicePixelRatio])).toEqual([width, scale]);
     expect.soft(await violations(window), 'the start page').toEqual([]);
     await choose(window, 'Launch…');
     expect.soft(await violations(window), 'the launch dialog').toEqual([]);
@@ -52,7 +56,7 @@ for (const theme of ['Dark', 'Light']) {
         .toBeLessThanOrEqual(1);
       expect.soft(await violations(window), label).toEqual([]);
       if (process.env.WARPLENS_SCREENSHOTS)
-        await page.screenshot({ path: `${process.env.WARPLENS_SCREENSHOTS}/${id}-${theme}.png` });
+        await page.screenshot({ path: `${process.env.WARPLENS_SCREENSHOTS}/${id}-${theme}-${width}.png` });
     }
   });
 }

@@ -16,6 +16,7 @@ type Context = CanvasRenderingContext2D;
 /** More marks than this would cover the picture. Their cells keep their own colours all the same. */
 const MAX_MARKS = 1500;
 const TEXT_CHAR_PX = 6.1;
+const STRIPE_PX = 8;
 
 /** A grid as an image with a pixel to a cell, and the cells that need a mark. Made once, and drawn at every pan. */
 export function rasterise(grid: Grid, shader: Shader) {
@@ -66,13 +67,16 @@ export function paintBackground(context: Context, { width, height }: Size): void
 
 /** Stripes stand for memory that cannot be read. */
 export function hatching(context: Context): CanvasPattern | string {
-  const tile = new OffscreenCanvas(8, 8).getContext('2d');
+  const side = Math.round(STRIPE_PX * devicePixelRatio);
+  const tile = new OffscreenCanvas(side, side).getContext('2d');
   if (!tile) return token('--muted');
-  tile.strokeStyle = token('--muted');
-  tile.moveTo(0, 8);
-  tile.lineTo(8, 0);
+  Object.assign(tile, { strokeStyle: token('--muted'), lineWidth: devicePixelRatio });
+  tile.moveTo(0, side);
+  tile.lineTo(side, 0);
   tile.stroke();
-  return context.createPattern(tile.canvas, 'repeat') ?? token('--muted');
+  const pattern = context.createPattern(tile.canvas, 'repeat');
+  pattern?.setTransform(new DOMMatrix().scale(1 / devicePixelRatio));
+  return pattern ?? token('--muted');
 }
 
 export function paintRaster(context: Context, raster: Raster, view: Viewport, size: Size): void {

@@ -1,6 +1,6 @@
 import { type KeyboardEvent, type MouseEvent, type PointerEvent, type RefObject, useRef, useState } from 'react';
 import { type GridWindow, MAX_GRID_CELLS } from '../../../protocol/memory';
-import { type Size, useSize } from '../../widgets/canvas';
+import { type Size, usePixelRatio, useSize } from '../../widgets/canvas';
 import { useWheel } from '../../widgets/wheel';
 import { clamp, moveByKey, type ViewProps } from './selection';
 
@@ -54,15 +54,20 @@ function project(camera: Camera, { count, wrap, most, stretch }: Plane, { width,
   return { zoom, x, y, scaleX, scaleY };
 }
 
-/** The cells that cover the canvas, none of them smaller than a pixel. */
-function windowOf({ x, y, scaleX, scaleY }: Viewport, { count, wrap }: Plane, { width, height }: Size): GridWindow {
+/** The cells that cover the canvas, none of them smaller than a pixel of the screen. */
+function windowOf(
+  { x, y, scaleX, scaleY }: Viewport,
+  { count, wrap }: Plane,
+  { width, height }: Size,
+  ratio: number,
+): GridWindow {
   const axis = (from: number, pixels: number, scale: number, elements: number, cellPx: number) => {
     const step = Math.max(1, 2 ** Math.ceil(Math.log2(cellPx / scale)));
     const first = Math.floor(Math.max(0, from) / step / WINDOW_CELLS) * WINDOW_CELLS;
     const end = Math.ceil((from + pixels / scale) / step / WINDOW_CELLS) * WINDOW_CELLS;
     return { start: first * step, cells: Math.max(1, Math.min(end, Math.ceil(elements / step)) - first), step };
   };
-  for (let cellPx = 1; ; cellPx *= 2) {
+  for (let cellPx = 1 / ratio; ; cellPx *= 2) {
     const across = axis(x, width, scaleX, wrap, cellPx);
     const down = axis(y, height, scaleY, Math.ceil(count / wrap), cellPx);
     if (across.cells * down.cells > MAX_GRID_CELLS) continue;
@@ -82,6 +87,7 @@ export function useViewport(
   const { selected, onSelect } = selection;
   const { count, wrap } = plane;
   const size = useSize(canvas);
+  const ratio = usePixelRatio();
   const [column, row] = [(selected % wrap) + 0.5, Math.floor(selected / wrap) + 0.5];
   const [camera, setCamera] = useState<Camera>({ zoom: 0, x: column, y: row });
   const [revealed, setRevealed] = useState(selected);
@@ -133,5 +139,5 @@ export function useViewport(
       else moveByKey(event, selection, { count, wrap, pageRows: Math.ceil(size.height / view.scaleY) });
     },
   };
-  return { view, window: size.height > 0 ? windowOf(view, plane, size) : undefined, handlers, zoomBy };
+  return { view, window: size.height > 0 ? windowOf(view, plane, size, ratio) : undefined, handlers, zoomBy };
 }

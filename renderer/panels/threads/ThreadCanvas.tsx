@@ -13,7 +13,7 @@ import { cellOfThread, type Roster, threadOfCell } from '../../../protocol/censu
 import { WARP_SIZE } from '../../../protocol/coordinates';
 import { focusThread, useSteadyFocus } from '../../core/session';
 import { openContextMenu } from '../../widgets/ContextMenu';
-import { type Size, useCanvas, useSize } from '../../widgets/canvas';
+import { type Size, useCanvas, usePixelRatio, useSize } from '../../widgets/canvas';
 import { IconButton } from '../../widgets/Icon';
 import { useWheel } from '../../widgets/wheel';
 import type { Colouring } from './colourings';
@@ -61,6 +61,7 @@ export function ThreadCanvas({
 }: ThreadCanvasProps) {
   const canvas = useRef<HTMLCanvasElement>(null);
   const size = useSize(canvas);
+  const ratio = usePixelRatio();
   const palette = usePalette();
   const scene = useMemo(
     () => layOut(sections, roster.cells, size.width ? size : { width: 400, height: 300 }),
@@ -71,7 +72,7 @@ export function ThreadCanvas({
   // The user's view outlasts a step, but not another layout.
   const shape = `${scene.width} ${scene.height}`;
   const [chosen, choose] = useState<{ shape: string; view?: View }>({ shape });
-  const whole = useMemo(() => wholeView(scene, size), [scene, size]);
+  const whole = useMemo(() => wholeView(scene, size, ratio), [scene, size, ratio]);
   const view = (chosen.shape === shape && chosen.view) || whole;
   const moveView = (move: (from: View) => View | undefined) =>
     choose((old) => ({ shape, view: move((old.shape === shape && old.view) || whole) }));
@@ -120,7 +121,7 @@ export function ThreadCanvas({
   };
   const zoomToTile = (x: number, y: number) => {
     const tile = tileAtPoint(scene, x, y);
-    if (tile) moveView(() => viewOf({ ...tile, y: tile.y - 1, height: tile.height + 1 }, size));
+    if (tile) moveView(() => viewOf({ ...tile, y: tile.y - 1, height: tile.height + 1 }, size, ratio));
   };
   const zoomToFocus = () => {
     const box = boxOfCell(scene, focus ?? -1);

@@ -11,9 +11,9 @@ export interface View {
 const MAX_SCALE = 72;
 
 /** Centres a box. Whole pixels for each cell keep the rows even. */
-export function viewOf(box: Box, canvas: Size): View {
+export function viewOf(box: Box, canvas: Size, ratio: number): View {
   const exact = fitScale(box, canvas);
-  const whole = Math.floor(exact * devicePixelRatio) / devicePixelRatio;
+  const whole = Math.floor(exact * ratio) / ratio;
   const scale = whole > 0.88 * exact ? whole : exact;
   return {
     scale,
@@ -22,8 +22,8 @@ export function viewOf(box: Box, canvas: Size): View {
   };
 }
 
-export const wholeView = (scene: Size, canvas: Size) =>
-  viewOf({ x: 0, y: 0, width: scene.width, height: scene.height }, canvas);
+export const wholeView = (scene: Size, canvas: Size, ratio: number) =>
+  viewOf({ x: 0, y: 0, width: scene.width, height: scene.height }, canvas, ratio);
 
 /** Keeps the scene from being dragged out of sight. */
 export function panned(view: View, dx: number, dy: number, scene: Size, canvas: Size): View {
@@ -39,7 +39,7 @@ export function panned(view: View, dx: number, dy: number, scene: Size, canvas: 
 /** About a point of the canvas. Undefined once the whole scene is on view. */
 export function zoomed(view: View, factor: number, x: number, y: number, scene: Size, canvas: Size): View | undefined {
   const scale = Math.min(MAX_SCALE, view.scale * factor);
-  if (scale <= wholeView(scene, canvas).scale) return undefined;
+  if (scale <= wholeView(scene, canvas, devicePixelRatio).scale) return undefined;
   const ratio = scale / view.scale;
   return panned({ scale, x: x - (x - view.x) * ratio, y: y - (y - view.y) * ratio }, 0, 0, scene, canvas);
 }
