@@ -1,7 +1,7 @@
 import './focus.css';
 import type { ReactNode } from 'react';
 import { z } from 'zod';
-import { type Dim3, formatDim3, formatLocation, WARP_SIZE } from '../../../protocol/coordinates';
+import { type Dim3, formatDim3, WARP_SIZE } from '../../../protocol/coordinates';
 import { listHostThreads, listNeighbours } from '../../../protocol/focus';
 import { usePreference } from '../../core/preferences';
 import { useQuery } from '../../core/query';
@@ -11,6 +11,7 @@ import { Name } from '../../widgets/Name';
 import { Empty, NeedsStop, QueryStatus } from '../../widgets/Status';
 import { useKernels } from './kernels';
 import { focusFirstOf } from './moves';
+import { standingOf, useFinalCensus } from './standing';
 
 const listName = z.enum(['devices', 'kernels', 'warps', 'lanes', 'host']);
 
@@ -35,6 +36,7 @@ export default function FocusPanel() {
     stop && abilities?.hostThreads && shown === 'host' ? { stop: stop.id } : undefined,
   );
   const query = shown === 'host' ? host : neighbours;
+  const census = useFinalCensus(gpu && wantsNeighbours ? stop?.id : undefined);
 
   const cells = (number: number, text: ReactNode, aside: ReactNode) => (
     <>
@@ -43,15 +45,19 @@ export default function FocusPanel() {
       <span className="muted">{aside}</span>
     </>
   );
-  const place = (address: string) => {
-    const location = neighbours.data?.lines[address];
-    return location ? formatLocation(location) : address;
+  const threadCells = (number: number, thread: Dim3, address: string, remark?: string, exception?: string) => {
+    const next = { address, location: neighbours.data?.lines[address] };
+    const { place, doing, why } = standingOf(census, gpu && { ...gpu, thread }, next);
+    const remarks = exception ?? [doing, remark].filter(Boolean).join(', ');
+    return cells(
+      number,
+      <span className="ellipsis grow" title={why ?? remarks}>
+        <span className="mono">{formatDim3(thread)}</span>{' '}
+        <span className={exception || doing === 'faulted' ? 'tone-error' : 'tone-warning'}>{remarks}</span>
+      </span>,
+      <span title={why}>{place}</span>,
+    );
   };
-  const threadCell = (thread: Dim3, remark: string | undefined, tone = 'tone-warning') => (
-    <span className="ellipsis grow">
-      <span className="mono">{formatDim3(thread)}</span> <span className={tone}>{remark}</span>
-    </span>
-  );
 
   const lists: Record<typeof shown, () => Row[]> = {
     devices: () =>
@@ -79,20 +85,14 @@ export default function FocusPanel() {
               ? `${activeLanes} lanes`
               : undefined;
         return {
-          cells: cells(warp, threadCell(thread, remark), place(address)),
+          cells: threadCells(warp, thread, address, remark),
           current: warp === gpu?.warp,
           go: () => gpu && focusThread({ ...gpu, thread }),
         };
       }),
     lanes: () =>
       (neighbours.data?.lanes ?? []).map(({ lane, thread, state, exception, address }) => ({
-        cells: cells(
-          lane,
-          exception
-            ? threadCell(thread, exception, 'tone-error')
-            : threadCell(thread, state === 'active' ? undefined : state),
-          place(address),
-        ),
+        cells: threadCells(lane, thread, address, state === 'active' ? undefined : state, exception),
         current: lane === gpu?.lane,
         go: () => gpu && focusThread({ ...gpu, thread }),
       })),
