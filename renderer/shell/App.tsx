@@ -8,13 +8,14 @@ import { openFile } from '../../protocol/start';
 import { targetTitle } from '../../protocol/target';
 import { pathOfFile, useTopic } from '../core/bridge';
 import { commands, lazily } from '../core/contributions';
-import { showPalette, useIntent } from '../core/intents';
+import { useIntent } from '../core/intents';
 import { act, dismissMessage, showProblem, useMessages } from '../core/messages';
 import { isEnabled, runCommand } from '../core/run-command';
 import { ContextMenu } from '../widgets/ContextMenu';
 import { IconButton } from '../widgets/Icon';
 import { Boundary, Slot } from '../widgets/Slot';
 import { ProblemView } from '../widgets/Status';
+import { showPalette } from './intents';
 import { useKeysAndMenu } from './keys';
 import { StartPage } from './StartPage';
 

@@ -1,17 +1,21 @@
 import 'dockview-react/dist/styles/dockview.css';
 import {
   type DockviewApi,
+  type DockviewGroupPanel,
   DockviewReact,
+  type IDockviewHeaderActionsProps,
   type IDockviewPanelHeaderProps,
   type IDockviewPanelProps,
 } from 'dockview-react';
 import { useEffect, useState, useSyncExternalStore } from 'react';
 import { markBusy } from '../core/busy';
 import { lazily, panels } from '../core/contributions';
-import { resetLayout, showPanel, useIntent } from '../core/intents';
+import { showPanel, useIntent } from '../core/intents';
 import { PanelVisible } from '../core/query';
 import { openContextMenu } from '../widgets/ContextMenu';
+import { IconButton } from '../widgets/Icon';
 import { Boundary } from '../widgets/Slot';
+import { maximizePanel, resetLayout } from './intents';
 import { addPanel, defaultLayout, restoreLayout, saveLayout } from './layout';
 
 const SAVE_DELAY_MS = 300;
@@ -40,17 +44,36 @@ function PanelFrame({ api }: IDockviewPanelProps) {
   );
 }
 
+const toggleMaximized = ({ api }: DockviewGroupPanel) => (api.isMaximized() ? api.exitMaximized() : api.maximize());
+const maximizeLabel = (maximized: boolean) => (maximized ? 'Restore size' : 'Maximise');
+
+function MaximizeButton({ group, containerApi }: IDockviewHeaderActionsProps) {
+  const [maximized, setMaximized] = useState(() => group.api.isMaximized());
+  useEffect(() => {
+    const subscription = containerApi.onDidMaximizedGroupChange(() => setMaximized(group.api.isMaximized()));
+    return () => subscription.dispose();
+  }, [group, containerApi]);
+  return (
+    <IconButton
+      icon={maximized ? 'screen-normal' : 'screen-full'}
+      className={`dock-maximize ${maximized ? 'maximized' : ''}`}
+      tabIndex={-1}
+      label={`${maximizeLabel(maximized)} (Ctrl+Shift+M)`}
+      onClick={() => toggleMaximized(group)}
+    />
+  );
+}
+
 function Tab({ api }: IDockviewPanelHeaderProps) {
-  const toggleMaximized = () => (api.isMaximized() ? api.exitMaximized() : api.maximize());
   const items = () => [
-    { label: api.isMaximized() ? 'Restore size' : 'Maximise', run: toggleMaximized },
+    { label: maximizeLabel(api.isMaximized()), run: () => toggleMaximized(api.group) },
     { label: 'Close', run: () => api.close() },
   ];
   return (
     // biome-ignore lint/a11y/noStaticElementInteractions: dockview's tab around this takes the keyboard
     <div
       className="dock-tab"
-      onDoubleClick={toggleMaximized}
+      onDoubleClick={() => toggleMaximized(api.group)}
       onAuxClick={({ button }) => button === 1 && api.close()}
       onContextMenu={(event) => openContextMenu(event, items())}
     >
@@ -77,6 +100,7 @@ export function Dock() {
         theme={theme}
         components={components}
         defaultTabComponent={Tab}
+        rightHeaderActionsComponent={MaximizeButton}
         onReady={(event) => setApi(event.api)}
       />
       {api && <Arrangement api={api} />}
@@ -105,6 +129,7 @@ function Arrangement({ api }: { api: DockviewApi }) {
     };
   }, [api]);
   useIntent(resetLayout, () => defaultLayout(api));
+  useIntent(maximizePanel, () => api.activeGroup && toggleMaximized(api.activeGroup));
   useIntent(showPanel, ({ id, takeKeyboard }) => {
     const panel = panels.find((candidate) => candidate.id === id);
     if (panel && !api.getPanel(id)) addPanel(api, panel, false);

@@ -12,8 +12,9 @@ import { openDemo, openFile } from '../../protocol/start';
 import { chooseFile } from '../../protocol/window';
 import { call } from '../core/bridge';
 import type { Command, Panel } from '../core/contributions';
-import { resetLayout, showPalette, showPanel } from '../core/intents';
+import { showPanel } from '../core/intents';
 import { writePreference } from '../core/preferences';
+import { maximizePanel, resetLayout, showPalette } from './intents';
 
 type Session = SessionState | undefined;
 
@@ -111,6 +112,14 @@ export const shellCommands: Command[] = [
     keys: 'Ctrl+Shift+P',
     menu: ['View', '1-palette'],
     run: () => showPalette(),
+  },
+  {
+    id: 'layout.maximize',
+    title: 'Maximise or Restore the Panel',
+    keys: 'Ctrl+Shift+M',
+    menu: ['View', '7-layout'],
+    enabled: hasSession,
+    run: () => maximizePanel(),
   },
   {
     id: 'layout.reset',

@@ -8,24 +8,45 @@ const storedLayout = z
   .object({ version: z.literal(1), known: z.array(z.string()), dock: z.custom<SerializedDockview>() })
   .optional();
 
-/** In the order of making: each region splits off the one it names, or off the whole window. */
-const SPLITS: [Region, 'left' | 'right' | 'below', Region?][] = [
-  ['center', 'right'],
-  ['right-top', 'right'],
-  ['right-bottom', 'below', 'right-top'],
-  ['bottom', 'below'],
-  ['left-top', 'left'],
-  ['left-middle', 'below', 'left-top'],
-  ['left-bottom', 'below', 'left-middle'],
-];
+/** Each region splits off the one it names, or off the whole window. */
+const SPLITS: Record<Region, ['left' | 'right' | 'below', Region?]> = {
+  center: ['right'],
+  'right-top': ['right'],
+  'right-bottom': ['below', 'right-top'],
+  bottom: ['below'],
+  'left-top': ['left'],
+  'left-middle': ['below', 'left-top'],
+  'left-bottom': ['below', 'left-middle'],
+};
 
-/** Fractions of the window. */
-const SIZES: [Region, { width?: number; height?: number }][] = [
-  ['left-top', { width: 0.23, height: 0.2 }],
-  ['left-bottom', { height: 0.22 }],
-  ['bottom', { height: 0.24 }],
-  ['right-top', { width: 0.31 }],
-];
+interface Plan {
+  /** A region that splits off the window runs along all that was made before it. */
+  order: Region[];
+  /** Fractions of the window. */
+  sizes: [Region, { width?: number; height?: number }][];
+}
+
+const ROOMY: Plan = {
+  order: ['center', 'right-top', 'right-bottom', 'bottom', 'left-top', 'left-middle', 'left-bottom'],
+  sizes: [
+    ['left-top', { width: 0.23, height: 0.2 }],
+    ['left-bottom', { height: 0.22 }],
+    ['bottom', { height: 0.24 }],
+    ['right-top', { width: 0.31 }],
+  ],
+};
+
+/** In a low window the map and the tensor would be all controls and no picture, so their column gets the whole height. */
+const LOW: Plan = {
+  order: ['center', 'left-top', 'left-middle', 'left-bottom', 'bottom', 'right-top', 'right-bottom'],
+  sizes: [
+    ['right-top', { width: 0.31, height: 0.45 }],
+    ['bottom', { height: 0.27 }],
+    ['left-top', { width: 0.23, height: 0.2 }],
+    ['left-bottom', { height: 0.17 }],
+  ],
+};
+const LOW_PX = 760;
 
 const groupOf = (api: DockviewApi, region: Region | undefined) =>
   panels.filter((panel) => panel.region === region).flatMap(({ id }) => api.getPanel(id)?.group ?? [])[0];
@@ -33,7 +54,7 @@ const groupOf = (api: DockviewApi, region: Region | undefined) =>
 /** Adds a panel beside the others of its region, or where that region belongs. */
 export function addPanel(api: DockviewApi, { id, title, region }: Panel, inactive: boolean): void {
   const sibling = groupOf(api, region);
-  const [, direction = 'right', splitFrom] = SPLITS.find(([name]) => name === region) ?? [];
+  const [direction, splitFrom] = SPLITS[region];
   const neighbour = groupOf(api, splitFrom);
   const edge = splitFrom ? (region.startsWith('left') ? 'left' : 'right') : direction;
   const position = sibling
@@ -45,11 +66,12 @@ export function addPanel(api: DockviewApi, { id, title, region }: Panel, inactiv
 }
 
 export function defaultLayout(api: DockviewApi): void {
+  const { order, sizes } = api.height < LOW_PX ? LOW : ROOMY;
   api.clear();
-  for (const [region] of SPLITS) {
+  for (const region of order) {
     for (const panel of panels) if (panel.region === region && !panel.closed) addPanel(api, panel, true);
   }
-  for (const [region, { width, height }] of SIZES) {
+  for (const [region, { width, height }] of sizes) {
     groupOf(api, region)?.api.setSize({ width: width && width * api.width, height: height && height * api.height });
   }
   groupOf(api, 'center')?.api.setActive();

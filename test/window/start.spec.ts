@@ -13,3 +13,21 @@ test('the start page opens the demo, and remembers it', async ({ open }) => {
   await second.page.getByRole('button', { name: /^frozen.nvcudmp.gz/ }).click();
   await second.until('stopped');
 });
+
+test('a low window leaves the tensor room for its picture, and the keyboard maximises a panel', async ({ open }) => {
+  const window = await open();
+  const { page } = window;
+  await window.app.evaluate(({ BrowserWindow }) => BrowserWindow.getAllWindows()[0].setSize(1280, 720));
+  await window.command('Open the Demo');
+  await window.until('stopped');
+  await page.getByRole('button', { name: 'View partial as a tensor' }).click();
+  const canvas = window.panel('tensor').locator('canvas');
+  const height = async () => (await canvas.boundingBox()).height;
+  expect(await height()).toBeGreaterThan(160);
+  await canvas.focus();
+  await page.keyboard.press('Control+Shift+M');
+  await expect.poll(height).toBeGreaterThan(450);
+  await page.getByRole('button', { name: /^Restore size/ }).click();
+  await expect(window.panel('source')).toBeVisible();
+  await expect.poll(height).toBeLessThan(250);
+});

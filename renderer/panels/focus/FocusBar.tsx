@@ -6,12 +6,13 @@ import { foldName } from '../../../protocol/names';
 import { select } from '../../../protocol/session';
 import { call } from '../../core/bridge';
 import { commands } from '../../core/contributions';
-import { editFocus, useIntent } from '../../core/intents';
+import { useIntent } from '../../core/intents';
 import { showError } from '../../core/messages';
 import { runCommand } from '../../core/run-command';
 import { focusThread, useSession, useSteadyFocus } from '../../core/session';
 import { IconButton } from '../../widgets/Icon';
 import { CoordinateInput } from './CoordinateInput';
+import { editFocus } from './intents';
 import { useKernels } from './kernels';
 import { focusFirstOf, focusGpu, focusHost } from './moves';
 

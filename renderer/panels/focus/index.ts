@@ -1,6 +1,6 @@
 import type { SessionState } from '../../../protocol/session';
 import { type Command, type Contribution, fill } from '../../core/contributions';
-import { editFocus } from '../../core/intents';
+import { editFocus } from './intents';
 import { focusGpu, focusHost, moveFocus } from './moves';
 
 const onGpu = (session?: SessionState) => session?.selection?.thread.kind === 'gpu';

@@ -13,7 +13,7 @@ import {
   type ViewSpec,
   viewSpec,
 } from '../../../protocol/memory';
-import { actOnTensor, showTensor, type TensorAction, useIntent } from '../../core/intents';
+import { showTensor, useIntent } from '../../core/intents';
 import { showInfo } from '../../core/messages';
 import { readPreference, usePreference, writePreference } from '../../core/preferences';
 import { useQuery } from '../../core/query';
@@ -25,6 +25,7 @@ import { compareMenu, exportMenu, useJob } from './actions';
 import { Field } from './Field';
 import { HeatMap } from './HeatMap';
 import { Histogram } from './Histogram';
+import { actOnTensor, type TensorAction } from './intents';
 import { LinePlot } from './LinePlot';
 import { Origin, Warnings } from './Origin';
 import { Picture } from './Picture';
@@ -150,7 +151,7 @@ function TensorViews({ info, expression, stale, selected, comparison, onSelect, 
   const props = { tensor, selected, onSelect };
   return (
     <div ref={body} className={`memory-body ${stale ? 'stale' : ''}`}>
-      <div className="memory-line">
+      <div className="memory-line tensor-head">
         <span className="tensor-buttons">
           {viewName.options.map((name) => (
             <IconButton
@@ -162,11 +163,10 @@ function TensorViews({ info, expression, stale, selected, comparison, onSelect, 
             />
           ))}
         </span>
-        <span className="mono" title={info.type}>
+        <span className="mono ellipsis" title={`${formatShape(layout.shape)} ${layout.dtype}, from ${info.type}`}>
           {formatShape(layout.shape)} {layout.dtype}
         </span>
         <Origin {...tensor} />
-        <span className="grow" />
         <span ref={menus} className="tensor-buttons">
           <IconButton icon="diff" label="Compare" aria-haspopup="menu" onClick={() => perform('compare')} />
           <IconButton icon="export" label="Export" aria-haspopup="menu" onClick={() => perform('export')} />

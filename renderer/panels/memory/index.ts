@@ -1,5 +1,5 @@
 import { type Contribution, fill } from '../../core/contributions';
-import { actOnTensor, type TensorAction } from '../../core/intents';
+import { actOnTensor, type TensorAction } from './intents';
 
 const ACTIONS: [TensorAction, string][] = [
   ['nan', 'Go to Next NaN'],

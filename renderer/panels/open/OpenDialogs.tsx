@@ -2,8 +2,9 @@ import { useState } from 'react';
 import { openPrompt } from '../../../protocol/machines';
 import { useTopic } from '../../core/bridge';
 import { lazily } from '../../core/contributions';
-import { type OpenDialog, showOpenDialog, useIntent } from '../../core/intents';
+import { useIntent } from '../../core/intents';
 import { Boundary } from '../../widgets/Slot';
+import { type OpenDialog, showOpenDialog } from './intents';
 
 const DIALOGS = {
   launch: lazily(() => import('./LaunchDialog')),

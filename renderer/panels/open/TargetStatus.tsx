@@ -1,11 +1,11 @@
 import { childProcesses, launcherRank } from '../../../protocol/launching';
 import { machineName } from '../../../protocol/target';
 import { useTopic } from '../../core/bridge';
-import { showOpenDialog } from '../../core/intents';
 import { showProblem } from '../../core/messages';
 import { useSession } from '../../core/session';
 import { Icon } from '../../widgets/Icon';
 import { Link } from '../../widgets/Links';
+import { showOpenDialog } from './intents';
 import './open.css';
 
 /** In the status bar: where the program runs, and what of it is not being debugged. */

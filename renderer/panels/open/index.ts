@@ -1,7 +1,7 @@
 import { childProcesses } from '../../../protocol/launching';
 import { latest } from '../../core/bridge';
 import { type Command, type Contribution, fill } from '../../core/contributions';
-import { type OpenDialog, showOpenDialog } from '../../core/intents';
+import { type OpenDialog, showOpenDialog } from './intents';
 
 const opens = (dialog: OpenDialog, title: string, more: Partial<Command> = {}): Command => ({
   id: `open.${dialog}`,

@@ -1,6 +1,6 @@
 import type { SessionState } from '../../../protocol/session';
 import { type Contribution, fill } from '../../core/contributions';
-import { findThreads } from '../../core/intents';
+import { findThreads } from './intents';
 
 const onGpu = (session?: SessionState) => session?.selection?.thread.kind === 'gpu';
 

@@ -1,0 +1,3 @@
+import { intent } from '../../core/intents';
+
+export const findThreads = intent('map');
