@@ -19,7 +19,7 @@ export function Field({ label, value = '', enterOnly, onCommit, className = '', 
     <input
       aria-label={label}
       title={label}
-      className={`mono ${className}`}
+      className={`mono ellipsis ${className}`}
       spellCheck={false}
       maxLength={2000}
       value={draft ?? value}
