@@ -83,8 +83,8 @@ export function useQuery<Schema extends z.ZodType, Result, Progress>(
     [method, standingJson],
   );
 
-  const current = useRef({ params, options, question, answer, abort: () => {} });
-  Object.assign(current.current, { params, options, question, answer });
+  const current = useRef({ key, params, options, question, answer, abort: () => {} });
+  Object.assign(current.current, { key, params, options, question, answer });
 
   useEffect(() => {
     const { params, options, question, answer } = current.current;
@@ -98,6 +98,8 @@ export function useQuery<Schema extends z.ZodType, Result, Progress>(
       done();
     };
     const onProgress = (progress: Progress) => {
+      // Between a render and its effects, `options` are already those of the next request.
+      if (current.current.key !== key) return;
       current.current.options.onProgress?.(progress);
       setAnswer((old) => ({ ...(old?.question === question && old), key, question, progress }));
     };
@@ -117,7 +119,10 @@ export function useQuery<Schema extends z.ZodType, Result, Progress>(
   }, [key, visible, method]);
 
   const fresh = key !== undefined && answer?.settled === key;
-  const kept = key === undefined ? running : answer?.question === question;
+  // A hidden panel, or one that outlived its session, holds an answer to something else than was last wanted.
+  const wanted = useRef<string>(undefined);
+  if (key !== undefined || !running) wanted.current = params && Object.hasOwn(params, 'stop') ? question : undefined;
+  const kept = answer?.question === (key === undefined ? wanted.current : question);
   const data = fresh || kept ? answer?.data : undefined;
   return {
     data,
