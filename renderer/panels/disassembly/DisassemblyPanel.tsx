@@ -12,7 +12,7 @@ import { act } from '../../core/messages';
 import { usePreference } from '../../core/preferences';
 import { useQuery } from '../../core/query';
 import { runCommand } from '../../core/run-command';
-import { useSession } from '../../core/session';
+import { useSession, useSteadyFocus } from '../../core/session';
 import type { MenuItem } from '../../widgets/ContextMenu';
 import { IconButton } from '../../widgets/Icon';
 import { SourceLink } from '../../widgets/Links';
@@ -49,6 +49,7 @@ export function Disassembly({ request }: { request?: Request }) {
   const [withSource, setWithSource] = usePreference('disassembly.source', flag, true);
   const rows = useMemo(() => (listing ? rowsOf(listing, withSource) : []), [listing, withSource]);
   const sources = useSourceLines(withSource ? listing : undefined);
+  const focus = useSteadyFocus();
   const marksAt = useMarks(session);
   const allBreakpoints = useTopic(breakpoints);
   if (!listing && !stop) return <NeedsStop what="the instructions of the selected frame" />;
@@ -78,7 +79,7 @@ export function Disassembly({ request }: { request?: Request }) {
     <>
       <div className="panel-bar disassembly-bar">
         <Name name={listing?.function ?? listing?.start ?? ''} />
-        <span className="badge">{selection?.thread.kind === 'host' ? 'host code' : 'SASS'}</span>
+        <span className="badge">{focus?.kind === 'host' ? 'host code' : 'SASS'}</span>
         <span className="grow" />
         <label className="row">
           <input type="checkbox" checked={withSource} onChange={(event) => setWithSource(event.target.checked)} />

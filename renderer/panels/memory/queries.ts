@@ -30,7 +30,8 @@ export function useDescription(expression: string, view: ViewSpec) {
   const shown = useRef<{ key: string; info?: TensorInfo }>({ key: '' });
   const key = `${session?.id} ${question}`;
   const last = shown.current.key === key ? shown.current.info : undefined;
-  const next = query.data ?? (query.loading ? last : undefined);
+  // While the program runs nothing is asked, so the query's data may be of an expression that has been replaced.
+  const next = at ? (query.data ?? (query.loading ? last : undefined)) : query.data && last;
   const info = next && last && isSameData(next, last) ? last : next;
   shown.current = { key, info };
   return { query, info, stale: query.stale || query.loading };

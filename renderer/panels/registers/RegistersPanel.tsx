@@ -88,7 +88,9 @@ export default function RegistersPanel() {
   const activate = (row: Row) => {
     if (row.kind === 'group')
       setClosed(row.open ? [...closed, row.group] : closed.filter((group) => group !== row.group));
-    else if (row.kind === 'register' && row.open !== undefined) setSpread(row.open ? undefined : row.register.name);
+    // While the program runs, the only lanes at hand are those of the register that is open.
+    else if (row.kind === 'register' && row.open !== undefined && stop)
+      setSpread(row.open ? undefined : row.register.name);
     else if (row.kind === 'lane' && 'thread' in row.value) void focusThread(row.value.thread);
   };
   const menu = (row: Row): MenuItem[] => {

@@ -28,7 +28,7 @@ export default function MapPanel() {
   const input = useRef<HTMLInputElement>(null);
   const role = colour === 'value' ? 'value' : 'condition';
   const expression = asked[role];
-  const { sweep, query, fraction } = useSweep(expression, 'all', { revision: asked.revision });
+  const { sweep, stale: sweepIsStale, query, fraction } = useSweep(expression, 'all', { revision: asked.revision });
   const censusStop = useCensus((state) => state.stop);
   useIntent(findThreads, () => {
     if (colour === 'value') setColour('line');
@@ -75,7 +75,7 @@ export default function MapPanel() {
             stale={stale}
             bySm={arrangement === 'sm'}
             mode={mode}
-            sweep={sweep?.stop === censusStop ? sweep : undefined}
+            sweep={sweep?.stop === censusStop && (stale || !sweepIsStale) ? sweep : undefined}
           />
         )}
       </CensusView>

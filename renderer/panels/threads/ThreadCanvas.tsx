@@ -202,7 +202,7 @@ export function ThreadCanvas({
         </div>
       </div>
       {children}
-      <output className="thread-readout" aria-live={pointer ? 'off' : 'polite'}>
+      <output className={`thread-readout ${stale ? 'stale' : ''}`} aria-live={pointer ? 'off' : 'polite'}>
         {absence ?? (told === undefined ? 'Point at a thread to read it; click to focus it.' : describe(told))}
       </output>
     </div>

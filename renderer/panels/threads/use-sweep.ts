@@ -3,7 +3,7 @@ import { selectedScope } from '../../../protocol/session';
 import { type SweepExtent, SweepResult, type SweepUpdate, sweepThreads } from '../../../protocol/sweep';
 import { type SweepSummary, summarise } from '../../../protocol/sweep-summary';
 import { IDLE_MS, type Query, useQuery } from '../../core/query';
-import { useSession } from '../../core/session';
+import { useSession, useSteadyFocus } from '../../core/session';
 import { untilQuietMs } from './patience';
 
 /** A sweep so far. A new object whenever there is more to show. */
@@ -24,7 +24,7 @@ interface Options {
 
 /**
  * An expression over the focused warp or block, or over all threads. Moving the focus within that extent does not ask
- * again. Until the next stop's first values come, the earlier ones stay, as `stale`.
+ * again. Until the first values of the next stop or revision come, the earlier ones stay, as `stale`.
  */
 export function useSweep(
   expression: string,
@@ -33,19 +33,20 @@ export function useSweep(
 ): { sweep?: Sweep; stale: boolean; query: Query<unknown, unknown>; fraction?: number } {
   const session = useSession();
   const here = selectedScope(session);
-  const thread = session?.selection?.thread.kind === 'gpu' ? session.selection.thread : undefined;
+  const focus = useSteadyFocus();
+  const thread = focus?.kind === 'gpu' ? focus : undefined;
   const extent = kind === 'all' ? { kind } : thread && { kind, thread };
   const territory =
     kind === 'all' ? '' : thread && `${thread.kernel} ${thread.block} ${kind === 'warp' ? thread.warp : ''}`;
-  const subject = `${session?.id} ${kind} ${expression}`;
-  const key = `${here?.stop} ${subject} ${territory} ${revision}`;
+  const subject = `${session?.id} ${kind} ${territory} ${expression}`;
+  const key = `${here?.stop} ${subject} ${revision}`;
   // biome-ignore lint/correctness/useExhaustiveDependencies: the scope is the one selected when the question changed
   const params = useMemo(
     () => (expression && here && extent ? { ...here, expression, extent, idle } : undefined),
     [key],
   );
 
-  const state = useRef<{ filling?: SweepResult; shown?: Sweep & { subject: string; territory?: string; at: number } }>(
+  const state = useRef<{ filling?: SweepResult; shown?: Sweep & { subject: string; key: string; at: number } }>(
     {},
   ).current;
   const show = (result: SweepResult) => {
@@ -54,7 +55,7 @@ export function useSweep(
       summary: summarise(result),
       stop: here?.stop ?? 0,
       subject,
-      territory,
+      key,
       at: performance.now(),
     };
   };
@@ -71,9 +72,9 @@ export function useSweep(
 
   const { shown, filling } = state;
   const running = session?.status === 'running';
-  const current = shown?.stop === here?.stop;
+  const current = shown?.key === key;
   const failed = query.problem && !(query.problem.code === 'cancelled' && current);
-  const fits = shown?.subject === subject && (running || (params && shown.territory === territory)) && !failed;
+  const fits = shown?.subject === subject && (running || params) && !failed;
   return {
     sweep: fits ? shown : undefined,
     stale: !current,

@@ -50,7 +50,10 @@ export function VariableTree({ label, expressions, onRemove, whenIdle, children 
   const [open, setOpen] = useState<Record<string, number>>({});
   const [editing, setEditing] = useState<string>();
   const tree = useQuery(variableTree, here && { ...here, expressions, open }, { extent: 'open', standing: true });
-  const rows = flatten(tree.data ?? [], open);
+  // A watch may be removed while the program runs, when there is no new answer to be had.
+  const isWanted = (node: TreeNode) =>
+    here || node.role !== 'variable' || expressions?.includes(node.variable.name) !== false;
+  const rows = flatten(tree.data?.filter(isWanted) ?? [], open);
 
   const wanted = rows.flatMap((row) => {
     const variable = variableOf(row);
