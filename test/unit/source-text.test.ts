@@ -121,3 +121,33 @@ test('the function around a line', () => {
   const lines = ['int f() {', '  a;', '}', 'int g() {', '  b;', '}', 'int h;'];
   expect(functionAround((line) => lines[line - 1], lines.length, 5)).toEqual({ first: 4, last: 6 });
 });
+
+test.each([
+  [
+    'after a function of one line',
+    'int f(int x) { return x; }\n«int g(int x) {\n  x;‸\n}»\nint h(int x) { return x; }',
+  ],
+  ['on its first line', 'int f() {\n}\n«int g(int x) {‸\n  x;\n}»\nint h;'],
+  ['on its last line', 'int f() {\n}\n«int g(int x) {\n  x;\n}‸»\nint h;'],
+  ['of one line', 'int f(int x) { return x; }\n«int g(int x) { return x; }‸»\nint h(int x) { return x; }'],
+  [
+    'with a label and a pragma',
+    '«void g(int x,\n       int y) {\nagain:\n#pragma unroll\n  for (;;) {\n\n    x;‸\n  }\ndone:\n  y;\n}»',
+  ],
+  [
+    'in a struct',
+    'struct A {\n  int f(int x) {\n    x;\n  }\npublic:\n«  int g(int x) {\n    if (x) {\n      x;‸\n    }\n  }»\n  int h(int x);\n};',
+  ],
+  ['with braces on their own lines', 'namespace n\n{\n  int f()\n  {\n  }\n«  int g(int x)\n  {\n    x;‸\n  }»\n}'],
+  [
+    'in Python',
+    'class A(B):\n    def f(x):\n        x\n\n«    def g(\n        x,\n    ):\n        if x:\n            x‸»\n\n    @jit\n    def h(x):',
+  ],
+])('a function ends where its neighbours begin: %s', (_, marked) => {
+  const lineOf = (mark) => marked.slice(0, marked.indexOf(mark)).split('\n').length;
+  const lines = marked.replace(/[«»‸]/g, '').split('\n');
+  expect(functionAround((line) => lines[line - 1], lines.length, lineOf('‸'))).toEqual({
+    first: lineOf('«'),
+    last: lineOf('»'),
+  });
+});

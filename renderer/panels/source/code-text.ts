@@ -30,13 +30,42 @@ function beforeSubscripts(code: string, end: number): number {
 
 const MAX_FUNCTION_LINES = 2000;
 
-/** The lines around `line` up to where, by their first column, its function begins and ends. */
+const HOLDS_FUNCTIONS =
+  /^\s*(?:(?:template\s*<.*>\s*)?(?:namespace|struct|class|union)\b[^(]*$|class \w+.*:$|extern "C"\s*\{?$)/;
+/** Blank lines and labels say nothing about how deep the code around them is. */
+const UNNESTED = /^\s*(?:(?!else|try|finally|except)\w+:)?\s*$/;
+const indentOf = (line: string) => line.search(/\S/);
+
+/** The line that opens the outermost block around `line` that is not a class or a namespace. */
+function headOf(codeAt: (line: number) => string, line: number): number {
+  let head = line;
+  for (let at = line - 1; at >= Math.max(1, line - MAX_FUNCTION_LINES); at--) {
+    const [code, headCode] = [codeAt(at), codeAt(head)];
+    const indent = indentOf(headCode);
+    // A bracket that starts a line belongs to what stands above it.
+    const continued = /^\s*[{})]/.test(headCode) || UNNESTED.test(headCode);
+    if (!continued && indent === 0) break;
+    if (UNNESTED.test(code) || (indent >= 0 && indentOf(code) >= indent + Number(continued))) continue;
+    if (HOLDS_FUNCTIONS.test(code) || (code.trim() === '{' && HOLDS_FUNCTIONS.test(codeAt(Math.max(1, at - 1))))) break;
+    head = at;
+  }
+  return head;
+}
+
+/** The lines of the function that holds `line`, as far as its indentation tells. */
 export function functionAround(lineAt: (line: number) => string, count: number, line: number) {
-  let [first, last] = [line, line];
-  const isEdge = (at: number) => /^(?:\}|def |@)/.test(lineAt(at));
-  while (first > Math.max(1, line - MAX_FUNCTION_LINES) && !isEdge(first - 1)) first--;
-  while (last < Math.min(count, line + MAX_FUNCTION_LINES) && !isEdge(last)) last++;
-  return { first: first > 1 && lineAt(first - 1).startsWith('def ') ? first - 1 : first, last };
+  const codeAt = (at: number) => withoutComments(lineAt(at)).trimEnd();
+  const first = headOf(codeAt, line);
+  const indent = indentOf(codeAt(first));
+  let last = line;
+  for (let at = line + 1; at <= Math.min(count, line + MAX_FUNCTION_LINES); at++) {
+    const code = codeAt(at);
+    if (UNNESTED.test(code)) continue;
+    const depth = indentOf(code);
+    if (depth < indent || (depth === indent && !/^\s*[{})]/.test(code))) break;
+    last = at;
+  }
+  return { first, last };
 }
 
 /** The variables that a line names, members aside. */
