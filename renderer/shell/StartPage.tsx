@@ -8,11 +8,14 @@ import { Icon, IconButton } from '../widgets/Icon';
 import { Slot } from '../widgets/Slot';
 import { StartAction } from '../widgets/StartAction';
 
+/** Empty for a module, or a program that is found on PATH. */
+const folderOf = (path: string) => path.slice(0, Math.max(0, path.lastIndexOf('/')));
+
 function placeOf(target: Target): string {
   const path = target.kind === 'dump' ? target.path : target.kind === 'launch' ? target.program : '';
   const machine =
     target.connection && (target.connection.kind === 'ssh' ? target.connection.host : target.connection.command);
-  return `${machine ? `${machine}: ` : ''}${path.slice(0, path.lastIndexOf('/'))}`;
+  return `${machine ? `${machine}: ` : ''}${folderOf(path)}`;
 }
 
 export function StartPage() {

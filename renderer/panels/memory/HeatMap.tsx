@@ -47,8 +47,11 @@ function shaderOf(grid: Grid, layout: Layout, colouring: Colouring, range: Range
     },
     text(cell, chars) {
       const [flags = 0, value = 0] = [grid.flags[cell], grid.low[cell]];
-      const exact = colouring === 'value' && grid.bytes ? [elementText(layout.dtype, grid.bytes, cell)] : [];
-      const rounded = flags & Flag.nan ? ['NaN'] : flags & Flag.inf ? ['inf'] : [4, 3, 2].map((n) => brief(value, n));
+      const finite = !(flags & (Flag.nan | Flag.inf));
+      const exact =
+        (colouring === 'value' || !finite) && grid.bytes ? [elementText(layout.dtype, grid.bytes, cell)] : [];
+      // An infinity has no shorter form: without its sign it would be another value.
+      const rounded = finite ? [4, 3, 2].map((digits) => brief(value, digits)) : flags & Flag.nan ? ['NaN'] : [];
       return [...exact, ...rounded].find((text) => text.length <= chars);
     },
   };
