@@ -12,6 +12,7 @@ import { useIntent } from '../core/intents';
 import { act, dismissMessage, showProblem, useMessages } from '../core/messages';
 import { isEnabled, runCommand } from '../core/run-command';
 import { ContextMenu } from '../widgets/ContextMenu';
+import { AboveDialogs } from '../widgets/Dialog';
 import { IconButton } from '../widgets/Icon';
 import { Boundary, Slot } from '../widgets/Slot';
 import { ProblemView } from '../widgets/Status';
@@ -26,6 +27,8 @@ export function App() {
   const connected = useTopic(preferences, (values) => values !== undefined);
   const title = useTopic(sessionState, (session) => session && targetTitle(session.target));
   const rank = useTopic(launcherRank);
+  const problem = useTopic(backgroundProblem);
+  useEffect(() => problem && showProblem(problem), [problem]);
   useKeysAndMenu();
   useDroppedFiles();
   useEffect(() => {
@@ -37,8 +40,10 @@ export function App() {
       <Boundary>{title === undefined ? <StartPage /> : <Workbench />}</Boundary>
       <Slot name="overlay" />
       <Palette />
-      <Messages />
-      <ContextMenu />
+      <AboveDialogs>
+        <Messages />
+        <ContextMenu />
+      </AboveDialogs>
     </>
   );
 }
@@ -65,8 +70,6 @@ function Palette() {
 
 function Messages() {
   const { messages } = useMessages();
-  const problem = useTopic(backgroundProblem);
-  useEffect(() => problem && showProblem(problem), [problem]);
   return (
     <aside className="messages" aria-label="Messages">
       {messages.map(({ id, tone, problem }) => (

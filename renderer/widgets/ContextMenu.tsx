@@ -44,8 +44,12 @@ export function ContextMenu() {
   };
   const onKeyDown = (event: KeyboardEvent) => {
     const all = buttons();
-    const at = all.indexOf(document.activeElement as HTMLElement);
-    if (event.key === 'Escape') close();
+    const at = all.findIndex((button) => button.matches(':focus'));
+    if (event.key === 'Escape') {
+      // Or it would also close the dialog that the menu is in.
+      event.preventDefault();
+      close();
+    }
     if (event.key === 'ArrowDown') all[(at + 1) % all.length]?.focus();
     if (event.key === 'ArrowUp') all.at(Math.max(at, 0) - 1)?.focus();
   };

@@ -1,4 +1,9 @@
 import { type ReactNode, useLayoutEffect, useRef } from 'react';
+import { createPortal } from 'react-dom';
+import { create } from 'zustand';
+
+/** The topmost last. */
+const useOpenDialogs = create<{ dialogs: HTMLDialogElement[] }>(() => ({ dialogs: [] }));
 
 interface DialogProps {
   title: string;
@@ -13,8 +18,13 @@ export function Dialog({ title, variant = 'form', onClose, children }: DialogPro
   const element = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
     const dialog = element.current;
-    dialog?.showModal();
-    return () => dialog?.close();
+    if (!dialog) return;
+    dialog.showModal();
+    useOpenDialogs.setState(({ dialogs }) => ({ dialogs: [...dialogs, dialog] }));
+    return () => {
+      dialog.close();
+      useOpenDialogs.setState(({ dialogs }) => ({ dialogs: dialogs.filter((other) => other !== dialog) }));
+    };
   }, []);
   return (
     <dialog
@@ -28,4 +38,10 @@ export function Dialog({ title, variant = 'form', onClose, children }: DialogPro
       {children}
     </dialog>
   );
+}
+
+/** A modal dialog covers all that is outside it and makes it inert, so menus and messages move inside the topmost. */
+export function AboveDialogs({ children }: { children: ReactNode }) {
+  const topmost = useOpenDialogs(({ dialogs }) => dialogs.at(-1));
+  return topmost ? createPortal(children, topmost) : children;
 }
