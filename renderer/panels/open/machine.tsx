@@ -1,5 +1,6 @@
 import './open.css';
 import { useId, useState } from 'react';
+import { z } from 'zod';
 import { WarplensError } from '../../../protocol/errors';
 import { type Gpu, listGpus, namedConnection } from '../../../protocol/machines';
 import { sessionState } from '../../../protocol/session';
@@ -10,12 +11,14 @@ import { type Query, useQuery } from '../../core/query';
 import { Icon } from '../../widgets/Icon';
 import { QueryStatus } from '../../widgets/Status';
 
-const KINDS = {
+const machineKind = z.enum(['here', 'ssh', 'prefix']);
+type Kind = z.infer<typeof machineKind>;
+
+const KINDS: Record<Kind, { label: string; placeholder: string }> = {
   here: { label: 'This machine', placeholder: '' },
   ssh: { label: 'Through ssh', placeholder: 'user@host, or a name from ~/.ssh/config' },
   prefix: { label: 'Behind a command', placeholder: 'docker exec -i NAME' },
 };
-type Kind = keyof typeof KINDS;
 
 export interface Machine {
   kind: Kind;
@@ -32,9 +35,9 @@ const inUse = () => latest(sessionState)?.target.connection ?? latest(namedConne
 
 /** The state of a `MachineField`. It starts from the machine in use, or else from `earlier`. */
 export function useMachine(earlier?: Connection): Machine {
-  const [{ kind, text, asked }, set] = useState(() => {
+  const [{ kind, text, asked }, set] = useState<{ kind: Kind; text: string; asked: boolean }>(() => {
     const start = inUse() ?? earlier;
-    return { kind: start?.kind ?? ('here' as Kind), text: start ? machineName(start) : '', asked: Boolean(inUse()) };
+    return { kind: start?.kind ?? 'here', text: start ? machineName(start) : '', asked: Boolean(inUse()) };
   });
   const name = text.trim();
   const connection: Connection | undefined =
@@ -62,7 +65,7 @@ export function MachineField({ machine }: { machine: Machine }) {
     <>
       <label htmlFor={id}>Machine</label>
       <div className="row">
-        <select id={id} value={kind} onChange={({ target }) => change(target.value as Kind, '')}>
+        <select id={id} value={kind} onChange={({ target }) => change(machineKind.parse(target.value), '')}>
           {Object.entries(KINDS).map(([value, { label }]) => (
             <option key={value} value={value}>
               {label}

@@ -58,7 +58,8 @@ type Context = CanvasRenderingContext2D;
 export function paint(context: Context, size: Size, picture: Picture, view: View, pointers: Pointers): void {
   const { scene, bitmap, ink, rings, colouring } = picture;
   const { scale } = view;
-  const [left, top] = [view.x, view.y].map((at) => Math.max(0, Math.floor(-at / scale))) as [number, number];
+  const left = Math.max(0, Math.floor(-view.x / scale));
+  const top = Math.max(0, Math.floor(-view.y / scale));
   const width = Math.min(scene.width, Math.ceil((size.width - view.x) / scale)) - left;
   const height = Math.min(scene.height, Math.ceil((size.height - view.y) / scale)) - top;
   if (width <= 0 || height <= 0) return;
