@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { addBreakpoint, parsePlace } from '../protocol/breakpoints';
 import { threadCensus } from '../protocol/census';
+import { stackFrames } from '../protocol/session';
 import { sweepThreads } from '../protocol/sweep';
 import { relay } from '../test/support/sshd';
 import { expect, median, medianMs, report, test, timeMs } from './support';
@@ -61,8 +62,9 @@ test('a value across a warp on a distant machine', async ({ gpu }) => {
   for (const engine of await Promise.all([stopped(), stopped({ kind: 'prefix', command: relay(ROUND_TRIP_MS) })])) {
     const { id, thread } = engine.state.stop;
     const sweep = (run) =>
-      engine.call(sweepThreads, { stop: id, expression: expressions[run], extent: { kind: 'warp', thread } });
-    // The window takes the census at each stop.
+      engine.call(sweepThreads, { ...engine.here(), expression: expressions[run], extent: { kind: 'warp', thread } });
+    // The window asks for these at each stop.
+    await engine.call(stackFrames, { stop: id, thread });
     await engine.call(threadCensus, { stop: id });
     const first = await timeMs(() => sweep(0));
     times.push([first, await medianMs(expressions.length - 1, (run) => sweep(run + 1))]);

@@ -12,9 +12,12 @@ import type { Stop } from './stop';
 const LITERALS = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/g;
 const WRITES = /\+\+|--|<<=|>>=|(?<![=!<>])=(?!=)|\$_shell\b/;
 
+/** The expression with each string and character literal emptied, so that a pattern sees only code. */
+export const withoutLiterals = (expression: string) => expression.replace(LITERALS, '""');
+
 /** Function calls need no check here: cuda-gdb refuses them while a stop lasts. */
 export function assertReadOnly(expression: string): void {
-  if (!WRITES.test(expression.replace(LITERALS, '""'))) return;
+  if (!WRITES.test(withoutLiterals(expression))) return;
   throw new WarplensError(
     'bad-input',
     'This expression would change the program.',

@@ -45,16 +45,18 @@ export class DebuggerFocus {
     else if (MOVES_FRAME.test(command)) this.assume(this.thread);
   }
 
-  /** Resolves only once cuda-gdb has confirmed the thread and the frame. */
+  /** Sends all that it needs before it returns, and resolves once cuda-gdb has confirmed the thread and the frame. */
   async moveTo(send: Send, scope: Scope): Promise<Focus> {
-    const thread =
-      this.thread && isThread(this.thread, scope.thread) ? this.thread : await this.switchTo(send, scope.thread);
-    if (this.frame !== scope.frame) {
-      const reply = send(`-stack-select-frame ${scope.frame}`);
-      const move = this.moves;
-      await reply;
-      if (move === this.moves) this.frame = scope.frame;
-    }
+    const known = this.isOn(scope.thread) ? this.thread : undefined;
+    if (known && this.frame === scope.frame) return known;
+    const switched = known ?? this.switchTo(send, scope.thread);
+    const selected = send(`-stack-select-frame ${scope.frame}`);
+    const move = this.moves;
+    // If the switch fails, that is the error to tell.
+    selected.catch(() => {});
+    const thread = await switched;
+    await selected;
+    if (move === this.moves) this.assume(thread, scope.frame);
     return thread;
   }
 

@@ -1,7 +1,7 @@
 import { MiError } from '../../gdbmi/client';
-import { tuples } from '../../gdbmi/records';
+import { tuple, tuples } from '../../gdbmi/records';
 import { decodeFrame } from '../../gdbmi/replies';
-import { isThread, type ThreadRef } from '../../protocol/coordinates';
+import { isThread, type ThreadRef, threadKey } from '../../protocol/coordinates';
 import { isUserSource } from '../../protocol/paths';
 import type { Frame } from '../../protocol/session';
 import { attached } from './attached';
@@ -14,6 +14,9 @@ export const FIRST_FRAMES = 51;
 
 /** Makes a host thread's stack readable before it is listed, where symbols are loaded only when needed. */
 export const hostStack = attached<Session, { prepare?(stop: Stop, thread: ThreadRef): Promise<void> }>(() => ({}));
+
+/** The innermost frames of GPU threads, as cuda-gdb names them, by `threadKey`. Whoever has read some leaves them here. */
+export const knownStacks = attached<Stop, Map<string, Frame[]>>(() => new Map());
 
 export async function listFrames(
   stop: Stop,
@@ -40,10 +43,11 @@ export async function listFrames(
     },
     options,
   );
+  if (thread.kind !== 'host' && from === 0 && count === FIRST_FRAMES) knownStacks(stop).set(threadKey(thread), frames);
   return Promise.all(frames.map((listed) => withReadableName(stop, listed)));
 }
 
-export const withReadableName = async ({ session }: Stop, frame: Frame): Promise<Frame> =>
+const withReadableName = async ({ session }: Stop, frame: Frame): Promise<Frame> =>
   frame.function ? { ...frame, function: await demangled(session, frame.function) } : frame;
 
 /** Above nvcc's launch stub stands a host function with the kernel's own name and line; its caller launched. */
@@ -58,3 +62,16 @@ export const firstUserFrame = (frames: Frame[]) =>
   frames.find((frame, at) => isUserSource(frame.file) && !isKernelTwin(frame, frames[at - 1])) ??
   frames.find((frame) => frame.file) ??
   frames[0];
+
+/** A step or a breakpoint shows where it landed; any other stop shows the user's own code. */
+export async function frameToShow(stop: Stop): Promise<Frame> {
+  const fields = tuple(stop.fields, 'frame');
+  const top = fields && decodeFrame(fields);
+  const landed = ['step', 'breakpoint'].includes(stop.info.reason);
+  if (top && (landed ? top.file : isUserSource(top.file))) return withReadableName(stop, top);
+  const frames = await listFrames(stop, stop.info.thread, 0, undefined, { priority: 'control' }).catch((error) => {
+    if (error instanceof MiError) return [];
+    throw error;
+  });
+  return (landed ? frames[0] : firstUserFrame(frames)) ?? top ?? { level: 0, address: '0x0' };
+}

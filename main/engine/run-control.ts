@@ -1,13 +1,12 @@
-import { setTimeout as delay } from 'node:timers/promises';
-import { MiError, type MiReply } from '../../gdbmi/client';
+import type { MiReply } from '../../gdbmi/client';
 import { type MiAsyncRecord, type MiTuple, text, tuple } from '../../gdbmi/records';
 import { decodeFrame } from '../../gdbmi/replies';
-import type { Focus, Scope, ThreadRef } from '../../protocol/coordinates';
+import type { Scope, ThreadRef } from '../../protocol/coordinates';
 import { WarplensError } from '../../protocol/errors';
-import { isUserSource } from '../../protocol/paths';
-import type { Frame, ResumeAction, Selection, StopInfo } from '../../protocol/session';
+import type { ResumeAction, Selection, StopInfo } from '../../protocol/session';
 import { askFocus, DebuggerFocus, focusOf, ignoreRefusal, type Send } from './focus';
-import { firstUserFrame, listFrames, withReadableName } from './frames';
+import { firstUserFrame, frameToShow, listFrames } from './frames';
+import { Pausing } from './pausing';
 import { Scheduler } from './scheduler';
 import type { Session } from './session';
 import { type Line, type ScopedTransaction, Stop } from './stop';
@@ -23,12 +22,6 @@ const COMMANDS: Record<ResumeAction, string> = {
   'into-instruction': '-exec-step-instruction',
 };
 
-/** A `continue` typed in the console makes cuda-gdb deaf to `-exec-interrupt`; after this long, signal the program. */
-const INTERRUPT_MS = 500;
-/** An interrupt that another stop has overtaken arrives as soon as the program goes on. After this long, it is not ours. */
-const LATE_INTERRUPT_MS = 1000;
-/** How long a change that needs a paused program waits for a step to end by itself. */
-const STEP_GRACE_MS = 500;
 /** Longer than the gap between two slices of a sweep. */
 const REFOCUS_MS = 20;
 
@@ -49,18 +42,11 @@ export class RunControl {
   /** What these send goes out in the selected scope, just ahead of each step. */
   readonly beforeStep: ((send: Send, action: ResumeAction, from: Selection) => void)[] = [];
   stop: Stop | undefined;
+  halts = 0;
+  lastAction: ResumeAction | undefined;
   private readonly line: Line;
-  private expected: Expected;
-  private lastAction: ResumeAction | undefined;
-  private halts = 0;
-  /** A stop whose selected thread has refused the focus. */
-  private unfocusable: Stop | undefined;
-  /** Work that waits for the program to stop, and whether it was stopped only for that. */
-  private paused: { run(): Promise<void> }[] = [];
-  private pausedQuietly = false;
-  /** Interrupts that were sent and have not stopped the program. */
-  private owedInterrupts = 0;
-  private wentOnAt = 0;
+  private readonly pausing: Pausing;
+  private stopsAtEntry = false;
 
   constructor(private readonly session: Session) {
     this.line = {
@@ -68,6 +54,7 @@ export class RunControl {
       scheduler: new Scheduler(throttled(REFOCUS_MS, () => this.refocus())),
       focus: new DebuggerFocus(() => session.state.debugger?.version),
     };
+    this.pausing = new Pausing(session, this.line, this);
   }
 
   get busy(): boolean {
@@ -85,7 +72,7 @@ export class RunControl {
   }
 
   async start(stopAtEntry: boolean): Promise<void> {
-    this.expected = stopAtEntry ? 'entry' : undefined;
+    this.stopsAtEntry = stopAtEntry;
     this.markRunning();
     await this.line.send(stopAtEntry ? '-exec-run --start' : '-exec-run');
   }
@@ -99,7 +86,10 @@ export class RunControl {
       try {
         // Continuing needs no particular thread, and the selected one may be unable to take the focus.
         if (action !== 'continue') {
-          await this.line.focus.moveTo(this.tracked, scopeOf(selection));
+          const moved = this.line.focus.moveTo(this.tracked, scopeOf(selection));
+          // A step behind a switch that fails would move another warp. One that has worked at this stop works again.
+          if (stop.tookFocus(selection.thread)) moved.catch(() => {});
+          else await moved;
           for (const hook of this.beforeStep) hook(this.line.send, action, selection);
         }
         if (before) await before(this.line.send);
@@ -112,19 +102,13 @@ export class RunControl {
   }
 
   async pause(): Promise<void> {
-    if (this.session.state.status !== 'running') return;
-    this.pausedQuietly = false;
-    await this.interrupt();
+    if (this.session.state.status === 'running') await this.pausing.pause('shown');
   }
 
   /** Runs something that cuda-gdb refuses while the program runs. A running program is paused for it, unseen. */
   whilePaused<T>(body: () => Promise<T>): Promise<T> {
-    if (this.session.state.status !== 'running' || this.stop)
-      return this.line.scheduler.run({ priority: 'control' }, body);
-    return new Promise((resolve, reject) => {
-      this.paused.push({ run: () => body().then(resolve, reject) });
-      if (this.paused.length === 1) this.session.engine.background(this.pauseQuietly());
-    });
+    const runs = this.session.state.status === 'running' && !this.stop;
+    return runs ? this.pausing.atNextHalt(body) : this.line.scheduler.run({ priority: 'control' }, body);
   }
 
   async select(stop: Stop, thread: ThreadRef, level?: number): Promise<Selection> {
@@ -167,19 +151,12 @@ export class RunControl {
   }
 
   /** The program has stopped, or a target was loaded already stopped. */
-  async halted(fields: MiTuple, expected = this.expected): Promise<void> {
+  async halted(fields: MiTuple, expected: Expected = this.stopsAtEntry ? 'entry' : undefined): Promise<void> {
     const exit = decodeExit(fields);
     if (exit) return this.exited(exit);
     this.endStop();
-    if (Date.now() - this.wentOnAt > LATE_INTERRUPT_MS && expected !== 'pause') this.owedInterrupts = 0;
-    const details = decodeStop(fields, expected ?? (this.owedInterrupts > 0 ? 'pause' : undefined));
-    if (details.reason === 'pause' && this.owedInterrupts > 0) this.owedInterrupts--;
-    const late =
-      !expected && text(fields, 'signal-name') === 'SIGINT' && (this.lastAction ?? 'continue') === 'continue';
-    const quiet = details.reason === 'pause' && (this.pausedQuietly || late);
-    const userPaused = expected === 'pause' && !this.pausedQuietly;
-    this.pausedQuietly = false;
-    this.expected = undefined;
+    this.stopsAtEntry = false;
+    const { details, unseen, mustShow } = this.pausing.readHalt(fields, expected);
     const halt = ++this.halts;
     const thread = focusOf(fields, 'thread-id') ?? (await askFocus(this.line.send));
     if (!thread) throw new WarplensError('refused', 'cuda-gdb stopped without a thread to show.');
@@ -188,26 +165,26 @@ export class RunControl {
     this.stop = stop;
     this.line.focus.assume(thread, 0);
     this.allowCalls(false);
-    await this.runPausedWork();
-    const verdict = quiet ? 'resume' : await this.filtered(stop);
+    await this.pausing.runWaitingWork();
+    const verdict = unseen ? 'resume' : await this.filtered(stop);
     if (this.stop !== stop) return;
     if (verdict === 'arrived') Object.assign(info, { breakpoint: undefined }, decodeStop({}, undefined));
-    if (verdict && verdict !== 'arrived' && !userPaused && this.expected !== 'pause') {
+    if (verdict && verdict !== 'arrived' && !mustShow && !this.pausing.requested) {
       this.markRunning();
       await this.line.scheduler.run({ priority: 'control' }, async () => {
         if (verdict !== 'resume') await this.line.focus.moveTo(this.tracked, verdict.scope);
         await this.go(COMMANDS[verdict === 'resume' ? 'continue' : verdict.action]);
       });
     } else {
-      this.expected = undefined;
-      this.announce(stop, { thread, frame: await frameToShow(stop, thread) });
+      this.pausing.forgetRequest();
+      this.announce(stop, { thread, frame: await frameToShow(stop) });
     }
   }
 
   /** The debugger has gone or is going. */
   abandon(): void {
     this.endStop();
-    void this.runPausedWork();
+    void this.pausing.runWaitingWork();
   }
 
   /** Brings the focus back once sweeps have left it elsewhere, so that the next step need not wait for that. */
@@ -215,12 +192,8 @@ export class RunControl {
     const { stop, state } = this.session;
     if (!stop || !state.selection || !state.abilities.live || this.busy || this.line.focus.isOn(state.selection.thread))
       return;
-    if (this.unfocusable === stop) return;
-    stop
-      .read(scopeOf(state.selection), async () => {}, { priority: 'idle' })
-      .catch(() => {
-        this.unfocusable = stop;
-      });
+    if (stop.tookFocus(state.selection.thread) === false) return;
+    stop.read(scopeOf(state.selection), async () => {}, { priority: 'idle' }).catch(() => {});
   }
 
   private readonly tracked: Send = (command) => {
@@ -231,7 +204,7 @@ export class RunControl {
   private go(command: string): Promise<MiReply> {
     this.allowCalls(true);
     this.line.focus.assume(undefined);
-    this.wentOnAt = Date.now();
+    this.pausing.noteGoingOn();
     return this.line.send(command);
   }
 
@@ -251,43 +224,9 @@ export class RunControl {
     return outcome;
   }
 
-  private async pauseQuietly(): Promise<void> {
-    const stepping = this.lastAction !== undefined && this.lastAction !== 'continue';
-    if (stepping) await delay(STEP_GRACE_MS);
-    if (this.paused.length === 0 || this.expected === 'pause') return;
-    // An interrupted step cannot be taken up again, so that pause is shown.
-    this.pausedQuietly = !stepping;
-    await this.interrupt();
-  }
-
-  private async interrupt(): Promise<void> {
-    this.expected = 'pause';
-    // A stop that the filters are still looking at becomes the pause.
-    if (this.stop) return;
-    const halts = this.halts;
-    // Let a resume that is waiting for its turn go out first, or there would be nothing to interrupt.
-    await Promise.race([
-      this.line.scheduler.run({ priority: 'control' }, async () => {}),
-      delay(INTERRUPT_MS, 0, { ref: false }),
-    ]);
-    if (this.halts !== halts || this.session.state.status !== 'running') return;
-    this.owedInterrupts++;
-    const answered = this.line
-      .send('-exec-interrupt')
-      .catch(ignoreRefusal)
-      .then(() => true);
-    if (await Promise.race([answered, delay(INTERRUPT_MS, false, { ref: false })])) return;
-    const { pid } = this.session.state;
-    if (pid && this.halts === halts && this.session.runsInForeground) await this.session.host.signal(pid, 'SIGINT');
-  }
-
-  private async runPausedWork(): Promise<void> {
-    while (this.paused.length > 0) await Promise.all(this.paused.splice(0).map((work) => work.run()));
-  }
-
   private async recoverStop(): Promise<void> {
     const selection = await this.askSelection().catch(ignoreRefusal);
-    if (selection && !this.stop) await this.halted({}, undefined);
+    if (selection && !this.stop) await this.halted({});
   }
 
   private async askSelection(): Promise<Selection | undefined> {
@@ -333,7 +272,8 @@ export class RunControl {
 
   private exited(exit: NonNullable<Session['state']['exit']>): void {
     this.abandon();
-    this.expected = undefined;
+    this.stopsAtEntry = false;
+    this.pausing.forgetRequest();
     this.session.update({ status: 'exited', exit, stop: undefined, selection: undefined, pid: undefined });
     this.session.emit('exited', exit);
   }
@@ -355,16 +295,3 @@ export class RunControl {
 }
 
 const scopeOf = ({ thread, frame }: Selection): Scope => ({ thread, frame: frame.level });
-
-/** A step or a breakpoint shows where it landed; any other stop shows the user's own code. */
-async function frameToShow(stop: Stop, thread: Focus): Promise<Frame> {
-  const fields = tuple(stop.fields, 'frame');
-  const top = fields && decodeFrame(fields);
-  const landed = ['step', 'breakpoint'].includes(stop.info.reason);
-  if (top && (landed ? top.file : isUserSource(top.file))) return withReadableName(stop, top);
-  const frames = await listFrames(stop, thread, 0, undefined, { priority: 'control' }).catch((error) => {
-    if (error instanceof MiError) return [];
-    throw error;
-  });
-  return (landed ? frames[0] : firstUserFrame(frames)) ?? top ?? { level: 0, address: '0x0' };
-}

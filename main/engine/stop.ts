@@ -18,8 +18,6 @@ export interface TransactionOptions {
 export interface Transaction {
   /** Rejects with `MiError` if cuda-gdb refuses, and with `stale` once the stop has ended. */
   send: Send;
-  /** Sent when the transaction ends, however it ends: for deleting variable objects and restoring settings. */
-  afterwards(command: string): void;
 }
 
 export interface ScopedTransaction extends Transaction {
@@ -49,6 +47,8 @@ export class Stop {
   private readonly ending = new AbortController();
   private readonly cache = new Map<string, Promise<unknown>>();
   private readonly prepared = new Map<string, Promise<Focus>>();
+  /** By selected thread; undefined while the reply is awaited. */
+  private readonly switchesBack = new Map<string, boolean | undefined>();
 
   constructor(
     readonly session: Session,
@@ -72,6 +72,11 @@ export class Stop {
     this.cache.clear();
   }
 
+  /** Whether cuda-gdb has granted or refused a switch to a selected thread at this stop, if that is known. */
+  tookFocus(thread: ThreadRef): boolean | undefined {
+    return this.switchesBack.get(threadKey(thread));
+  }
+
   /** Reads in one scope, side by side with other reads of that scope. The body must not move the focus. */
   read<T>(scope: Scope, body: (tx: ScopedTransaction) => Promise<T>, options: TransactionOptions = {}): Promise<T> {
     const key = `${threadKey(scope.thread)} ${scope.frame}`;
@@ -89,6 +94,7 @@ export class Stop {
   exclusive<T>(body: (tx: ExclusiveTransaction) => Promise<T>, options: TransactionOptions = {}): Promise<T> {
     const { focus } = this.line;
     return this.transact(undefined, options, (tx) => {
+      this.trySwitchingBack();
       // A switch to the thread that has the focus leaves its selected frame alone.
       let mayBeInCaller = true;
       const send: Send = (command) => {
@@ -120,10 +126,23 @@ export class Stop {
     return value;
   }
 
+  /** Learns, in passing, whether the focus can return to the selected thread. A step then need not wait for that. */
+  private trySwitchingBack(): void {
+    const { selection, abilities } = this.session.state;
+    const key = selection && abilities.live && threadKey(selection.thread);
+    if (!key || this.switchesBack.has(key)) return;
+    this.switchesBack.set(key, undefined);
+    this.line.focus.switchTo(this.guarded(), selection.thread).then(
+      () => this.switchesBack.set(key, true),
+      () => this.switchesBack.set(key, false),
+    );
+  }
+
   /** Reads that start together share one move. */
   private prepare(key: string, scope: Scope): Promise<Focus> {
     let move = this.prepared.get(key);
     if (!move) {
+      if (!this.line.focus.isOn(scope.thread)) this.trySwitchingBack();
       move = this.line.focus.moveTo(this.guarded(), scope).finally(() => this.prepared.delete(key));
       this.prepared.set(key, move);
     }
@@ -150,19 +169,21 @@ export class Stop {
   ): Promise<T> {
     const { priority = 'visible', signal } = options;
     return this.line.scheduler.run({ priority, shareKey, signals: [this.signal, signal] }, async () => {
-      const cleanUp: string[] = [];
       const finished = new AbortController();
       const guarded = this.guarded(signal);
       // A branch of the body that outlives it must not read in whatever scope comes next.
       const send: Send = (command) =>
         finished.signal.aborted ? Promise.reject(finished.signal.reason) : guarded(command);
+      // Once the stop has ended nothing more can be sent, so the turn need not last until the replies are in.
+      const outdated = new Promise<never>((_, reject) =>
+        this.signal.addEventListener('abort', () => reject(this.signal.reason), { signal: finished.signal }),
+      );
       try {
-        const result = await body({ send, afterwards: (command) => cleanUp.push(command) });
+        const result = await Promise.race([body({ send }), outdated]);
         this.signal.throwIfAborted();
         return result;
       } finally {
         finished.abort();
-        for (const command of cleanUp) this.line.send(command).catch(() => {});
       }
     });
   }

@@ -40,15 +40,20 @@ export function useKeysAndMenu(): void {
     commands.map((command) => Number(isEnabled(command, session))).join(''),
   );
   useEffect(() => {
+    if (enabled === shownFor) return;
     const items = commands
       .flatMap(({ id, title, keys, menu }, at) =>
         menu ? [{ id, title, keys, menu: menu[0], group: menu[1], enabled: enabled[at] === '1' }] : [],
       )
       .sort((a, b) => a.group.localeCompare(b.group));
-    const timer = setTimeout(() => act(setMenu, items), menuShown ? MENU_DELAY_MS : 0);
-    menuShown = true;
+    const show = () => {
+      shownFor = enabled;
+      void act(setMenu, items);
+    };
+    const timer = setTimeout(show, shownFor === undefined ? 0 : MENU_DELAY_MS);
     return () => clearTimeout(timer);
   }, [enabled]);
 }
 
-let menuShown = false;
+/** Which commands were enabled when the menu was last built. */
+let shownFor: string | undefined;

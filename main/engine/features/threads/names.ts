@@ -1,4 +1,5 @@
-const LITERALS = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/g;
+import { withoutLiterals } from '../../expressions';
+
 /** An identifier that is no member, register, address space, part of a number or part of a qualified name. */
 const BARE_NAME = /(?<![\w$@]|(?:\.|->|::)\s*)[A-Za-z_]\w*(?!\w|\s*::)/g;
 const KEYWORDS =
@@ -7,7 +8,7 @@ const BUILT_INS = /^(threadIdx|blockIdx|blockDim|gridDim|clusterIdx|clusterDim|w
 
 /** What an expression refers to: names whose meaning depends on the frame, and registers. */
 export function namesIn(expression: string): { names: string[]; registers: string[] } {
-  const code = expression.replace(LITERALS, '""');
+  const code = withoutLiterals(expression);
   const unique = (pattern: RegExp) => [...new Set(code.match(pattern))];
   return {
     names: unique(BARE_NAME).filter((name) => !KEYWORDS.test(name) && !BUILT_INS.test(name)),

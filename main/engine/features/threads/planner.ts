@@ -1,6 +1,6 @@
 import { evaluateCommand } from '../../../../gdbmi/commands';
 import { text, tuples } from '../../../../gdbmi/records';
-import { formatLocation, type Scope, type ThreadRef } from '../../../../protocol/coordinates';
+import { formatLocation, type ThreadRef } from '../../../../protocol/coordinates';
 import { toProblem, WarplensError } from '../../../../protocol/errors';
 import { foldName } from '../../../../protocol/names';
 import { readRegisters } from '../../../../protocol/registers';
@@ -8,9 +8,9 @@ import type { Frame } from '../../../../protocol/session';
 import type { Value } from '../../../../protocol/values';
 import { firstUserFrame } from '../../frames';
 import type { Stop, TransactionOptions } from '../../stop';
-import { splitType } from '../variables/describe';
+import { isInMemory, splitType } from '../variables/describe';
 import { namesIn } from './names';
-import { fieldsOf, stacksOf, tryVisit } from './stacks';
+import { fieldsOf, type Sample, tryVisit } from './stacks';
 
 /** How threads with one call stack get their value. */
 export interface Plan {
@@ -44,7 +44,6 @@ interface Visit {
 const PROBES_PER_TURN = 4;
 const UNKNOWN_NAME = /^No (symbol|type|struct type|enum type) /;
 const MALFORMED = /^(A syntax error|Invalid (character|number)|Unmatched|Unterminated|Junk after)/;
-const IN_MEMORY = ['local', 'shared', 'global', 'constant', 'parameter'];
 /** Every kernel has this many general registers. */
 const MIN_REGISTERS = 16;
 
@@ -60,8 +59,9 @@ export class Planner {
   private readonly meanings = new Map<string, Promise<Meaning>>();
   private readonly plans = new Map<string, Promise<Plan>>();
   private readonly waiting: Visit[] = [];
-  /** What the expression means in the user's own frame, if that or a caller knows it. */
-  private wanted: Meaning | undefined;
+  /** The stack in which the user wrote the expression, from the selected frame outwards. */
+  private origin: Sample | undefined;
+  private wanted: Promise<Meaning | undefined> | undefined;
 
   constructor(
     private readonly stop: Stop,
@@ -71,15 +71,8 @@ export class Planner {
     ({ names: this.names, registers: this.registers } = namesIn(expression));
   }
 
-  async anchor({ thread, frame: level }: Scope): Promise<void> {
-    if (this.names.length === 0 || thread.kind === 'host') return;
-    const [stack = []] = await stacksOf(this.stop, [thread], this.options);
-    for (const frame of stack.slice(level).filter(({ file }) => file)) {
-      const meaning = await this.meaningIn(thread, frame);
-      if (meaning.unknown) continue;
-      this.wanted = meaning;
-      return;
-    }
+  anchor({ thread, stack }: Sample, level: number): void {
+    if (this.names.length > 0) this.origin = { thread, stack: stack.slice(level) };
   }
 
   /** `stack` is that of `thread`. */
@@ -110,17 +103,18 @@ export class Planner {
       // A reference prints as its address.
       read: { level: frame.level, expression: isReference ? `*&(${this.expression})` : this.expression },
       function: usesLocals(found) ? frame.function : undefined,
-      inRegisters:
-        found.inMethod || [...locals.values()].some(([type = '']) => !IN_MEMORY.includes(splitType(type).space ?? '')),
+      inRegisters: found.inMethod || [...locals.values()].some(([type = '']) => !isInMemory(splitType(type).space)),
     };
   }
 
   /** The frame to read in or why there is none, and how many callers had to be looked at to tell. */
   private async search(thread: ThreadRef, stack: Frame[]): Promise<{ found: Meaning | string; depth: number }> {
-    const { wanted } = this;
     const outermost = stack.length - 1;
     const withLines = stack.filter(({ file }) => file);
     const frames = this.names.length === 0 || withLines.length === 0 ? stack.slice(0, 1) : withLines;
+    this.wanted ??= this.meaningAtOrigin();
+    // The innermost frame is nearly always needed, so it is probed in the same round trip.
+    const [wanted] = await Promise.all([this.wanted, frames[0] && this.meaningIn(thread, frames[0])]);
     const own = wanted && frames.find((frame) => sameFunction(frame, wanted.frame));
     if (wanted && own) {
       const meaning = await this.meaningIn(thread, own);
@@ -142,6 +136,16 @@ export class Planner {
       else if (typeof fallback !== 'object') fallback = meaning.unknown ?? meaning;
     }
     return { found: fallback ?? 'The thread has no frame.', depth: outermost };
+  }
+
+  /** What the expression means in the user's own frame, if that or a caller knows it. */
+  private async meaningAtOrigin(): Promise<Meaning | undefined> {
+    if (!this.origin) return undefined;
+    for (const frame of this.origin.stack.filter(({ file }) => file)) {
+      const meaning = await this.meaningIn(this.origin.thread, frame);
+      if (!meaning.unknown) return meaning;
+    }
+    return undefined;
   }
 
   private meaningIn(thread: ThreadRef, frame: Frame): Promise<Meaning> {

@@ -4,7 +4,7 @@ import { decodeFrame } from '../../../../gdbmi/replies';
 import { type ThreadRef, threadKey } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
 import type { Frame } from '../../../../protocol/session';
-import { attached } from '../../attached';
+import { knownStacks } from '../../frames';
 import type { ExclusiveTransaction, Stop, TransactionOptions } from '../../stop';
 import { inSlices } from './slices';
 import { leaderOf, type Party } from './warps';
@@ -35,11 +35,9 @@ export async function readStack(tx: ExclusiveTransaction, thread: ThreadRef): Pr
   return tuples(fieldsOf(replies?.[0]), 'stack').map(decodeFrame);
 }
 
-const stacksByThread = attached<Stop, Map<string, Frame[]>>(() => new Map());
-
 /** The stacks of these threads, in their order. Each is read once at a stop. */
 export async function stacksOf(stop: Stop, threads: ThreadRef[], options: TransactionOptions): Promise<Frame[][]> {
-  const known = stacksByThread(stop);
+  const known = knownStacks(stop);
   const unread = threads.filter((thread) => !known.get(threadKey(thread))?.length);
   await inSlices(
     stop,
@@ -47,30 +45,28 @@ export async function stacksOf(stop: Stop, threads: ThreadRef[], options: Transa
     async (tx, thread) => known.set(threadKey(thread), await readStack(tx, thread)),
     options,
   );
-  return threads.map((thread) => known.get(threadKey(thread)) ?? []);
+  return threads.map((thread) => known.get(threadKey(thread))?.slice(0, MAX_FRAMES) ?? []);
 }
 
 /** Threads of one kernel at one instruction. Their innermost frames are alike; their callers need not be. */
-const siteOf = ({ warp, pc }: Party) => `${warp.kernel.id} ${pc}`;
-
-const leadersBySite = (parties: Party[]) => new Map(parties.map((party) => [siteOf(party), leaderOf(party)]));
-
-/** The threads whose stacks `sampleStacks` reads. */
-export const sampledThreads = (parties: Party[]) => [...leadersBySite(parties).values()];
+const site = (kernel: number, pc: string | undefined) => `${kernel} ${pc}`;
+const siteOf = ({ warp, pc }: Party) => site(warp.kernel.id, pc);
 
 export interface Sample {
   thread: ThreadRef;
   stack: Frame[];
 }
 
-/** One thread, with its stack, at each site of these parties. */
+/** One thread, with its stack, at each site of these parties. `atHand` is taken for its own site. */
 export async function sampleStacks(
   stop: Stop,
   parties: Party[],
   options: TransactionOptions,
+  atHand?: Sample,
 ): Promise<(party: Party) => Sample> {
-  const leaders = leadersBySite(parties);
+  const leaders = new Map<string, ThreadRef>(parties.map((party) => [siteOf(party), leaderOf(party)]));
+  if (atHand?.thread.kind === 'gpu') leaders.set(site(atHand.thread.kernel, atHand.stack[0]?.address), atHand.thread);
   const stacks = await stacksOf(stop, [...leaders.values()], options);
-  const samples = new Map([...leaders].map(([site, thread], at) => [site, { thread, stack: stacks[at] ?? [] }]));
+  const samples = new Map([...leaders].map(([key, thread], at) => [key, { thread, stack: stacks[at] ?? [] }]));
   return (party) => samples.get(siteOf(party)) ?? { thread: leaderOf(party), stack: [] };
 }

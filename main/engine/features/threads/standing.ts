@@ -6,6 +6,7 @@ import { isUserSource } from '../../../../protocol/paths';
 import type { Frame } from '../../../../protocol/session';
 import { attached } from '../../attached';
 import { firstUserFrame } from '../../frames';
+import { groupBy } from '../../group-by';
 import type { Stop } from '../../stop';
 import { codeAt, type Instruction, positionOf } from '../disassembly/instructions';
 import { barriersWaitedAt } from './barriers';
@@ -154,12 +155,3 @@ const mayWait = ({ stack: [top, caller] }: Standing) =>
   top?.file || !caller?.file || /bar|sync/i.test(top?.function ?? '');
 
 const blockKey = ({ kernel, block: [x, y, z] }: Warp) => `${kernel.id} ${x} ${y} ${z}`;
-
-export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
-  const groups = new Map<Key, Item[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    groups.get(key)?.push(item) ?? groups.set(key, [item]);
-  }
-  return groups;
-}

@@ -19,9 +19,9 @@ import { ignoreRefusal } from '../../focus';
 import type { Stop, TransactionOptions } from '../../stop';
 import { hasLaneScript } from './lane-script';
 import { type Plan, Planner } from './planner';
-import { type LaneReader, readByCommands, readByScript } from './read-lanes';
+import { readByCommands, readByScript } from './read-lanes';
 import { inSlices } from './slices';
-import { readStack, sampledThreads, sampleStacks, stacksOf } from './stacks';
+import { readStack, type Sample, sampleStacks, stacksOf } from './stacks';
 import { enrol, leaderOf, listAllWarps, listResidents, listWarps, type Party, type Warp } from './warps';
 
 type Request = z.output<typeof sweepThreads.params>;
@@ -66,14 +66,12 @@ export async function sweep(
     });
 
   const planner = new Planner(stop, expression, options);
-  // For one warp, all that the plans rest on is asked for in one round trip.
-  const sampled = extent.kind === 'warp' ? sampledThreads(warps.flatMap(({ parties }) => parties)) : [];
-  const [scripted] = await Promise.all([
-    hasLaneScript(stop.session),
-    stacksOf(stop, scope?.thread.kind === 'gpu' ? [scope.thread, ...sampled] : sampled, options),
-  ]);
-  const reader = scripted ? readByScript : readByCommands;
-  if (scope) await planner.anchor(scope);
+  // The panels have read the selected thread's stack already, and the script loads behind whatever is sent next.
+  const scripted = hasLaneScript(stop.session);
+  scripted.catch(() => {});
+  const [stack] = scope?.thread.kind === 'gpu' ? await stacksOf(stop, [scope.thread], options) : [];
+  const own = scope && stack && { thread: scope.thread, stack };
+  if (own) planner.anchor(own, scope.frame);
   const isNear = ({ kernel, block }: Warp) =>
     scope?.thread.kind === 'gpu' && kernel.id === scope.thread.kernel && sameDim3(block, scope.thread.block);
   const ordered = [...firstCells.keys()].sort((a, b) => Number(isNear(b)) - Number(isNear(a)));
@@ -81,7 +79,7 @@ export async function sweep(
   try {
     for (let from = 0; from < ordered.length; from += WARPS_PER_ROUND) {
       const parties = ordered.slice(from, from + WARPS_PER_ROUND).flatMap((warp) => warp.parties);
-      await readParties({ stop, planner, reader, options, deliver }, parties);
+      await readParties({ stop, planner, scripted, options, deliver, own }, parties);
     }
   } finally {
     clearInterval(timer);
@@ -94,15 +92,17 @@ type Deliver = (party: Party, values: Value[], plan: Plan) => void;
 interface Round {
   stop: Stop;
   planner: Planner;
-  reader: LaneReader;
+  scripted: Promise<boolean>;
   options: TransactionOptions;
   deliver: Deliver;
+  /** The thread in whose scope the user wrote the expression. */
+  own?: Sample;
 }
 
 /** Each lane is first taken to have the callers of another at its instruction; one that has not gets a plan of its own. */
 async function readParties(round: Round, parties: Party[]): Promise<void> {
-  const { stop, planner, options } = round;
-  const sampleOf = await sampleStacks(stop, parties, options);
+  const { stop, planner, options, own } = round;
+  const sampleOf = await sampleStacks(stop, parties, options, own);
   const strays = await follow(round, parties, (party) => planner.plan(sampleOf(party).thread, sampleOf(party).stack));
   const stacks = new Map(
     await inSlices(stop, strays, async (tx, party) => [party, await readStack(tx, leaderOf(party))] as const, options),
@@ -115,7 +115,7 @@ async function readParties(round: Round, parties: Party[]): Promise<void> {
 
 /** Delivers what the plans give, and returns the lanes that they do not fit. */
 async function follow(
-  { stop, reader, options, deliver }: Round,
+  { stop, scripted, options, deliver }: Round,
   parties: Party[],
   planOf: (party: Party) => Promise<Plan>,
 ): Promise<Party[]> {
@@ -135,6 +135,7 @@ async function follow(
     );
     return false;
   });
+  const reader = (await scripted) ? readByScript : readByCommands;
   const strays = await inSlices(
     stop,
     toRead,

@@ -9,7 +9,8 @@ import {
 } from '../../../../protocol/census';
 import { linearIndex, volume, WARP_SIZE } from '../../../../protocol/coordinates';
 import { toSpans } from '../../../../protocol/thread-ranges';
-import { groupBy, placeOf, type Standing } from './standing';
+import { groupBy } from '../../group-by';
+import { placeOf, type Standing } from './standing';
 import { enrol, type Warp } from './warps';
 
 /** Of one group. A paused kernel can have a different set of threads in each of thousands of blocks. */

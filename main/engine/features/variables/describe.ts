@@ -17,6 +17,9 @@ export function splitType(printed: string): { type: string; space?: string } {
   return space && space !== 'generic' ? { type, space } : { type };
 }
 
+export const isInMemory = (space: string | undefined) =>
+  ['local', 'shared', 'global', 'constant', 'parameter'].includes(space ?? '');
+
 /** Reads a row of `-stack-list-variables --simple-values`, or a variable object. */
 export function describeVariable(name: string, fields: MiTuple, ref: VariableRef | undefined): Variable {
   const { type, space } = splitType(text(fields, 'type') ?? '');

@@ -16,14 +16,13 @@ import type { Feature } from '../../engine';
 import { assertReadOnly, doubtAboutRegisters, printedValue } from '../../expressions';
 import { ignoreRefusal } from '../../focus';
 import type { Stop } from '../../stop';
-import { describeVariable, operand, unavailableVariable } from './describe';
+import { describeVariable, isInMemory, operand, unavailableVariable } from './describe';
 import { IN_DEVICE_MEMORY, namesDeviceVariable, throughDevice } from './device-pointers';
 import { describeExpression, withObjectAt } from './objects';
 import { TreeBuilder } from './tree';
 
 const MAX_VARIABLES = 2000;
 const PREVIEW_ELEMENTS = 16;
-const IN_MEMORY = ['local', 'shared', 'global', 'constant', 'parameter'];
 
 /** The distribution's printers for the C++ library, which cuda-gdb does not look for by itself. */
 const PRINTERS = '/usr/share/gdb/auto-load';
@@ -151,8 +150,7 @@ async function reviewerFor(stop: Stop, scope: Scope): Promise<(variable: Variabl
   return (variable) => {
     const { value, space, ref } = variable;
     const plain = ref && /^[\w.]+(\[\d+\][\w.]*)*$/.test(ref.expression);
-    const trusted =
-      plain && (IN_MEMORY.includes(space ?? '') || /^(threadIdx|blockIdx|blockDim|gridDim)\b/.test(ref.expression));
+    const trusted = plain && (isInMemory(space) || /^(threadIdx|blockIdx|blockDim|gridDim)\b/.test(ref.expression));
     return !reason || trusted || value?.state !== 'available'
       ? variable
       : { ...variable, value: { state: 'unreliable', text: value.text, reason } };
