@@ -5,15 +5,12 @@ import type { Focus } from '../../protocol/coordinates';
 import { WarplensError } from '../../protocol/errors';
 import type { Value } from '../../protocol/values';
 import { attached } from './attached';
+import { withoutLiterals } from './expression-names';
 import type { Send } from './focus';
 import type { Session } from './session';
 import type { Stop } from './stop';
 
-const LITERALS = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/g;
 const WRITES = /\+\+|--|<<=|>>=|(?<![=!<>])=(?!=)|\$_shell\b/;
-
-/** The expression with each string and character literal emptied, so that a pattern sees only code. */
-export const withoutLiterals = (expression: string) => expression.replace(LITERALS, '""');
 
 /** Function calls need no check here: cuda-gdb refuses them while a stop lasts. */
 export function assertReadOnly(expression: string): void {

@@ -9,7 +9,7 @@ import { runDoctor } from '../../protocol/doctor';
 import { collectFindings } from '../../protocol/findings';
 import { hasGpu } from '../support/cases';
 import { fakeDriver } from '../support/fake-machine';
-import { buildHostProgram, folderWith } from '../support/files';
+import { buildHostProgram, folderWith, nvcc } from '../support/files';
 import { newEngine } from '../support/vitest';
 
 async function launch(program, places, env = process.env) {
@@ -47,8 +47,6 @@ describe('host code', () => {
     expect(await atExit(['a.c:3', 'a.c:4'])).toMatchObject([{ note: true, location: { line: 3 } }]);
   });
 });
-
-const nvcc = ['/usr/local/cuda', process.env.CUDA_HOME].map((home) => `${home}/bin/nvcc`).find(existsSync);
 
 describe.skipIf(!nvcc)('before the run, on a machine with an H100 (needs nvcc)', () => {
   const folder = folderWith({

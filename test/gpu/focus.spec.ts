@@ -1,8 +1,9 @@
 import { runConsoleCommand } from '../../protocol/console';
 import { listHostThreads, listKernels, neighbourOf } from '../../protocol/focus';
 import { select, stackFrames } from '../../protocol/session';
-import { assignVariable, evaluateExpression, variableTree } from '../../protocol/variables';
+import { assignVariable, evaluateExpression, listVariables, variableTree } from '../../protocol/variables';
 import { expect, gpuThread, test } from '../support/gpu';
+import { sweep, textsOf } from '../support/sweeps';
 
 test('values stay true between the GPU and the host, and can be edited', async ({ gpu }) => {
   const engine = await gpu.engine().open({ kind: 'launch', program: await gpu.build('tour.cu') });
@@ -46,4 +47,29 @@ test('values stay true between the GPU and the host, and can be edited', async (
     .toEqual([thread.block, thread.thread, 44]);
   await expect(focus(gpuThread(99, 0))).rejects.toMatchObject({ code: 'no-such-thread' });
   expect((await engine.go()).exit).toEqual({ exitCode: 0 });
+});
+
+test('a caller’s variables of every width are its own', async ({ gpu }) => {
+  const engine = await gpu.engine().open({ kind: 'launch', program: await gpu.build('callers.cu') });
+  await engine.call(runConsoleCommand, { line: 'break callers.cu:10' });
+  await engine.go();
+  const thread = gpuThread(0, 5);
+  await engine.call(select, { stop: engine.state.stop.id, thread, frame: 1 });
+  const variables = await engine.call(listVariables, engine.here());
+  expect.soft(Object.fromEntries(variables.map(({ name, value }) => [name, value.text]))).toMatchObject({
+    wide: String(2 ** 40 + 5),
+    real: '5.5',
+    narrow: '-8',
+  });
+  const { value } = await engine.call(evaluateExpression, { ...engine.here(), expression: '*slot + real' });
+  expect.soft(value.text).toBe('110.5');
+  const inWarp = async (expression) =>
+    textsOf(await sweep(engine, expression, { kind: 'warp', thread }, engine.here()));
+  expect.soft(await inWarp('real')).toEqual(Array.from({ length: 32 }, (_, lane) => `${lane}.5`));
+  expect.soft(await inWarp('slot - out')).toEqual(Array.from({ length: 32 }, (_, lane) => `${lane}`));
+  const assign = (expression) =>
+    engine.call(assignVariable, { ...engine.here(), ref: { expression, path: [] }, value: '1' });
+  await expect(assign('wide')).rejects.toThrow(/cannot change wide/);
+  await assign('slot[0]');
+  expect((await inWarp('*slot')).slice(4, 7)).toEqual(['104', '1', '106']);
 });

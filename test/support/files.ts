@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 
@@ -9,6 +9,8 @@ export const dumpPath = (name) =>
   join(root, name === 'frozen' ? 'assets/demo' : 'test/fixtures/dumps', `${name}.nvcudmp.gz`);
 export const casePath = (name) => join(root, name === 'frozen.cu' ? 'assets/demo' : 'test/fixtures/cases', name);
 export const programSource = (name) => join(root, 'test/fixtures/programs', name);
+
+export const nvcc = ['/usr/local/cuda', process.env.CUDA_HOME].map((home) => `${home}/bin/nvcc`).find(existsSync);
 
 /** All under one folder, which the test run removes. */
 export function temporaryFolder() {

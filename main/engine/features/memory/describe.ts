@@ -3,6 +3,7 @@ import { DTYPE_BYTES, type Dtype } from '../../../../protocol/dtypes';
 import { WarplensError } from '../../../../protocol/errors';
 import { elementCount, formatShape, rowMajorStrides } from '../../../../protocol/layout';
 import { type Layout, MAX_DIMENSIONS, type TensorInfo, type ViewSpec } from '../../../../protocol/memory';
+import { rereadAt } from '../../caller-variables';
 import type { Stop, TransactionOptions } from '../../stop';
 import { evaluateInteger, type Located, locate } from './locate';
 import { hex } from './spaces';
@@ -28,8 +29,12 @@ export async function describeView(
   const located = await locate(stop, scope, expression, view.space, options);
   const { extent, warnings, space } = located;
   const dtype = view.dtype ?? located.dtype ?? 'u8';
-  const evaluate: Evaluate = async (text, what) =>
-    Number(await stop.read(located.scope, (tx) => evaluateInteger(tx.send, text, `${what} "${text}"`), options));
+  const evaluate: Evaluate = async (text, what) => {
+    const readable = await rereadAt(stop, located.scope, text, options);
+    return Number(
+      await stop.read(located.scope, (tx) => evaluateInteger(tx.send, readable, `${what} "${text}"`), options),
+    );
+  };
   const numbers = (list: string | undefined, what: string) =>
     Promise.all(splitList(list).map((text) => evaluate(text, what)));
 

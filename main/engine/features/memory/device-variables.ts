@@ -8,6 +8,9 @@ import { canRead, hex, type Place } from './spaces';
 
 const DEVICE_SYMBOL = /^\[ *\d+\] \w (0x\w+) (\S+) section \.nv\.(?:global|constant)\S* *(\S*)/gm;
 
+/** Where nvcc's host code registers a file's kernels and variables. An optimised build has only the second. */
+const REGISTRARS = ['__nv_cudaEntityRegisterCallback', '__sti____cudaRegisterAll'];
+
 const literally = (name: string) => name.replace(/[.*[\]\\^$]/g, '\\$&');
 
 /**
@@ -27,7 +30,18 @@ export async function deviceVariableBehind(send: Send, address: bigint): Promise
     })),
   );
   const twin = variables.find(({ file, space }) => space && variables.some((one) => !one.space && one.file === file));
-  if (!twin?.space) return undefined;
+  if (!twin?.space) {
+    const scopes = ['', ...new Set(variables.map(({ file }) => `'${file}'::`))];
+    const listings = await Promise.all(
+      scopes.flatMap((scope) => REGISTRARS.map((one) => ask(`disassemble ${scope}${one}`))),
+    );
+    if (!listings.some((listing) => registers(listing, address - BigInt(offset)))) return undefined;
+    throw new WarplensError(
+      'not-found',
+      `${name} is a device variable, whose module is not loaded yet or was built without -G.`,
+      'Build with -G, and look once a kernel of its file has been launched.',
+    );
+  }
 
   // No expression reaches past the stand-in, so the address comes from the module's symbol table.
   const objects = (await ask(`maint info symtabs ${literally(twin.file)}$`)).split('{ objfile ');
@@ -43,4 +57,10 @@ export async function deviceVariableBehind(send: Send, address: bigint): Promise
     `${name} is a device variable, and from the host its place on the device cannot be told for sure.`,
     'Focus a GPU thread. To see the host variable of that name, choose the host space.',
   );
+}
+
+/** Whether the code passes this address to `__cudaRegisterVar`. */
+function registers(listing: string, address: bigint): boolean {
+  const [, ...after] = listing.split(`# ${hex(address)} `);
+  return after.some((code) => /\scall\w*\s.*<(\w+)/.exec(code)?.[1] === '__cudaRegisterVar');
 }

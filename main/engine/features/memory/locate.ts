@@ -3,6 +3,7 @@ import { consoleCommand } from '../../../../gdbmi/commands';
 import type { AddressSpace, Scope } from '../../../../protocol/coordinates';
 import type { Dtype } from '../../../../protocol/dtypes';
 import { WarplensError } from '../../../../protocol/errors';
+import { rereader } from '../../caller-variables';
 import { assertReadOnly, doubtAboutRegisters, evaluate } from '../../expressions';
 import type { Send } from '../../focus';
 import { listFrames } from '../../frames';
@@ -86,7 +87,11 @@ async function inspectNearest(stop: Stop, scope: Scope, expression: string, opti
     stop
       .read(
         { ...scope, frame },
-        async ({ send, thread }) => ({ found: await inspect(send, expression), thread, frame }),
+        async ({ send, thread }) => ({
+          found: await inspect(send, await rereader(stop.session, { thread, frame }, send)(expression)),
+          thread,
+          frame,
+        }),
         options,
       )
       .catch(unlessUnknownName);

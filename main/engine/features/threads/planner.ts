@@ -6,10 +6,11 @@ import { foldName } from '../../../../protocol/names';
 import { readRegisters } from '../../../../protocol/registers';
 import type { Frame } from '../../../../protocol/session';
 import type { Value } from '../../../../protocol/values';
+import { mayBeMisread, rereadAt } from '../../caller-variables';
+import { namesIn } from '../../expression-names';
 import { firstUserFrame } from '../../frames';
+import { isInMemory, splitType } from '../../printed-types';
 import type { Stop, TransactionOptions } from '../../stop';
-import { isInMemory, splitType } from '../variables/describe';
-import { namesIn } from './names';
 import { fieldsOf, type Sample, tryVisit } from './stacks';
 
 /** How threads with one call stack get their value. */
@@ -94,17 +95,30 @@ export class Planner {
     const callers =
       stack[depth]?.address === top.address ? [] : stack.slice(0, depth + 1).map(({ address }) => address);
     if (typeof found === 'string') return { callers, read: refusal(found) };
-    const { frame, locals, isReference } = found;
+    const { frame, locals } = found;
     if (this.registers.length > 0 && frame.address !== top.address) {
       return { callers, read: refusal(`It is inside a call from ${nameOf(frame)}, which has other registers.`) };
     }
     return {
       callers,
-      // A reference prints as its address.
-      read: { level: frame.level, expression: isReference ? `*&(${this.expression})` : this.expression },
+      read: await this.readingIn(thread, found),
       function: usesLocals(found) ? frame.function : undefined,
       inRegisters: found.inMethod || [...locals.values()].some(([type = '']) => !isInMemory(splitType(type).space)),
     };
+  }
+
+  private async readingIn(thread: ThreadRef, { frame, locals, inMethod, isReference }: Meaning): Promise<Plan['read']> {
+    const atRisk = inMethod || [...locals.values()].some(([type = '']) => mayBeMisread(type));
+    try {
+      const scope = { thread, frame: frame.level };
+      const expression = atRisk ? await rereadAt(this.stop, scope, this.expression, this.options) : this.expression;
+      // A reference prints as its address.
+      return { level: frame.level, expression: isReference ? `*&(${expression})` : expression };
+    } catch (error) {
+      const { code, message } = toProblem(error);
+      if (code !== 'unsupported') throw error;
+      return { instead: { state: 'unreadable', reason: message } };
+    }
   }
 
   /** The frame to read in or why there is none, and how many callers had to be looked at to tell. */

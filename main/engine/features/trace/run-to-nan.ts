@@ -3,6 +3,7 @@ import { formatLocation } from '../../../../protocol/coordinates';
 import { DTYPE_BYTES } from '../../../../protocol/dtypes';
 import { WarplensError } from '../../../../protocol/errors';
 import { cancelNanWatch, nanWatchState, runToNan } from '../../../../protocol/trace';
+import { rereadAt } from '../../caller-variables';
 import type { Engine } from '../../engine';
 import { assertReadOnly, evaluate } from '../../expressions';
 import type { Session } from '../../session';
@@ -23,7 +24,8 @@ async function addressOf(session: Session, expression: string): Promise<bigint> 
     throw new WarplensError('wrong-state', 'An expression needs a stopped program.', 'Choose an allocation instead.');
   assertReadOnly(expression);
   const scope = { thread: state.selection.thread, frame: state.selection.frame.level };
-  const value = await stop.read(scope, ({ send }) => evaluate(send, `(unsigned long long)(${expression})`));
+  const readable = await rereadAt(stop, scope, expression);
+  const value = await stop.read(scope, ({ send }) => evaluate(send, `(unsigned long long)(${readable})`));
   if (value.state === 'available' && /^(\d+|0x[\da-f]+)$/.test(value.text)) return BigInt(value.text);
   const reason = value.state === 'available' ? `it is ${value.text}` : value.reason;
   throw new WarplensError('bad-input', `${expression} gives no address: ${reason}`, 'Name a device pointer.');

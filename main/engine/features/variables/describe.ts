@@ -2,23 +2,7 @@ import { integer, type MiTuple, text } from '../../../../gdbmi/records';
 import type { Value } from '../../../../protocol/values';
 import type { Variable, VariableRef } from '../../../../protocol/variables';
 import { printedValue } from '../../expressions';
-
-const SPACES = /@(\w+) ?/g;
-
-/** In `@generic float * @local` the pointer is in local memory; in `@shared float [4]` the array is in shared. */
-export function splitType(printed: string): { type: string; space?: string } {
-  const declarator = printed.slice(printed.lastIndexOf('>') + 1);
-  const own = declarator.includes('*') ? declarator.slice(declarator.lastIndexOf('*')) : printed;
-  const space = [...own.matchAll(SPACES)][0]?.[1];
-  const type = printed
-    .replace(SPACES, '')
-    .replace(/ +(?=\))/g, '')
-    .trim();
-  return space && space !== 'generic' ? { type, space } : { type };
-}
-
-export const isInMemory = (space: string | undefined) =>
-  ['local', 'shared', 'global', 'constant', 'parameter'].includes(space ?? '');
+import { splitType } from '../../printed-types';
 
 /** Reads a row of `-stack-list-variables --simple-values`, or a variable object. */
 export function describeVariable(name: string, fields: MiTuple, ref: VariableRef | undefined): Variable {
@@ -33,11 +17,10 @@ export function describeVariable(name: string, fields: MiTuple, ref: VariableRef
     return { ...base, kind: 'array', length: Number(length), expandable: ref !== undefined && length !== '0' };
   if (printed === undefined || printed === '{...}') return { ...base, kind: 'struct', expandable: ref !== undefined };
 
-  // A variable object whose memory cannot be read has an empty value and no error.
-  const value: Value =
-    printed === ''
-      ? { state: 'unreadable', reason: 'cannot be read' }
-      : printedValue(printed.replace(/^@0x[0-9a-f]+: /, ''));
+  // A variable object whose memory cannot be read has an empty value and no error; a reference, only its address.
+  const value: Value = /^(@0x[0-9a-f]+)?$/.test(printed)
+    ? { state: 'unreadable', reason: 'cannot be read' }
+    : printedValue(printed.replace(/^@0x[0-9a-f]+: /, ''));
   const shown = 'text' in value ? value.text : '';
   if (fields.dynamic === '1' || shown.startsWith('{')) {
     return { ...base, kind: 'struct', value, expandable: ref !== undefined && fields.displayhint !== 'string' };

@@ -1,7 +1,6 @@
 import { consoleCommand, evaluateCommand } from '../../../../gdbmi/commands';
 import { quote } from '../../../../gdbmi/quote';
-import { text, tuples } from '../../../../gdbmi/records';
-import { type Scope, threadKey } from '../../../../protocol/coordinates';
+import type { Scope } from '../../../../protocol/coordinates';
 import { toProblem, WarplensError } from '../../../../protocol/errors';
 import type { Value } from '../../../../protocol/values';
 import {
@@ -12,16 +11,18 @@ import {
   type Variable,
   variableTree,
 } from '../../../../protocol/variables';
+import { rereader } from '../../caller-variables';
 import type { Feature } from '../../engine';
 import { assertReadOnly, doubtAboutRegisters, printedValue } from '../../expressions';
 import { ignoreRefusal } from '../../focus';
+import { isInMemory } from '../../printed-types';
 import type { Stop } from '../../stop';
-import { describeVariable, isInMemory, operand, unavailableVariable } from './describe';
+import { operand, unavailableVariable } from './describe';
 import { IN_DEVICE_MEMORY, namesDeviceVariable, throughDevice } from './device-pointers';
-import { describeExpression, withObjectAt } from './objects';
+import { frameVariables } from './frame';
+import { describeExpression, type Reader, readerIn, withObjectAt } from './objects';
 import { TreeBuilder } from './tree';
 
-const MAX_VARIABLES = 2000;
 const PREVIEW_ELEMENTS = 16;
 
 /** The distribution's printers for the C++ library, which cuda-gdb does not look for by itself. */
@@ -70,16 +71,18 @@ export const variablesFeature: Feature = (engine) => {
       stop.read(
         scope,
         ({ send }) => {
-          const print = (expression: string) =>
-            consoleCommand(`with print elements ${PREVIEW_ELEMENTS} -- output (${expression})`);
-          return Promise.all(expressions.map((expression) => send(print(expression)).catch(ignoreRefusal)));
+          const reread = rereader(stop.session, scope, send);
+          const print = async (expression: string) =>
+            send(consoleCommand(`with print elements ${PREVIEW_ELEMENTS} -- output (${await reread(expression)})`));
+          return Promise.allSettled(expressions.map(print));
         },
         { signal, priority: 'bulk' },
       ),
     ]);
     // A preview does not say which members are in registers, so under a doubt there is none.
     return expressions.flatMap((expression, at): [string, Value][] => {
-      const printed = replies[at]?.output.replace(/^(\(.*?\) )?@0x[0-9a-f]+: /, '');
+      const reply = replies[at];
+      const printed = reply?.status === 'fulfilled' && reply.value.output.replace(/^(\(.*?\) )?@0x[0-9a-f]+: /, '');
       return printed && !doubt ? [[expression, printedValue(printed)]] : [];
     });
   });
@@ -88,39 +91,19 @@ export const variablesFeature: Feature = (engine) => {
     const { session } = engine.stop(id);
     if (!session.state.abilities.live)
       throw new WarplensError('unsupported', 'A dump cannot be changed.', 'Launch the program to edit its variables.');
-    await session.control.modify(
-      (send) =>
-        ref.path.length === 0
-          ? send(evaluateCommand(`${operand(ref.expression)} = (${value})`))
-          : withObjectAt({ send, session }, ref, (name) => send(`-var-assign ${quote(name)} ${quote(value)}`)),
-      { scope },
-    );
+    const assign = async (reader: Reader) => {
+      const [place, readable] = await Promise.all([reader.reread(ref.expression), reader.reread(value)]);
+      if (ref.path.length > 0)
+        return withObjectAt(reader, ref, (name) => reader.send(`-var-assign ${quote(name)} ${quote(readable)}`));
+      if (place !== ref.expression && !place.includes('->') && /^\w+$/.test(ref.expression)) {
+        const why = `cuda-gdb cannot change ${ref.expression} while its function is inside this call.`;
+        throw new WarplensError('unsupported', why, 'Step out first.');
+      }
+      return reader.send(evaluateCommand(`${operand(place)} = (${readable})`));
+    };
+    await session.control.modify((send) => assign(readerIn(session, scope, send)), { scope });
   });
 };
-
-/** `--simple-values`, since `--all-values` prints every array whole. */
-function frameVariables(stop: Stop, scope: Scope): Promise<Variable[]> {
-  return stop.cached(`variables ${threadKey(scope.thread)} ${scope.frame}`, () =>
-    stop.read(scope, async ({ send }) => {
-      const rows = tuples((await send('-stack-list-variables --simple-values')).fields, 'variables').slice(
-        0,
-        MAX_VARIABLES,
-      );
-      // The innermost of two variables with one name comes first, and only it can be named.
-      const named = new Set<string>();
-      const variables = rows.map((row) => {
-        const name = text(row, 'name') ?? '';
-        const ref = named.has(name) ? undefined : { expression: name, path: [] };
-        named.add(name);
-        return { ...describeVariable(name, row, ref), argument: row.arg === '1' };
-      });
-      // Arguments keep their order. Locals come in that of a hash table.
-      return variables.sort(
-        (a, b) => Number(b.argument) - Number(a.argument) || (a.argument ? 0 : a.name.localeCompare(b.name)),
-      );
-    }),
-  );
-}
 
 async function watched(stop: Stop, scope: Scope, expression: string, signal: AbortSignal): Promise<Variable> {
   try {
@@ -129,7 +112,7 @@ async function watched(stop: Stop, scope: Scope, expression: string, signal: Abo
     return unavailableVariable(expression, { state: 'error', reason: toProblem(error).message });
   }
   const describe = (part: string, name = part) =>
-    stop.read(scope, ({ send }) => describeExpression({ send, session: stop.session }, part, name), { signal });
+    stop.read(scope, ({ send }) => describeExpression(readerIn(stop.session, scope, send), part, name), { signal });
   const standsIn =
     scope.thread.kind === 'host' &&
     (await namesDeviceVariable(stop, scope, expression, await frameVariables(stop, scope)));

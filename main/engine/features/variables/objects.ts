@@ -1,8 +1,11 @@
 import { MiError } from '../../../../gdbmi/client';
 import { quote } from '../../../../gdbmi/quote';
 import { integer, type MiTuple, text, tuples } from '../../../../gdbmi/records';
+import type { Scope } from '../../../../protocol/coordinates';
+import { toProblem } from '../../../../protocol/errors';
 import type { Variable, VariableRef } from '../../../../protocol/variables';
 import { attached } from '../../attached';
+import { type Reread, rereader } from '../../caller-variables';
 import { evaluate, failedValue } from '../../expressions';
 import type { Send } from '../../focus';
 import type { Session } from '../../session';
@@ -12,15 +15,24 @@ import { describeVariable, operand, unavailableVariable } from './describe';
 export interface Reader {
   send: Send;
   session: Session;
+  reread: Reread;
 }
+
+/** `send` reads in `scope`. */
+export const readerIn = (session: Session, scope: Scope, send: Send): Reader => ({
+  send,
+  session,
+  reread: rereader(session, scope, send),
+});
 
 const ACCESS = ['public', 'private', 'protected'];
 const counters = attached<Session, { made: number }>(() => ({ made: 0 }));
 
 async function withObject<T>(reader: Reader, expression: string, body: (fields: MiTuple) => Promise<T>): Promise<T> {
+  const readable = await reader.reread(expression);
   const name = `var${++counters(reader.session).made}`;
   try {
-    return await body((await reader.send(`-var-create ${name} * ${quote(expression)}`)).fields);
+    return await body((await reader.send(`-var-create ${name} * ${quote(readable)}`)).fields);
   } finally {
     reader.session.send(`-var-delete ${name}`).catch(() => {});
   }
@@ -49,12 +61,15 @@ export async function describeExpression(reader: Reader, expression: string, nam
     const fields = await withObject(reader, expression, async (created) => created);
     const variable = describeVariable(name, fields, { expression, path: [] });
     return fields.value === '' && variable.kind === 'scalar'
-      ? { ...variable, value: await evaluate(reader.send, expression) }
+      ? { ...variable, value: await evaluate(reader.send, await reader.reread(expression)) }
       : variable;
   } catch (error) {
+    const { code, message, remedy } = toProblem(error);
+    if (code === 'unsupported')
+      return unavailableVariable(name, { state: 'unreadable', reason: `${message} ${remedy}` });
     if (!(error instanceof MiError)) throw error;
     // "unable to create variable object" names no cause; evaluating does.
-    const value = await evaluate(reader.send, expression);
+    const value = await evaluate(reader.send, await reader.reread(expression));
     return unavailableVariable(name, value.state === 'available' ? failedValue(error.message) : value);
   }
 }

@@ -3,7 +3,7 @@ import type { Scope } from '../../../../protocol/coordinates';
 import type { TreeNode, Variable, VariableRef } from '../../../../protocol/variables';
 import type { Stop } from '../../stop';
 import { deviceAddress, globalPointer, IN_DEVICE_MEMORY } from './device-pointers';
-import { childrenOf, elements, type Reader } from './objects';
+import { childrenOf, elements, type Reader, readerIn } from './objects';
 
 const PAGE = 100;
 /** A pointer does not say how many elements it has. */
@@ -36,7 +36,7 @@ export class TreeBuilder {
   }
 
   private read<T>(body: (reader: Reader) => Promise<T>): Promise<T> {
-    return this.stop.read(this.scope, ({ send }) => body({ send, session: this.stop.session }), {
+    return this.stop.read(this.scope, ({ send }) => body(readerIn(this.stop.session, this.scope, send)), {
       signal: this.signal,
     });
   }

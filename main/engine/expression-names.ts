@@ -1,10 +1,12 @@
-import { withoutLiterals } from '../../expressions';
-
+const LITERALS = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/g;
 /** An identifier that is no member, register, address space, part of a number or part of a qualified name. */
 const BARE_NAME = /(?<![\w$@]|(?:\.|->|::)\s*)[A-Za-z_]\w*(?!\w|\s*::)/g;
 const KEYWORDS =
-  /^(bool|char|short|int|long|float|double|void|signed|unsigned|const|volatile|struct|class|union|enum|sizeof|alignof|true|false|nullptr|and|or|not|xor|\w+_cast)$/;
+  /^(bool|char|short|int|long|float|double|void|signed|unsigned|const|volatile|struct|class|union|enum|typeof|decltype|sizeof|alignof|true|false|nullptr|and|or|not|xor|\w+_cast)$/;
 const BUILT_INS = /^(threadIdx|blockIdx|blockDim|gridDim|clusterIdx|clusterDim|warpSize)$/;
+
+/** The expression with each string and character literal emptied, so that a pattern sees only code. */
+export const withoutLiterals = (expression: string) => expression.replace(LITERALS, '""');
 
 /** What an expression refers to: names whose meaning depends on the frame, and registers. */
 export function namesIn(expression: string): { names: string[]; registers: string[] } {
@@ -15,3 +17,8 @@ export function namesIn(expression: string): { names: string[]; registers: strin
     registers: unique(/(?<=\$)U?[RP]\d+\b/g),
   };
 }
+
+export const replaceNames = (expression: string, replacement: (name: string) => string) =>
+  expression.replace(new RegExp(`(${LITERALS.source})|${BARE_NAME.source}`, 'g'), (match, literal) =>
+    literal ? match : replacement(match),
+  );
