@@ -24,8 +24,15 @@ export default function FindingsPanel() {
     <>
       {findings.length === 0 ? (
         <Empty>
-          Nothing has gone wrong. GPU faults, host crashes, failed calls and missed breakpoints are explained here.{' '}
+          No GPU fault, host crash, failed call or missed breakpoint so far.{' '}
           {canHang && <Link onClick={() => runCommand('findings.explainHang')}>Why is it stuck?</Link>}
+          {session?.target.kind === 'launch' && (
+            <div>
+              Races and small overruns raise no fault. If a result is wrong, run{' '}
+              <Link onClick={() => runCommand('sanitizer.memcheck')}>memcheck</Link> and{' '}
+              <Link onClick={() => runCommand('sanitizer.racecheck')}>racecheck</Link>.
+            </div>
+          )}
         </Empty>
       ) : (
         <div className="panel-body">

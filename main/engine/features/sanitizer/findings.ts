@@ -3,6 +3,7 @@ import type { Finding, FindingKind, Place, ThreadPosition } from '../../../../pr
 import { isUserSource } from '../../../../protocol/paths';
 import { debugToLine, type SanitizerTool } from '../../../../protocol/sanitizer';
 import type { Frame } from '../../../../protocol/session';
+import { plural } from '../../../../protocol/thread-ranges';
 import { diagnoseApiErrors } from '../findings/api/diagnose';
 import { ApiLog, callerOf } from '../findings/api/log';
 import { at, threadName } from '../findings/wording';
@@ -172,7 +173,7 @@ function race(group: Group): Finding {
       level === 'Warning'
         ? 'The threads are of one warp: put __syncwarp() between the two.'
         : 'Put __syncthreads() between the two.',
-    evidence: hazards > 0 ? [`It saw ${hazards} hazards.`] : [],
+    evidence: hazards > 0 ? [`It saw ${plural(hazards, 'hazard')}.`] : [],
     kernel: source?.func,
     location: locationOf(source),
     places: [placeOf(name(what.source), source), ...others.map(([, access]) => placeOf(name(access), access.where))],

@@ -19,13 +19,33 @@ import { runSanitizer } from './run';
 
 const OUTPUT_MS = 100;
 
-const stateOf = attached<Session, { found: Map<SanitizerTool, Finding[]>; running?: AbortController }>(() => ({
-  found: new Map(),
-}));
+interface State {
+  found: Map<SanitizerTool, Finding[]>;
+  /** The `buildOf` that they were found in. */
+  build?: string;
+  running?: AbortController;
+}
+
+const stateOf = attached<Session, State>(() => ({ found: new Map() }));
+
+/** Changes when the program does. */
+const buildOf = async ({ host, state }: Session) => JSON.stringify(await host.stat(state.workspace ?? ''));
 
 export const sanitizerFeature: Feature = (engine) => {
+  let previous: Session | undefined;
   engine.onSession((session) => {
+    const [earlier, lastRun] = [previous && stateOf(previous), engine.latest(sanitizerRun)];
+    const sameLaunch = JSON.stringify(previous?.target) === JSON.stringify(session.target);
+    previous = session;
     engine.publish(sanitizerRun, undefined);
+    // The user runs the program again to look into what was found. That holds until the program is rebuilt.
+    if (sameLaunch && earlier?.found.size)
+      session.hooks.loaded.push(async () => {
+        if ((await buildOf(session)) !== earlier.build) return;
+        stateOf(session).build = earlier.build;
+        for (const [tool, findings] of earlier.found) post(session, tool, findings);
+        if (lastRun?.status !== 'running') engine.publish(sanitizerRun, lastRun);
+      });
     session.once('disposed', () => stateOf(session).running?.abort());
   });
 
@@ -48,11 +68,7 @@ export const sanitizerFeature: Feature = (engine) => {
   engine.handle(cancelSanitizer, () => engine.session && stateOf(engine.session).running?.abort());
 
   engine.handle(debugToLine, async ({ location, only }) => {
-    const previous = engine.requireSession();
-    const lastRun = engine.latest(sanitizerRun);
-    const session = await engine.startSession(requireLaunch(previous.target), false);
-    for (const [tool, findings] of stateOf(previous).found) post(session, tool, findings);
-    if (lastRun?.status !== 'running') engine.publish(sanitizerRun, lastRun);
+    const session = await engine.startSession(requireLaunch(engine.requireSession().target), false);
     await tableOf(session).startErrand(
       { kind: 'line', ...location },
       { only: only && { unit: 'thread', ...only }, untilHit: true },
@@ -92,11 +108,14 @@ async function runFor(session: Session, tool: SanitizerTool): Promise<void> {
   state.running = new AbortController();
   show({ status: 'running' });
   try {
+    const build = await buildOf(session);
     const { findings, program } = await engine.call(
       sanitize,
       { target, tool },
       { signal: state.running.signal, onProgress },
     );
+    if (build !== state.build) for (const earlier of state.found.keys()) post(session, earlier, []);
+    state.build = build;
     post(session, tool, findings);
     const { exitCode, signal } = program;
     show({ status: 'done', findings: findings.filter(({ note }) => !note).length, exit: { exitCode, signal } });
