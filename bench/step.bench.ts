@@ -7,7 +7,7 @@ const REST_MS = 350;
 
 for (const [name, location, count] of [
   ['tour.cu', 'tour.cu:29', 15],
-  ['full_gpu.cu', 'full_gpu.cu:13', 3],
+  ['full_gpu.cu', 'full_gpu.cu:13', 15],
 ]) {
   test(`steps in ${name}`, async ({ gpu, bare }) => {
     const program = await gpu.build(name);

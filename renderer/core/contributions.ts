@@ -18,6 +18,8 @@ export interface Panel {
   order: number;
   /** Left out of the default layout; the View menu or an intent opens it. */
   closed?: boolean;
+  /** A step waits for it, so it hears of the new stop a frame before the others. */
+  paintsWithStep?: boolean;
   keys?: string;
   load: Loader<object>;
 }

@@ -8,6 +8,7 @@ import {
   type IDockviewPanelProps,
 } from 'dockview-react';
 import { useEffect, useState, useSyncExternalStore } from 'react';
+import { PaintsWithStep } from '../core/bridge';
 import { markBusy } from '../core/busy';
 import { lazily, panels } from '../core/contributions';
 import { showPanel, useIntent } from '../core/intents';
@@ -38,7 +39,9 @@ function PanelFrame({ api }: IDockviewPanelProps) {
   return (
     <div className="panel" data-panel={api.id} tabIndex={-1}>
       <PanelVisible value={visible}>
-        <Boundary>{seen && Content && <Content />}</Boundary>
+        <PaintsWithStep value={Boolean(panels.find(({ id }) => id === api.id)?.paintsWithStep)}>
+          <Boundary>{seen && Content && <Content />}</Boundary>
+        </PaintsWithStep>
       </PanelVisible>
     </div>
   );

@@ -1,6 +1,6 @@
 import { useEffect } from 'react';
 import { type SessionState, sessionState } from '../../protocol/session';
-import { listen, useTopic } from '../core/bridge';
+import { listen, PaintsWithStep, useTopic } from '../core/bridge';
 import { commands } from '../core/contributions';
 import { isEnabled, runCommand } from '../core/run-command';
 import { useSession } from '../core/session';
@@ -36,7 +36,9 @@ export default function Workbench() {
       <FailureBanner />
       <Dock />
       <footer className="status-bar">
-        <StatusText />
+        <PaintsWithStep value>
+          <StatusText />
+        </PaintsWithStep>
         <Slot name="statusBar" />
         <DebuggerVersion />
       </footer>

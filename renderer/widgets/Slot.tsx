@@ -1,5 +1,6 @@
 import { Component, type ComponentType, type ReactNode, Suspense } from 'react';
 import { toProblem } from '../../protocol/errors';
+import { PaintsWithStep } from '../core/bridge';
 import { fills } from '../core/contributions';
 import type { SlotName, Slots } from '../core/slots';
 import { ProblemView } from './Status';
@@ -32,7 +33,9 @@ export function Slot<Name extends SlotName>({ name, props }: { name: Name; props
     return (
       // biome-ignore lint/suspicious/noArrayIndexKey: the list is fixed at start-up
       <Boundary key={position}>
-        <Content {...props} />
+        <PaintsWithStep value={false}>
+          <Content {...props} />
+        </PaintsWithStep>
       </Boundary>
     );
   });

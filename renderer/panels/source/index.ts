@@ -18,7 +18,16 @@ const stopped: Rest = { enabled: (session) => session?.status === 'stopped' };
 const onGpu: Rest = { enabled: (session) => session?.selection?.thread.kind === 'gpu' && session.abilities.live };
 
 export default {
-  panels: [{ id: 'source', title: 'Source', region: 'center', order: 10, load: () => import('./SourcePanel') }],
+  panels: [
+    {
+      id: 'source',
+      title: 'Source',
+      region: 'center',
+      order: 10,
+      paintsWithStep: true,
+      load: () => import('./SourcePanel'),
+    },
+  ],
   fills: [fill('background', 10, () => import('./QuickOpen'))],
   commands: [
     command('quickOpen', 'Go to Source File…', { ...file, keys: 'Ctrl+P' }),

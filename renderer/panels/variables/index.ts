@@ -7,9 +7,17 @@ export default {
       title: 'Variables',
       region: 'left-middle',
       order: 10,
+      paintsWithStep: true,
       keys: 'Ctrl+Shift+D',
       load: () => import('./VariablesPanel'),
     },
-    { id: 'watch', title: 'Watch', region: 'left-middle', order: 20, load: () => import('./WatchPanel') },
+    {
+      id: 'watch',
+      title: 'Watch',
+      region: 'left-middle',
+      order: 20,
+      paintsWithStep: true,
+      load: () => import('./WatchPanel'),
+    },
   ],
 } satisfies Contribution;

@@ -4,6 +4,8 @@ import type { ExclusiveTransaction, Stop, TransactionOptions } from '../../stop'
 
 /** A step that is pressed during a slice waits for it, so a slice is a small part of a step's 40 ms or more. */
 const SLICE_MS = 8;
+/** After one step, another is likely. */
+const STEPPING_SLICE_MS = 2;
 /** A dump cannot step, so only clicks wait. */
 const DUMP_SLICE_MS = 25;
 /** On a slow link a slice works for this many round trips, or the link would take most of the time. */
@@ -28,7 +30,8 @@ export async function inSlices<Item, Result>(
   options: TransactionOptions,
 ): Promise<Result[]> {
   const link = linkOf(stop.session);
-  const sliceMs = stop.session.state.abilities.live ? SLICE_MS : DUMP_SLICE_MS;
+  const liveMs = stop.info.reason === 'step' ? STEPPING_SLICE_MS : SLICE_MS;
+  const sliceMs = stop.session.state.abilities.live ? liveMs : DUMP_SLICE_MS;
   const results: Result[] = [];
   let size = link.roundTripMs > SLOW_LINK_MS && Number.isFinite(link.roundTripMs) ? FIRST_SLICE_ON_SLOW_LINK : 2;
   while (results.length < items.length) {
