@@ -60,3 +60,24 @@ void pause_at(u32 call, bool after) {
   unlock();
   if (logged) __asm__ volatile("int3");
 }
+
+// cuda-gdb stops the program when the runtime reports a failed call. If a kernel faults or reaches a breakpoint at that
+// moment, cuda-gdb runs past it or kills the program. So a failure that closely follows a launch is held back until the
+// debugger has left the program alone for a while. Only so many are: later failures are no longer reported.
+enum { QUIET_NS = 50000000, RECENT_NS = 1000000000, MOST_WAITS = 64, MOST_INTERRUPTIONS = 1000 };
+
+static u64 launched_at;
+
+void note_launch(void) { __atomic_store_n(&launched_at, log_time() + 1, __ATOMIC_RELAXED); }
+
+void let_kernels_speak(void) {
+  static u32 waits;
+  u64 launched = __atomic_exchange_n(&launched_at, 0, __ATOMIC_RELAXED);
+  if (!launched || log_time() + 1 - launched > RECENT_NS || !setting("WARPLENS_TRACE_CONTROL=")) return;
+  if (__atomic_fetch_add(&waits, 1, __ATOMIC_RELAXED) >= MOST_WAITS) return;
+  static const long quiet[] = {0, QUIET_NS};
+  for (u32 round = 0; round < MOST_INTERRUPTIONS; round++) {
+    u64 start = log_time();
+    if (SYSTEM(SYS_nanosleep, quiet) == 0 && log_time() - start < 2 * QUIET_NS) return;
+  }
+}

@@ -7,3 +7,6 @@ bool breaks_at_launch(u32 number, u32 kernel);
 bool watches_memory(void);
 // Waits for the device, logs the pause and traps. Does nothing without a debugger.
 void pause_at(u32 call, bool after);
+void note_launch(void);
+// After a failed call, gives a kernel that has just begun the time to reach its breakpoint or fault first.
+void let_kernels_speak(void);

@@ -17,6 +17,7 @@ export function watchStops(session: Session): void {
   let current: Finding[] = [];
   let explainedHalt: number | undefined;
   let dumpedOnTrap = false;
+  let callFailed = false;
   const show = (findings: Finding[]) => {
     current = findings;
     const present = findings.map((finding) =>
@@ -46,6 +47,8 @@ export function watchStops(session: Session): void {
   };
 
   session.on('record', (record) => {
+    callFailed ||=
+      'text' in record ? record.text.includes('API error detected') : record.fields['signal-name'] === 'CUDA API ERROR';
     if (session.state.status === 'starting' && 'text' in record && record.text.includes('signal SIGTRAP'))
       dumpedOnTrap = true;
   });
@@ -65,7 +68,7 @@ export function watchStops(session: Session): void {
   session.on('exited', ({ exitCode, signal }) => {
     // A program that ends by itself has handled its signal, as virtual machines do.
     if (exitCode === 0) earlier = earlier.map((one) => (one.kind === 'host-crash' ? { ...one, note: true } : one));
-    if (signal && earlier.length === 0) earlier = [killedBy(signal)];
+    if (signal && earlier.length === 0) earlier = [killedBy(signal, callFailed)];
     show([]);
   });
 }
@@ -77,12 +80,12 @@ const unexplained = (stop: Stop): Finding => ({
   evidence: [],
 });
 
-const killedBy = (signal: string): Finding => ({
+const killedBy = (signal: string, callFailed: boolean): Finding => ({
   kind: 'other',
   summary: `The program was ended by ${signal}.`,
   advice:
     signal === 'SIGKILL'
-      ? 'Look in dmesg for the out-of-memory killer, and at the limits of the job.'
+      ? `${callFailed ? 'cuda-gdb does this when a kernel faults just as a CUDA call fails, so fix the failed call first, or run memcheck. Otherwise look' : 'Look'} in dmesg for the out-of-memory killer, and at the limits of the job.`
       : 'Find what sent the signal.',
   evidence: [],
 });

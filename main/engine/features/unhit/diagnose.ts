@@ -185,6 +185,14 @@ const notInProgram = ({ place }: Breakpoint): Cause => ({
 function notReached({ breakpoint: { condition, only, place }, inDeviceCode, launches }: RunEvidence): Cause {
   const filter = [only && formatThreadFilter(only), condition].filter(Boolean).join(' and ');
   const what = place.kind === 'line' ? 'line' : 'place';
+  if (inDeviceCode && launches?.some(({ failure }) => failure)) {
+    return {
+      name: 'not-reached',
+      because: `the ${what} was not reached, or cuda-gdb ran past it while a launch failed`,
+      advice: 'Fix the failed launch, and run again.',
+      evidence: ['The breakpoint was bound to code.', describeRun(kernelsThatRan(launches))],
+    };
+  }
   return {
     name: 'not-reached',
     because: `the ${what} was not reached${filter ? ` with its condition true (${filter})` : ''}${inDeviceCode && !launches ? ', or its kernel did not run (not every launch was seen)' : ''}`,
