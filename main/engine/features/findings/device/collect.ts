@@ -4,6 +4,7 @@ import { toProblem } from '../../../../../protocol/errors';
 import type { Place } from '../../../../../protocol/findings';
 import { isUserSource } from '../../../../../protocol/paths';
 import { plural } from '../../../../../protocol/thread-ranges';
+import { mayBeMisread, registersAreReused } from '../../../caller-variables';
 import type { Stop } from '../../../stop';
 import { instructionsAround } from '../../disassembly/instructions';
 import { hex } from '../../memory/spaces';
@@ -158,12 +159,18 @@ async function addLocals(stop: Stop, warp: Warp, lanes: LaneEvidence[]): Promise
   if (frame === undefined) return;
   const threads = lanes.map(({ lane }) => laneOf(warp.focus, lane));
   const commands = [`-stack-select-frame ${frame}`, '-stack-list-variables --simple-values'];
+  const scope = { thread: warp.focus, frame };
+  const atRisk =
+    frame > 0 &&
+    (await stop.read(scope, ({ send }) => registersAreReused(stop.session, scope, send), { priority: 'bulk' }));
   for (const { focus, replies } of await visitAll(stop, threads, commands)) {
     const lane = lanes.find((one) => one.lane === focus.lane);
     if (!lane || !replies[0]) continue;
     lane.locals = tuples(replies[1]?.fields, 'variables').flatMap((variable) => {
       const [name, value] = [text(variable, 'name'), WHOLE_NUMBER.exec(text(variable, 'value') ?? '')?.[0]];
-      return name && value && !/\b(float|double)$/.test(text(variable, 'type') ?? '') ? [{ name, value, frame }] : [];
+      const type = text(variable, 'type') ?? '';
+      const usable = !/\b(float|double)$/.test(type) && !(atRisk && mayBeMisread(type));
+      return name && value && usable ? [{ name, value, frame }] : [];
     });
   }
 }

@@ -1,15 +1,16 @@
 import { consoleCommand } from '../../../../../gdbmi/commands';
-import { text, tuples } from '../../../../../gdbmi/records';
 import type { LineGroup } from '../../../../../protocol/census';
+import type { ThreadRef } from '../../../../../protocol/coordinates';
 import { toProblem, WarplensError } from '../../../../../protocol/errors';
 import type { Finding } from '../../../../../protocol/findings';
-import { sessionState } from '../../../../../protocol/session';
-import { ignoreRefusal, type Send } from '../../../focus';
+import { type Frame, sessionState } from '../../../../../protocol/session';
+import { ignoreRefusal } from '../../../focus';
 import { firstUserFrame, listFrames } from '../../../frames';
 import type { Session } from '../../../session';
 import type { Stop, Transaction } from '../../../stop';
 import { cachedCode, positionOf } from '../../disassembly/instructions';
 import { takeCensus } from '../../threads/census';
+import { frameVariables } from '../../variables/frame';
 import { diagnoseHang, type Look, type Sample } from './diagnose';
 import { onlyPolls, wideBarrierAt } from './waits';
 
@@ -73,9 +74,8 @@ async function takeSample(stop: Stop, earlier?: LineGroup[]): Promise<Sample> {
 async function lookAt(stop: Stop, { example: thread, waiting }: LineGroup): Promise<Look> {
   const frames = await listFrames(stop, thread);
   const frame = firstUserFrame(frames);
-  const read = ({ send }: Transaction) => (waiting ? readRegisters(send) : readVariables(send, frame?.function));
-  const scope = { thread, frame: waiting ? 0 : (frame?.level ?? 0) };
-  const values = stop.session.state.abilities.live ? await stop.read(scope, read) : new Map();
+  const read = () => (waiting ? stop.read({ thread, frame: 0 }, readRegisters) : readVariables(stop, thread, frame));
+  const values = stop.session.state.abilities.live ? await read() : new Map();
   if (waiting) return { values };
   const pc = frames[0]?.address ?? '0x0';
   const code = cachedCode(stop.session, thread, pc)?.instructions ?? [];
@@ -84,17 +84,17 @@ async function lookAt(stop: Stop, { example: thread, waiting }: LineGroup): Prom
 }
 
 /** A waiter's registers stand still. */
-async function readRegisters(send: Send): Promise<Look['values']> {
+async function readRegisters({ send }: Transaction): Promise<Look['values']> {
   const { output } = await send(consoleCommand(`printf "${'%u '.repeat(REGISTERS.length)}\\n", ${REGISTERS}`));
   return new Map([['registers', { value: output }]]);
 }
 
 /** A spinning thread's registers do not stand still, but its variables do. */
-async function readVariables(send: Send, owner: string | undefined): Promise<Look['values']> {
+async function readVariables(stop: Stop, thread: ThreadRef, frame: Frame | undefined): Promise<Look['values']> {
   const values: Look['values'] = new Map();
-  for (const variable of tuples((await send('-stack-list-variables --simple-values')).fields, 'variables')) {
-    const [name, value] = [text(variable, 'name'), text(variable, 'value')];
-    if (name && value && /^-?\d/.test(value)) values.set(`${owner} ${name}`, { name, value });
+  for (const { name, value } of await frameVariables(stop, { thread, frame: frame?.level ?? 0 })) {
+    if (value?.state === 'available' && /^-?\d/.test(value.text))
+      values.set(`${frame?.function} ${name}`, { name, value: value.text });
   }
   return values;
 }
