@@ -41,6 +41,8 @@ export class RunControl {
   readonly screens: StopFilter[] = [];
   /** What these send goes out in the selected scope, just ahead of each step. */
   readonly beforeStep: ((send: Send, action: ResumeAction, from: Selection) => void)[] = [];
+  /** Awaited before the user is shown a thread: that of a stop, or one that they choose. */
+  readonly beforeSelecting: ((stop: Stop, thread: ThreadRef) => Promise<void>)[] = [];
   stop: Stop | undefined;
   halts = 0;
   lastAction: ResumeAction | undefined;
@@ -113,7 +115,10 @@ export class RunControl {
 
   async select(stop: Stop, thread: ThreadRef, level?: number): Promise<Selection> {
     const options = { priority: 'control' } as const;
-    const frames = await listFrames(stop, thread, level ?? 0, level === undefined ? undefined : 1, options);
+    const [frames] = await Promise.all([
+      listFrames(stop, thread, level ?? 0, level === undefined ? undefined : 1, options),
+      this.prepareFor(stop, thread),
+    ]);
     const frame = level === undefined ? firstUserFrame(frames) : frames[0];
     if (!frame) throw new WarplensError('bad-input', `The thread has no frame ${level ?? 0}.`);
     // Within the turn, or a console command that is next in line would run in the old selection and bring it back.
@@ -177,7 +182,8 @@ export class RunControl {
       });
     } else {
       this.pausing.forgetRequest();
-      this.announce(stop, { thread, frame: await frameToShow(stop) });
+      const [frame] = await Promise.all([frameToShow(stop), this.prepareFor(stop, thread)]);
+      this.announce(stop, { thread, frame });
     }
   }
 
@@ -211,6 +217,10 @@ export class RunControl {
   /** Looking at a value must never run the program. Breakpoint conditions and the console may. */
   private allowCalls(allowed: boolean): void {
     this.line.send(`-gdb-set may-call-functions ${allowed ? 'on' : 'off'}`).catch(() => {});
+  }
+
+  private prepareFor(stop: Stop, thread: ThreadRef): Promise<unknown> {
+    return Promise.all(this.beforeSelecting.map((hook) => hook(stop, thread)));
   }
 
   private async filtered(stop: Stop): Promise<Verdict> {

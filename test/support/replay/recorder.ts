@@ -10,6 +10,12 @@ const SETTLE_LIMIT_MS = 5000;
 
 const asText = (bytes) => Buffer.from(bytes).toString('latin1');
 
+/** A process's environment keeps only its names, and its mappings only those that are reserved. */
+function withoutPrivateParts(path, content) {
+  if (path.endsWith('/environ')) return content.replace(/=[^\0]*/g, '=');
+  return /^\/proc\/\d+\/maps$/.test(path) ? content.replace(/^(?!\S+ ---p \S+ \S+ 0 *$).*\n/gm, '') : content;
+}
+
 /** Sees a stream's chunks without setting it flowing before its real reader is there. */
 function tap(stream, listener) {
   const emit = stream.emit.bind(stream);
@@ -81,7 +87,7 @@ export class Recorder {
           this.saw(path, { missing: true });
           throw error;
         });
-        const bytes = path.endsWith('/environ') ? asText(read).replace(/=[^\0]*/g, '=') : asText(read);
+        const bytes = withoutPrivateParts(path, asText(read));
         this.saw(path, { offset, bytes, last: read.length < length });
         return read;
       },

@@ -20,6 +20,7 @@ import type { Feature } from '../../engine';
 import { assertGranted } from '../../granted-files';
 import { replaceFile } from '../../user-files';
 import { describeView } from './describe';
+import { fenceReservedAddresses } from './fence';
 import { exportTo } from './files';
 import { gridOf } from './grid';
 import { readingOf } from './readings';
@@ -32,6 +33,8 @@ import { write } from './write';
 
 /** Memory as bytes and as tensors. */
 export const memoryFeature: Feature = (engine) => {
+  engine.onSession(fenceReservedAddresses);
+
   const jobFor = async (query: TensorQuery, context: Pick<Job, 'signal' | 'progress'>) => {
     const stop = engine.stop(query.stop);
     const { pages, since } = readingOf(stop, query.scope, query.layout);

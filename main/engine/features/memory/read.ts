@@ -8,6 +8,7 @@ import { attached } from '../../attached';
 import type { Send } from '../../focus';
 import type { Session } from '../../session';
 import type { Stop, TransactionOptions } from '../../stop';
+import { allocationAt } from './allocations';
 import { hostMappings, onHost } from './host-mappings';
 import { canRead, lvalueAt, type Place, spaceOf } from './spaces';
 
@@ -34,6 +35,7 @@ export const SLICE_BYTES = 2 * 2 ** 20;
 export const SLICE_RANGES = 32;
 /** A read that fails is tried again in about this many parts. */
 const FAN_OUT = 16;
+const PAGE_BYTES = 4096;
 
 /**
  * Whether a plain dereference of this address would read the host's zeros in place of the device's data. If so, go
@@ -90,12 +92,23 @@ export async function readRanges(
         Math.max(0, Number(start - range.address)),
         Math.min(range.length, Number(end - range.address)),
       ];
-      if (from < to) read.holes.push({ from, to, reason });
+      if (from < to) read.holes = [...read.holes.flatMap((hole) => without(hole, from, to)), { from, to, reason }];
     }
+    if (space === 'global') await explainLastPages(stop, range, read.holes);
     read.holes.sort((a, b) => a.from - b.from);
     all.push(read);
   }
   return all;
+}
+
+/** The driver reads whole pages, and refuses one that reaches past the end of an allocation with a chunk of its own. */
+async function explainLastPages(stop: Stop, range: Range, holes: Hole[]): Promise<void> {
+  for (const hole of holes) {
+    const start = range.address + BigInt(hole.from);
+    const allocation = hole.to - hole.from < PAGE_BYTES ? await allocationAt(stop, start) : undefined;
+    if (allocation && allocation.address + BigInt(allocation.bytes) - start < PAGE_BYTES)
+      hole.reason = 'cuda-gdb cannot read the end of this allocation. It can if the size is a multiple of 4,096 bytes.';
+  }
 }
 
 /** Cuts at multiples of `size`. */
@@ -109,6 +122,12 @@ function cut({ address, length }: Range, size: number): Range[] {
   }
   return parts;
 }
+
+const without = (hole: Hole, from: number, to: number): Hole[] =>
+  [
+    { ...hole, to: Math.min(hole.to, from) },
+    { ...hole, from: Math.max(hole.from, to) },
+  ].filter((part) => part.from < part.to);
 
 function addHole(holes: Hole[], hole: Hole): void {
   const last = holes.at(-1);

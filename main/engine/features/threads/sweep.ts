@@ -17,6 +17,7 @@ import type { CallContext } from '../../engine';
 import { assertReadOnly, doubtAboutRegisters } from '../../expressions';
 import { ignoreRefusal } from '../../focus';
 import type { Stop, TransactionOptions } from '../../stop';
+import { withFenceExplained } from '../memory/fence';
 import { hasLaneScript } from './lane-script';
 import { type Plan, Planner } from './planner';
 import { readByCommands, readByScript } from './read-lanes';
@@ -61,7 +62,7 @@ export async function sweep(
   const deliver: Deliver = (party, values, plan) =>
     waiting.push({
       cells: cellsOf(party),
-      values: values.map((value) => shortened(value, maxChars)),
+      values: values.map((value) => shortened(withFenceExplained(stop.session, value), maxChars)),
       function: plan.function,
     });
 

@@ -17,6 +17,7 @@ import { assertReadOnly, doubtAboutRegisters, printedValue } from '../../express
 import { ignoreRefusal } from '../../focus';
 import { isInMemory } from '../../printed-types';
 import type { Stop } from '../../stop';
+import { withFenceExplained } from '../memory/fence';
 import { operand, unavailableVariable } from './describe';
 import { IN_DEVICE_MEMORY, namesDeviceVariable, throughDevice } from './device-pointers';
 import { frameVariables } from './frame';
@@ -132,6 +133,7 @@ async function reviewerFor(stop: Stop, scope: Scope): Promise<(variable: Variabl
   const reason = await doubtIn(stop, scope);
   return (variable) => {
     const { value, space, ref } = variable;
+    if (value?.state === 'unreadable') return { ...variable, value: withFenceExplained(stop.session, value) };
     const plain = ref && /^[\w.]+(\[\d+\][\w.]*)*$/.test(ref.expression);
     const trusted = plain && (isInMemory(space) || /^(threadIdx|blockIdx|blockDim|gridDim)\b/.test(ref.expression));
     return !reason || trusted || value?.state !== 'available'
