@@ -17,7 +17,7 @@ const ANY_FRAME = /^-(stack-(list-frames|select-frame|info-depth)|cuda-)/;
 /** What needs no recording, since it changes nothing that a replay can see. */
 const ALWAYS_DONE = anyOf(
   'gdb-set |var-delete |exec-interrupt|stack-select-frame 0$',
-  'set (cuda|print|max-value-size|mem )|mem 0x|delete mem',
+  'set (cuda|print|max-value-size|mem |breakpoint auto-hw)|mem 0x|delete mem',
 );
 
 /** Hands out the recorded items of a question in their order, and the last one from then on. */

@@ -1,9 +1,8 @@
 import { consoleCommand } from '../../../../gdbmi/commands';
-import { text } from '../../../../gdbmi/records';
-import { toProblem } from '../../../../protocol/errors';
 import type { Value } from '../../../../protocol/values';
 import { attached } from '../../attached';
 import type { Session } from '../../session';
+import type { Stop } from '../../stop';
 import { hex } from './spaces';
 
 /**
@@ -18,61 +17,64 @@ const RESERVED = /^([\da-f]+)-([\da-f]+) ---p \S+ \S+ 0 *$/gm;
 /** The driver reserves no less. Smaller ranges are the guards of stacks. */
 const MIN_BYTES = 2n ** 21n;
 const MAX_LISTING_BYTES = 2 ** 22;
+/** Or cuda-gdb would close all other addresses, and make a breakpoint behind the fence a hardware one. */
+const SETTINGS = ['set mem inaccessible-by-default off', 'set breakpoint auto-hw off'];
 
 interface Range {
   start: bigint;
   end: bigint;
 }
 
-const fenceOf = attached<Session, { ranges?: Range[]; raising?: Promise<void> }>(() => ({}));
+/** The reserved addresses, for as long as the host has not run. */
+const reservedIn = attached<Session, { ranges?: Range[] }>(() => ({}));
 
 export function fenceReservedAddresses(session: Session): void {
-  const fence = fenceOf(session);
-  const send = (line: string) => session.send(consoleCommand(line)).catch(() => {});
+  const reserved = reservedIn(session);
+  const send = (line: string) => void session.send(consoleCommand(line)).catch(() => {});
   let stepsOnGpu = false;
-  let lowerings = 0;
+  let knownAtHalt: number | undefined;
+  let fenced: Stop | undefined;
 
-  const raise = async (pid: number) => {
-    const before = lowerings;
-    const listing = await session.host.read(`/proc/${pid}/maps`, 0, MAX_LISTING_BYTES).catch((error) => {
-      if (toProblem(error).code === 'connection-lost') throw error;
-      return undefined;
-    });
-    if (lowerings !== before) return;
-    fence.ranges = [...new TextDecoder().decode(listing).matchAll(RESERVED)]
-      .map(([, start, end]) => ({ start: BigInt(`0x${start}`), end: BigInt(`0x${end}`) }))
-      .filter(({ start, end }) => end - start >= MIN_BYTES);
-    void send('set mem inaccessible-by-default off');
-    for (const { start, end } of fence.ranges) void send(`mem ${hex(start)} ${hex(end)} wo`);
-  };
-  const lower = () => {
-    lowerings++;
-    if (fence.ranges?.length) void send('delete mem');
-    fence.ranges = fence.raising = undefined;
+  // It ends with its stop, and so before the program goes on: no breakpoint can be put into device code behind it.
+  const raise = (stop: Stop) => {
+    if (fenced === stop || stop.signal.aborted || !reserved.ranges?.length) return;
+    if (!fenced) for (const setting of SETTINGS) send(setting);
+    fenced = stop;
+    for (const { start, end } of reserved.ranges) send(`mem ${hex(start)} ${hex(end)} wo`);
+    stop.signal.addEventListener('abort', () => send('delete mem'));
   };
 
-  // A program that runs may put something else at those addresses. The host stands still for a step on the GPU.
   session.control.beforeStep.push((_send, _action, from) => {
     stepsOnGpu = from.thread.kind === 'gpu';
   });
-  session.on('record', (record) => {
-    if (record.kind !== 'exec') return;
-    if (record.class === 'running' && text(record.fields, 'thread-id') === 'all' && !stepsOnGpu) lower();
+  session.on('resumed', () => {
+    stepsOnGpu = false;
   });
   session.control.beforeSelecting.push(async (stop, thread) => {
-    if (stepsOnGpu && (stop.info.reason !== 'step' || stop.info.thread.kind === 'host')) lower();
-    stepsOnGpu = false;
-    const { pid } = session.state;
-    if (thread.kind === 'host' || !pid) return;
-    fence.raising ??= raise(pid);
-    await fence.raising;
+    const { halt, reason } = stop.info;
+    const hostStoodStill = stepsOnGpu && reason === 'step' && stop.info.thread.kind === 'gpu';
+    if (halt !== knownAtHalt && !hostStoodStill) reserved.ranges = undefined;
+    knownAtHalt = halt;
+    if (thread.kind === 'host') return;
+    const ranges = reserved.ranges ?? (await listReserved(session));
+    if (!stop.signal.aborted) reserved.ranges = ranges;
+    raise(stop);
   });
+  // After a write or a console command.
+  session.on('stopped', raise);
+}
+
+async function listReserved({ host, state: { pid } }: Session): Promise<Range[]> {
+  const listing = pid ? await host.read(`/proc/${pid}/maps`, 0, MAX_LISTING_BYTES).catch(() => undefined) : undefined;
+  return [...new TextDecoder().decode(listing).matchAll(RESERVED)]
+    .map(([, start, end]) => ({ start: BigInt(`0x${start}`), end: BigInt(`0x${end}`) }))
+    .filter(({ start, end }) => end - start >= MIN_BYTES);
 }
 
 /** Says what it means when a value cannot be read at an address that belongs to the GPU. */
 export function withFenceExplained(session: Session, value: Value): Value {
   const digits = value.state === 'unreadable' && /Cannot access memory at address (0x[\da-f]+)/.exec(value.reason)?.[1];
-  if (!digits || !fenceOf(session).ranges?.some(({ start, end }) => start <= BigInt(digits) && BigInt(digits) < end))
+  if (!digits || !reservedIn(session).ranges?.some(({ start, end }) => start <= BigInt(digits) && BigInt(digits) < end))
     return value;
   const reason = `${digits} is outside every allocation, or in the last 4 KiB of a large one, which cuda-gdb cannot read.`;
   return { state: 'unreadable', reason };
