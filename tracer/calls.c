@@ -166,7 +166,7 @@ static int trace_launch(const struct call *call) {
   int result = call_driver(call);
   id = log_return(call, &launch, id, result);
   if (result == 0) note_launch();
-  else let_kernels_speak();
+  else let_kernels_speak(result);
   bool too_large = result == ABI_ERROR_INVALID_VALUE || result == ABI_ERROR_LAUNCH_OUT_OF_RESOURCES;
   if (record.kernel && (too_large || (result == 0 && !launch.kernel.has_limits)))
     log_limits(&launch.kernel, record.device);
@@ -222,7 +222,7 @@ int trace_call(struct call *call) {
   if (role == QUIET && (result == 0 || function->duty == FINDS_FUNCTIONS)) return result;
   if (role == QUERIES && is_repeated_poll(call, result)) return result;
   id = log_return(call, NULL, id, result);
-  if (result != 0 && result != ABI_ERROR_NOT_READY) let_kernels_speak();
+  if (result != 0) let_kernels_speak(result);
   if (result != 0) return result;
   if (role == ALLOCATES || role == FREES) log_memory_info(call);
   if ((role == ALLOCATES || role == COPIES || role == WAITS) && !open_captures && watches_memory()) pause_at(id, true);

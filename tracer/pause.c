@@ -2,6 +2,7 @@
 // the program runs and costs no system call. It is one line of words: w1 watches memory; nN breaks at launch N, kN at
 // kernel N, and uN at any kernel from N on.
 #include "pause.h"
+#include "cuda-abi.h"
 #include "driver.h"
 #include "log.h"
 #include <fcntl.h>
@@ -61,23 +62,23 @@ void pause_at(u32 call, bool after) {
   if (logged) __asm__ volatile("int3");
 }
 
-// cuda-gdb stops the program when the runtime reports a failed call. If a kernel faults or reaches a breakpoint at that
-// moment, cuda-gdb runs past it or kills the program. So a failure that closely follows a launch is held back until the
-// debugger has left the program alone for a while. Only so many are: later failures are no longer reported.
-enum { QUIET_NS = 50000000, RECENT_NS = 1000000000, MOST_WAITS = 64, MOST_INTERRUPTIONS = 1000 };
+// cuda-gdb stops the program when the runtime reports a failed call. If a kernel has faulted or reached a breakpoint and
+// the driver has not yet noticed, cuda-gdb then runs past that, or kills the program. Sleeping does not make the driver
+// notice, but waiting for the device does. So a failure that follows a launch is held back while the default stream is
+// busy. The wait has an end, since a kernel may be waiting for the host. Only so many failures are ever reported.
+enum { POLL_NS = 1000000, MOST_POLLS = 250, MOST_WAITS = 64 };
 
-static u64 launched_at;
+static bool launched;
 
-void note_launch(void) { __atomic_store_n(&launched_at, log_time() + 1, __ATOMIC_RELAXED); }
+void note_launch(void) { __atomic_store_n(&launched, true, __ATOMIC_RELAXED); }
 
-void let_kernels_speak(void) {
+void let_kernels_speak(int result) {
   static u32 waits;
-  u64 launched = __atomic_exchange_n(&launched_at, 0, __ATOMIC_RELAXED);
-  if (!launched || log_time() + 1 - launched > RECENT_NS || !setting("WARPLENS_TRACE_CONTROL=")) return;
-  if (__atomic_fetch_add(&waits, 1, __ATOMIC_RELAXED) >= MOST_WAITS) return;
-  static const long quiet[] = {0, QUIET_NS};
-  for (u32 round = 0; round < MOST_INTERRUPTIONS; round++) {
-    u64 start = log_time();
-    if (SYSTEM(SYS_nanosleep, quiet) == 0 && log_time() - start < 2 * QUIET_NS) return;
-  }
+  static const long interval[] = {0, POLL_NS};
+  // Higher codes are an answer to a poll, or tell of a fault that the driver has noticed.
+  if (result >= ABI_ERROR_NOT_READY && result != ABI_ERROR_LAUNCH_OUT_OF_RESOURCES) return;
+  if (!__atomic_exchange_n(&launched, false, __ATOMIC_RELAXED) || !setting("WARPLENS_TRACE_CONTROL=")) return;
+  if (open_captures || !current_place().context || __atomic_fetch_add(&waits, 1, __ATOMIC_RELAXED) >= MOST_WAITS) return;
+  for (u32 poll = 0; poll < MOST_POLLS && ask_driver(IS_IDLE, 0, 0, 0, 0) == ABI_ERROR_NOT_READY; poll++)
+    SYSTEM(SYS_nanosleep, interval);
 }

@@ -8,5 +8,5 @@ bool watches_memory(void);
 // Waits for the device, logs the pause and traps. Does nothing without a debugger.
 void pause_at(u32 call, bool after);
 void note_launch(void);
-// After a failed call, gives a kernel that has just begun the time to reach its breakpoint or fault first.
-void let_kernels_speak(void);
+// After a failed call, lets the debugger hear first of a kernel's breakpoint or fault.
+void let_kernels_speak(int result);

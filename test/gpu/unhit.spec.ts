@@ -56,7 +56,7 @@ test('a failed launch, a kernel that never ran and a line that was not reached',
     .soft((await run(gpu, faults, ['faults.cu:37', 'faults.cu:8'], ['bad-launch'], env)).after)
     .toEqual([
       'The breakpoint at faults.cu:37 was not hit: the launch of normalize failed, so it never ran.',
-      'The breakpoint at faults.cu:8 was not hit: the line was not reached.',
+      'The breakpoint at faults.cu:8 was not hit: the line was not reached, or cuda-gdb ran past it while a launch failed.',
     ]);
   expect
     .soft((await run(gpu, quiet, ['quiet.cu:6', 'quiet.cu:12'], [], env)).after)
