@@ -5,8 +5,8 @@ const KEYWORDS =
   /^(bool|char|short|int|long|float|double|void|signed|unsigned|const|volatile|struct|class|union|enum|typeof|decltype|sizeof|alignof|true|false|nullptr|and|or|not|xor|\w+_cast)$/;
 const BUILT_INS = /^(threadIdx|blockIdx|blockDim|gridDim|clusterIdx|clusterDim|warpSize)$/;
 
-/** The expression with each string and character literal emptied, so that a pattern sees only code. */
-export const withoutLiterals = (expression: string) => expression.replace(LITERALS, '""');
+/** The expression with each string and character literal replaced, so that a pattern sees only code. */
+export const withoutLiterals = (expression: string, standIn = '""') => expression.replace(LITERALS, standIn);
 
 /** What an expression refers to: names whose meaning depends on the frame, and registers. */
 export function namesIn(expression: string): { names: string[]; registers: string[] } {

@@ -1,7 +1,9 @@
 import './threads.css';
 import { Fragment, useState } from 'react';
-import { formatDim3, formatLocation, formatThread, threadKey } from '../../../protocol/coordinates';
+import { cellOfThread } from '../../../protocol/census';
+import { formatDim3, formatLocation, formatThread, type GpuThread, threadKey } from '../../../protocol/coordinates';
 import { type ComparedRow, compareThreads } from '../../../protocol/pins';
+import { formatPlace } from '../../../protocol/thread-ranges';
 import { useQuery } from '../../core/query';
 import { useSession } from '../../core/session';
 import { IconButton } from '../../widgets/Icon';
@@ -9,6 +11,7 @@ import { ThreadLink } from '../../widgets/Links';
 import { Name } from '../../widgets/Name';
 import { Empty, NeedsStop, QueryStatus } from '../../widgets/Status';
 import { ValueText } from '../../widgets/ValueText';
+import { useCensus } from './census-store';
 import { untilQuietMs } from './patience';
 import { isPinned, togglePin, usePins } from './pins';
 
@@ -23,6 +26,7 @@ const mayDiffer = (row: ComparedRow) => differs(row) || textsOf(row).some((text)
 export default function PinsPanel() {
   const { stop, selection } = useSession() ?? {};
   const { pins } = usePins();
+  const census = useCensus((kept) => (kept.stop === stop?.id ? kept.census : undefined));
   const [onlyDifferent, setOnlyDifferent] = useState(false);
   const focus = selection?.thread.kind === 'gpu' ? selection.thread : undefined;
   const threads = focus && !isPinned(focus) ? [...pins, focus] : pins;
@@ -41,6 +45,11 @@ export default function PinsPanel() {
     );
 
   const { columns, functions } = query.data;
+  /** A waiter's stack names the line after its barrier. */
+  const barrierOf = (thread: GpuThread) => {
+    const group = census?.groups[census.groupOf[cellOfThread(census, thread) ?? -1] ?? -1];
+    return group?.waiting && `at a barrier, ${formatPlace(group)}`;
+  };
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
     <div className={`panel-body ${query.stale ? 'stale' : ''}`} tabIndex={0}>
@@ -74,7 +83,7 @@ export default function PinsPanel() {
                     {formatDim3(thread.block)} {formatDim3(thread.thread)}
                   </ThreadLink>
                   <span className="muted" title={absence}>
-                    {absence ? 'not resident' : location && formatLocation(location)}
+                    {absence ? 'not resident' : (barrierOf(thread) ?? (location && formatLocation(location)))}
                   </span>
                 </div>
               </th>

@@ -1,6 +1,7 @@
 import type { BreakpointOptions, ThreadFilter } from '../../../../protocol/breakpoints';
 import { type Dim3, WARP_SIZE } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
+import { withoutLiterals } from '../../expression-names';
 import { assertReadOnly } from '../../expressions';
 
 const equals = (name: string, at: Dim3) => at.map((value, axis) => `${name}.${'xyz'[axis]} == ${value}`);
@@ -21,12 +22,11 @@ export function fullCondition({ condition, only }: BreakpointOptions): string {
 /** Text at the even positions, expressions at the odd ones. */
 export const messageParts = (message: string) => message.split(/\{([^{}]+)\}/);
 
-const LITERALS = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/g;
 const LACKS_OPERAND = /(?:[-+/%&|^=!<?:,~]|[^\w\s]\s*\*)\s*$|^\s*[/%|^=<>?,]|(?:[=<>!]=|&&|\|\|)\s*(?:[=)\]|]|&&)/;
 
 /** cuda-gdb reads the condition of a kernel's breakpoint only once the kernel is loaded; the plainest slips need not wait. */
 function syntaxProblem(expression: string): string | undefined {
-  const code = expression.replace(LITERALS, '0');
+  const code = withoutLiterals(expression, '0');
   if (/["']/.test(code)) return 'a quote is not closed';
   const open: string[] = [];
   for (const [bracket] of code.matchAll(/[()[\]]/g)) {

@@ -1,5 +1,4 @@
 import { posix } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
 import { type Check, draftBugReport, runDoctor, saveBugReport } from '../../../../protocol/doctor';
 import { toProblem, WarplensError } from '../../../../protocol/errors';
 import type { Feature } from '../../engine';
@@ -7,6 +6,7 @@ import { assertGranted } from '../../granted-files';
 import type { Host } from '../../hosts/host';
 import { describeFile, identifyFile } from '../../targets/file-kind';
 import { resolveLaunch } from '../../targets/launch';
+import { writeInPieces } from '../../user-files';
 import { composeBugReport, trafficLog } from './bug-report';
 import { machineChecks, programChecks } from './checks';
 import { watchForDebuggingOff } from './debugging-off';
@@ -41,9 +41,7 @@ export const doctorFeature: Feature = (engine) => {
 
   engine.handle(saveBugReport, async ({ path, text }) => {
     assertGranted(engine, path);
-    await writeFileAtomic(path, text).catch((error: Error) => {
-      throw new WarplensError('storage', `${path} cannot be written.`, 'Choose another folder.', error.message);
-    });
+    await writeInPieces(path, [text]);
   });
 };
 
