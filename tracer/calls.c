@@ -126,6 +126,11 @@ static u32 log_return(const struct call *call, struct launch *launch, u32 id, in
   return id;
 }
 
+// Stream 0 of a per-thread function is the one that all other functions call 2.
+static u64 stream_of(const struct call *call, const struct launch_record *record) {
+  return record->stream == 0 && call->hook->function.per_thread ? 2 : record->stream;
+}
+
 static void read_launch(const struct call *call, struct launch *launch) {
   const u64 *a = call->arguments;
   struct launch_record *record = launch->record;
@@ -149,7 +154,7 @@ static void read_launch(const struct call *call, struct launch *launch) {
   record->kernel = launch->kernel.id;
   record->device = current_place().device;
   // The legacy stream, 0 or 1, is never captured, and asking about it during a capture is an error.
-  u64 stream = record->stream == 0 && call->hook->function.per_thread ? 2 : record->stream;
+  u64 stream = stream_of(call, record);
   u32 status = 0;
   if (open_captures && stream > 1 && ask_driver(IS_CAPTURING, stream, (u64)&status, 0, 0) == 0 && status)
     record->flags |= CAPTURED;
@@ -165,9 +170,8 @@ static int trace_launch(const struct call *call) {
   if (breaks) pause_at(id, false);
   int result = call_driver(call);
   id = log_return(call, &launch, id, result);
-  if (result == 0) note_launch();
-  else let_kernels_speak(result);
   bool too_large = result == ABI_ERROR_INVALID_VALUE || result == ABI_ERROR_LAUNCH_OUT_OF_RESOURCES;
+  if (result == 0 || too_large) follow_launch(stream_of(call, &record), too_large);
   if (record.kernel && (too_large || (result == 0 && !launch.kernel.has_limits)))
     log_limits(&launch.kernel, record.device);
   if (result == 0 ? watches : breaks) pause_at(id, true);
@@ -222,7 +226,6 @@ int trace_call(struct call *call) {
   if (role == QUIET && (result == 0 || function->duty == FINDS_FUNCTIONS)) return result;
   if (role == QUERIES && is_repeated_poll(call, result)) return result;
   id = log_return(call, NULL, id, result);
-  if (result != 0) let_kernels_speak(result);
   if (result != 0) return result;
   if (role == ALLOCATES || role == FREES) log_memory_info(call);
   if ((role == ALLOCATES || role == COPIES || role == WAITS) && !open_captures && watches_memory()) pause_at(id, true);

@@ -2,7 +2,6 @@
 // the program runs and costs no system call. It is one line of words: w1 watches memory; nN breaks at launch N, kN at
 // kernel N, and uN at any kernel from N on.
 #include "pause.h"
-#include "cuda-abi.h"
 #include "driver.h"
 #include "log.h"
 #include <fcntl.h>
@@ -62,23 +61,14 @@ void pause_at(u32 call, bool after) {
   if (logged) __asm__ volatile("int3");
 }
 
-// cuda-gdb stops the program when the runtime reports a failed call. If a kernel has faulted or reached a breakpoint and
-// the driver has not yet noticed, cuda-gdb then runs past that, or kills the program. Sleeping does not make the driver
-// notice, but waiting for the device does. So a failure that follows a launch is held back while the default stream is
-// busy. The wait has an end, since a kernel may be waiting for the host. Only so many failures are ever reported.
-enum { POLL_NS = 1000000, MOST_POLLS = 250, MOST_WAITS = 64 };
-
-static bool launched;
-
-void note_launch(void) { __atomic_store_n(&launched, true, __ATOMIC_RELAXED); }
-
-void let_kernels_speak(int result) {
-  static u32 waits;
-  static const long interval[] = {0, POLL_NS};
-  // Higher codes are an answer to a poll, or tell of a fault that the driver has noticed.
-  if (result >= ABI_ERROR_NOT_READY && result != ABI_ERROR_LAUNCH_OUT_OF_RESOURCES) return;
-  if (!__atomic_exchange_n(&launched, false, __ATOMIC_RELAXED) || !setting("WARPLENS_TRACE_CONTROL=")) return;
-  if (open_captures || !current_place().context || __atomic_fetch_add(&waits, 1, __ATOMIC_RELAXED) >= MOST_WAITS) return;
-  for (u32 poll = 0; poll < MOST_POLLS && ask_driver(IS_IDLE, 0, 0, 0, 0) == ABI_ERROR_NOT_READY; poll++)
-    SYSTEM(SYS_nanosleep, interval);
+// cuda-gdb stops the program when the runtime reports a failed call. If the kernel just before has faulted or reached a
+// breakpoint, cuda-gdb then runs past that, or kills the program. Neither sleeping nor polling lets it hear of the kernel
+// first; only a blocking wait does. That could hang on a kernel that waits for the host, so it is done only where a
+// failed launch would have been queued behind that kernel.
+void follow_launch(u64 stream, bool failed) {
+  // The stream of the latest launch, plus one.
+  static u64 busy;
+  u64 earlier = __atomic_exchange_n(&busy, failed ? 0 : stream + 1, __ATOMIC_RELAXED);
+  if (failed && earlier == stream + 1 && !open_captures && setting("WARPLENS_TRACE_CONTROL=") && is_debugged())
+    ask_driver(WAIT_FOR_STREAM, stream, 0, 0, 0);
 }

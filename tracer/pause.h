@@ -7,6 +7,5 @@ bool breaks_at_launch(u32 number, u32 kernel);
 bool watches_memory(void);
 // Waits for the device, logs the pause and traps. Does nothing without a debugger.
 void pause_at(u32 call, bool after);
-void note_launch(void);
-// After a failed call, lets the debugger hear first of a kernel's breakpoint or fault.
-void let_kernels_speak(int result);
+// After a launch that has failed, lets the debugger hear first of what the launch before it has met.
+void follow_launch(u64 stream, bool failed);

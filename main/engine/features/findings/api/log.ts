@@ -112,6 +112,8 @@ export class ApiLog {
         other.code === code &&
         (caller ? JSON.stringify(other.caller) === JSON.stringify(caller) : other.reasons[0] === reasons[0]),
     );
+    // The driver's log can come after the stop for its call, so a repeat may be the first to bring the reason.
+    if (known?.reasons.length === 0) known.reasons = reasons;
     if (known) known.count++;
     else if (list.length < MAX_FAILURES) list.push(failure);
     else if (list === this.failures) this.dropped++;
