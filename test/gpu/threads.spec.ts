@@ -64,12 +64,17 @@ test('odd and even lanes part in activate', async ({ gpu }) => {
 
 test('threads just past a barrier that has opened are not waiting', { tag: '@live' }, async ({ gpu }) => {
   const engine = await stopAt(gpu, 'full_gpu.cu', 'full_gpu.cu:13');
-  await engine.go('over');
+  const before = engine.state.selection.thread;
+  const { stop } = await engine.go('over');
+  // On a GPU that other debuggers share, cuda-gdb can let the stepped warp run to its end.
+  const lost = stop.thread.warp !== before.warp;
+  expect.soft(stop.description).toBe(lost ? 'Stopped after a step, in another warp' : 'Stopped after a step');
   const { census, states } = await around(engine, 1024);
   const { fields } = await engine.session.stop.exclusive(({ send }) => send('-cuda-info-threads'));
   expect.soft(census.total).toBe(tableRows(fields).reduce((sum, row) => sum + Number(row.count), 0));
   expect.soft(states).not.toContain('waiting');
   const { thread } = engine.state.selection;
   const indices = textsOf(await sweep(engine, 'i', { kind: 'block', thread }, engine.here()));
-  expect(indices).toEqual(Array.from({ length: 1024 }, (_, at) => String(thread.block[0] * 1024 + at)));
+  const resident = [...Array(1024).keys()].filter((at) => !lost || at >> 5 !== before.thread[0] >> 5);
+  expect(indices).toEqual(resident.map((at) => String(thread.block[0] * 1024 + at)));
 });

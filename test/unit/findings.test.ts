@@ -275,6 +275,21 @@ describe('failed calls', () => {
     ]);
   });
 
+  test('a flood is one finding though the first reason came after its stop', () => {
+    const log = new ApiLog();
+    const words = ['Grid Dimension X must be nonzero', 'Returning 1 (CUDA_ERROR_INVALID_VALUE) from cuLaunchKernel'];
+    const hear = () => words.map((line) => log.hear(driver(line)));
+    const frames = [{ function: 'cudaLaunchKernel' }, { function: 'main', file: '/src/k.cu', line: 76 }];
+    for (let stops = 0; stops < 2; stops++) {
+      log.add(warning('cudaLaunchKernel', 'cudaErrorInvalidValue', 1), frames);
+      hear();
+    }
+    log.quiet = true;
+    hear();
+    const findings = diagnoseApiErrors(log, { faulted: false, failed: false }).filter(({ note }) => !note);
+    expect(findings).toMatchObject([{ location: { line: 76 }, count: 3 }]);
+  });
+
   test('a warning with only a number is read', () => {
     expect(alarms(['warning: Cuda API error detected: cudaLaunchKernel returned (0x9)\n'])).toMatchObject([
       { api: { code: 9 } },

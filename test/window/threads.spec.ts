@@ -132,6 +132,7 @@ test('the map, the lines, values across threads, strips and pins of frozen', asy
     const row = (name) => pins.getByRole('row').filter({ has: page.getByRole('rowheader', { name }) });
     await expect(row('square').getByRole('cell')).toHaveText(['1369', '1024']);
     await expect(row('start').getByRole('cell').last()).toHaveText('not in scope');
+    await expect(pins.getByRole('columnheader').last()).toContainText('at a barrier, frozen.cu:38');
     await window.screenshot('pins');
     for (const id of ['by-line', 'pins']) await expectAccessible(window, id);
   });

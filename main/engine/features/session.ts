@@ -1,3 +1,4 @@
+import { type Focus, threadKey } from '../../../protocol/coordinates';
 import { WarplensError } from '../../../protocol/errors';
 import {
   endSession,
@@ -11,9 +12,11 @@ import {
 } from '../../../protocol/session';
 import type { Feature } from '../engine';
 import { listFrames } from '../frames';
+import type { Session } from '../session';
 
 /** Starting and ending, run control, the selection and the stack. */
 export const sessionFeature: Feature = (engine) => {
+  engine.onSession(tellWhenStepLeavesWarp);
   engine.handle(startSession, async ({ target, run }) => void (await engine.startSession(target, run)));
   engine.handle(restartSession, async () => void (await engine.startSession(engine.requireSession().target, true)));
   engine.handle(endSession, () => engine.session?.end());
@@ -38,3 +41,21 @@ export const sessionFeature: Feature = (engine) => {
     return { frames: frames.slice(0, count), more: frames.length > count };
   });
 };
+
+/** A warp can exit in a step, and cuda-gdb then moves on to another without a word. */
+function tellWhenStepLeavesWarp(session: Session): void {
+  let from: Focus | undefined;
+  session.control.beforeStep.push((_send, _action, { thread }) => {
+    from = thread;
+  });
+  session.control.filters.push(async ({ info }) => {
+    const { reason, thread } = info;
+    if (reason !== 'step' || from?.kind !== 'gpu' || thread.kind !== 'gpu') return undefined;
+    if (threadKey(from) !== threadKey(thread) && (from.sm !== thread.sm || from.warp !== thread.warp))
+      info.description = 'Stopped after a step, in another warp';
+    return undefined;
+  });
+  session.on('stopped', () => {
+    from = undefined;
+  });
+}
