@@ -142,7 +142,12 @@ export class RunControl {
       stop.end();
       try {
         this.allowCalls(true);
-        return await body(this.line.send);
+        return await body(async (command) => {
+          const reply = await this.line.send(command);
+          // `*running` may come a moment later, and until it stops cuda-gdb may answer nothing more.
+          if (reply.class === 'running' && this.stop === stop) this.markRunning();
+          return reply;
+        });
       } finally {
         this.line.focus.assume(undefined);
         if (this.stop === stop && this.session.alive) {

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
+import { chmodSync, existsSync } from 'node:fs';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { programOutput } from '../../main/engine/features/terminal';
 import { readConsole, runConsoleCommand } from '../../protocol/console';
@@ -147,6 +147,19 @@ test('the console runs the program without deafening the debugger, and keeps its
   expect(engine.state.status).toBe('stopped');
   await engine.call(runConsoleCommand, { line: 'kill' });
   expect(engine.state.status).toBe('exited');
+});
+
+test('a hidden `continue` can be paused though its two records arrive apart', async () => {
+  const { path } = (await launch(['idle'])).state.debugger;
+  const apart = `while IFS= read -r line; do printf '%s\\n' "$line"; case $line in *^running) sleep 0.3;; esac; done`;
+  const slow = `${folderWith({ gdb: `#!/bin/sh\n${path} "$@" | ${apart}\n` })}/gdb`;
+  chmodSync(slow, 0o755);
+  const engine = await launch(['idle'], { debugger: slow });
+  await engine.call(resume, { action: 'continue' });
+  await output(engine).toContain('idling');
+  await paused(engine);
+  for (const line of ['alias go = continue', 'go']) await engine.call(runConsoleCommand, { line });
+  expect((await paused(engine)).stop.reason).toBe('pause');
 });
 
 test.for(['paused', 'running'])(
