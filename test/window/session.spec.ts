@@ -11,7 +11,8 @@ test.beforeAll(() => {
 const screen = (window) => window.panel('terminal').locator('.xterm-rows');
 
 test('the launch dialog gives the program its arguments, and nothing of Electron', async ({ open }) => {
-  const window = await open();
+  // Outside a terminal, a bash whose input is a socket would read this file.
+  const window = await open([], { env: { HOME: folderWith({ '.bashrc': 'export FROM_BASHRC=1\n' }), SHLVL: '0' } });
   const { page } = window;
   await page.getByRole('button', { name: /^Launch/ }).click();
   const dialog = page.getByRole('dialog');
@@ -36,7 +37,7 @@ test('the launch dialog gives the program its arguments, and nothing of Electron
   expect(printed).toMatch(/^E=a b\r$/m);
   const names = [...printed.matchAll(/^(\w+)=/gm)].map((match) => match[1]);
   // The test's own, the shell's, and the tracer's.
-  const ours = /^(E|XDG_CONFIG_HOME|PWD|OLDPWD|LD_AUDIT|WARPLENS_TRACE_(FOLDER|CONTROL))$/;
+  const ours = /^(E|SHLVL|XDG_CONFIG_HOME|PWD|OLDPWD|LD_AUDIT|WARPLENS_TRACE_(FOLDER|CONTROL))$/;
   expect(names.filter((name) => !(name in process.env) && !ours.test(name))).toEqual([]);
 });
 

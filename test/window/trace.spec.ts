@@ -31,6 +31,7 @@ test('the four panels tell the story of a run, which can be saved and opened aga
   await page.getByLabel('Number or name').fill('1');
   await page.keyboard.press('Enter');
   await expect(launches.getByRole('button', { name: 'Do not break at launch 1' })).toBeVisible();
+  await expect(page.getByRole('dialog')).toBeHidden();
   await window.step('F5');
   await expect(window.statusText).toContainText('launch 1, scale, which never ran');
   await page.keyboard.press('F5');

@@ -54,7 +54,7 @@ export class LocalHost implements Host {
         const stdio: StdioOptions = ['pipe', 'pipe', 'pipe', ...launcherSocket(this.env)];
         const options = { stdio, cwd, env: Object.fromEntries(merged), detached: !keepTerminal };
         child = closesDescriptors
-          ? spawn('/bin/bash', ['-p', '-c', CLOSE_DESCRIPTORS, 'warplens', program, ...args], options)
+          ? spawn('/bin/bash', ['--norc', '-p', '-c', CLOSE_DESCRIPTORS, 'warplens', program, ...args], options)
           : spawn(program, args, options);
       } catch (error) {
         fail(error as Error);
