@@ -124,3 +124,26 @@ test.for([
   expect(engine.state.status).toBe('stopped');
   await expect.poll(() => existsSync(scratch)).toBe(false);
 });
+
+test('a connection that is lost during a launch leaves no process on the other machine', async () => {
+  const file = join(temporaryFolder(), 'pid');
+  const connection = prefix(`sh -c 'echo $$ >${file}; exec "$@"' sh ${relay(0)} env FAR_SIDE=${file}`);
+  const engine = await newEngine().open({
+    kind: 'launch',
+    program: buildHostProgram('host.cpp'),
+    args: ['idle'],
+    connection,
+  });
+  await engine.call(resume, { action: 'continue' });
+  const isMarked = (pid) => {
+    try {
+      return readFileSync(`/proc/${pid}/environ`, 'latin1').includes(`FAR_SIDE=${file}`);
+    } catch {
+      return false;
+    }
+  };
+  const farSide = () => readdirSync('/proc').filter(isMarked);
+  expect(farSide().length).toBeGreaterThan(3);
+  process.kill(Number(readFileSync(file, 'utf8')), 'SIGKILL');
+  await expect.poll(farSide, { timeout: 30_000 }).toEqual([]);
+});

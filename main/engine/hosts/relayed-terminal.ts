@@ -8,6 +8,7 @@ import { run } from './run';
 /**
  * Prints the path of a terminal on standard error, then relays it. coreutils cannot unlock a pseudo-terminal, so this
  * borrows Perl for two ioctls, or else util-linux's `script`. With neither, the program gets two pipes in "$1".
+ * The input ends when the connection is lost, and the reader must end with it.
  */
 const TERMINAL = `
 unlock='$n = pack "i", 0; ioctl STDIN, 0x40045431, $n and ioctl STDIN, 0x80045430, $n or exit 1; print unpack "i", $n'
@@ -15,7 +16,8 @@ if { command exec 5<>/dev/ptmx && number=$(perl -e "$unlock" <&5) && command exe
   stty rows 30 cols 120 <&6
   echo /dev/pts/$number >&2
   cat <&5 &
-  exec cat >&5
+  cat >&5
+  kill $!
 elif SHELL=/bin/sh script -qc true /dev/null </dev/null >/dev/null 2>&1; then
   mkfifo "$1/name"
   head -n 1 "$1/name" >&2 &
@@ -26,7 +28,8 @@ else
   exec 5<>"$1/out" 6<>"$1/in"
   echo "$1/out $1/in" >&2
   cat <&5 &
-  exec cat >&6
+  cat >&6
+  kill $!
 fi`;
 
 /** What gdb prints when the terminal already belongs to `script`, or is a pipe. */
