@@ -27,7 +27,9 @@ export function printedValue(printed: string): Value {
   if (printed === '<optimized out>') {
     return { state: 'optimized-out', reason: 'The compiler keeps no value for it at this instruction.' };
   }
-  if (printed === '<unavailable>') return { state: 'unreadable', reason: 'The debugger cannot get at this value.' };
+  // 12.4 prints only the address of a reference that it cannot follow.
+  if (printed === '<unavailable>' || /^@0x[\da-f]+$/.test(printed))
+    return { state: 'unreadable', reason: 'The debugger cannot get at this value.' };
   const failure = /^<error(?: reading variable)?:? ?(.*)>$/s.exec(printed)?.[1];
   if (failure !== undefined) return failedValue(failure);
   // With `ptx_cache`, a register that is no longer live shows the last value that cuda-gdb saw in it.

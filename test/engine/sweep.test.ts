@@ -57,7 +57,7 @@ describe.each([
     // `spin` has reused the registers of `this`.
     expect(await from(at(0, 3), 'fill', 'level')).toEqual(only(3, (id) => 400 + id));
     expect(await from(at(1, 2), 'hides', 'level')).toEqual(count(56, () => '-1'));
-    expect(await from(at(0, 4), 'names', 'tank.level')).toEqual(count(56, (id) => String(400 + id)));
+    expect(await from(at(0, 4), 'names', 'tank')).toEqual(count(56, (id) => `{level = ${400 + id}}`));
   });
 });
 
@@ -77,8 +77,11 @@ test('registers are read in an optimised build, but not those that the kernel la
   const { thread } = engine.state.selection;
   const inWarp = (expression) => sweep(engine, expression, { kind: 'warp', thread }, engine.here());
   expect(summarise(await inWarp('$R2')).formula).toMatch(/ \+ 4·threadIdx.x$/);
-  for (const expression of ['$R200', '$r2', 'index'])
+  for (const expression of ['$r2', 'index'])
     expect(textsOf(await inWarp(expression))).toEqual(count(32, () => 'error'));
+  // 12.4 does not say how many registers a kernel has.
+  const lacking = engine.state.debugger.version === '12.4' ? 'unreliable' : 'error';
+  expect(textsOf(await inWarp('$R200'))).toEqual(count(32, () => lacking));
 });
 
 test('a sweep refuses to write, names a syntax error, and can be cancelled', async () => {

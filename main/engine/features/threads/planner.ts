@@ -22,6 +22,8 @@ export interface Plan {
   function?: string;
   /** Whether it reads a local that lives in a register. */
   inRegisters?: boolean;
+  /** Why a value of 0 may not be true. */
+  doubtOfZero?: string;
 }
 
 /** What an expression means in one frame. */
@@ -48,6 +50,7 @@ const MALFORMED = /^(A syntax error|Invalid (character|number)|Unmatched|Untermi
 /** Every kernel has this many general registers. */
 const MIN_REGISTERS = 16;
 
+const mayBeLacking = (register: string) => /^R\d+$/.test(register) && Number(register.slice(1)) >= MIN_REGISTERS;
 const sameFunction = (a: Frame, b: Frame) => a.function === b.function && a.file === b.file;
 const usesLocals = ({ locals, inMethod }: Meaning) => locals.size > 0 || inMethod;
 const signature = ({ locals }: Meaning) =>
@@ -102,6 +105,7 @@ export class Planner {
     return {
       callers,
       read: await this.readingIn(thread, found),
+      doubtOfZero: this.doubtOfZero(),
       function: usesLocals(found) ? frame.function : undefined,
       inRegisters: found.inMethod || [...locals.values()].some(([type = '']) => !isInMemory(splitType(type).space)),
     };
@@ -202,9 +206,15 @@ export class Planner {
     return own.replies;
   }
 
+  /** 12.4 lists all registers, whether the kernel has them or not. */
+  private doubtOfZero(): string | undefined {
+    const name = this.stop.session.state.debugger?.version === '12.4' && this.registers.find(mayBeLacking);
+    return name ? `cuda-gdb 12.4 also gives 0 if the kernel has no register ${name}.` : undefined;
+  }
+
   /** A register that the kernel does not have reads as 0. */
   private async lackingRegister(thread: ThreadRef): Promise<string | undefined> {
-    const doubtful = this.registers.filter((name) => /^R\d+$/.test(name) && Number(name.slice(1)) >= MIN_REGISTERS);
+    const doubtful = this.registers.filter(mayBeLacking);
     if (doubtful.length === 0) return undefined;
     const { session, info } = this.stop;
     const present = await session.engine.call(readRegisters, { stop: info.id, thread }, this.options);

@@ -142,7 +142,7 @@ async function follow(
     toRead,
     async (tx, { party, plan, doubt }) => {
       const values = await reader(tx, party, plan);
-      const fitting = values.filter((value) => value !== undefined).map((value) => doubted(value, doubt));
+      const fitting = values.filter((value) => value !== undefined).map((value) => doubted(value, doubt, plan));
       deliver({ ...party, lanes: party.lanes.filter((_, at) => values[at]) }, fitting, plan);
       return party.lanes.filter((_, at) => !values[at]).map((lane) => ({ ...party, lanes: [lane] }));
     },
@@ -151,8 +151,11 @@ async function follow(
   return strays.flat();
 }
 
-const doubted = (value: Value, reason: string | undefined): Value =>
-  reason && value.state === 'available' ? { state: 'unreliable', text: value.text, reason } : value;
+function doubted(value: Value, doubt: string | undefined, { doubtOfZero }: Plan): Value {
+  if (value.state !== 'available') return value;
+  const reason = doubt ?? (value.text === '0' ? doubtOfZero : undefined);
+  return reason ? { state: 'unreliable', text: value.text, reason } : value;
+}
 
 const shortened = (value: Value, maxChars: number): Value =>
   'text' in value && value.text.length > maxChars ? { ...value, text: `${value.text.slice(0, maxChars)}...` } : value;

@@ -17,10 +17,11 @@ export function describeVariable(name: string, fields: MiTuple, ref: VariableRef
     return { ...base, kind: 'array', length: Number(length), expandable: ref !== undefined && length !== '0' };
   if (printed === undefined || printed === '{...}') return { ...base, kind: 'struct', expandable: ref !== undefined };
 
-  // A variable object whose memory cannot be read has an empty value and no error; a reference, only its address.
-  const value: Value = /^(@0x[0-9a-f]+)?$/.test(printed)
-    ? { state: 'unreadable', reason: 'cannot be read' }
-    : printedValue(printed.replace(/^@0x[0-9a-f]+: /, ''));
+  // A variable object whose memory cannot be read has an empty value and no error.
+  const value: Value =
+    printed === ''
+      ? { state: 'unreadable', reason: 'cannot be read' }
+      : printedValue(printed.replace(/^@0x[0-9a-f]+: /, ''));
   const shown = 'text' in value ? value.text : '';
   if (fields.dynamic === '1' || shown.startsWith('{')) {
     return { ...base, kind: 'struct', value, expandable: ref !== undefined && fields.displayhint !== 'string' };
