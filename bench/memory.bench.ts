@@ -129,7 +129,7 @@ test('a tensor ten times the size, and a step while it is read', async ({ gpu })
     );
     await delay(200 + 7 * round);
     const pressed = performance.now();
-    const onTraffic = (_, line) => /^\d+-exec-next/.test(line) && waits.push(performance.now() - pressed);
+    const onTraffic = (_, line) => /^\d+\^running/.test(line) && waits.push(performance.now() - pressed);
     engine.session.on('traffic', onTraffic);
     await engine.go('over-instruction');
     engine.session.off('traffic', onTraffic);

@@ -14,7 +14,7 @@ export interface TransactionOptions {
   signal?: AbortSignal;
 }
 
-/** A turn with cuda-gdb. Commands sent without awaiting in between are pipelined. */
+/** A turn with cuda-gdb. Commands sent without awaiting in between are pipelined, and may outlast a stop that ends. */
 export interface Transaction {
   /** Rejects with `MiError` if cuda-gdb refuses, and with `stale` once the stop has ended. */
   send: Send;

@@ -1,9 +1,11 @@
 import { once } from 'node:events';
 import { expect, test } from 'vitest';
+import { readMemory } from '../../main/engine/features/memory/read';
 import { takeCensus } from '../../main/engine/features/threads/census';
 import { addBreakpoint, parsePlace, removeBreakpoints } from '../../protocol/breakpoints';
 import { listHostThreads } from '../../protocol/focus';
 import { select, stackFrames } from '../../protocol/session';
+import { evaluateExpression } from '../../protocol/variables';
 import { gpu } from '../support/engine';
 import { buildHostProgram, dumpPath, lineOf } from '../support/files';
 import { relay } from '../support/sshd';
@@ -62,4 +64,24 @@ test('a step waits neither for a query under way nor for the focus to return, an
     '-exec-next',
   ]);
   expect(engine.state.selection).toMatchObject({ thread: selection.thread, frame: { line: selection.frame.line - 1 } });
+});
+
+test('a memory read that a step overtakes leaves no file for the next one to trip over', async () => {
+  const engine = await newEngine().open({ kind: 'launch', program: buildHostProgram('host.cpp'), args: ['values'] });
+  await engine.call(addBreakpoint, { place: parsePlace(`host.cpp:${lineOf('host.cpp', 'inner')}`) });
+  await engine.go();
+  const { value } = await engine.call(evaluateExpression, {
+    ...engine.here(),
+    expression: '(unsigned long)&big[123456]',
+  });
+  const read = () =>
+    readMemory(engine.session.stop, engine.here().scope, { space: 'host', address: BigInt(value.text) }, 4);
+  await read();
+  // Holds the next read back inside cuda-gdb.
+  const held = engine.session.send('-interpreter-exec console "shell sleep 0.5"');
+  const overtaken = expect(read()).rejects.toMatchObject({ code: 'stale' });
+  await new Promise((done) => engine.session.on('traffic', (_, line) => line.includes('append binary') && done()));
+  await engine.go('over');
+  await Promise.all([held, overtaken]);
+  expect([...(await read()).bytes]).toEqual([42, 0, 0, 0]);
 });

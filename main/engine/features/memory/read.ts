@@ -7,7 +7,7 @@ import { followsFocus } from '../../../../protocol/layout';
 import { attached } from '../../attached';
 import type { Send } from '../../focus';
 import type { Session } from '../../session';
-import type { Stop, TransactionOptions } from '../../stop';
+import type { Stop, Transaction, TransactionOptions } from '../../stop';
 import { allocationAt } from './allocations';
 import { hostMappings, onHost } from './host-mappings';
 import { canRead, lvalueAt, type Place, spaceOf } from './spaces';
@@ -217,14 +217,14 @@ class Reader {
     const commands = values.map((value) =>
       consoleCommand(`with max-value-size unlimited -- append binary value ${file} ${value}`),
     );
-    const refusals = await this.stop.read(
-      this.scope,
-      async (tx) => {
-        const outcomes = await Promise.allSettled(commands.map(tx.send));
-        return outcomes.map((outcome) => (outcome.status === 'rejected' ? this.reasonFor(outcome.reason) : undefined));
-      },
-      this.options,
-    );
+    let writing: Promise<unknown> | undefined;
+    const write = async ({ send }: Transaction) => {
+      const outcomes = Promise.allSettled(commands.map(send));
+      writing = outcomes;
+      return (await outcomes).map((one) => (one.status === 'rejected' ? this.reasonFor(one.reason) : undefined));
+    };
+    // A turn ends with its stop, but cuda-gdb still writes what it was asked to. The file must not be removed before.
+    const refusals = await this.stop.read(this.scope, write, this.options).finally(() => writing);
     const total = ranges.reduce((sum, { length }, at) => sum + (refusals[at] ? 0 : length), 0);
     const bytes = total > 0 ? await this.stop.session.host.read(file, 0, total + 1) : new Uint8Array();
     if (bytes.length !== total) throw cannotStore(`It holds ${bytes.length} bytes in place of ${total}.`);
