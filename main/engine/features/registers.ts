@@ -21,14 +21,6 @@ const DEVICE_GROUPS: Record<string, RegisterGroup> = {
 const CONSTANTS = /^(U?(RZ|PT|P7)|R255|CC)$/;
 
 export const registersFeature: Feature = (engine) => {
-  // The MI command lists all 255 registers, with zeros for those that the kernel does not have, and in a caller's
-  // frame both commands pass the callee's predicates off as the caller's.
-  const list = async (tx: Transaction, device: boolean) => {
-    // 12.4 keeps the predicates in a group of their own.
-    const group = device && engine.session?.state.debugger?.version.startsWith('12.') ? 'all-registers' : 'registers';
-    return parseRegisters((await tx.send(consoleCommand(`info ${group}`))).output, device);
-  };
-
   engine.handle(readRegisters, ({ stop, thread }, { signal }) =>
     engine
       .stop(stop)
@@ -49,6 +41,17 @@ export const registersFeature: Feature = (engine) => {
     ),
   );
 };
+
+/**
+ * The MI command lists all 255 registers, with zeros for those that the kernel does not have, and in a caller's frame
+ * both commands pass the callee's predicates off as the caller's.
+ */
+async function list({ send }: Transaction, device: boolean): Promise<Register[]> {
+  const ask = async (group: string) => parseRegisters((await send(consoleCommand(`info ${group}`))).output, device);
+  const registers = await ask('registers');
+  // 12.4 keeps the predicates in a group of their own, and knows no better than to list all 255 in either.
+  return device && !registers.some(({ group }) => group === 'predicate') ? ask('all-registers') : registers;
+}
 
 async function readLane(tx: ExclusiveTransaction, warp: GpuFocus, lane: number, name: string): Promise<LaneRegister> {
   try {

@@ -206,10 +206,11 @@ export class Planner {
     return own.replies;
   }
 
-  /** 12.4 lists all registers, whether the kernel has them or not. */
+  /** 12.4 lists all registers, whether the kernel has them or not; 12.9 does not. */
   private doubtOfZero(): string | undefined {
-    const name = this.stop.session.state.debugger?.version === '12.4' && this.registers.find(mayBeLacking);
-    return name ? `cuda-gdb 12.4 also gives 0 if the kernel has no register ${name}.` : undefined;
+    const version = this.stop.session.state.debugger?.version ?? '';
+    const name = /^12\.[4-8]$/.test(version) && this.registers.find(mayBeLacking);
+    return name ? `cuda-gdb ${version} also gives 0 if the kernel has no register ${name}.` : undefined;
   }
 
   /** A register that the kernel does not have reads as 0. */
