@@ -1,4 +1,5 @@
 import { dirname } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import { tableRows } from '../gdbmi/replies';
 import { casePath } from '../test/support/files';
 import { expect, median, report, test, timeMs, treeMemoryMb } from './support';
@@ -7,6 +8,9 @@ import { timeSteps } from './support/steps';
 /** Also reads a value in every resident thread, which takes half a minute. */
 const LONG = process.env.WARPLENS_BENCH_LONG === '1';
 const SAMPLE_MS = 1500;
+const STEPS = 9;
+/** Long enough for the sweep to have begun again after a step. */
+const SWEEP_REST_MS = 900;
 
 /** From the stop that `start` leads to, until the map and its line groups are painted: first, and with nothing left to resolve. */
 async function timeMap(window, start) {
@@ -141,7 +145,11 @@ test('a full GPU, live', async ({ gpu, bare }) => {
   const byThread = await oneAtATime(gdb, CudaFocus.blockIdx, 'value');
   await gdb.send('-break-delete');
   await gdb.send('-data-disassemble -s $pc -e $pc+1 -- 0').catch(() => {});
-  const bareStep = await timeMs(() => gdb.run('-exec-next'));
+  const bareSteps = [];
+  while (bareSteps.length < STEPS) {
+    await delay(SWEEP_REST_MS);
+    bareSteps.push(await timeMs(() => gdb.run('-exec-next')));
+  }
   await gdb.close();
 
   const window = await gpu.window(['--args', program]);
@@ -156,12 +164,14 @@ test('a full GPU, live', async ({ gpu, bare }) => {
   await window.panel('across').getByRole('searchbox').fill('value');
   await window.page.keyboard.press('Enter');
   await window.panel('across').locator('[data-read]').waitFor();
-  const [measured] = await timeSteps(window, 1);
+  const steps = await timeSteps(window, STEPS, SWEEP_REST_MS);
+  await expect(window.panel('across').getByRole('progressbar')).toBeVisible();
   report({
     name: 'step pressed while all threads are being read',
-    measured,
-    baseline: bareStep,
+    measured: median(steps),
+    baseline: median(bareSteps),
     target: { timesBaseline: 1.25 },
+    note: `each: ${steps.map(Math.round).join(' ')}`,
   });
 });
 

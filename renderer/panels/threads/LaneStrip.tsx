@@ -1,4 +1,5 @@
 import './threads.css';
+import { memo } from 'react';
 import { WARP_SIZE } from '../../../protocol/coordinates';
 import { showAcrossThreads } from '../../core/intents';
 import { useSession } from '../../core/session';
@@ -15,7 +16,8 @@ export default function LaneStrip({ expression, kind, scope }: Slots['variableRo
   return kind === 'scalar' && scope.thread.kind !== 'host' ? <Strip expression={expression} /> : null;
 }
 
-function Strip({ expression }: { expression: string }) {
+/** Not drawn again with its row, which a step waits for. */
+const Strip = memo(function Strip({ expression }: { expression: string }) {
   const { thread, frame } = useSession()?.selection ?? {};
   const { sweep, stale } = useSweep(expression, 'warp', { idle: true, revision: `${frame?.function} ${frame?.line}` });
   if (!sweep) return <span className="lane-strip" />;
@@ -53,7 +55,7 @@ function Strip({ expression }: { expression: string }) {
       </svg>
     </button>
   );
-}
+});
 
 function describe({ result, summary }: Sweep): string {
   const { min, max, pattern, nanCount, unavailableCount } = summary;

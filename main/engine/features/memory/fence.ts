@@ -1,4 +1,4 @@
-import { consoleCommand } from '../../../../gdbmi/commands';
+import { consoleCommands } from '../../../../gdbmi/commands';
 import type { Value } from '../../../../protocol/values';
 import { attached } from '../../attached';
 import type { Session } from '../../session';
@@ -30,7 +30,7 @@ const reservedIn = attached<Session, { ranges?: Range[] }>(() => ({}));
 
 export function fenceReservedAddresses(session: Session): void {
   const reserved = reservedIn(session);
-  const send = (line: string) => void session.send(consoleCommand(line)).catch(() => {});
+  const send = (lines: string[]) => void session.send(consoleCommands(lines)).catch(() => {});
   let stepsOnGpu = false;
   let knownAtHalt: number | undefined;
   let fenced: Stop | undefined;
@@ -38,10 +38,10 @@ export function fenceReservedAddresses(session: Session): void {
   // It ends with its stop, and so before the program goes on: no breakpoint can be put into device code behind it.
   const raise = (stop: Stop) => {
     if (fenced === stop || stop.signal.aborted || !reserved.ranges?.length) return;
-    if (!fenced) for (const setting of SETTINGS) send(setting);
+    if (!fenced) send(SETTINGS);
     fenced = stop;
-    for (const { start, end } of reserved.ranges) send(`mem ${hex(start)} ${hex(end)} wo`);
-    stop.signal.addEventListener('abort', () => send('delete mem'));
+    send(reserved.ranges.map(({ start, end }) => `mem ${hex(start)} ${hex(end)} wo`));
+    stop.signal.addEventListener('abort', () => send(['delete mem']));
   };
 
   session.control.beforeStep.push((_send, _action, from) => {

@@ -76,17 +76,27 @@ export async function sweep(
   const isNear = ({ kernel, block }: Warp) =>
     scope?.thread.kind === 'gpu' && kernel.id === scope.thread.kernel && sameDim3(block, scope.thread.block);
   const ordered = [...firstCells.keys()].sort((a, b) => Number(isNear(b)) - Number(isNear(a)));
+  // Reading a whole warp takes longer than a step should wait, and this sweep runs for a minute.
+  const inHalves = extent.kind === 'all' && stop.session.state.abilities.live;
   const timer = setInterval(flush, UPDATE_MS);
   try {
     for (let from = 0; from < ordered.length; from += WARPS_PER_ROUND) {
       const parties = ordered.slice(from, from + WARPS_PER_ROUND).flatMap((warp) => warp.parties);
-      await readParties({ stop, planner, scripted, options, deliver, own }, parties);
+      await readParties(
+        { stop, planner, scripted, options, deliver, own },
+        inHalves ? parties.flatMap(halvesOf) : parties,
+      );
     }
   } finally {
     clearInterval(timer);
     flush();
   }
 }
+
+const halvesOf = (party: Party): Party[] =>
+  [party.lanes.slice(0, WARP_SIZE / 2), party.lanes.slice(WARP_SIZE / 2)].flatMap((lanes) =>
+    lanes.length > 0 ? { ...party, lanes } : [],
+  );
 
 type Deliver = (party: Party, values: Value[], plan: Plan) => void;
 
