@@ -49,7 +49,7 @@ test('only allocated registers are listed, and one is read in every lane', async
   const count = (group) => registers.filter((register) => register.group === group).length;
   expect(['predicate', 'uniform-predicate'].map(count)).toEqual([7, 7]);
   // 12.4 cannot tell which the kernel has.
-  expect(count('general')).toBeOneOf(engine.state.debugger.version.startsWith('12.') ? [16, 255] : [16]);
+  expect(count('general')).toBe(engine.state.debugger.version === '12.4' ? 255 : 16);
   expect(registers.find(({ name }) => name === 'R7').bits).toBe('0x260');
 
   const lanes = await engine.call(readRegisterInLanes, { ...where, name: 'R7' });
