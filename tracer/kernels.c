@@ -56,8 +56,7 @@ static u32 ask_parameters(const struct kernel *kernel, struct parameter *paramet
   while (count < MOST_KERNEL_PARAMETERS && ask_driver(question, kernel->handle, count, (u64)&offset, (u64)&size) == 0)
     parameters[count++] = (struct parameter){(u32)offset, (u32)size};
   // cuda-gdb hears of that refusal a moment later, and can miss a fault or a breakpoint that comes at the same time.
-  // A CUfunction's refusal also stops the program, and is heard of later still.
-  const long settling[] = {0, (question == FUNCTION_PARAMETER ? 25 : 5) * 1000 * 1000};
+  static const long settling[] = {0, 5 * 1000 * 1000};
   if (setting("WARPLENS_TRACE_CONTROL=")) SYSTEM(SYS_nanosleep, settling);
   return count;
 }
