@@ -1,5 +1,4 @@
-import { setTimeout as delay } from 'node:timers/promises';
-import { median, report, test, timeMs } from './support';
+import { median, report, test } from './support';
 import { timeSteps } from './support/steps';
 
 /** About as fast as someone who reads each line. Idle work begins in between, and a step may have to wait for it. */
@@ -14,11 +13,7 @@ for (const [name, location, count] of [
     const gdb = await bare();
     await gdb.launch(program, { location });
     await gdb.send('-break-delete');
-    const baseline = [];
-    while (baseline.length < count) {
-      await delay(REST_MS);
-      baseline.push(await timeMs(() => gdb.run('-exec-next')));
-    }
+    const baseline = await gdb.timeSteps(count, REST_MS);
     await gdb.close();
 
     const window = await gpu.window(['--args', program]);

@@ -1,5 +1,4 @@
 import { dirname } from 'node:path';
-import { setTimeout as delay } from 'node:timers/promises';
 import { tableRows } from '../gdbmi/replies';
 import { casePath } from '../test/support/files';
 import { expect, median, report, test, timeMs, treeMemoryMb } from './support';
@@ -145,11 +144,7 @@ test('a full GPU, live', async ({ gpu, bare }) => {
   const byThread = await oneAtATime(gdb, CudaFocus.blockIdx, 'value');
   await gdb.send('-break-delete');
   await gdb.send('-data-disassemble -s $pc -e $pc+1 -- 0').catch(() => {});
-  const bareSteps = [];
-  while (bareSteps.length < STEPS) {
-    await delay(SWEEP_REST_MS);
-    bareSteps.push(await timeMs(() => gdb.run('-exec-next')));
-  }
+  const bareSteps = await gdb.timeSteps(STEPS, SWEEP_REST_MS);
   await gdb.close();
 
   const window = await gpu.window(['--args', program]);

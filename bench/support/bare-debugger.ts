@@ -1,10 +1,12 @@
 import { spawn } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
 import { dirname } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import { MiClient } from '../../gdbmi/client';
 import { findDebuggers } from '../../main/engine/find-debugger';
 import { LocalHost } from '../../main/engine/hosts/local';
 import { root } from '../../test/support/files';
+import { timeMs } from './measure';
 
 /** The cuda-gdb that the engine would choose, with nothing of the engine but the MI client. For baselines. */
 export class BareDebugger {
@@ -59,6 +61,16 @@ export class BareDebugger {
     await this.send(`-exec-arguments ${args.join(' ')}`);
     if (location) await this.send(`-break-insert -f ${location}`);
     return this.run('-exec-run');
+  }
+
+  /** The baseline of `timeSteps`: steps over `count` lines, resting `restMs` before each. */
+  async timeSteps(count, restMs) {
+    const times = [];
+    while (times.length < count) {
+      await delay(restMs);
+      times.push(await timeMs(() => this.run('-exec-next')));
+    }
+    return times;
   }
 
   /** The dump must be unpacked. */
