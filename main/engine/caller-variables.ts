@@ -1,9 +1,9 @@
 import { MiError } from '../../gdbmi/client';
-import { consoleCommand, evaluateCommand } from '../../gdbmi/commands';
+import { evaluateCommand } from '../../gdbmi/commands';
 import type { Scope } from '../../protocol/coordinates';
 import { WarplensError } from '../../protocol/errors';
 import { namesIn, replaceNames } from './expression-names';
-import { ignoreRefusal, type Send } from './focus';
+import { consoleOutput, ignoreRefusal, type Send } from './focus';
 import { isInMemory, splitType } from './printed-types';
 import type { Session } from './session';
 import type { Stop, TransactionOptions } from './stop';
@@ -32,14 +32,11 @@ export function mayBeMisread(printedType: string): boolean {
   return !isInMemory(space) && !ONE_REGISTER.test(type);
 }
 
-const ask = async (send: Send, command: string) =>
-  (await send(consoleCommand(command)).catch(ignoreRefusal))?.output ?? '';
-
 /** Whether the variables for which `mayBeMisread` holds are at risk in the scope that `send` reads in. */
 export async function registersAreReused(session: Session, scope: Scope, send: Send): Promise<boolean> {
   if (!misreadsIn(session, scope)) return false;
   if (scope.frame > MAX_CALLEES_ASKED) return true;
-  const callees = Array.from({ length: scope.frame }, (_, level) => ask(send, `info frame level ${level}`));
+  const callees = Array.from({ length: scope.frame }, (_, level) => consoleOutput(send, `info frame level ${level}`));
   return (await Promise.all(callees)).some((frame) => SAVED_REGISTER.test(frame));
 }
 
@@ -57,8 +54,8 @@ export function rereader(session: Session, scope: Scope, send: Send): Reread {
     reused ??= registersAreReused(session, scope, send);
     const [atRisk, storage, declared, registers] = await Promise.all([
       reused,
-      ask(send, `info address ${name}`),
-      ask(send, `ptype/rmt ${name}`),
+      consoleOutput(send, `info address ${name}`),
+      consoleOutput(send, `ptype/rmt ${name}`),
       registersOf(send, name),
     ]);
     if (atRisk && storage.includes('field of the local class')) return `${await trueName('this')}->${name}`;

@@ -1,5 +1,5 @@
 import { MiError, type MiReply } from '../../gdbmi/client';
-import { FOCUS_QUERY, switchToLane, switchToThread } from '../../gdbmi/commands';
+import { consoleCommand, FOCUS_QUERY, switchToLane, switchToThread } from '../../gdbmi/commands';
 import { integer, type MiTuple } from '../../gdbmi/records';
 import { decodeFocus } from '../../gdbmi/replies';
 import { type Focus, formatThread, isThread, type Scope, type ThreadRef } from '../../protocol/coordinates';
@@ -96,6 +96,10 @@ export function ignoreRefusal(error: unknown): undefined {
   if (error instanceof MiError) return undefined;
   throw error;
 }
+
+/** What a console command prints; nothing, if cuda-gdb refuses it. */
+export const consoleOutput = async (send: Send, line: string) =>
+  (await send(consoleCommand(line)).catch(ignoreRefusal))?.output ?? '';
 
 function switchCommand(thread: ThreadRef): string {
   if (thread.kind === 'host') return `-thread-select ${thread.id}`;

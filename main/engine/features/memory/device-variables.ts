@@ -1,9 +1,8 @@
-import { consoleCommand } from '../../../../gdbmi/commands';
 import { quote } from '../../../../gdbmi/quote';
 import { text, tuple, tuples } from '../../../../gdbmi/records';
 import { baseName } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
-import { ignoreRefusal, type Send } from '../../focus';
+import { consoleOutput, ignoreRefusal, type Send } from '../../focus';
 import { canRead, hex, type Place } from './spaces';
 
 const DEVICE_SYMBOL = /^\[ *\d+\] \w (0x\w+) (\S+) section \.nv\.(?:global|constant)\S* *(\S*)/gm;
@@ -18,9 +17,8 @@ const literally = (name: string) => name.replace(/[.*[\]\\^$]/g, '\\$&');
  * which holds zeros. Gives the device's own place for an address in such a stand-in, and undefined for any other.
  */
 export async function deviceVariableBehind(send: Send, address: bigint): Promise<Place | undefined> {
-  const ask = async (command: string) => (await send(consoleCommand(command)).catch(ignoreRefusal))?.output ?? '';
   const [, name, offset = '0'] =
-    /^([\w:]+)(?: \+ (\d+))? in section \.bss/.exec(await ask(`info symbol ${hex(address)}`)) ?? [];
+    /^([\w:]+)(?: \+ (\d+))? in section \.bss/.exec(await consoleOutput(send, `info symbol ${hex(address)}`)) ?? [];
   if (!name) return undefined;
   const reply = await send(`-symbol-info-variables --name ${quote(`^${name}$`)}`).catch(ignoreRefusal);
   const variables = tuples(tuple(reply?.fields, 'symbols'), 'debug').flatMap((file) =>
@@ -33,7 +31,7 @@ export async function deviceVariableBehind(send: Send, address: bigint): Promise
   if (!twin?.space) {
     const scopes = ['', ...new Set(variables.map(({ file }) => `'${file}'::`))];
     const listings = await Promise.all(
-      scopes.flatMap((scope) => REGISTRARS.map((one) => ask(`disassemble ${scope}${one}`))),
+      scopes.flatMap((scope) => REGISTRARS.map((one) => consoleOutput(send, `disassemble ${scope}${one}`))),
     );
     if (!listings.some((listing) => registers(listing, address - BigInt(offset)))) return undefined;
     throw new WarplensError(
@@ -44,9 +42,11 @@ export async function deviceVariableBehind(send: Send, address: bigint): Promise
   }
 
   // No expression reaches past the stand-in, so the address comes from the module's symbol table.
-  const objects = (await ask(`maint info symtabs ${literally(twin.file)}$`)).split('{ objfile ');
+  const objects = (await consoleOutput(send, `maint info symtabs ${literally(twin.file)}$`)).split('{ objfile ');
   const modules = objects.filter((object) => object.includes('producer lgenfe')).map((one) => one.split(' ((')[0]);
-  const tables = await Promise.all(modules.map((module) => ask(`maint print msymbols -objfile "${module}"`)));
+  const tables = await Promise.all(
+    modules.map((module) => consoleOutput(send, `maint print msymbols -objfile "${module}"`)),
+  );
   const [found, ...others] = [...tables.join('').matchAll(DEVICE_SYMBOL)].filter(
     ([, , linked, demangled]) => linked === name || demangled === name || demangled?.endsWith(`::${name}`),
   );

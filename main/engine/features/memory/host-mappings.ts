@@ -1,7 +1,6 @@
-import { consoleCommand } from '../../../../gdbmi/commands';
 import { integer } from '../../../../gdbmi/records';
 import type { Scope } from '../../../../protocol/coordinates';
-import { ignoreRefusal } from '../../focus';
+import { consoleOutput } from '../../focus';
 import type { Stop } from '../../stop';
 
 export interface Mapping {
@@ -24,10 +23,8 @@ export const onHost = (stop: Stop, scope: Scope): Scope =>
 export function hostMappings(stop: Stop, scope: Scope): Promise<Mapping[]> {
   return stop.cached('host mappings', async () => {
     if (!stop.session.state.abilities.hostThreads) return [];
-    const reply = await stop.read(onHost(stop, scope), (tx) =>
-      tx.send(consoleCommand('info proc mappings')).catch(ignoreRefusal),
-    );
-    return [...(reply?.output ?? '').matchAll(MAPPING)].map(([, start = '', end = '', access, file = '']) => ({
+    const listing = await stop.read(onHost(stop, scope), (tx) => consoleOutput(tx.send, 'info proc mappings'));
+    return [...listing.matchAll(MAPPING)].map(([, start = '', end = '', access, file = '']) => ({
       start: BigInt(start),
       end: BigInt(end),
       reserved: access === '---',

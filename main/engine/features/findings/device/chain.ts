@@ -4,7 +4,7 @@ import { text, tuples } from '../../../../../gdbmi/records';
 import { baseName } from '../../../../../protocol/coordinates';
 import type { Place } from '../../../../../protocol/findings';
 import type { Frame } from '../../../../../protocol/session';
-import { ignoreRefusal, type Send } from '../../../focus';
+import { consoleOutput, ignoreRefusal, type Send } from '../../../focus';
 
 import { isLoaded } from './warps';
 
@@ -30,7 +30,7 @@ export function parseLineInfo(output: string): { function?: string; file: string
 /** The calls that led to the instruction at `pc`, innermost first. `frames` are those of where the warp rests. */
 export async function callChain(send: Send, pc: string, frames: Frame[]): Promise<Place[]> {
   if (!isLoaded(pc)) return frames.map(placeOfFrame);
-  const steps = parseLineInfo((await send(consoleCommand(`info line *${pc}`)).catch(ignoreRefusal))?.output ?? '');
+  const steps = parseLineInfo(await consoleOutput(send, `info line *${pc}`));
   const [top] = frames;
   // Inlined calls share the address of the function that holds them.
   const inlined = frames.filter(
