@@ -8,8 +8,6 @@ import type { TargetDriver } from './driver';
 import { requireKind } from './file-kind';
 import { type ResolvedLaunch, resolveLaunch } from './resolve-launch';
 
-export { type ResolvedLaunch, resolveLaunch };
-
 /**
  * gdb's own `set args` and `set environment` expand, trim and split what they are given, and would put secrets in the
  * MI log. This script, run as gdb's exec-wrapper, hands over exactly what was asked. Arguments given to `run` in the

@@ -3,7 +3,7 @@ import { version } from '../../../version';
 import { attached } from '../../attached';
 import type { Engine } from '../../engine';
 import type { Session } from '../../session';
-import { resolveLaunch } from '../../targets/launch';
+import { resolveLaunch } from '../../targets/resolve-launch';
 import { findingsBoard } from '../findings/board';
 
 /** Start-up shows the versions and settings, and the end shows what went wrong. */

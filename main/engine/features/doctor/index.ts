@@ -5,7 +5,7 @@ import type { Feature } from '../../engine';
 import { assertGranted } from '../../granted-files';
 import type { Host } from '../../hosts/host';
 import { describeFile, identifyFile } from '../../targets/file-kind';
-import { resolveLaunch } from '../../targets/launch';
+import { resolveLaunch } from '../../targets/resolve-launch';
 import { writeInPieces } from '../../user-files';
 import { composeBugReport, trafficLog } from './bug-report';
 import { machineChecks, programChecks } from './checks';

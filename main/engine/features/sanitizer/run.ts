@@ -4,7 +4,7 @@ import type { SanitizerResult, SanitizerTool } from '../../../../protocol/saniti
 import type { LaunchTarget } from '../../../../protocol/target';
 import { findTool } from '../../find-debugger';
 import type { Command, Host } from '../../hosts/host';
-import { resolveLaunch } from '../../targets/launch';
+import { resolveLaunch } from '../../targets/resolve-launch';
 import { INSTALL_SANITIZER } from '../doctor/checks';
 import { arrangeFindings } from '../findings/arrange';
 import { buildFirst } from '../launching/build';

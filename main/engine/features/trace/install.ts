@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Host } from '../../hosts/host';
 import { runScript } from '../../hosts/run';
-import type { ResolvedLaunch } from '../../targets/launch';
+import type { ResolvedLaunch } from '../../targets/resolve-launch';
 
 const LIBRARY = 'libwarplens-tracer.so';
 const X86_64 = 62;

@@ -6,7 +6,7 @@ import { attached } from '../../attached';
 import { ignoreRefusal } from '../../focus';
 import type { Session } from '../../session';
 import type { Stop } from '../../stop';
-import { resolveLaunch } from '../../targets/launch';
+import { resolveLaunch } from '../../targets/resolve-launch';
 import { findingsBoard } from '../findings/board';
 import { diagnoseTrace } from './diagnose';
 import { DebuggerEvents } from './events';

@@ -7,7 +7,7 @@ import { counted } from '../../../../protocol/trace';
 import type { Engine } from '../../engine';
 import type { Host } from '../../hosts/host';
 import { runScript } from '../../hosts/run';
-import { type ResolvedLaunch, resolveLaunch } from '../../targets/launch';
+import { type ResolvedLaunch, resolveLaunch } from '../../targets/resolve-launch';
 import { buildFirst } from '../launching/build';
 import { installTracer } from './install';
 import { catchUp, readHeader } from './log-file';
