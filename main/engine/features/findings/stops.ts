@@ -83,9 +83,14 @@ const unexplained = (stop: Stop): Finding => ({
 const killedBy = (signal: string, callFailed: boolean): Finding => ({
   kind: 'other',
   summary: `The program was ended by ${signal}.`,
-  advice:
-    signal === 'SIGKILL'
-      ? `${callFailed ? 'cuda-gdb does this when a kernel faults just as a CUDA call fails, so fix the failed call first, or run memcheck. Otherwise look' : 'Look'} in dmesg for the out-of-memory killer, and at the limits of the job.`
-      : 'Find what sent the signal.',
+  advice: adviceOnSignal(signal, callFailed),
   evidence: [],
 });
+
+function adviceOnSignal(signal: string, callFailed: boolean): string {
+  if (signal !== 'SIGKILL') return 'Find what sent the signal.';
+  const where = 'in dmesg for the out-of-memory killer, and at the limits of the job.';
+  return callFailed
+    ? `cuda-gdb does this when a kernel faults just as a CUDA call fails, so fix the failed call first, or run memcheck. Otherwise look ${where}`
+    : `Look ${where}`;
+}
