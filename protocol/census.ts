@@ -126,6 +126,9 @@ export function cellOfThread(roster: Roster, thread: GpuThread): number | undefi
   return block && block.firstCell + linearIndex(thread.thread, block.kernel.block);
 }
 
+export const groupOfThread = (census: Census, thread: GpuThread): LineGroup | undefined =>
+  census.groups[census.groupOf[cellOfThread(census, thread) ?? -1] ?? -1];
+
 /** The groups that stand in a run of cells, such as a block or a warp, each with its offsets in that run. */
 export function groupsInCells(census: Census, first: number, count: number): Map<LineGroup, number[]> {
   const found = new Map<LineGroup, number[]>();

@@ -1,5 +1,5 @@
 import { useMemo, useState } from 'react';
-import { type Census, cellOfThread, type LineGroup, type ThreadRange } from '../../../protocol/census';
+import { type Census, groupOfThread, type LineGroup, type ThreadRange } from '../../../protocol/census';
 import type { GpuThread } from '../../../protocol/coordinates';
 import { formatCount, formatDoing, formatPlace, formatRange } from '../../../protocol/thread-ranges';
 import { copyText } from '../../../protocol/window';
@@ -51,8 +51,7 @@ function Groups({ census, stale }: { census: Census; stale: boolean }) {
       }),
     [census, opened],
   );
-  const own =
-    census.groups[census.groupOf[(thread?.kind === 'gpu' ? cellOfThread(census, thread) : undefined) ?? -1] ?? -1];
+  const own = thread?.kind === 'gpu' ? groupOfThread(census, thread) : undefined;
   const nameKernel = census.blocks[0]?.kernel.id !== census.blocks.at(-1)?.kernel.id;
   const asText = (group: LineGroup) =>
     [`${group.count} at ${formatPlace(group)}`, ...group.ranges.map((range) => formatRange(range, nameKernel))].join(

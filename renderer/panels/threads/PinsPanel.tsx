@@ -1,6 +1,6 @@
 import './threads.css';
 import { Fragment, useState } from 'react';
-import { cellOfThread } from '../../../protocol/census';
+import { groupOfThread } from '../../../protocol/census';
 import { formatDim3, formatLocation, formatThread, type GpuThread, threadKey } from '../../../protocol/coordinates';
 import { type ComparedRow, compareThreads } from '../../../protocol/pins';
 import { formatPlace } from '../../../protocol/thread-ranges';
@@ -47,7 +47,7 @@ export default function PinsPanel() {
   const { columns, functions } = query.data;
   /** A waiter's stack names the line after its barrier. */
   const barrierOf = (thread: GpuThread) => {
-    const group = census?.groups[census.groupOf[cellOfThread(census, thread) ?? -1] ?? -1];
+    const group = census && groupOfThread(census, thread);
     return group?.waiting && `at a barrier, ${formatPlace(group)}`;
   };
   return (
