@@ -7,9 +7,8 @@ import { type TargetInput, target as targetSchema } from '../../../protocol/targ
 import { chooseFile } from '../../../protocol/window';
 import { act } from '../../core/messages';
 import { useQuery } from '../../core/query';
-import { Dialog } from '../../widgets/Dialog';
+import { FormDialog } from '../../widgets/FormDialog';
 import { IconButton } from '../../widgets/Icon';
-import { ProblemView } from '../../widgets/Status';
 import type { Machine } from './machine';
 
 interface TextFieldProps {
@@ -127,35 +126,26 @@ export function TargetForm({ title, action, target, onClose, children }: TargetF
     }
   };
   const loads = action === 'Load';
-  return (
-    <Dialog title={title} onClose={onClose}>
-      <form
-        onSubmit={(event) => {
-          event.preventDefault();
-          start(false);
-        }}
+  const buttons = (
+    <>
+      {loads && (
+        <button type="button" onClick={() => start(true)}>
+          Run now
+        </button>
+      )}
+      <button
+        type="submit"
+        className="primary"
+        title={loads ? 'Shows the source, so that you can set breakpoints; F5 then runs it' : undefined}
       >
-        {children}
-        {problem && <ProblemView problem={problem} />}
-        <div className="buttons">
-          <button type="button" onClick={onClose}>
-            Cancel
-          </button>
-          {loads && (
-            <button type="button" onClick={() => start(true)}>
-              Run now
-            </button>
-          )}
-          <button
-            type="submit"
-            className="primary"
-            title={loads ? 'Shows the source, so that you can set breakpoints; F5 then runs it' : undefined}
-          >
-            {action}
-          </button>
-        </div>
-      </form>
-    </Dialog>
+        {action}
+      </button>
+    </>
+  );
+  return (
+    <FormDialog {...{ title, problem, buttons, onClose }} onSubmit={() => start(false)}>
+      {children}
+    </FormDialog>
   );
 }
 

@@ -5,8 +5,7 @@ import { counted, floatType, launchBreaks, runToNan, setLaunchBreaks, traceAlloc
 import { call, latest } from '../../core/bridge';
 import { useQuery } from '../../core/query';
 import { useSession } from '../../core/session';
-import { Dialog } from '../../widgets/Dialog';
-import { ProblemView } from '../../widgets/Status';
+import { FormDialog } from '../../widgets/FormDialog';
 import { timeRun } from './commands';
 import { type DialogRequest, showView, useTrace, useTraceUi } from './state';
 
@@ -23,30 +22,21 @@ interface FormProps {
 function Form({ title, action, onSubmit, children }: FormProps) {
   const [problem, setProblem] = useState<Problem>();
   const [busy, setBusy] = useState(false);
+  const submit = () => {
+    setBusy(true);
+    onSubmit()
+      .then(close, (error) => setProblem(toProblem(error)))
+      .finally(() => setBusy(false));
+  };
+  const buttons = (
+    <button type="submit" className="primary" disabled={busy}>
+      {action}
+    </button>
+  );
   return (
-    <Dialog title={title} onClose={close}>
-      <form
-        className="trace-form"
-        onSubmit={(event) => {
-          event.preventDefault();
-          setBusy(true);
-          onSubmit()
-            .then(close, (error) => setProblem(toProblem(error)))
-            .finally(() => setBusy(false));
-        }}
-      >
-        {children}
-        {problem && <ProblemView problem={problem} />}
-        <div className="buttons">
-          <button type="button" onClick={close}>
-            Cancel
-          </button>
-          <button type="submit" className="primary" disabled={busy}>
-            {action}
-          </button>
-        </div>
-      </form>
-    </Dialog>
+    <FormDialog {...{ title, problem, buttons }} className="trace-form" onSubmit={submit} onClose={close}>
+      {children}
+    </FormDialog>
   );
 }
 
