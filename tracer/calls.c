@@ -171,7 +171,6 @@ static int trace_launch(const struct call *call) {
   int result = call_driver(call);
   id = log_return(call, &launch, id, result);
   bool too_large = result == ABI_ERROR_INVALID_VALUE || result == ABI_ERROR_LAUNCH_OUT_OF_RESOURCES;
-  if (result == 0 || too_large) follow_launch(stream_of(call, &record), too_large);
   if (record.kernel && (too_large || (result == 0 && !launch.kernel.has_limits)))
     log_limits(&launch.kernel, record.device);
   if (result == 0 ? watches : breaks) pause_at(id, true);

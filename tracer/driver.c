@@ -8,7 +8,7 @@ static const char *const names[] = {
     [IS_CAPTURING] = "cuStreamIsCapturing",      [FUNCTION_NAME] = "cuFuncGetName",
     [KERNEL_NAME] = "cuKernelGetName",           [FUNCTION_PARAMETER] = "cuFuncGetParamInfo",
     [KERNEL_PARAMETER] = "cuKernelGetParamInfo", [FUNCTION_ATTRIBUTE] = "cuFuncGetAttribute",
-    [KERNEL_ATTRIBUTE] = "cuKernelGetAttribute", [WAIT_FOR_STREAM] = "cuStreamSynchronize",
+    [KERNEL_ATTRIBUTE] = "cuKernelGetAttribute",
 };
 
 int open_captures;

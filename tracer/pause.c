@@ -60,15 +60,3 @@ void pause_at(u32 call, bool after) {
   unlock();
   if (logged) __asm__ volatile("int3");
 }
-
-// cuda-gdb stops the program when the runtime reports a failed call. If the kernel just before has faulted or reached a
-// breakpoint, cuda-gdb then runs past that, or kills the program. Neither sleeping nor polling lets it hear of the kernel
-// first; only a blocking wait does. That could hang on a kernel that waits for the host, so it is done only where a
-// failed launch would have been queued behind that kernel.
-void follow_launch(u64 stream, bool failed) {
-  // The stream of the latest launch, plus one.
-  static u64 busy;
-  u64 earlier = __atomic_exchange_n(&busy, failed ? 0 : stream + 1, __ATOMIC_RELAXED);
-  if (failed && earlier == stream + 1 && !open_captures && setting("WARPLENS_TRACE_CONTROL=") && is_debugged())
-    ask_driver(WAIT_FOR_STREAM, stream, 0, 0, 0);
-}

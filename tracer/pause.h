@@ -7,5 +7,3 @@ bool breaks_at_launch(u32 number, u32 kernel);
 bool watches_memory(void);
 // Waits for the device, logs the pause and traps. Does nothing without a debugger.
 void pause_at(u32 call, bool after);
-// After a launch that has failed, lets the debugger hear first of what the launch before it has met.
-void follow_launch(u64 stream, bool failed);
