@@ -27,6 +27,7 @@ export function compareDumps(reports: Map<string, Report>, unreadable: NonNullab
   const commonest = Math.max(...groups.map(([, { dumps }]) => dumps.length));
   return {
     title: `${reports.size + unreadable.length} dumps`,
+    complete: unreadable.length === 0 && [...reports.values()].every(({ complete }) => complete),
     findings: groups.flatMap(([, { report, dumps }]) =>
       report.findings.map((finding) => ({
         ...finding,

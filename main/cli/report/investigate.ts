@@ -21,6 +21,10 @@ export interface ReportedFinding extends Finding {
 
 export interface Report {
   title: string;
+  /** False if it was interrupted, or its input was cut off: then no finding is no all-clear. */
+  complete: boolean;
+  /** Why it is not complete, as a sentence. */
+  incomplete?: string;
   findings: ReportedFinding[];
   notes: ReportedFinding[];
   program?: ProgramExit & { output: string };
@@ -57,7 +61,12 @@ export async function investigate(engine: Engine, target: TargetInput, options: 
 
 export async function toReport(engine: Engine, title: string, all: Finding[]): Promise<Report> {
   const reported = await Promise.all(all.map((finding) => withExcerpt(engine, finding)));
-  return { title, findings: reported.filter(({ note }) => !note), notes: reported.filter(({ note }) => note) };
+  return {
+    title,
+    complete: true,
+    findings: reported.filter(({ note }) => !note),
+    notes: reported.filter(({ note }) => note),
+  };
 }
 
 async function watch(session: Session, { timeout, break: place }: RunOptions): Promise<void> {

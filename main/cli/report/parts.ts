@@ -39,12 +39,20 @@ export const numberedLines = ({ excerpt, location }: ReportedFinding) =>
   });
 
 /** The lines that open a report. */
-export function overview({ title, findings, groups = [], unreadable = [], program }: Report): string[] {
+export function overview(report: Report): string[] {
+  const { title, complete, incomplete, findings, groups = [], unreadable = [], program } = report;
+  const count = plural(findings.length, 'finding');
+  const verdict =
+    findings.length > 0
+      ? `${count}${complete ? '' : ', and there may be more'}`
+      : complete
+        ? 'no findings'
+        : 'not checked to the end';
   const ending = program?.signal
     ? `was ended by ${program.signal}`
     : program?.exitCode !== undefined && `exited with code ${program.exitCode}`;
   return [
-    `${title}: ${findings.length > 0 ? plural(findings.length, 'finding') : 'no findings'}.${ending ? ` The program ${ending}.` : ''}`,
+    [`${title}: ${verdict}.`, incomplete, ending && `The program ${ending}.`].filter(Boolean).join(' '),
     ...groups.map(
       ({ cause, dumps, odd }) =>
         `${plural(dumps.length, 'dump')}${odd ? ', unlike the rest' : ''}: ${foldName(cause, 100)} (${firstOf(dumps, DUMPS_SHOWN)})`,
