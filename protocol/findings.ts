@@ -67,8 +67,11 @@ export interface Finding {
   access?: 'read' | 'write' | 'atomic';
   /** The variable that sets the guilty thread apart, in frame `frame` of that thread. */
   outlier?: { name: string; value: string; frame: number };
-  /** A failed call. Findings of different owners about the same failure are merged by this. */
-  api?: { call: string; code: number; name: string };
+  /**
+   * A failed call. Findings of different owners about the same failure are merged by this. `handled` is there if it
+   * was seen that the program made up for the failure, or that it never learnt of it.
+   */
+  api?: { call: string; code: number; name: string; handled?: boolean };
   /** How often it happened, if more than once. */
   count?: number;
   /** What continuing from this stop does. */

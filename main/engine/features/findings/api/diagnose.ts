@@ -2,7 +2,9 @@ import type { Finding } from '../../../../../protocol/findings';
 import { foldName } from '../../../../../protocol/names';
 import { formatCount, plural } from '../../../../../protocol/thread-ranges';
 import { at, listed, sentences } from '../wording';
+import { whyHandled } from './handled';
 import { type ApiFailure, type ApiLog, LAUNCHES } from './log';
+import { isSticky } from './sticky-errors';
 
 export interface RunOutcome {
   /** A kernel has faulted, which has its own finding. */
@@ -10,13 +12,6 @@ export interface RunOutcome {
   /** The program has aborted, or exited with a code other than 0. */
   failed: boolean;
 }
-
-/** Once a kernel has failed, every later call in the process returns one of these. */
-export const STICKY = [214, 220, 700, 702, 710, 714, 715, 716, 717, 718, 719];
-
-/** Calls whose failure is an answer, and errors that programs are written to expect. */
-const QUESTIONS = /Query|PointerGetAttribute|GetProcAddress|GetDriverEntryPoint|GetDeviceCount|CtxGet|^cuInit|HostGet/;
-const EXPECTED = [2, 4, 35, 100, 217, 704, 712];
 
 const ADVICE: Record<number, string> = {
   1: "Check the call's pointers, sizes and flags.",
@@ -37,7 +32,7 @@ const LAUNCH_ADVICE =
 const STICKY_ADVICE = 'An earlier kernel failed, not this call. Run with CUDA_LAUNCH_BLOCKING=1 to learn which.';
 
 export function diagnoseApiErrors(log: ApiLog, outcome: RunOutcome): Finding[] {
-  const sticky = log.failures.filter(({ code }) => STICKY.includes(code));
+  const sticky = log.failures.filter(({ code }) => isSticky(code));
   const echoes = outcome.faulted ? sticky : sticky.slice(1);
   const findings = log.failures
     .filter((failure) => !echoes.includes(failure))
@@ -82,15 +77,6 @@ function group(failures: ApiFailure[], what: string, advice: string): Finding {
   };
 }
 
-/** Why a failure raises no alarm, if it does not. */
-function excuse({ call, code, caller, fetched }: ApiFailure): string | undefined {
-  if (LAUNCHES.test(call) || STICKY.includes(code)) return undefined;
-  if (QUESTIONS.test(call)) return 'This call asks a question, and an error is one of its answers.';
-  if (caller?.library) return `The call was made by ${caller.library}, and the program went on.`;
-  if (fetched) return 'The program fetched the error, and went on.';
-  return EXPECTED.includes(code) ? 'Programs often expect this error, and this one went on.' : undefined;
-}
-
 function plainReason({ call, code, reasons, meaning }: ApiFailure): string | undefined {
   const [reason] = reasons;
   const [, block, limit] = /block dimensions of (\(.*?\)) exceeds .* of \((\d+),/.exec(reason ?? '') ?? [];
@@ -102,14 +88,17 @@ function plainReason({ call, code, reasons, meaning }: ApiFailure): string | und
 }
 
 function describe(failure: ApiFailure, fatal: boolean): Finding {
-  const { call, code, caller, count, meaning, reasons } = failure;
-  const launch = LAUNCHES.test(call) && !STICKY.includes(code);
+  const { call, code, caller, count, meaning, reasons, unfetched = count } = failure;
+  const launch = LAUNCHES.test(call) && !isSticky(code);
   const reason = plainReason(failure);
   const because = reason ? `: ${reason.replace(/\.$/, '')}` : '';
-  const harmless = fatal ? undefined : excuse(failure);
+  const fetched = unfetched === 0;
+  const harmless = whyHandled({ call, code, launch, library: caller?.library, fetched, fatal });
+  // `<<<>>>` returns nothing, so a program that has not fetched the error does not know of it.
+  const unnoticed = launch && call.startsWith('cuda') && unfetched > 0;
   const fallback = launch
     ? LAUNCH_ADVICE
-    : STICKY.includes(code)
+    : isSticky(code)
       ? STICKY_ADVICE
       : "Check this call's arguments, and its result.";
   return {
@@ -134,7 +123,7 @@ function describe(failure: ApiFailure, fatal: boolean): Finding {
     }),
     kernel: caller?.kernel,
     location: caller?.location,
-    api: { call, code, name: errorName(failure) },
+    api: { call, code, name: errorName(failure), ...(unnoticed && caller && { handled: false }) },
     ...(count > 1 && { count }),
   };
 }

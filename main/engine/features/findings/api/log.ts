@@ -21,8 +21,8 @@ export interface ApiFailure {
   reasons: string[];
   caller?: Caller;
   count: number;
-  /** The program fetched the error afterwards. */
-  fetched?: boolean;
+  /** How often the program was seen to go on without fetching the error. Absent where cuda-gdb kept quiet. */
+  unfetched?: number;
 }
 
 const API_ERROR =
@@ -44,6 +44,8 @@ export class ApiLog {
   latest: ApiFailure | undefined;
   /** cuda-gdb no longer reports failed calls, so that the driver's log is all there is. */
   quiet = false;
+  /** The program has not fetched the error of `latest` yet. */
+  awaitsFetch = false;
   private reasons: string[] = [];
   private returned: ApiFailure | undefined;
   private warning = '';
@@ -82,7 +84,11 @@ export class ApiLog {
     frames?: Frame[],
   ): ApiFailure {
     const { latest, returned } = this;
-    if (FETCHES.test(call) && latest?.code === code) return Object.assign(latest, { fetched: true });
+    if (FETCHES.test(call) && latest?.code === code) {
+      if (this.awaitsFetch && latest.unfetched) latest.unfetched--;
+      this.awaitsFetch = false;
+      return latest;
+    }
     const caller = frames && callerOf(frames);
     let reasons = this.reasons;
     if (returned?.code === code) reasons = [...this.uncount(this.internal, returned), ...reasons];
@@ -101,6 +107,8 @@ export class ApiLog {
       caller,
       count: 1,
     });
+    this.latest.unfetched = (this.latest.unfetched ?? 0) + 1;
+    this.awaitsFetch = true;
     return this.latest;
   }
 

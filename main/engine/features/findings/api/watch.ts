@@ -5,8 +5,9 @@ import type { Session } from '../../../session';
 import { throttled } from '../../../throttle';
 import { findingsBoard } from '../board';
 import { announcedException } from '../device/watch';
-import { diagnoseApiErrors, type RunOutcome, STICKY } from './diagnose';
+import { diagnoseApiErrors, type RunOutcome } from './diagnose';
 import { ApiLog } from './log';
+import { isSticky } from './sticky-errors';
 
 /** A stop, and a warning too, holds the program up for 80 ms. After so many, cuda-gdb is told to keep quiet. */
 const MAX_REPORTED = { calls: 60, repeats: 12 };
@@ -27,7 +28,12 @@ export function watchApiErrors(session: Session): void {
   const choose = (wanted: 'stop' | 'ignore') => {
     const calls = log.failures.reduce((sum, { count }) => sum + count, log.dropped);
     const spent = calls >= MAX_REPORTED.calls || calls - log.failures.length >= MAX_REPORTED.repeats;
-    const next = userStops() || userHides ? undefined : spent ? 'hide' : wanted;
+    // Not between a failure and the call that may fetch it, unless this program fetches none.
+    const fetchIsDue =
+      log.awaitsFetch &&
+      log.latest?.unfetched === 1 &&
+      log.failures.some(({ unfetched = 0, count }) => unfetched < count);
+    const next = userStops() || userHides ? undefined : spent && (log.quiet || !fetchIsDue) ? 'hide' : wanted;
     if (next && next !== mode) session.send(`-gdb-set cuda api_failures ${next}`).catch(() => {});
     mode = next;
     log.quiet = next === 'hide';
@@ -48,8 +54,7 @@ export function watchApiErrors(session: Session): void {
     log.add(signal?.meaning ?? '', await listFrames(stop, thread, 0, undefined, { priority: 'control' }));
     post();
     // A kernel has failed and cuda-gdb has missed it. The program would only hang or exit from here.
-    if (!outcome.faulted && STICKY.includes(Number(/CUresult=(\d+)/.exec(signal?.meaning ?? '')?.[1])))
-      return undefined;
+    if (!outcome.faulted && isSticky(Number(/CUresult=(\d+)/.exec(signal?.meaning ?? '')?.[1]))) return undefined;
     if (userStops() || session.runsInForeground || (stop.after ?? 'continue') !== 'continue') return undefined;
     choose('stop');
     return 'resume';
