@@ -3,7 +3,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { toProblem } from '../../../protocol/errors';
 import { type SanitizerTool, sanitizerTool } from '../../../protocol/sanitizer';
 import type { TargetInput } from '../../../protocol/target';
-import { writablePlace, writeInPieces } from '../../engine/user-files';
+import { checkOutputs, inputsOf, writeOutput } from '../../engine/user-files';
 import { addSessionOptions, type SessionOptions, targetsOf, withEngine } from '../headless';
 import { printNotice, printResult } from '../output';
 import { compareDumps } from '../report/compare';
@@ -39,16 +39,16 @@ export function reportCommand(program: Command): void {
     .option('--timeout <seconds>', 'after this long, explain why the program has not ended', parseSeconds)
     .option('--html <file>', 'also write the report as one page')
     .action(async (operands: string[], options: ReportOptions) => {
-      const { html } = options;
+      const page = options.html === undefined ? undefined : ({ path: options.html, kind: 'html' } as const);
       const targets = targetsOf(operands, options);
-      if (html !== undefined) await writablePlace(html);
+      if (page) await checkOutputs([page], targets.flatMap(inputsOf));
       const [only, ...others] = targets;
       const report =
         only && others.length === 0 ? await reportOn(only, options) : await reportOnDumps(targets, options);
-      if (html !== undefined) await writeInPieces(html, [reportHtml(report)]);
+      if (page) await writeOutput(page, [reportHtml(report)]);
       printResult(options, report, () => reportText(report));
       for (const { message } of report.unreadable ?? []) printNotice(message);
-      process.exitCode = report.findings.length > 0 ? 1 : report.unreadable ? 2 : 0;
+      process.exitCode = report.findings.length > 0 ? 1 : !report.complete || report.unreadable ? 2 : 0;
     });
 }
 

@@ -17,8 +17,8 @@ import type { Engine } from '../../engine/engine';
 import { readNpyHeader } from '../../engine/features/memory/files';
 import { grantedFiles } from '../../engine/granted-files';
 import type { Stop } from '../../engine/stop';
-import { writablePlace } from '../../engine/user-files';
-import { addSessionOptions, type SessionOptions, withStop } from '../headless';
+import { checkOutputs, inputsOf } from '../../engine/user-files';
+import { addSessionOptions, type SessionOptions, targetsOf, withStop } from '../headless';
 import { printNotice, printResult, showProgress } from '../output';
 import { parseDim3 } from '../target-options';
 import type { Subcommand } from '.';
@@ -39,6 +39,8 @@ function parseTolerance(text: string): number {
   return Number(text);
 }
 
+const formatOf = (path: string) => (/\.csv$/i.test(path) ? 'csv' : 'npy');
+
 export const tensorCommand: Subcommand = (program) => {
   addSessionOptions(program.command('tensor'))
     .description('statistics of an array in any memory space; export it, or compare it with a .npy file')
@@ -58,7 +60,9 @@ export const tensorCommand: Subcommand = (program) => {
     .option('--rtol <number>', 'the relative tolerance of --compare', parseTolerance)
     .action(async (operands: string[], options: TensorOptions) => {
       // A bad file is reported before the program is run.
-      if (options.out !== undefined) await writablePlace(options.out);
+      const { out, compare } = options;
+      const inputs = [...targetsOf(operands, options).flatMap(inputsOf), ...(compare === undefined ? [] : [compare])];
+      if (out !== undefined) await checkOutputs([{ path: out, kind: formatOf(out) }], inputs);
       const reference = options.compare === undefined ? undefined : await readNpyHeader(options.compare);
       await withStop(operands, options, (engine, stop) => examine(engine, stop, options, reference?.shape));
     });
@@ -97,7 +101,7 @@ async function examine(engine: Engine, stop: Stop, options: TensorOptions, refer
     info.warnings.push(`${message} The figures are of the rest.`);
   }
   if (options.out !== undefined) {
-    const format = /\.csv$/i.test(options.out) ? 'csv' : 'npy';
+    const format = formatOf(options.out);
     await engine.call(exportTensor, { ...tensor, path: granted(options.out), format }, { onProgress });
   }
   printResult(options, asJson(info, stats), () => asLines(expression, info, stats));

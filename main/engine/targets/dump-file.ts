@@ -17,7 +17,7 @@ const REMEDIES: Partial<Record<FileKind, string>> = {
   folder: 'Choose a dump inside it.',
   program: 'Launch it instead.',
   'cpu-core': `${HOW_TO_DUMP} This file can then be opened beside it, with --core.`,
-  packed: 'Unpack it first; only gzip is read directly.',
+  archive: 'Unpack it first.',
   empty: 'The program may have been killed before the dump was written. Make the dump again.',
 };
 

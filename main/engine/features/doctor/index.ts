@@ -2,11 +2,11 @@ import { posix } from 'node:path';
 import { type Check, draftBugReport, runDoctor, saveBugReport } from '../../../../protocol/doctor';
 import { toProblem, WarplensError } from '../../../../protocol/errors';
 import type { Feature } from '../../engine';
-import { assertGranted } from '../../granted-files';
+import { grantedOutput } from '../../granted-files';
 import type { Host } from '../../hosts/host';
 import { describeFile, identifyFile } from '../../targets/file-kind';
 import { resolveLaunch } from '../../targets/resolve-launch';
-import { writeInPieces } from '../../user-files';
+import { writeOutput } from '../../user-files';
 import { composeBugReport, trafficLog } from './bug-report';
 import { machineChecks, programChecks } from './checks';
 import { watchForDebuggingOff } from './debugging-off';
@@ -40,8 +40,7 @@ export const doctorFeature: Feature = (engine) => {
   });
 
   engine.handle(saveBugReport, async ({ path, text }) => {
-    assertGranted(engine, path);
-    await writeInPieces(path, [text]);
+    await writeOutput(await grantedOutput(engine, { path, kind: 'bug-report' }), [text]);
   });
 };
 

@@ -1,21 +1,36 @@
-import { randomBytes } from 'node:crypto';
-import { open, rename, rm, symlink } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { open, rm, symlink } from 'node:fs/promises';
+import { basename, dirname } from 'node:path';
 import { consoleCommand } from '../../../../gdbmi/commands';
 import { toProblem, WarplensError } from '../../../../protocol/errors';
+import { grantedOutput } from '../../granted-files';
 import type { Host } from '../../hosts/host';
 import type { Stop } from '../../stop';
+import { replaceThrough } from '../../user-files';
 
 const COPY_BYTES = 8 * 2 ** 20;
 
-/** Writes beside `path` and renames, so that a failure leaves an earlier file whole. */
 export async function saveGpuDump(stop: Stop, path: string, signal: AbortSignal): Promise<void> {
-  const { host, state } = stop.session;
-  if (!state.abilities.live) throw new WarplensError('unsupported', 'This is a dump already.', 'Copy its file.');
-  const partial = join(dirname(path), `.warplens-${randomBytes(4).toString('hex')}.nvcudmp`);
+  if (!stop.session.state.abilities.live)
+    throw new WarplensError('unsupported', 'This is a dump already.', 'Copy its file.');
+  const output = await grantedOutput(stop.session.engine, { path, kind: 'gpu-dump' });
+  await replaceThrough(output, (partial) =>
+    writeDump(stop, partial, signal).catch((error) => {
+      signal.throwIfAborted();
+      throw new WarplensError(
+        'storage',
+        `The dump could not be saved as ${path}.`,
+        'It takes cuda-gdb 12.9 or later, a kernel on the GPU, and room for all device memory in use.',
+        toProblem(error).message,
+      );
+    }),
+  );
+}
+
+async function writeDump(stop: Stop, path: string, signal: AbortSignal): Promise<void> {
+  const { host } = stop.session;
   const link = `${await host.scratch()}/saving`;
   // gcore takes no quoted name, and a dump may be too large for the scratch folder, so here it writes through a link.
-  const written = host.local ? `${link}/${basename(partial)}` : link;
+  const written = host.local ? `${link}/${basename(path)}` : link;
   try {
     if (host.local) await symlink(dirname(path), link);
     const { output } = await stop.exclusive((tx) =>
@@ -23,18 +38,9 @@ export async function saveGpuDump(stop: Stop, path: string, signal: AbortSignal)
     );
     // A failure is only a warning.
     if (!(await host.stat(written))?.size) throw new Error(output.trim() || 'cuda-gdb wrote no file.');
-    if (!host.local) await download(host, written, partial, signal);
-    await rename(partial, path);
-  } catch (error) {
-    signal.throwIfAborted();
-    throw new WarplensError(
-      'storage',
-      `The dump could not be saved as ${path}.`,
-      'It takes cuda-gdb 12.9 or later, a kernel on the GPU, and room for all device memory in use.',
-      toProblem(error).message,
-    );
+    if (!host.local) await download(host, written, path, signal);
   } finally {
-    await Promise.all([rm(partial, { force: true }), host.local ? rm(link, { force: true }) : host.remove(link)]);
+    await (host.local ? rm(link, { force: true }) : host.remove(link));
   }
 }
 

@@ -1,22 +1,12 @@
-import { open, stat } from 'node:fs/promises';
+import { stat } from 'node:fs/promises';
 import { DTYPE_BYTES, type Dtype, elementText } from '../../../../protocol/dtypes';
 import { WarplensError } from '../../../../protocol/errors';
 import { elementCount, formatIndices, rowMajorStrides } from '../../../../protocol/layout';
-import { explainFileError, replaceFile } from '../../user-files';
+import { explainFileError, type Output, readPart, replaceFile } from '../../user-files';
 import { MAX_HEADER_BYTES, type NpyHeader, nativeElements, npyHeader, parseNpyHeader, savedDtype } from './npy';
 import { type Loader, Pages } from './pages';
 import { assertWithinLimit, type Block, everything, isReadable, type Job, scan } from './scan';
 import { Tensor } from './tensor';
-
-async function readPart(path: string, offset: number, length: number): Promise<Buffer> {
-  const file = await open(path).catch(explainFileError(`${path} cannot be read`));
-  try {
-    const { buffer, bytesRead } = await file.read(Buffer.allocUnsafeSlow(length), 0, length, offset);
-    return buffer.subarray(0, bytesRead);
-  } finally {
-    await file.close();
-  }
-}
 
 /** `version` changes when the file does. */
 export async function readNpyHeader(path: string): Promise<NpyHeader & { version: string }> {
@@ -56,7 +46,7 @@ export function assertReadable(block: Block, shape: number[]): void {
   throw new WarplensError('refused', message, 'Narrow the shape or the slice to the readable part.');
 }
 
-export async function exportTo(path: string, format: 'npy' | 'csv', job: Job): Promise<void> {
+export async function exportTo(output: Output, job: Job): Promise<void> {
   const { tensor } = job;
   const { dtype, shape } = tensor;
   assertWithinLimit(tensor.cost(tensor.count));
@@ -67,11 +57,11 @@ export async function exportTo(path: string, format: 'npy' | 'csv', job: Job): P
   const width = shape.length > 1 ? (shape.at(-1) ?? 1) : 1;
   const csv = ({ values, bytes, start }: Block) =>
     Array.from(values, (_, at) => `${elementText(dtype, bytes, at)}${(start + at + 1) % width ? ',' : '\n'}`).join('');
-  await replaceFile(path, async (file) => {
-    if (format === 'npy') await file.appendFile(npyHeader(savedDtype(dtype), shape));
+  await replaceFile(output, async (file) => {
+    if (output.kind === 'npy') await file.appendFile(npyHeader(savedDtype(dtype), shape));
     await scan(job, everything(tensor), (block) => {
       assertReadable(block, shape);
-      return file.appendFile(format === 'npy' ? npy(block) : csv(block));
+      return file.appendFile(output.kind === 'npy' ? npy(block) : csv(block));
     });
   });
 }

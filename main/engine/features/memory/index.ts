@@ -17,8 +17,8 @@ import {
   writeElement,
 } from '../../../../protocol/memory';
 import type { Feature } from '../../engine';
-import { assertGranted } from '../../granted-files';
-import { replaceFile } from '../../user-files';
+import { grantedOutput } from '../../granted-files';
+import { writeOutput } from '../../user-files';
 import { describeView } from './describe';
 import { fenceReservedAddresses } from './fence';
 import { exportTo } from './files';
@@ -97,11 +97,11 @@ export const memoryFeature: Feature = (engine) => {
   });
 
   engine.handle(exportTensor, async (query, context) => {
-    assertGranted(engine, query.path);
-    await exportTo(query.path, query.format, await jobFor(query, context));
+    const { path, format, comparison, ...tensor } = query;
+    const reference = comparison?.source.kind === 'file' ? [comparison.source.path] : [];
+    await exportTo(await grantedOutput(engine, { path, kind: format }, reference), await jobFor(tensor, context));
   });
-  engine.handle(savePicture, ({ path, png }) => {
-    assertGranted(engine, path);
-    return replaceFile(path, (file) => file.writeFile(png));
-  });
+  engine.handle(savePicture, async ({ path, png }) =>
+    writeOutput(await grantedOutput(engine, { path, kind: 'png' }), [png]),
+  );
 };
