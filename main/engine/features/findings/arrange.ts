@@ -1,7 +1,5 @@
 import type { Finding, FindingKind } from '../../../../protocol/findings';
 
-const MAX_FINDINGS = 500;
-
 /** A consequence comes after its likely cause: calls fail after a GPU fault, and a host aborts after a failed call. */
 const RANK: Record<FindingKind, number> = {
   'illegal-address': 0,
@@ -27,15 +25,18 @@ export function arrangeFindings(owners: Finding[][]): Finding[] {
   const all: Finding[] = [];
   for (const findings of owners) {
     const unmatched = new Set(all.keys());
-    for (const finding of findings.slice(0, MAX_FINDINGS)) {
-      const position = all.findIndex((other, at) => unmatched.has(at) && sameFailure(other, finding));
+    for (const told of findings) {
+      const finding = seenHandled(told, owners) ? { ...told, note: true as const } : told;
+      const position = finding.api
+        ? all.findIndex((other, at) => unmatched.has(at) && sameFailure(other, finding))
+        : -1;
       const twin = all[position];
       unmatched.delete(position);
       if (twin) all[position] = merge(twin, finding);
       else all.push(finding);
     }
   }
-  return all.sort((a, b) => rank(a) - rank(b)).slice(0, MAX_FINDINGS);
+  return all.sort((a, b) => rank(a) - rank(b));
 }
 
 const agree = <T>(a: T | undefined, b: T | undefined) => a === undefined || b === undefined || a === b;
@@ -43,6 +44,15 @@ const agree = <T>(a: T | undefined, b: T | undefined) => a === undefined || b ==
 /** The runtime and the driver name one call differently, but share their numbers for errors. */
 const sameFailure = (a: Finding, b: Finding) =>
   a.api !== undefined && a.api.code === b.api?.code && a.kind === b.kind && agree(a.location?.line, b.location?.line);
+
+/** An owner that could not see what the program did about a failure yields to one that saw it handled each time. */
+function seenHandled(finding: Finding, owners: Finding[][]): boolean {
+  if (!finding.api || finding.api.handled !== undefined) return false;
+  return owners.some((findings) => {
+    const twins = findings.filter((other) => sameFailure(other, finding));
+    return twins.length > 0 && twins.every(({ api }) => api?.handled);
+  });
+}
 
 /** The account that knows more leads, and the other fills its gaps. */
 function merge(a: Finding, b: Finding): Finding {

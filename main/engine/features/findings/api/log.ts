@@ -31,7 +31,8 @@ const DRIVER_LOG = /Cuda Driver \w+ detected: (.*)/;
 const RETURNING = /^Returning (\d+) \((\w+)\) from (\S+)/;
 export const LAUNCHES = /^cu(da)?(Launch(Cooperative)?Kernel|GraphLaunch)/;
 const FETCHES = /^cuda(GetLastError|PeekAtLastError)/;
-const MAX_FAILURES = 100;
+/** Failures without a caller differ by the driver's words, of which there is no end. */
+const MAX_UNPLACED = 100;
 const MAX_REASONS = 6;
 
 /** What cuda-gdb has said about failed calls, with repeats counted. */
@@ -45,10 +46,15 @@ export class ApiLog {
   /** cuda-gdb no longer reports failed calls, so that the driver's log is all there is. */
   quiet = false;
   /** The program has not fetched the error of `latest` yet. */
-  awaitsFetch = false;
+  private awaitsFetch = false;
   private reasons: string[] = [];
   private returned: ApiFailure | undefined;
   private warning = '';
+
+  /** The next call that fails may show that the program has fetched every error of the latest one's. */
+  get fetchIsDue(): boolean {
+    return this.awaitsFetch && this.latest?.unfetched === 1;
+  }
 
   /** Takes any text from cuda-gdb, and says whether the log has changed. */
   hear(text: string): boolean {
@@ -123,7 +129,7 @@ export class ApiLog {
     // The driver's log can come after the stop for its call, so a repeat may be the first to bring the reason.
     if (known?.reasons.length === 0) known.reasons = reasons;
     if (known) known.count++;
-    else if (list.length < MAX_FAILURES) list.push(failure);
+    else if (caller || list.length < MAX_UNPLACED) list.push(failure);
     else if (list === this.failures) this.dropped++;
     return known ?? failure;
   }

@@ -28,12 +28,7 @@ export function watchApiErrors(session: Session): void {
   const choose = (wanted: 'stop' | 'ignore') => {
     const calls = log.failures.reduce((sum, { count }) => sum + count, log.dropped);
     const spent = calls >= MAX_REPORTED.calls || calls - log.failures.length >= MAX_REPORTED.repeats;
-    // Not between a failure and the call that may fetch it, unless this program fetches none.
-    const fetchIsDue =
-      log.awaitsFetch &&
-      log.latest?.unfetched === 1 &&
-      log.failures.some(({ unfetched = 0, count }) => unfetched < count);
-    const next = userStops() || userHides ? undefined : spent && (log.quiet || !fetchIsDue) ? 'hide' : wanted;
+    const next = userStops() || userHides ? undefined : spent && (log.quiet || !log.fetchIsDue) ? 'hide' : wanted;
     if (next && next !== mode) session.send(`-gdb-set cuda api_failures ${next}`).catch(() => {});
     mode = next;
     log.quiet = next === 'hide';
