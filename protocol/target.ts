@@ -43,15 +43,20 @@ const common = z.object({
   configuration: z.object({ name: z.string(), ignoredKeys: z.array(z.string()) }).optional(),
 });
 
+/** Null removes one. */
+const variables = z.record(z.string(), argument.nullable());
+
 const launchTarget = common.extend({
   kind: z.literal('launch'),
   /** A program, a Python script, or with `module` the name of a Python module. */
   program: path,
   args: z.array(argument).default([]),
   cwd: path.optional(),
-  /** Applied after `envFile`; null removes a variable. */
-  env: z.record(z.string(), argument.nullable()).default({}),
+  /** Applied before `envFile`, as Nsight applies a launch.json's. */
+  baseEnv: variables.optional(),
   envFile: path.optional(),
+  /** Applied after `envFile`. */
+  env: variables.default({}),
   stopAtEntry: z.boolean().optional(),
   module: z.boolean().optional(),
   /** The interpreter, or its environment's folder. */

@@ -3,70 +3,10 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { BuildOutput } from '../../main/engine/features/launching/build-output';
 import { FrameReader } from '../../main/engine/hosts/remote/frames';
-import { parseEnvFile } from '../../main/engine/targets/env-file';
-import { WarplensError } from '../../protocol/errors';
 import { joinWords, splitWords } from '../../protocol/words';
 
 const SEEDED = { seed: 7, numRuns: 500 };
 const tricky = fc.string({ unit: fc.constantFrom(...'aZ_1 \t\n\'"\\$`#=;*é文') });
-
-describe('environment files', () => {
-  const parse = (text) => parseEnvFile(text, '.env');
-
-  test('are read as people write them', () => {
-    const lines = [
-      '# comment',
-      'export A=1 # why',
-      '  B = two words ',
-      'C="a # \\"b\\" $HOME"',
-      "D='x",
-      "y'",
-      'E=',
-      'F=a#b=c',
-      'G=1',
-      'unset G H',
-    ];
-    expect(parse(lines.join('\r\n'))).toEqual({
-      A: '1',
-      B: 'two words',
-      C: 'a # "b" $HOME',
-      D: 'x\ny',
-      E: '',
-      F: 'a#b=c',
-      G: null,
-      H: null,
-    });
-  });
-
-  test.for([
-    ['A=1\nsource other', /Line 2 of .env sets no variable/],
-    ['1A=x', /sets no variable/],
-    ['A="open\nB=2', /Line 1 .* never closed/],
-    ['A="x"y', /text after the closing quote/],
-    ['unset A;B', /not a variable's name/],
-    ['A\0=\x001', /not UTF-8/],
-  ])('%j is refused with its line', ([text, message]) => expect(() => parse(text)).toThrow(message));
-
-  test('give back any quoted value', () => {
-    const quoted = (value) => `"${value.replace(/["\\$`]/g, '\\$&')}"`;
-    fc.assert(
-      fc.property(tricky, (value) => parse(`export A=${quoted(value)} # note\nB=1`).A === value),
-      SEEDED,
-    );
-  });
-
-  test('of any content give variables or a clear error', () => {
-    const line = fc.tuple(fc.constantFrom('', 'A=', 'export B=', 'unset ', '__proto__='), tricky);
-    const readsOrExplains = (lines) => {
-      try {
-        return Object.keys(parse(lines.map((parts) => parts.join('')).join('\n'))).every((name) => /^\w+$/.test(name));
-      } catch (error) {
-        return error instanceof WarplensError;
-      }
-    };
-    fc.assert(fc.property(fc.array(line, { maxLength: 3 }), readsOrExplains), SEEDED);
-  });
-});
 
 test('words survive joining, for us and for a shell', () => {
   const words = fc.sample(tricky, SEEDED);

@@ -3,6 +3,7 @@ import type { Feature } from '../../engine';
 import { buildFeature } from './build';
 import { childrenFeature } from './children';
 import { configurationsFeature } from './configurations';
+import { envFileWarningsFeature } from './env-file-warnings';
 import { lazySymbolsFeature } from './lazy-symbols';
 import { machinesFeature } from './machines';
 import { rankOf } from './rank';
@@ -15,6 +16,7 @@ export const launchingFeature: Feature = (engine) => {
     machinesFeature,
     configurationsFeature,
     buildFeature,
+    envFileWarningsFeature,
     childrenFeature,
     lazySymbolsFeature,
     setupFeature,
