@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { mkdirSync, readdirSync, renameSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 
 const sources = resolve(import.meta.dirname, '../tracer');
@@ -8,24 +8,33 @@ const sources = resolve(import.meta.dirname, '../tracer');
 const FLAGS = [
   ...['-std=gnu11', '-O2', '-Wall', '-Wextra', '-Wno-missing-field-initializers', '-shared', '-fPIC'],
   // No C library, and nothing that would call into one: see tracer/system.h.
-  ...['-nostdlib', '-ffreestanding', '-fno-stack-protector', '-U_FORTIFY_SOURCE', '-Wl,-z,defs'],
+  ...['-nostdlib', '-ffreestanding', '-fno-stack-protector', '-U_FORTIFY_SOURCE'],
   // Records are filled through several types. A debugger that cannot see the tracer unwinds by frame pointers.
   ...['-fno-strict-aliasing', '-fno-omit-frame-pointer', '-fasynchronous-unwind-tables'],
   // Without symbols, no breakpoint that is meant for the program can land in the tracer.
   '-s',
 ];
 
-/** Compiles the tracer. Where that cannot be done, Warplens works without it, so this only says why. */
-export async function buildTracer(output) {
+/** The loader's few imports are weak. */
+const LIBRARIES = [
+  { name: 'libwarplens-tracer.so', folder: sources, flags: ['-Wl,-z,defs'] },
+  { name: 'libwarplens-loader.so', folder: join(sources, 'loader'), flags: ['-fno-builtin'] },
+];
+
+/** Compiles the tracer and its loader. Where that cannot be done, Warplens works without them, so this only says why. */
+export async function buildTracer(outputFolder) {
   const compiler = process.env.CC || 'cc';
-  const files = readdirSync(sources).filter((name) => name.endsWith('.c'));
   try {
     if (process.arch !== 'x64') throw new Error('It is written for x86-64.');
-    mkdirSync(dirname(output), { recursive: true });
-    const args = [...FLAGS, ...files.map((name) => join(sources, name)), '-o', `${output}.new`];
-    process.stderr.write((await promisify(execFile)(compiler, args)).stderr);
-    // A program that is being debugged may have the old one mapped.
-    renameSync(`${output}.new`, output);
+    mkdirSync(outputFolder, { recursive: true });
+    for (const { name, folder, flags } of LIBRARIES) {
+      const files = readdirSync(folder).filter((file) => file.endsWith('.c'));
+      const output = join(outputFolder, name);
+      const args = [...FLAGS, ...flags, ...files.map((file) => join(folder, file)), '-o', `${output}.new`];
+      process.stderr.write((await promisify(execFile)(compiler, args)).stderr);
+      // A program that is being debugged may have the old one mapped.
+      renameSync(`${output}.new`, output);
+    }
   } catch (error) {
     const cause = error.code === 'ENOENT' ? `There is no C compiler (${compiler}).` : error.stderr || error.message;
     console.warn(`The tracer was not built, so launches will come from cuda-gdb's events. ${cause}`);

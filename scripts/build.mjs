@@ -46,7 +46,7 @@ const parts = {
       bundleForNode('test/support/replay/app-entry.ts', 'dist/tests', 'app.cjs', '', '(__dirname + "/../main")'),
       bundleForNode('test/support/replay/cli-entry.ts', 'dist/tests', 'warplens.cjs', '', '(__dirname + "/../cli")'),
     ]),
-  tracer: () => buildTracer(resolve(root, 'dist/tracer/libwarplens-tracer.so')),
+  tracer: () => buildTracer(resolve(root, 'dist/tracer')),
   renderer: () =>
     build({
       root: resolve(root, 'renderer'),

@@ -26,7 +26,7 @@ struct launch {
 
 static u32 counted_epoch, call_count, launch_count;
 
-static int call_driver(const struct call *call) {
+int call_driver(const struct call *call) {
   typedef int any_function(u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64,
                            double, double);
   const u64 *a = call->arguments;

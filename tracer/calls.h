@@ -19,5 +19,6 @@ struct call {
   const u64 *frame;
 };
 
+int call_driver(const struct call *call);
 // Makes the call and logs it. Gives the driver's result, untouched.
 int trace_call(struct call *call);

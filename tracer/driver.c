@@ -1,4 +1,5 @@
 #include "driver.h"
+#include "hooks.h"
 #include "log.h"
 #include "modules.h"
 
@@ -20,7 +21,7 @@ int ask_driver(enum question question, u64 a, u64 b, u64 c, u64 d) {
   int (*function)(u64, u64, u64, u64) = __atomic_load_n(&found[question], __ATOMIC_RELAXED);
   if (!function) {
     lock();
-    function = found[question] = library_symbol("libcuda.so", names[question]);
+    function = found[question] = without_thunk(library_symbol("libcuda.so", names[question]));
     unlock();
   }
   return function ? function(a, b, c, d) : -1;

@@ -52,17 +52,25 @@ static bool back(u64 size) {
   return backed >= size;
 }
 
-static bool name_file(u32 process) {
+static char *append_number(char *to, char lead, u32 number) {
+  char digits[12] = {0}, *first = digits + 11;
+  do *--first = (char)('0' + number % 10);
+  while (number /= 10);
+  *--first = lead;
+  return (char *)memcpy(to, first, length_of(first) + 1) + length_of(first);
+}
+
+// PID, or else PID-2 and so on: a process keeps its id through an exec, and ids come round again.
+static long create_file(u32 process) {
   const char *folder = setting("WARPLENS_TRACE_FOLDER=");
   size_t length = folder ? length_of(folder) : sizeof path;
-  if (length + 32 > sizeof path) return false;
-  char digits[12] = {0}, *first = digits + 11;
-  do *--first = (char)('0' + process % 10);
-  while (process /= 10);
-  *--first = '/';
-  memcpy(path, folder, length);
-  memcpy(path + length, first, length_of(first) + 1);
-  return true;
+  if (length + 32 > sizeof path) return -1;
+  char *end = append_number((char *)memcpy(path, folder, length) + length, '/', process);
+  for (u32 next = 2;; next++) {
+    long file = SYSTEM(SYS_open, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (file != -EEXIST) return file;
+    append_number(end, '-', next);
+  }
 }
 
 static void choose_limit(void) {
@@ -83,7 +91,7 @@ static void start(u32 process) {
   log_epoch++;
   known_count = backed = origin = 0;
   choose_limit();
-  long file = name_file(process) ? SYSTEM(SYS_open, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -1;
+  long file = create_file(process);
   if (file < 0) return;
   if (limit > 0 && back(sizeof *header)) header = map_memory(limit, PROT_READ | PROT_WRITE, MAP_SHARED, (int)file);
   SYSTEM(SYS_close, file);

@@ -1,33 +1,39 @@
-// The program and its libraries, as the dynamic linker reports them.
+// The program and its libraries. The dynamic linker's list is read only while a library starts: to lock it at other
+// times would hang the child of a fork.
 #pragma once
-#include "system.h"
-#pragma GCC visibility pop
-#include <link.h>
-#pragma GCC visibility push(hidden)
+#include "elf-tables.h"
 
 struct module {
-  // Null once it is unloaded.
+  // Null once it is known to be unloaded.
   struct link_map *map;
-  u64 code_start, code_end, protected_start, protected_end;
+  // The start of its file's name.
+  char name[32];
+  u64 base, code_start, code_end;
+  // Its dynamic section, and the hash by which it is known again.
+  const Elf64_Dyn *dynamic;
+  u32 entries;
+  u64 fingerprint;
+  // The latest call of `note_modules` that listed it.
+  u32 round;
   const u8 *unwind_index;
   // Its path in the log of `text_epoch`.
   u32 text, text_epoch;
 };
 
-bool is_driver(const struct link_map *map);
-// The driver's own helpers and CUPTI, whose calls are none of the program's.
-bool is_driver_tool(const struct link_map *map);
+// The driver, its own helpers and CUPTI, whose calls are none of the program's. These two need no lock.
+bool is_driver_tool(const struct module *module);
+bool is_in_driver_tool(u64 address);
 
-// These take the lock.
-void add_module(struct link_map *map);
-void remove_module(const struct link_map *map);
-// Offers each function that a module takes from its global offset table, and stores what comes back.
-void rebind_modules(u64 (*rebind)(const char *name, u64 address));
-
-// These need it. `modules_version` changes whenever a module comes or goes.
+// The rest need it. `modules_version` changes whenever a module comes or goes.
 extern u32 modules_version;
+// Takes the dynamic linker's list.
+void note_modules(struct link_map *first);
+// The first for null, and null after the last.
+const struct module *next_module(const struct module *module);
+// The first whose file name starts with `prefix`, or null.
+const struct module *module_named(const char *prefix);
 const char *program_path(void);
 struct module *module_at(u64 address);
 u32 module_text(struct module *module);
-// An export of the first library whose file name starts with `library`, or null.
+// An export of `module_named(library)`, or null.
 void *library_symbol(const char *library, const char *name);

@@ -1,4 +1,5 @@
 #include "system.h"
+#include <errno.h>
 #include <sys/mman.h>
 
 // MADV_WIPEONFORK, which older headers lack.
@@ -65,19 +66,12 @@ void *map_memory(size_t size, int protection, int flags, int file) {
   return address < 0 ? NULL : (void *)address;
 }
 
-// Copied, because some programs write their title over their environment.
-static char settings[16384];
-
-__attribute__((constructor)) static void keep_settings(int count, char **arguments, char **environment) {
-  (void)count, (void)arguments;
-  size_t used = 0;
-  for (; environment && *environment; environment++) {
-    size_t size = length_of(*environment) + 1;
-    if (!starts_with(*environment, "WARPLENS_TRACE_") || used + size >= sizeof settings) continue;
-    memcpy(settings + used, *environment, size);
-    used += size;
-  }
+bool is_readable(const void *address) {
+  // The kernel reads the signal set before it refuses the operation.
+  return SYSTEM(SYS_rt_sigprocmask, -1, address, 0, 8) != -EFAULT;
 }
+
+const char *settings;
 
 const char *setting(const char *name_and_equals) {
   for (const char *entry = settings; *entry; entry += length_of(entry) + 1)

@@ -1,5 +1,5 @@
-// The tracer links to no C library. It therefore loads under any glibc, brings no second libc into the program for
-// the debugger to trip over, and leaves errno alone. The system's headers give only types and constants.
+// The tracer links to no C library. It therefore loads under any glibc, takes none of the program's locks, and
+// leaves errno alone. The system's headers give only types and constants.
 #pragma once
 #define _GNU_SOURCE
 #include <stdbool.h>
@@ -32,6 +32,10 @@ u64 read_number(const char **text);
 u64 hash_of(const void *bytes, size_t size);
 // Null on failure.
 void *map_memory(size_t size, int protection, int flags, int file);
+// Whether 8 bytes can be read there.
+bool is_readable(const void *address);
+// The loader's copy of the variables WARPLENS_TRACE_*.
+extern const char *settings;
 // The value that a variable had when the program started, or null.
 const char *setting(const char *name_and_equals);
 

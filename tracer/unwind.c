@@ -164,7 +164,7 @@ u32 site_above(const u64 *frame) {
     u64 address = ((const u64 *)rsp)[-1] - 1;
     const struct known_address *entry = look_up(address);
     if (!entry->module) break;
-    frames[count++] = (struct frame){module_text(entry->module), (u32)(address - entry->module->map->l_addr)};
+    frames[count++] = (struct frame){module_text(entry->module), (u32)(address - entry->module->base)};
     struct rule rule = entry->rule;
     u64 above = (rule.base == RBP ? rbp : rsp) + (u64)(int64_t)rule.offset;
     if ((rule.base != RBP && rule.base != RSP) || above <= rsp || above - rsp > LARGEST_FRAME || above % 8) break;

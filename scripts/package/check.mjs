@@ -65,10 +65,10 @@ function checkReports(command, options) {
   assert.deepEqual([launch.status, launch.program.output.trim()], [0, 'two  words']);
 }
 
-/** The tracer is a real file that the dynamic linker loads. */
+/** The tracer's loader is a real file that the dynamic linker loads. */
 function checkTracer(command, options) {
-  const { stdout } = spawnSync(command, ['trace', '--', '/bin/grep', 'tracer', '/proc/self/maps'], options);
-  assert.match(String(stdout), /libwarplens-tracer\.so/);
+  const { stdout } = spawnSync(command, ['trace', '--', '/bin/grep', 'warplens', '/proc/self/maps'], options);
+  assert.match(String(stdout), /libwarplens-loader\.so/);
 }
 
 /** A fuse shuts Playwright out. The title shows that the page runs, and a recent target that cuda-gdb loaded the dump. */

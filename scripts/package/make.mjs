@@ -1,5 +1,5 @@
 // npm run package [-- AppImage]: fills release/.
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { findElectron } from '../setup/electron.mjs';
 import { setUp } from '../setup/index.mjs';
@@ -11,7 +11,8 @@ import { makeDeb } from './deb.mjs';
 function makeScript() {
   const read = (path, encoding = 'utf8') => readFileSync(join(root, path), encoding);
   const licences = `${read('LICENSE')}\n${read('dist/cli/warplens.cjs.licenses.md')}`.replace(/^/gm, '// ');
-  const tracer = process.arch === 'x64' ? read('dist/tracer/libwarplens-tracer.so', 'base64') : undefined;
+  const libraries = process.arch === 'x64' ? readdirSync(join(root, 'dist/tracer')) : [];
+  const tracer = Object.fromEntries(libraries.map((name) => [name, read(`dist/tracer/${name}`, 'base64')]));
   const parts = [read('dist/cli/warplens.cjs'), `var EMBEDDED_TRACER = ${JSON.stringify(tracer)};`, licences];
   writeFileSync(artifacts.script, `${parts.join('\n')}\n`, { mode: 0o755 });
 }

@@ -15,6 +15,7 @@ const PACKAGES = {
   },
   test: {
     'g++': program('g++'),
+    libjemalloc2: library('libjemalloc.so.2'),
     xvfb: program('xvfb-run'),
     xauth: program('xauth'),
     'fonts-dejavu-core': () =>

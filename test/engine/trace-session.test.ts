@@ -104,7 +104,7 @@ test('switched off, the panels fall back to cuda-gdb’s events and say so', asy
   const engine = newEngine();
   await engine.call(setPreference, { key: TRACER_PREFERENCE, value: false });
   await engine.open({ kind: 'launch', program, args: ['none'] });
-  expect(engine.session.programEnv.LD_AUDIT).toBeUndefined();
+  expect(engine.session.programEnv.LD_PRELOAD).toBeUndefined();
   expect(engine.latest(shownTrace)).toMatchObject({
     origin: 'events',
     warnings: [expect.stringContaining('switched off')],

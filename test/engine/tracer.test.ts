@@ -18,6 +18,7 @@ import { buildDriverClient, clientSource, tracerFixture } from '../support/stand
 
 const TRACER = join(root, 'dist/tracer/libwarplens-tracer.so');
 const line = (tag) => lineOf(clientSource, tag);
+const LOADER = join(root, 'dist/tracer/libwarplens-loader.so');
 let client;
 
 beforeAll(() => {
@@ -142,7 +143,7 @@ test('does no harm where it cannot log: no folder, or a limit on the size of fil
     [temporaryFolder(), '16'],
     [temporaryFolder(), '0'],
   ]) {
-    const env = { ...process.env, LD_AUDIT: TRACER, WARPLENS_TRACE_FOLDER: folder };
+    const env = { ...process.env, LD_PRELOAD: LOADER, WARPLENS_TRACE_LIBRARY: TRACER, WARPLENS_TRACE_FOLDER: folder };
     const run = spawnSync('sh', ['-c', `ulimit -f ${limit}; exec "$0" healthy 5000`, client], {
       env,
       encoding: 'utf8',
@@ -152,7 +153,7 @@ test('does no harm where it cannot log: no folder, or a limit on the size of fil
 });
 
 test('needs no C library, and keeps the user’s own LD_AUDIT', async () => {
-  expect(execFileSync('readelf', ['-d', '-V', TRACER], { encoding: 'utf8' })).not.toMatch(/NEEDED|GLIBC/);
+  expect(execFileSync('readelf', ['-dlV', TRACER, LOADER], { encoding: 'utf8' })).not.toMatch(/NEEDED|GLIBC|TLS/);
   const source = '#include <unistd.h>\nunsigned la_version(unsigned v) { return write(1, "mine\\n", 5) ? v : 0; }';
   const folder = folderWith({ 'own.c': source });
   execFileSync('gcc', ['-shared', '-fPIC', 'own.c', '-o', 'own.so'], { cwd: folder });
@@ -215,7 +216,7 @@ test.each([[['trace', '--json', '--', 'true']], [['--version']]])(
 );
 
 test('a missing compiler is no error', () => {
-  const script = `import('./scripts/build-tracer.mjs').then((m) => m.buildTracer('${temporaryFolder()}/t.so'))`;
+  const script = `import('./scripts/build-tracer.mjs').then((m) => m.buildTracer('${temporaryFolder()}'))`;
   const run = spawnSync(process.execPath, ['-e', script], { cwd: root, env: { CC: 'no-such-cc' }, encoding: 'utf8' });
   expect(run).toMatchObject({ status: 0, stderr: expect.stringContaining('There is no C compiler') });
 });

@@ -7,13 +7,19 @@ export const clientSource = tracerFixture('client.c');
 
 let driver;
 
-/** Builds client.c against a stand-in libcuda.so.1, so that the real tracer can be tried without a GPU. */
-export function buildDriverClient(flags = []) {
+/** A stand-in libcuda.so.1, so that the real tracer can be tried without a GPU. */
+export function standInDriver() {
   if (!driver) {
     driver = join(temporaryFolder(), 'libcuda.so.1');
     const options = ['-shared', '-fPIC', '-Wl,-Bsymbolic,-soname,libcuda.so.1'];
     execFileSync('gcc', [...options, tracerFixture('stand-in.c'), '-o', driver]);
   }
+  return driver;
+}
+
+/** Builds client.c against the stand-in. */
+export function buildDriverClient(flags = []) {
+  const driver = standInDriver();
   // Unlike RUNPATH, RPATH goes before LD_LIBRARY_PATH, which names the real driver in NVIDIA's containers.
   const rpath = `-Wl,--disable-new-dtags,-rpath,${dirname(driver)}`;
   return buildHostProgram(clientSource, [driver, rpath, '-ldl', ...flags]);

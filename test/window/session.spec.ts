@@ -37,7 +37,7 @@ test('the launch dialog gives the program its arguments, and nothing of Electron
   expect(printed).toMatch(/^E=a b\r$/m);
   const names = [...printed.matchAll(/^(\w+)=/gm)].map((match) => match[1]);
   // The test's own, the shell's, and the tracer's.
-  const ours = /^(E|SHLVL|XDG_CONFIG_HOME|PWD|OLDPWD|LD_AUDIT|WARPLENS_TRACE_(FOLDER|CONTROL))$/;
+  const ours = /^(E|SHLVL|XDG_CONFIG_HOME|PWD|OLDPWD|LD_PRELOAD|ASAN_OPTIONS|WARPLENS_TRACE_(LIBRARY|FOLDER|CONTROL))$/;
   expect(names.filter((name) => !(name in process.env) && !ours.test(name))).toEqual([]);
 });
 

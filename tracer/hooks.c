@@ -1,9 +1,12 @@
-// The tracer is an LD_AUDIT library. Wherever the program is about to get the address of a driver function, from the
-// dynamic linker, dlsym or cuGetProcAddress, it gets a thunk that leads through `traced`.
+// When the driver has been loaded, its table of exports is pointed at thunks that lead through `traced`. So the
+// dynamic linker and dlsym hand those out, however the program is built, and cuGetProcAddress is made to do the same.
+#include "hooks.h"
 #include "calls.h"
 #include "cuda-abi.h"
 #include "driver.h"
+#include "log.h"
 #include "modules.h"
+#include "rebind.h"
 
 #define HOOK_COUNT 4096
 #define THUNK_BYTES 16
@@ -20,10 +23,15 @@ __asm__(".text\n.balign 16\nthunks:\n.cfi_startproc\n.set number, 0\n"
         "  .set number, number + 1\n.endr\n"
         "enter_traced:\n  movq %rax, %xmm7\n  jmp traced\n.cfi_endproc");
 
+void *without_thunk(void *function) {
+  u64 offset = (u64)function - (u64)thunks;
+  return offset < HOOK_COUNT * THUNK_BYTES ? (void *)hooks[offset / THUNK_BYTES].real : function;
+}
+
 // Needs the lock. Gives `real` itself for what is not traced.
 static u64 thunk_for(const char *symbol, int version, bool per_thread, u64 real) {
   struct function function;
-  if (!real || real - (u64)thunks < HOOK_COUNT * THUNK_BYTES || !describe_function(symbol, version, &function))
+  if (!real || (u64)without_thunk((void *)real) != real || !describe_function(symbol, version, &function))
     return real;
   function.per_thread |= per_thread;
   u32 at = 0;
@@ -49,6 +57,7 @@ __attribute__((used)) int traced(u64 a0, u64 a1, u64 a2, u64 a3, u64 a4, u64 a5,
                       {a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17},
                       {x0, x1},
                       __builtin_frame_address(0)};
+  if (is_in_driver_tool((u64)__builtin_return_address(0))) return call_driver(&call);
   int result = trace_call(&call);
   if (call.hook->function.duty == FINDS_FUNCTIONS && result == 0 && a0 && a1) {
     lock();
@@ -58,44 +67,20 @@ __attribute__((used)) int traced(u64 a0, u64 a1, u64 a2, u64 a3, u64 a4, u64 a5,
   return result;
 }
 
-EXPORT unsigned la_version(unsigned version) {
-  if (!setting("WARPLENS_TRACE_FOLDER=")) return 0;
-  return version < LAV_CURRENT ? version : LAV_CURRENT;
-}
+static u64 thunk_for_export(const char *name, u64 address) { return thunk_for(name, 0, false, address); }
 
-EXPORT unsigned la_objopen(struct link_map *map, Lmid_t space, uintptr_t *cookie) {
-  *cookie = (uintptr_t)map;
-  if (space != LM_ID_BASE) return 0;
-  add_module(map);
-  return is_driver(map) ? LA_FLG_BINDTO : is_driver_tool(map) ? 0 : LA_FLG_BINDFROM;
-}
-
-EXPORT unsigned la_objclose(uintptr_t *cookie) {
-  const struct link_map *map = (const void *)*cookie;
-  remove_module(map);
-  if (is_driver(map)) forget_driver();
-  return 0;
-}
-
-EXPORT uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned position, uintptr_t *from, uintptr_t *to, unsigned *flags,
-                              const char *name) {
-  (void)position;
-  *flags |= LA_SYMB_NOPLTENTER | LA_SYMB_NOPLTEXIT;
-  // For dlsym this is called whatever la_objopen said.
-  if (!is_driver((const void *)*to) || is_driver_tool((const void *)*from)) return symbol->st_value;
+// The loader calls this as each library starts, from the driver on.
+EXPORT void warplens_enter(const char *given_settings, struct link_map *first) {
+  settings = given_settings;
   lock();
-  u64 address = thunk_for(name, 0, false, symbol->st_value);
+  note_modules(first);
+  const struct module *driver = module_named("libcuda.so");
+  enum rebound outcome = driver ? rebind_exports(driver, thunk_for_export) : UNCHANGED;
+  if (outcome == CHANGED) forget_driver();
+  if (outcome == CHANGED && !rebind_imports(driver, thunk_for_export)) outcome = REFUSED;
   unlock();
-  return address;
-}
-
-static u64 rebind(const char *name, u64 address) {
-  const struct module *module = starts_with(name, "cu") ? module_at(address) : NULL;
-  return module && is_driver(module->map) ? thunk_for(name, 0, false, address) : address;
-}
-
-// Code built with -fno-plt, as Rust's is, takes addresses from a table that the dynamic linker fills without asking.
-EXPORT void la_preinit(uintptr_t *cookie) {
-  (void)cookie;
-  rebind_modules(rebind);
+  static bool warned;
+  if (outcome != REFUSED || warned) return;
+  warned = true;
+  log_warning("Driver calls are missing from this trace: the system would not let the tracer redirect them.");
 }

@@ -1,0 +1,71 @@
+#include "rebind.h"
+#include <sys/mman.h>
+
+#define PAGE_OF(address) ((address) & ~(u64)4095)
+
+// The dynamic linker's protection of an address, or -1.
+static int protection_at(const struct module *module, const struct segments *segments, u64 address) {
+  int protection = -1;
+  for (const Elf64_Phdr *segment = segments->all; segment < segments->all + segments->count; segment++) {
+    u64 start = module->base + segment->p_vaddr, end = start + segment->p_memsz;
+    if (segment->p_type == PT_GNU_RELRO && address >= PAGE_OF(start) && address < PAGE_OF(end)) return PROT_READ;
+    if (segment->p_type == PT_LOAD && address >= start && address < end)
+      protection = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) | (segment->p_flags & PF_X ? PROT_EXEC : 0);
+  }
+  return protection;
+}
+
+// `segments` is filled on first use. The page stays executable throughout if it was: SELinux may not give that back.
+static bool store(const struct module *module, struct segments *segments, u64 *word, u64 value) {
+  if (!segments->count) *segments = segments_of(module->map);
+  int protection = protection_at(module, segments, (u64)word);
+  if (protection < 0 || SYSTEM(SYS_mprotect, PAGE_OF((u64)word), 4096, protection | PROT_WRITE) < 0) return false;
+  *word = value;
+  SYSTEM(SYS_mprotect, PAGE_OF((u64)word), 4096, protection);
+  return true;
+}
+
+enum rebound rebind_exports(const struct module *driver, rebinder *rebind) {
+  struct segments segments = {0};
+  struct symbols symbols = symbols_of(driver->map);
+  enum rebound outcome = UNCHANGED;
+  for (Elf64_Sym *symbol = symbols.all; symbol < symbols.all + symbols.count; symbol++) {
+    if (!is_exported_function(symbol)) continue;
+    u64 value = rebind(symbols.names + symbol->st_name, driver->base + symbol->st_value) - driver->base;
+    if (value == symbol->st_value) continue;
+    if (!store(driver, &segments, &symbol->st_value, value)) return REFUSED;
+    outcome = CHANGED;
+  }
+  return outcome;
+}
+
+static bool rebind_table(const struct module *module, const struct module *driver, rebinder *rebind,
+                         const Elf64_Rela *relocation, const Elf64_Rela *end) {
+  struct segments segments = {0};
+  const Elf64_Sym *symbols = dynamic_table(module->map, DT_SYMTAB);
+  const char *names = dynamic_table(module->map, DT_STRTAB);
+  bool stored = true;
+  for (; relocation < end; relocation++) {
+    u32 type = ELF64_R_TYPE(relocation->r_info);
+    u64 *word = (u64 *)(module->base + relocation->r_offset);
+    if ((type != R_X86_64_GLOB_DAT && type != R_X86_64_JUMP_SLOT && type != R_X86_64_64) || (u64)word % 8) continue;
+    const char *name = names + symbols[ELF64_R_SYM(relocation->r_info)].st_name;
+    if (!starts_with(name, "cu") || *word < driver->code_start || *word >= driver->code_end) continue;
+    u64 address = rebind(name, *word);
+    if (address != *word) stored &= store(module, &segments, word, address);
+  }
+  return stored;
+}
+
+bool rebind_imports(const struct module *driver, rebinder *rebind) {
+  bool stored = true;
+  for (const struct module *module = NULL; (module = next_module(module));) {
+    if (is_driver_tool(module)) continue;
+    const struct link_map *map = module->map;
+    const Elf64_Rela *data = dynamic_table(map, DT_RELA), *calls = dynamic_table(map, DT_JMPREL);
+    stored &= rebind_table(module, driver, rebind, data + dynamic_value(map, DT_RELACOUNT),
+                           data + dynamic_value(map, DT_RELASZ) / sizeof *data);
+    stored &= rebind_table(module, driver, rebind, calls, calls + dynamic_value(map, DT_PLTRELSZ) / sizeof *calls);
+  }
+  return stored;
+}
