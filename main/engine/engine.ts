@@ -21,6 +21,8 @@ export interface EngineOptions {
   settingsPath?: string;
   /** Questions, such as ssh's for a password, go to the window instead of the terminal. */
   hasWindow?: boolean;
+  /** A program that is launched reads Warplens's own standard input, as it does on the command line. */
+  passesInput?: boolean;
   /** Lets tests record a machine, or replay one. */
   wrapHost?(connectHost: () => Promise<Host>): Promise<Host>;
 }

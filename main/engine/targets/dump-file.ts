@@ -3,6 +3,7 @@ import type { Host } from '../hosts/host';
 import { runScript } from '../hosts/run';
 import { isPlainPath } from '../hosts/scratch';
 import { describeFile, type FileKind, identifyFile, identifyHeader } from './file-kind';
+import { cannotUnpack, isPacking, type Packing, unpack } from './packed';
 
 /** Real dumps pack 10 to 50 times, and memory full of zeros about 1,000 times. */
 const MAX_UNPACKED_BYTES = 2 ** 38;
@@ -13,11 +14,16 @@ const SECTIONS_PER_READ = 2 ** 16;
 const SHT_NOBITS = 8;
 
 const HOW_TO_DUMP = 'Run the program with CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1 to get a GPU dump.';
+const HOW_TO_COMPARE = 'Choose it under Compare in the Tensor panel, or give it to warplens tensor --compare.';
 const REMEDIES: Partial<Record<FileKind, string>> = {
   folder: 'Choose a dump inside it.',
   program: 'Launch it instead.',
   'cpu-core': `${HOW_TO_DUMP} This file can then be opened beside it, with --core.`,
-  archive: 'Unpack it first.',
+  archive: 'Unpack it first; gzip, xz and zstd are read directly.',
+  trace: 'Give it alone to warplens, warplens report or warplens trace.',
+  npy: HOW_TO_COMPARE,
+  npz: HOW_TO_COMPARE,
+  safetensors: HOW_TO_COMPARE,
   empty: 'The program may have been killed before the dump was written. Make the dump again.',
 };
 
@@ -35,15 +41,11 @@ export type ReadBytes = (offset: number, length: number) => Promise<Uint8Array>;
 
 /** Gives a path that cuda-gdb can open safely: unpacked, whole, and needing no quotes. */
 export async function prepareDump(host: Host, path: string): Promise<string> {
-  let kind = await identifyFile(host, path);
+  const kind = await identifyFile(host, path);
   if (kind === 'missing')
     throw new WarplensError('not-found', `The dump ${path} does not exist on ${host.label}.`, 'Check the path.');
-  let usable = path;
-  if (kind === 'gzip') {
-    usable = await unpack(host, path);
-    kind = 'gpu-dump';
-  }
-  if (kind !== 'gpu-dump') throw notADump(`${path} is`, kind);
+  if (kind !== 'gpu-dump' && !isPacking(kind)) throw notADump(`${path} is`, kind);
+  const usable = isPacking(kind) ? await unpackDump(host, path, kind) : path;
   const size = (await host.stat(usable))?.size ?? 0;
   await readSections(
     (offset, length) => host.read(usable, offset, length),
@@ -111,36 +113,26 @@ export async function readSections(
 }
 
 /** The header says where a dump ends, so a stream that goes on for ever is stopped there. */
-async function unpack(host: Host, path: string): Promise<string> {
-  const unpacked = `${await host.scratch()}/dump.nvcudmp`;
-  const take = (bytes: number) =>
-    runScript(host, 'gzip -dc < "$1" | head -c "$3" > "$2"', [path, unpacked, String(bytes)], { timeoutMs: 3_600_000 });
-  const damaged = (detail: string) =>
-    new WarplensError(
-      'bad-input',
-      `${path} could not be unpacked.`,
-      'Check that it was copied whole, and that TMPDIR has room.',
-      detail.trim(),
-    );
-  const start = await take(64);
-  const header = Buffer.from(await host.read(unpacked, 0, 64));
-  if (header.length < 64 && start.stderr) throw damaged(start.stderr);
+async function unpackDump(host: Host, path: string, packing: Packing): Promise<string> {
+  const start = await unpack(host, path, packing, 64);
+  if (start.damage) throw cannotUnpack(path, start.damage);
+  const header = Buffer.from(await host.read(start.path, 0, 64));
   const kind = identifyHeader(header);
   if (kind !== 'gpu-dump') throw notADump(`${path} unpacks to`, kind);
-  if (header.length < 64) return unpacked;
+  if (header.length < 64) return start.path;
   const limit =
     Number(header.readBigUInt64LE(40)) + (header.readUInt16LE(60) || MAX_SECTIONS) * SECTION_HEADER_BYTES + 2 ** 20;
   const tooLarge = (what: string) =>
     new WarplensError(
       'too-large',
       `${path} unpacks to more than ${what}.`,
-      'If it really is a GPU dump, unpack it with gunzip and open that.',
+      `If it really is a GPU dump, unpack it with ${packing} -d and open that.`,
     );
   if (limit > MAX_UNPACKED_BYTES) throw tooLarge('256 GiB');
-  const { stderr, code } = await take(limit);
-  if (((await host.stat(unpacked))?.size ?? 0) >= limit) throw tooLarge('its own header says it holds');
-  if (code !== 0 || stderr) throw damaged(stderr);
-  return unpacked;
+  const whole = await unpack(host, path, packing, limit);
+  if (whole.size >= limit) throw tooLarge('its own header says it holds');
+  if (whole.damage) throw cannotUnpack(path, whole.damage);
+  return whole.path;
 }
 
 const notADump = (subject: string, kind: FileKind) =>

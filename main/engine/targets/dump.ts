@@ -13,10 +13,13 @@ type HostCore = NonNullable<DumpTarget['hostCore']>;
 
 export function dumpDriver(session: Session, target: DumpTarget): TargetDriver {
   let core: HostCore | undefined;
+  let workspace: string | undefined;
   return {
     abilities: { live: false, terminal: false, detaches: false, hostThreads: target.hostCore !== undefined },
 
     async check() {
+      // Unpacking is slow, so it is done once.
+      if (workspace) return { workspace };
       session.update({ activity: 'Checking the dump' });
       const { host } = session;
       const absolute = await pathResolver(host);
@@ -28,7 +31,8 @@ export function dumpDriver(session: Session, target: DumpTarget): TargetDriver {
       };
       core = hostCore && { program: hostCore.program, path: await prepareHostCore(host, hostCore) };
       this.remembered = { ...target, path, hostCore };
-      return { workspace: path };
+      workspace = path;
+      return { workspace };
     },
 
     async load() {

@@ -1,11 +1,15 @@
 import { type FileHandle, open } from 'node:fs/promises';
 import { toProblem, WarplensError } from '../../../../protocol/errors';
-import { decodeHeader, encodeHeader, FORMAT_VERSION, HEADER_BYTES, textChecksum } from './format';
+import type { Engine } from '../../engine';
+import { type SavedFile, withContent } from '../../targets/saved-file';
+import { decodeHeader, encodeHeader, FORMAT_VERSION, HEADER_BYTES, MAX_RECORD_BYTES, textChecksum } from './format';
 import { type Read, readRecords } from './log-file';
 import { type Notes, newNotes, notesSchema } from './notes';
 import { Trace } from './trace';
 
 const MAX_NOTES_BYTES = 64 * 2 ** 20;
+/** One byte more shows that a file is too long. */
+const MAX_FILE_BYTES = HEADER_BYTES + MAX_NOTES_BYTES + MAX_RECORD_BYTES + 1;
 
 /** Notes come before the records, so that a file that is cut off keeps its names and lines. */
 export function* traceFile(trace: Trace): Generator<Uint8Array> {
@@ -72,4 +76,23 @@ export async function openTraceFile(path: string, signal?: AbortSignal): Promise
   } finally {
     await file?.close();
   }
+}
+
+const origins = new WeakMap<Trace, string>();
+
+/** The file on this machine that a trace was opened from. */
+export const originOf = (trace: Trace): string[] => [origins.get(trace) ?? []].flat();
+
+/** The file may be packed, and on another machine. */
+export function openSavedTrace(engine: Engine, file: SavedFile, signal?: AbortSignal): Promise<Trace> {
+  return withContent(engine, file, MAX_FILE_BYTES, signal, async (host, { path, damage }) => {
+    const read: Read = (offset, length) => {
+      signal?.throwIfAborted();
+      return host.read(path, offset, length);
+    };
+    const trace = await decodeTraceFile(read, file.path);
+    if (damage) trace.damagedAt ??= trace.records.length;
+    if (host.local) origins.set(trace, file.path);
+    return trace;
+  });
 }
