@@ -1,6 +1,20 @@
-const SYSTEM_SOURCE =
-  /^\/usr\/(include|lib|lib64|src|local\/cuda[^/]*)\/|^\/opt\/cuda\/|\/targets\/[\w-]+\/include\/|tmpxft_|\/sysdeps\/|^\.\/(nptl|csu|stdlib|assert|libio|malloc|signal)\/|\/glibc-[^/]*\//;
+/** Where installed libraries and toolkits keep their files. `/usr/src` and `/opt` also hold people's own projects. */
+const INSTALLED = [
+  /^\/usr\/(include|lib|lib32|lib64)\//,
+  /^\/usr\/src\/(debug|googletest)\//,
+  /^\/(usr\/local|opt)\/cuda(-[\d.]+)?\/(?!samples\/)/,
+  /\/targets\/\w+-(linux|qnx)\/include\//,
+];
+
+/** The names that the C library's own debug information gives its files. */
+const C_LIBRARY = [
+  /\/glibc-\d[^/]*\//,
+  /(^|\/)(\.\.\/sysdeps|sysdeps\/(unix|posix|nptl|pthread|generic|ieee754|x86|x86_64|aarch64))\//,
+  /^\.\/(nptl|csu|stdlib|assert|libio|malloc|signal)\//,
+];
+
+const SYSTEM_SOURCES = [...INSTALLED, ...C_LIBRARY, /(^|\/)tmpxft_[^/]*$/];
 
 /** Whether a source file is the user's own, not the toolkit's, the C library's or nvcc's scratch output. */
 export const isUserSource = (file: string | undefined): file is string =>
-  file !== undefined && !SYSTEM_SOURCE.test(file);
+  file !== undefined && !SYSTEM_SOURCES.some((pattern) => pattern.test(file));

@@ -1,0 +1,25 @@
+import { expect, test } from 'vitest';
+import { isUserSource } from '../../protocol/paths';
+
+test.each([
+  '/usr/src/app/main.cu',
+  '/usr/local/src/solver/kernel.cu',
+  '/opt/app/main.c',
+  '/usr/local/cuda-solver/kernel.cu',
+  '/usr/local/cuda/samples/vectorAdd.cu',
+  '/work/targets/gpu/include/kernel.cuh',
+  '/work/sysdeps/io.c',
+  '/work/glibc-compat/shim.c',
+])('%s is a project’s own', (file) => expect(isUserSource(file)).toBe(true));
+
+test.each([
+  '/usr/include/c++/12/bits/stl_vector.h',
+  '/usr/src/debug/gcc-13.2.1/libstdc++-v3/libsupc++/eh_throw.cc',
+  '/usr/local/cuda-13.0/include/cuda_runtime.h',
+  '/opt/conda/bin/../targets/sbsa-linux/include/cuda_fp16.hpp',
+  '/build/glibc-SzIz7B/glibc-2.31/stdlib/abort.c',
+  './string/../sysdeps/x86_64/multiarch/strlen-evex.S',
+  '../sysdeps/unix/sysv/linux/raise.c',
+  './nptl/./nptl/pthread_kill.c',
+  '/tmp/tmpxft_0000027a_00000000-6_faults.cudafe1.stub.c',
+])('%s is not', (file) => expect(isUserSource(file)).toBe(false));
