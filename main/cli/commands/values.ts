@@ -9,20 +9,17 @@ import { formatCount, plural } from '../../../protocol/thread-ranges';
 import { listAllWarps } from '../../engine/features/threads/warps';
 import type { Stop } from '../../engine/stop';
 import { addSessionOptions, type SessionOptions, withStop } from '../headless';
-import { printResult, showProgress } from '../output';
+import { printNotice, printResult, showProgress } from '../output';
 import { parseDim3 } from '../target-options';
 
 interface Options extends SessionOptions {
-  expr: string;
+  expr: string[];
   block?: Dim3;
   kernel?: number;
   all?: boolean;
 }
 
-interface Row {
-  kernel: number;
-  block: Dim3;
-  thread: Dim3;
+interface Reading {
   value?: string;
   unavailable?: string;
   function?: string;
@@ -35,26 +32,41 @@ function parseKernel(value: string): number {
 }
 
 export function valuesCommand(program: Command): void {
-  addSessionOptions(program.command('values').description('one expression in every thread of a block'))
-    .requiredOption('--expr <expression>', "evaluated in each thread's innermost frame that knows it")
+  addSessionOptions(program.command('values').description('expressions in every thread of a block'))
+    .requiredOption(
+      '--expr <expression>',
+      "evaluated in each thread's innermost frame that knows it; may be repeated",
+      (expression, earlier: string[] = []) => [...earlier, expression],
+    )
     .option('--block <X,Y,Z>', 'the block (default: the one that stopped)', parseDim3)
     .option('--kernel <n>', 'the kernel, if several run (default: the one that stopped)', parseKernel)
     .option('--all', 'every resident thread, in place of one block')
     .action((operands: string[], options: Options) => {
       if (options.all && (options.block || options.kernel !== undefined))
         throw new WarplensError('bad-input', '--all excludes --block and --kernel.', 'Give one or the other.');
-      return withStop(operands, options, async (_, stop) => print(await collect(stop, options), options));
+      return withStop(operands, options, async (_, stop) => {
+        const columns: Column[] = [];
+        for (const expression of options.expr)
+          columns.push(columnOf(expression, await sweep(stop, expression, options)));
+        print(columns, options);
+        for (const { expression, readings } of columns) {
+          if (readings.some(({ value }) => value !== undefined)) continue;
+          const why = readings[0]?.unavailable ?? 'No thread is on a GPU at this stop.';
+          printNotice(`No thread has a value of ${expression}: ${why}\nTry another expression, block or stop.`);
+          process.exitCode = 2;
+        }
+      });
     });
 }
 
-async function collect(stop: Stop, options: Options): Promise<SweepResult> {
+async function sweep(stop: Stop, expression: string, options: Options): Promise<SweepResult> {
   const extent = options.all
     ? ({ kind: 'all' } as const)
     : ({ kind: 'block', thread: await chosenBlock(stop, options) } as const);
   let result: SweepResult | undefined;
   await stop.session.engine.call(
     sweepThreads,
-    { stop: stop.info.id, expression: options.expr, extent },
+    { stop: stop.info.id, expression, extent },
     {
       onProgress({ outline, readings }) {
         if (outline) result = new SweepResult(outline);
@@ -69,7 +81,7 @@ async function collect(stop: Stop, options: Options): Promise<SweepResult> {
   if (first?.state === 'error' && values.every(({ state }) => state === 'error')) {
     throw new WarplensError(
       'bad-input',
-      `No thread can evaluate ${options.expr}: ${first.reason}`,
+      `No thread can evaluate ${expression}: ${first.reason}`,
       'Check the spelling. Only a build with -G has variables; any build has registers, such as $R4.',
     );
   }
@@ -88,53 +100,71 @@ async function chosenBlock(stop: Stop, options: Options): Promise<GpuThread> {
   return { kind: 'gpu', kernel: options.kernel ?? home.kernel, block: options.block ?? home.block, thread: [0, 0, 0] };
 }
 
-function print(result: SweepResult, options: Options): void {
+type Column = ReturnType<typeof columnOf>;
+
+/** One expression in every thread. Sweeps of one stop and extent list the same threads in the same order. */
+function columnOf(expression: string, result: SweepResult) {
   const summary = summarise(result);
-  const rows = result.outline.blocks.flatMap(({ firstCell, kernel }) =>
-    Array.from({ length: volume(kernel.block) }, (_, offset) => rowOf(result, summary, firstCell + offset)),
+  const cells = result.outline.blocks.flatMap(({ firstCell, kernel }) =>
+    Array.from({ length: volume(kernel.block) }, (_, offset) => firstCell + offset),
   );
   const [min, max] = [summary.min, summary.max].map((cell) =>
-    cell === undefined ? undefined : rowOf(result, summary, cell).value,
+    cell === undefined ? undefined : readingAt(result, summary, cell).value,
   );
   const { nanCount, pattern, formula } = summary;
-  printResult(options, { values: rows, min, max, nanCount, pattern, formula }, () => {
-    const mixed = new Set(rows.filter(({ value }) => value).map((row) => row.function)).size > 1;
-    const line = (row: Row) =>
-      [
-        `block ${formatDim3(row.block)} thread ${formatDim3(row.thread)}`.padEnd(32),
-        row.value ?? `unavailable: ${row.unavailable}`,
-        mixed && row.value && (row.function ? `(in ${foldName(row.function)})` : '(global)'),
-        row.outlier && '<- outlier',
-      ]
-        .filter(Boolean)
-        .join(' ');
-    const facts = [
-      min && `min ${min}, max ${max}`,
-      ...formatCounts(summary),
-      pattern && [pattern, formula].filter(Boolean).join(': '),
-    ];
-    return [
-      ...rows.map(line),
-      '',
-      `${options.expr} in ${plural(result.read, 'thread')}: ${facts.filter(Boolean).join(', ')}`,
-    ];
-  });
+  const readings = cells.map((cell) => readingAt(result, summary, cell));
+  const facts = [
+    min && `min ${min}, max ${max}`,
+    ...formatCounts(summary),
+    pattern && [pattern, formula].filter(Boolean).join(': '),
+  ];
+  return {
+    expression,
+    readings,
+    threads: cells.map((cell) => threadOfCell(result.outline, cell)),
+    statistics: { min, max, nanCount, pattern, formula },
+    inSeveralFunctions: new Set(readings.filter(({ value }) => value).map((reading) => reading.function)).size > 1,
+    conclusion: `${expression} in ${plural(result.read, 'thread')}: ${facts.filter(Boolean).join(', ')}`,
+  };
 }
 
-function rowOf(result: SweepResult, { outliers }: SweepSummary, cell: number): Row {
-  const { kernel, block, thread } = threadOfCell(result.outline, cell);
+function print(columns: Column[], options: Options): void {
+  const only = columns.length === 1 ? columns[0] : undefined;
+  const threads = columns[0]?.threads ?? [];
+  const values = threads.map(({ kernel, block, thread }, row) => ({
+    ...{ kernel, block, thread },
+    ...(only ? only.readings[row] : { values: columns.map(({ readings }) => readings[row]) }),
+  }));
+  const overall = only?.statistics ?? {
+    expressions: options.expr,
+    statistics: columns.map(({ statistics }) => statistics),
+  };
+  printResult(options, { values, ...overall }, () => [
+    ...threads.map(({ block, thread }, row) => {
+      const cells = columns.map((column) => `${only ? '' : `${column.expression} = `}${cellText(column, row)}`);
+      return `${`block ${formatDim3(block)} thread ${formatDim3(thread)}`.padEnd(32)} ${cells.join('  |  ')}`;
+    }),
+    '',
+    ...columns.map(({ conclusion }) => conclusion),
+  ]);
+}
+
+function cellText({ readings, inSeveralFunctions }: Column, row: number): string {
+  const { value, unavailable, function: owner, outlier } = readings[row] ?? {};
+  return [
+    value ?? `unavailable: ${unavailable}`,
+    inSeveralFunctions && value && (owner ? `(in ${foldName(owner)})` : '(global)'),
+    outlier && '<- outlier',
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+function readingAt(result: SweepResult, { outliers }: SweepSummary, cell: number): Reading {
   const value = result.values[cell];
-  if (value?.state === 'available') {
-    return {
-      kernel,
-      block,
-      thread,
-      value: value.text,
-      function: result.functions[cell],
-      ...(outliers.has(cell) && { outlier: true }),
-    };
-  }
+  if (value?.state === 'available')
+    return { value: value.text, function: result.functions[cell], ...(outliers.has(cell) && { outlier: true }) };
   const unavailable =
     value?.state === 'optimized-out' ? `optimized out: ${value.reason}` : (value?.reason ?? 'The thread has exited.');
-  return { kernel, block, thread, unavailable };
+  return { unavailable };
 }
