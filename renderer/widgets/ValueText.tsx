@@ -1,5 +1,6 @@
 import type { Value } from '../../protocol/values';
 import { Icon } from './Icon';
+import { WholeNumbers } from './WholeNumbers';
 
 /** A value, or what stands in its place. Only an available value looks like one. */
 export function ValueText({ value, changed }: { value: Value; changed?: boolean }) {
@@ -9,14 +10,18 @@ export function ValueText({ value, changed }: { value: Value; changed?: boolean 
         className={`value ellipsis ${changed ? 'changed' : ''}`}
         title={changed ? `${value.text} (changed)` : value.text}
       >
-        {value.text}
+        <WholeNumbers>{value.text}</WholeNumbers>
       </span>
     );
   }
   if (value.state === 'unreliable') {
     return (
       <span className="value unreliable ellipsis" title={value.reason}>
-        <Icon name="warning" /> <s>{value.text}</s> unreliable
+        <Icon name="warning" />{' '}
+        <s>
+          <WholeNumbers>{value.text}</WholeNumbers>
+        </s>{' '}
+        unreliable
       </span>
     );
   }

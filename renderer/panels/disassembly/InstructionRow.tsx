@@ -2,6 +2,7 @@ import type { Breakpoint } from '../../../protocol/breakpoints';
 import type { ListedInstruction, Listing } from '../../../protocol/disassembly';
 import { Icon } from '../../widgets/Icon';
 import { Link } from '../../widgets/Links';
+import { WholeNumbers } from '../../widgets/WholeNumbers';
 import { formatOffset, holds, offsetIn } from './listing';
 
 const MARKS = {
@@ -63,7 +64,8 @@ export function InstructionRow({
           .split(REGISTER)
           .map((part, at) =>
             at % 2 === 0 ? (
-              part
+              // biome-ignore lint/suspicious/noArrayIndexKey: the parts of one text
+              <WholeNumbers key={at}>{part}</WholeNumbers>
             ) : (
               // biome-ignore lint/suspicious/noArrayIndexKey: the parts of one text
               <span key={at} className="value">

@@ -2,6 +2,7 @@ import { type ReactNode, useId, useLayoutEffect, useRef, useState } from 'react'
 import { elementHex, elementText } from '../../../protocol/dtypes';
 import { elementCount } from '../../../protocol/layout';
 import { Flag, type Grid } from '../../../protocol/memory';
+import { roundToFit } from '../../../protocol/shorten';
 import { useSize } from '../../widgets/canvas';
 import { QueryStatus } from '../../widgets/Status';
 import { useWheel } from '../../widgets/wheel';
@@ -112,7 +113,7 @@ export function ElementTable(props: TableProps) {
         style={{ width: cellPx }}
         onClick={() => element < count && onSelect(element)}
       >
-        {`${text.length > cellChars ? shortened(text, cellChars) : text} `}
+        {`${roundToFit(text, cellChars)} `}
       </span>
     );
   };
@@ -170,10 +171,4 @@ export function ElementTable(props: TableProps) {
       <QueryStatus query={read.query} label="Reading" />
     </>
   );
-}
-
-/** Drops digits from a long number, and says so with "…". */
-function shortened(text: string, chars: number): string {
-  const exponent = /^[^e]*\.[^e]*(e[+-]\d+)$/.exec(text)?.[1] ?? '';
-  return `${text.slice(0, chars - exponent.length - 1)}…${exponent}`;
 }

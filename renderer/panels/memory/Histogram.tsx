@@ -6,6 +6,7 @@ import { token } from '../../core/theme';
 import { type Size, useCanvas } from '../../widgets/canvas';
 import { brief, fractionOf, type Range } from '../../widgets/colours';
 import { QueryStatus } from '../../widgets/Status';
+import { WholeNumbers } from '../../widgets/WholeNumbers';
 import { paintBackground } from './paint';
 import { clamp } from './selection';
 
@@ -91,7 +92,9 @@ export function Histogram({ tensor, range, value, onFind }: HistogramProps) {
       </div>
       <div className="memory-line">
         <span className="muted ellipsis grow">
-          {shown && `${shown.count.toLocaleString('en')} from ${brief(shown.low)} to ${brief(shown.high)}`}
+          {shown && (
+            <WholeNumbers>{`${shown.count.toLocaleString('en')} from ${brief(shown.low)} to ${brief(shown.high)}`}</WholeNumbers>
+          )}
         </span>
         <label className="row">
           <input type="checkbox" checked={logarithmic} onChange={({ target }) => setLogarithmic(target.checked)} />

@@ -5,6 +5,7 @@ import { token } from '../../core/theme';
 import type { Size } from '../../widgets/canvas';
 import { brief, fractionOf, rangeOf } from '../../widgets/colours';
 import { QueryStatus } from '../../widgets/Status';
+import { WholeNumbers } from '../../widgets/WholeNumbers';
 import { Pick } from './Field';
 import { hatching, strokeWithHalo, traceMark } from './paint';
 import { useGrid } from './queries';
@@ -82,7 +83,11 @@ export function LinePlot({ tensor, selected, onSelect }: ViewProps) {
       <Surface {...{ surface, stale, paint }} label="Line plot">
         {layout.shape.length > 1 && <Pick label="Plot" choices={EXTENTS} value={extent} onPick={setExtent} />}
         <span className="mono muted ellipsis">
-          {scaleX > 0 && ends.map((end) => formatIndices(layout.shape, row * wrap + Math.floor(end))).join(' to ')}
+          {scaleX > 0 && (
+            <WholeNumbers>
+              {ends.map((end) => formatIndices(layout.shape, row * wrap + Math.floor(end))).join(' to ')}
+            </WholeNumbers>
+          )}
         </span>
       </Surface>
       {query.problem?.code !== 'cancelled' && <QueryStatus query={query} label="Drawing" fraction={grid?.fraction} />}

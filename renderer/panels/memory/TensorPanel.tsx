@@ -21,6 +21,7 @@ import { useSession } from '../../core/session';
 import { openContextMenu } from '../../widgets/ContextMenu';
 import { IconButton } from '../../widgets/Icon';
 import { Empty, NeedsStop, Progress, QueryStatus } from '../../widgets/Status';
+import { WholeNumbers } from '../../widgets/WholeNumbers';
 import { compareMenu, exportMenu, useJob } from './actions';
 import { Field } from './Field';
 import { HeatMap } from './HeatMap';
@@ -164,7 +165,7 @@ function TensorViews({ info, expression, stale, selected, comparison, onSelect, 
           ))}
         </span>
         <span className="mono ellipsis" title={`${formatShape(layout.shape)} ${layout.dtype}, from ${info.type}`}>
-          {formatShape(layout.shape)} {layout.dtype}
+          <WholeNumbers>{formatShape(layout.shape)}</WholeNumbers> {layout.dtype}
         </span>
         <Origin {...tensor} />
         <span ref={menus} className="tensor-buttons">

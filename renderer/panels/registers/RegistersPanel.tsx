@@ -19,6 +19,7 @@ import { Icon } from '../../widgets/Icon';
 import { List } from '../../widgets/List';
 import { NeedsStop, QueryStatus } from '../../widgets/Status';
 import { ValueText } from '../../widgets/ValueText';
+import { WholeNumbers } from '../../widgets/WholeNumbers';
 import { FORMAT_NAMES, type Format, format, formatBits, takesFormat } from './formats';
 
 const GROUPS: [RegisterGroup, string][] = [
@@ -125,7 +126,9 @@ export default function RegistersPanel() {
           {'bits' in value ? (
             <>
               <ValueText value={{ state: 'available', text: text(row.register, value.bits) }} />
-              <span className="link ellipsis thread">{formatDim3(value.thread.thread)}</span>
+              <span className="link ellipsis thread">
+                <WholeNumbers>{formatDim3(value.thread.thread)}</WholeNumbers>
+              </span>
             </>
           ) : (
             <ValueText value={{ state: 'unreadable', reason: value.unavailable }} />
@@ -161,7 +164,11 @@ export default function RegistersPanel() {
           changed={changed}
         />
         <span className="muted ellipsis grow" title={note}>
-          {changed && takesFormat(row.register) ? `was ${text(row.register, earlier)}` : bits && note}
+          {changed && takesFormat(row.register) ? (
+            <WholeNumbers>{`was ${text(row.register, earlier)}`}</WholeNumbers>
+          ) : (
+            bits && note
+          )}
         </span>
         {ownFormat && ownFormat !== usual && <span className="badge">{FORMAT_NAMES[ownFormat]}</span>}
       </span>

@@ -8,6 +8,7 @@ import { focusThread, useSession } from '../../core/session';
 import { SourceLink } from '../../widgets/Links';
 import { List } from '../../widgets/List';
 import { Name } from '../../widgets/Name';
+import { WholeNumbers } from '../../widgets/WholeNumbers';
 import { CensusView } from './CensusView';
 import { useCensus } from './census-store';
 import { Swatch } from './Legends';
@@ -66,7 +67,7 @@ function Groups({ census, stale }: { census: Census; stale: boolean }) {
       const text = formatRange(row.range, nameKernel);
       return (
         <span className="by-line-range muted ellipsis" title={text}>
-          {text}
+          <WholeNumbers>{text}</WholeNumbers>
         </span>
       );
     }

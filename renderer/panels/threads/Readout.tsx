@@ -3,6 +3,7 @@ import { formatThread, WARP_SIZE } from '../../../protocol/coordinates';
 import { foldName } from '../../../protocol/names';
 import { formatPlace } from '../../../protocol/thread-ranges';
 import { ValueText } from '../../widgets/ValueText';
+import { WholeNumbers } from '../../widgets/WholeNumbers';
 import { STATE_NAMES } from './Legends';
 import type { Sweep } from './use-sweep';
 
@@ -11,8 +12,13 @@ export function Whereabouts({ roster, cell, slot = -1 }: { roster: Roster; cell:
   const hardware = `SM ${blockOfCell(roster, cell).sm}, warp ${slot}, lane ${cell % WARP_SIZE}`;
   return (
     <div className="ellipsis">
-      {formatThread(threadOfCell(roster, cell))}
-      {slot >= 0 && <span className="muted"> · {hardware}</span>}
+      <WholeNumbers>{formatThread(threadOfCell(roster, cell))}</WholeNumbers>
+      {slot >= 0 && (
+        <span className="muted">
+          {' '}
+          · <WholeNumbers>{hardware}</WholeNumbers>
+        </span>
+      )}
     </div>
   );
 }

@@ -1,5 +1,6 @@
 import { type Census, cellOfThread, groupsInCells, type LineGroup, threadOfCell } from '../../../protocol/census';
 import { type Focus, WARP_SIZE } from '../../../protocol/coordinates';
+import { shortenText } from '../../../protocol/shorten';
 import {
   briefCount,
   formatDoing,
@@ -19,7 +20,7 @@ const MAX_RANGE_CHARS = 200;
 
 function describe(group: LineGroup, nameKernel: boolean): string {
   const ranges = group.ranges.slice(0, RANGES_IN_HOVER).map((range) => formatRange(range, nameKernel));
-  const shown = ranges.map((range) => (range.length > MAX_RANGE_CHARS ? `${range.slice(0, MAX_RANGE_CHARS)}…` : range));
+  const shown = ranges.map((range) => shortenText(range, MAX_RANGE_CHARS));
   const heading = [plural(group.count, 'thread'), formatDoing(group)].filter(Boolean).join(', ');
   return [heading, ...shown, ...(group.ranges.length > RANGES_IN_HOVER ? ['and more'] : [])].join('\n');
 }

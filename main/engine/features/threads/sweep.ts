@@ -11,6 +11,7 @@ import {
   WARP_SIZE,
 } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
+import { shortenText } from '../../../../protocol/shorten';
 import type { Readings, SweepExtent, SweepOutline, SweepUpdate, sweepThreads } from '../../../../protocol/sweep';
 import type { Value } from '../../../../protocol/values';
 import type { CallContext } from '../../engine';
@@ -168,7 +169,7 @@ function doubted(value: Value, doubt: string | undefined, { doubtOfZero }: Plan)
 }
 
 const shortened = (value: Value, maxChars: number): Value =>
-  'text' in value && value.text.length > maxChars ? { ...value, text: `${value.text.slice(0, maxChars)}...` } : value;
+  'text' in value && value.text.length > maxChars ? { ...value, text: shortenText(value.text, maxChars) } : value;
 
 function focusOf({ warp, lanes: [lane = 0] }: Party): GpuFocus {
   const { kernel, block, device, sm, slot, index } = warp;
