@@ -9,8 +9,13 @@ import { target } from './target';
 export const sanitizerTool = z.enum(['memcheck', 'racecheck', 'initcheck', 'synccheck']);
 export type SanitizerTool = z.infer<typeof sanitizerTool>;
 
-export interface SanitizerResult {
+export interface SanitizerVerdict {
   findings: Finding[];
+  /** Why there may be more, as a sentence. */
+  incomplete?: string;
+}
+
+export interface SanitizerResult extends SanitizerVerdict {
   /** `output` is its end, if it was long. */
   program: ProgramExit & { output: string };
 }
@@ -26,6 +31,8 @@ export interface SanitizerRun {
   status: 'running' | 'done' | 'cancelled' | 'failed';
   output: string;
   findings?: number;
+  notes?: number;
+  incomplete?: string;
   exit?: ProgramExit;
   problem?: Problem;
 }
@@ -42,3 +49,27 @@ export const debugToLine = method(
   'sanitizer.debugToLine',
   z.object({ location: sourceLocation, only: z.object({ block: dim3, thread: dim3 }).optional() }),
 ).returns();
+
+/** A saved log that the window shows, with or without a session. */
+export const sanitizerLog = topic<(SanitizerVerdict & { id: number; name: string }) | undefined>(
+  'sanitizer.log',
+  undefined,
+);
+
+/** Shows a saved log, in XML or text, from this machine. `name` is what the user calls it, if `path` is a copy. */
+export const openSanitizerLog = method(
+  'sanitizer.openLog',
+  z.object({ path: z.string().min(1), name: z.string().optional() }),
+).returns();
+export const closeSanitizerLog = method('sanitizer.closeLog', z.void()).returns();
+
+export interface SourceExcerpt {
+  path: string;
+  firstLine: number;
+  lines: string[];
+}
+
+/** The source of a finding of the log that is shown, by its position, if this machine has such a file. */
+export const sanitizerLogSource = method('sanitizer.logSource', z.object({ finding: z.int().nonnegative() })).returns<
+  SourceExcerpt | undefined
+>();

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { findingsOf } from '../../main/engine/features/sanitizer/findings';
-import { parseRecords } from '../../main/engine/features/sanitizer/records';
+import { parseXmlLog } from '../../main/engine/features/sanitizer/records';
 import { sanitize } from '../../protocol/sanitizer';
 import { warplens } from '../support/cli';
 import { fakeSanitizer, folderOfScripts, sanitizerSample } from '../support/fake-machine';
@@ -11,7 +11,7 @@ import { dumpPath, isAlive, temporaryFolder } from '../support/files';
 import { newEngine } from '../support/vitest';
 
 const read = (name) => readFileSync(sanitizerSample(name), 'utf8');
-const found = (xml) => findingsOf(parseRecords(xml).records, 'memcheck');
+const found = (xml) => findingsOf(parseXmlLog(xml).records, false);
 const script = (body) => join(folderOfScripts({ program: body }), 'program');
 const report = (env, ...rest) => warplens(['report', '--json', '--sanitize', 'memcheck', ...rest], { env });
 
@@ -32,7 +32,7 @@ test('a bad access names its line, caller and thread, and the calls that echo it
 });
 
 test.each([
-  ['memcheck-leaks', ['leak 65', 'leak 66', 'leak 87']],
+  ['memcheck-leaks', []],
   ['memcheck-bad-launch', ['failed-launch 74']],
   ['racecheck', ['race 53']],
   ['memcheck-assert', ['assert undefined']],
@@ -47,7 +47,7 @@ test('a file that is cut or damaged anywhere keeps its other records', () => {
   const position = fc.nat(xml.length);
   fc.assert(
     fc.property(position, fc.string(), (at, junk) => {
-      expect(parseRecords(xml.slice(0, at)).records).toHaveLength(xml.slice(0, at).split('</record>').length - 1);
+      expect(parseXmlLog(xml.slice(0, at)).records).toHaveLength(xml.slice(0, at).split('</record>').length - 1);
       expect(found(xml.slice(0, at) + junk + xml.slice(at + 1)).length).toBeGreaterThan(0);
     }),
     { seed: 53, numRuns: 150 },
@@ -59,8 +59,14 @@ test('the command runs the same launch, with padding and the leak check', async 
   const program = script('printf "%s|" "$@" "$E" "$PWD"; exit 3');
   const env = fakeSanitizer({ sample: 'memcheck-leaks' });
   const { code, json } = await report(env, '--cwd', cwd, '--env', 'E=a b', '--', program, '$HOME', '', '--xml');
-  expect(code).toBe(1);
-  expect(json.findings.map(({ kind }) => kind)).toEqual(['leak', 'leak', 'leak']);
+  expect(code).toBe(0);
+  expect(json.notes).toMatchObject([
+    {
+      kind: 'leak',
+      summary: '3 allocations of 1,056,768 bytes in all were still held at exit.',
+      location: { line: 87 },
+    },
+  ]);
   expect(json.program.exitCode).toBe(3);
   expect(json.program.output).toMatch(/--padding \d+ --leak-check full/);
   expect(json.program.output).toContain(`$HOME||--xml|a b|${cwd}|`);

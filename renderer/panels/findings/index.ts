@@ -27,6 +27,7 @@ export default {
   ],
   fills: [
     fill('sourceBanner', 10, () => import('./Banner')),
+    fill('overlay', 60, () => import('./Overlay')),
     fill('statusBar', 10, async () => ({ default: (await import('./Banner')).StatusItems })),
     fill('background', 10, async () => ({ default: (await import('./Banner')).Marks })),
   ],

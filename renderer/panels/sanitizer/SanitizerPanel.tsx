@@ -7,6 +7,7 @@ import {
   sanitizerTool,
   startSanitizer,
 } from '../../../protocol/sanitizer';
+import { plural } from '../../../protocol/thread-ranges';
 import { useTopic } from '../../core/bridge';
 import { showPanel } from '../../core/intents';
 import { act } from '../../core/messages';
@@ -63,18 +64,18 @@ export default function SanitizerPanel() {
   );
 }
 
-function Outcome({ run: { tool, status, findings, exit } }: { run: SanitizerRun }) {
+function Outcome({ run: { tool, status, findings = 0, notes = 0, incomplete, exit } }: { run: SanitizerRun }) {
   if (status === 'cancelled') return `${tool} was cancelled.`;
   if (status !== 'done') return null;
-  const ending = exit?.exitCode ? ` The program exited with code ${exit.exitCode}.` : '';
-  if (!findings) return `${tool} found nothing.${ending}`;
+  const link = (count: number, noun: string) => (
+    <Link onClick={() => showPanel({ id: 'findings' })}>{count === 1 ? `one ${noun}` : plural(count, noun)}</Link>
+  );
   return (
     <>
-      {tool} has{' '}
-      <Link onClick={() => showPanel({ id: 'findings' })}>
-        {findings === 1 ? 'one finding' : `${findings} findings`}
-      </Link>
-      .{ending}
+      {tool}{' '}
+      {findings > 0 ? <>has {link(findings, 'finding')}</> : incomplete ? 'did not check it all' : 'found no error'}
+      {notes > 0 && <>, with {link(notes, 'note')}</>}.{incomplete && ` ${incomplete}`}
+      {Boolean(exit?.exitCode) && ` The program exited with code ${exit?.exitCode}.`}
     </>
   );
 }

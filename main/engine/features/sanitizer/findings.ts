@@ -3,7 +3,8 @@ import type { Finding, FindingKind, Place, ThreadPosition } from '../../../../pr
 import { isUserSource } from '../../../../protocol/paths';
 import { debugToLine, type SanitizerTool } from '../../../../protocol/sanitizer';
 import type { Frame } from '../../../../protocol/session';
-import { plural } from '../../../../protocol/thread-ranges';
+import { formatCount, plural } from '../../../../protocol/thread-ranges';
+import { groupBy } from '../../group-by';
 import { diagnoseApiErrors } from '../findings/api/diagnose';
 import { ApiLog, callerOf } from '../findings/api/log';
 import { at, threadName } from '../findings/wording';
@@ -32,42 +33,46 @@ const calledFrom = (record: SanitizerRecord) => callerOf(hostFrames(record)).loc
 
 const deviceFrames = ({ where, deviceStack }: SanitizerRecord) => (where ? [where, ...(deviceStack?.frame ?? [])] : []);
 
-/** Records of one kind at one place are one finding. */
-export function findingsOf(records: SanitizerRecord[], tool: SanitizerTool): Finding[] {
+const TOOLS: [RegExp, SanitizerTool][] = [
+  [/^Race|hazard/, 'racecheck'],
+  [/uninitialized|^Unused/i, 'initcheck'],
+  [/^Barrier error|^Warpsync/, 'synccheck'],
+];
+
+/** Records of one kind at one place are one finding. `failed` says that the program crashed or exited with an error. */
+export function findingsOf(records: SanitizerRecord[], failed: boolean): Finding[] {
   const calls = new ApiLog();
+  const leaks: SanitizerRecord[] = [];
   const groups = new Map<string, Group>();
   for (const record of records) {
     const { api, result, error, message, text, source } = record.what;
-    if (api && result !== undefined) {
+    if (api && result !== undefined)
       calls.take({ call: api, code: result, name: error, meaning: message }, hostFrames(record));
-      continue;
+    else if (record.kind === 'Leak') leaks.push(record);
+    else {
+      const place = record.where ? deviceFrames(record) : (source?.where ?? calledFrom(record));
+      const key = JSON.stringify([text.replace(/\b(0x[0-9a-f]+|\d+)\b/g, ''), place]);
+      groups.get(key)?.push(record) ?? groups.set(key, [record]);
     }
-    const place = record.where ? deviceFrames(record) : (source?.where ?? calledFrom(record));
-    const key = JSON.stringify([text.replace(/\b(0x[0-9a-f]+|\d+)\b/g, ''), place]);
-    const group = groups.get(key);
-    if (group) group.push(record);
-    else groups.set(key, [record]);
   }
-  // After a fault every call fails, cudaFree included, so a program that does free its memory seems to leak it.
-  const cannotFree = records.some(({ what }) => what.result !== undefined && what.api?.includes('Free'));
   const found = [...groups.values()].map((group): Finding => {
-    const [first] = group;
-    const describe = first.what.source ? race : first.where ? deviceError : first.kind === 'Leak' ? leak : copyError;
-    const finding = describe(group);
-    const evidence = [`${tool} says: ${first.what.text}`, ...finding.evidence];
-    const excused = finding.kind === 'leak' &&
-      cannotFree && {
-        note: true as const,
-        advice: 'Calls to free memory failed. Fix the first error, and check again.',
-      };
-    return { ...finding, evidence, ...excused, ...(group.length > 1 && { count: group.length }) };
+    const [{ what, where, kind }] = group;
+    const finding = (what.source ? race : where ? deviceError : copyError)(group);
+    const [, tool = 'memcheck'] = TOOLS.find(([words]) => words.test(what.text)) ?? [];
+    return {
+      ...finding,
+      evidence: [`${tool} says: ${what.text}`, ...finding.evidence],
+      ...(kind === 'UnusedMemory' && { note: true, advice: 'Allocate less, or see why it is not written.' }),
+      ...(group.length > 1 && { count: group.length }),
+    };
   });
-  const failedCalls = diagnoseApiErrors(calls, { faulted: records.some(({ where }) => where), failed: false });
-  return [...found, ...failedCalls].map((finding) => ({ ...finding, actions: debugActions(finding) }));
+  const failedCalls = diagnoseApiErrors(calls, { faulted: records.some(({ where }) => where), failed });
+  const debuggable = [...found, ...failedCalls].map((finding) => ({ ...finding, actions: debugActions(finding) }));
+  return leaks.length > 0 ? [...debuggable, heldAtExit(leaks)] : debuggable;
 }
 
-function debugActions({ location, threads, kind }: Finding): Finding['actions'] {
-  if (!location || kind === 'leak') return undefined;
+function debugActions({ location, threads }: Finding): Finding['actions'] {
+  if (!location) return undefined;
   const [only] = threads ?? [];
   const label = only ? 'Debug to this line and thread' : 'Debug to this line';
   return [{ label, method: debugToLine.name, params: { location, only } }];
@@ -181,21 +186,27 @@ function race(group: Group): Finding {
   };
 }
 
-function leak(group: Group): Finding {
-  const [first] = group;
-  const caller = calledFrom(first);
-  const bytes = group.reduce((sum, { what }) => sum + (what.size ?? 0), 0).toLocaleString('en');
-  const allocations =
-    group.length > 1
-      ? `${group.length} allocations of ${bytes} bytes in all${at(caller)} are`
-      : `The allocation of ${bytes} bytes${at(caller)} is`;
+/** A note: the driver takes it all back, frameworks keep theirs on purpose, and after an error nothing can be freed. */
+function heldAtExit(leaks: SanitizerRecord[]): Finding {
+  const bytesOf = (some: SanitizerRecord[]) => some.reduce((sum, { what }) => sum + (what.size ?? 0), 0);
+  const siteOf = (leak: SanitizerRecord) => {
+    const { location, library } = callerOf(hostFrames(leak));
+    return at(location) + (library ? ` by ${library}` : '');
+  };
+  const sites = [...groupBy(leaks, siteOf)].sort(([, a], [, b]) => bytesOf(b) - bytesOf(a));
+  const largest = sites[0]?.[1][0];
+  const many = leaks.length > 1;
   return {
     kind: 'leak',
-    summary: `${allocations} never freed.`,
-    advice: 'Free it with cudaFree before the program ends.',
-    evidence: [],
-    location: caller,
-    address: first.what.address,
+    note: true,
+    summary: `${plural(leaks.length, 'allocation')} of ${plural(bytesOf(leaks), 'byte')}${many ? ' in all were' : ' was'} still held at exit.`,
+    advice: 'The driver takes it back. It matters only if this code is to run many times in one process.',
+    evidence: sites.map(
+      ([site, some]) =>
+        `${plural(bytesOf(some), 'byte')}${some.length > 1 ? ` in ${formatCount(some.length)} allocations` : ''}${site}.`,
+    ),
+    location: largest && calledFrom(largest),
+    ...(many && { count: leaks.length }),
   };
 }
 

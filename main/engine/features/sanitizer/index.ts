@@ -1,11 +1,16 @@
+import { resolve } from 'node:path';
 import { toProblem, WarplensError } from '../../../../protocol/errors';
 import type { Finding } from '../../../../protocol/findings';
 import {
   cancelSanitizer,
+  closeSanitizerLog,
   debugToLine,
+  openSanitizerLog,
   type SanitizerRun,
   type SanitizerTool,
   sanitize,
+  sanitizerLog,
+  sanitizerLogSource,
   sanitizerRun,
   startSanitizer,
 } from '../../../../protocol/sanitizer';
@@ -16,6 +21,7 @@ import type { Session } from '../../session';
 import { tableOf } from '../breakpoints/table';
 import { findingsBoard } from '../findings/board';
 import { runSanitizer } from './run';
+import { excerptNear, judgeSavedLog } from './saved-log';
 
 const OUTPUT_MS = 100;
 
@@ -33,6 +39,7 @@ const buildOf = async ({ host, state }: Session) => JSON.stringify(await host.st
 
 export const sanitizerFeature: Feature = (engine) => {
   let previous: Session | undefined;
+  let logCount = 0;
   engine.onSession((session) => {
     const [earlier, lastRun] = [previous && stateOf(previous), engine.latest(sanitizerRun)];
     const sameLaunch = JSON.stringify(previous?.target) === JSON.stringify(session.target);
@@ -66,6 +73,23 @@ export const sanitizerFeature: Feature = (engine) => {
     findingsBoard(session).track(`Running ${tool}`, runFor(session, tool));
   });
   engine.handle(cancelSanitizer, () => engine.session && stateOf(engine.session).running?.abort());
+
+  engine.handle(openSanitizerLog, async ({ path, name = path }) => {
+    const { findings, incomplete } = await judgeSavedLog(path, name);
+    // Nothing is known of the launch, so it cannot be debugged from here.
+    engine.publish(sanitizerLog, {
+      id: ++logCount,
+      name,
+      findings: findings.map(({ actions, ...finding }) => finding),
+      incomplete,
+    });
+  });
+  engine.handle(closeSanitizerLog, () => engine.publish(sanitizerLog, undefined));
+  engine.handle(sanitizerLogSource, ({ finding }) => {
+    const log = engine.latest(sanitizerLog);
+    const location = log?.findings[finding]?.location;
+    return location && excerptNear(resolve(engine.options.cwd, log.name), location);
+  });
 
   engine.handle(debugToLine, async ({ location, only }) => {
     const session = await engine.startSession(requireLaunch(engine.requireSession().target), false);
@@ -109,7 +133,7 @@ async function runFor(session: Session, tool: SanitizerTool): Promise<void> {
   show({ status: 'running' });
   try {
     const build = await buildOf(session);
-    const { findings, program } = await engine.call(
+    const { findings, incomplete, program } = await engine.call(
       sanitize,
       { target, tool },
       { signal: state.running.signal, onProgress },
@@ -118,7 +142,8 @@ async function runFor(session: Session, tool: SanitizerTool): Promise<void> {
     state.build = build;
     post(session, tool, findings);
     const { exitCode, signal } = program;
-    show({ status: 'done', findings: findings.filter(({ note }) => !note).length, exit: { exitCode, signal } });
+    const notes = findings.filter(({ note }) => note).length;
+    show({ status: 'done', findings: findings.length - notes, notes, incomplete, exit: { exitCode, signal } });
   } catch (error) {
     const problem = toProblem(error);
     show(problem.code === 'cancelled' ? { status: 'cancelled' } : { status: 'failed', problem });

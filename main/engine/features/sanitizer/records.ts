@@ -45,15 +45,23 @@ export type SanitizerFrame = z.infer<typeof frame>;
 const parser = new XMLParser({ parseTagValue: false, isArray: (name) => name === 'frame' || name === 'destination' });
 
 /** Reads record by record, since a run that was cut short leaves its file without an end. */
-export function parseRecords(xml: string): { records: SanitizerRecord[]; unreadable: number } {
+export function parseXmlLog(xml: string): { records: SanitizerRecord[]; unreadable: number; cutOff: boolean } {
   const pieces = xml.split('<record>').slice(1);
+  // A host stack is most of a record, and thousands of records share one.
+  const stacks = new Map<string, SanitizerRecord['hostStack']>();
+  const read = (text: string): SanitizerRecord => {
+    const [host = ''] = /<hostStack>.*<\/hostStack>/s.exec(text) ?? [];
+    if (!stacks.has(host)) stacks.set(host, stack.parse(parser.parse(host).hostStack));
+    return { ...record.parse(parser.parse(text.replace(host, ''))), hostStack: stacks.get(host) };
+  };
   const records = pieces.flatMap((piece) => {
     const end = piece.indexOf('</record>');
     try {
-      return end < 0 ? [] : [record.parse(parser.parse(piece.slice(0, end)))];
+      return end < 0 ? [] : [read(piece.slice(0, end))];
     } catch {
       return [];
     }
   });
-  return { records, unreadable: pieces.length - records.length };
+  const cutOff = !/<\/ComputeSanitizerOutput>|<ComputeSanitizerOutput\/>/.test(xml);
+  return { records, unreadable: pieces.length - records.length, cutOff };
 }

@@ -4,18 +4,24 @@ import type { SanitizerResult, SanitizerTool } from '../../../../protocol/saniti
 import type { LaunchTarget } from '../../../../protocol/target';
 import { findTool } from '../../find-debugger';
 import type { Command, Host } from '../../hosts/host';
-import { resolveLaunch } from '../../targets/resolve-launch';
+import { type ResolvedLaunch, resolveLaunch } from '../../targets/resolve-launch';
 import { INSTALL_SANITIZER } from '../doctor/checks';
-import { arrangeFindings } from '../findings/arrange';
 import { buildFirst } from '../launching/build';
-import { findingsOf } from './findings';
-import { parseRecords } from './records';
+import {
+  couldNotCheck,
+  judgeLog,
+  logOfText,
+  logOfXml,
+  MAX_LOG_BYTES,
+  programCrashed,
+  programFailed,
+  type SanitizerLog,
+} from './log';
+import { needsPool, RAN_WITH_POOL, withoutPools } from './pools';
 
-/** One bad line fails in thousands of threads, and must not crowd out the next. A record takes about 3 KB. */
-const MAX_RECORDS = 2000;
-const MAX_FILE_BYTES = 32 * 2 ** 20;
+/** One bad line can fail in millions of threads, and a record takes about 3 KB. Past this, the result is incomplete. */
+const MAX_RECORDS = 20_000;
 const MAX_OUTPUT_CHARS = 2 ** 16;
-const MAX_COMPLAINT_CHARS = 2000;
 
 /** Without padding, a write just past an allocation lands in the next one and goes unseen. */
 const TOOL_OPTIONS: Partial<Record<SanitizerTool, string[]>> = {
@@ -30,6 +36,8 @@ interface SanitizerOptions {
   onOutput(output: string): void;
 }
 
+type RunOptions = SanitizerOptions & { deadline?: AbortSignal };
+
 export async function runSanitizer(
   host: Host,
   target: LaunchTarget,
@@ -37,39 +45,56 @@ export async function runSanitizer(
 ): Promise<SanitizerResult> {
   const { tool, timeoutSeconds } = options;
   await buildFirst(host, target, { signal: options.signal });
-  const [launch, program, scratch] = await Promise.all([
+  const [launch, sanitizer, { env }] = await Promise.all([
     resolveLaunch(host, target),
     findSanitizer(host, target, options.root),
-    host.scratch(),
+    host.context(),
   ]);
-  const [xmlPath, logPath] = [`${scratch}/sanitizer.xml`, `${scratch}/sanitizer.log`];
-  const args = [
-    ...['--tool', tool, ...(TOOL_OPTIONS[tool] ?? []), '--print-limit', `${MAX_RECORDS}`],
-    ...['--xml', '--save', xmlPath, '--log-file', logPath, launch.program, ...launch.args],
-  ];
-  const { exit, output, timedOut } = await follow(host, { program, args, cwd: launch.cwd, env: launch.env }, options);
-  const read = async (path: string) =>
-    (await host.stat(path)) ? Buffer.from(await host.read(path, 0, MAX_FILE_BYTES)).toString() : '';
-  const [xml, log] = await Promise.all([read(xmlPath), read(logPath)]);
-  const { records, unreadable } = parseRecords(xml);
-  const findings = findingsOf(records, tool);
-  const said = log.replace(/^=+ ?/gm, '');
-  const crashed = /process didn't terminate successfully/.test(said);
-
-  if (timedOut) findings.push(timeoutFinding(tool, timeoutSeconds));
-  else if (findings.every(({ note }) => note)) assertChecked(tool, said, output, unreadable, records.length);
-  if (crashed && !findings.some(({ threads }) => threads)) findings.push(crashFinding(tool));
-  const arranged = arrangeFindings([findings]);
-  const [first] = arranged;
-  if (first && (unreadable > 0 || records.length >= MAX_RECORDS))
-    first.missing = [
-      ...(first.missing ?? []),
-      `Only ${records.length} of ${tool}'s records were read; there are more.`,
-    ];
+  const deadline = timeoutSeconds
+    ? AbortSignal.timeout(Math.min(Math.ceil(timeoutSeconds * 1000), 2 ** 31 - 1))
+    : undefined;
+  const scratch = await host.scratch();
+  const runWith = (name: string, more: Record<string, string>) =>
+    runOnce(host, sanitizer, { ...launch, env: { ...launch.env, ...more } }, `${scratch}/${name}`, {
+      ...options,
+      deadline,
+    });
+  const unpooled = tool === 'memcheck' ? withoutPools({ ...env, ...launch.env }) : {};
+  const first = await runWith('sanitizer', unpooled);
+  const again = !first.timedOut && programFailed(first.log) && needsPool(unpooled, first.log.records, first.output);
+  const { log, exit, output, timedOut } = again ? await runWith('pooled', {}) : first;
+  const more = [...(timedOut ? [timeoutFinding(tool, timeoutSeconds)] : []), ...(again ? [RAN_WITH_POOL] : [])];
+  const ended = !timedOut && !programCrashed(log);
   return {
-    findings: arranged,
-    program: { ...(!timedOut && !crashed && { exitCode: exit.code, signal: exit.signal }), output },
+    ...judgeLog(log, more, output),
+    ...(timedOut && { incomplete: 'The rest of the program was not checked.' }),
+    program: { ...(ended && { exitCode: exit.code, signal: exit.signal }), output },
   };
+}
+
+/** The records are taken from the XML, which has whole paths and stacks, and the tool's verdict from its text. */
+async function runOnce(
+  host: Host,
+  sanitizer: string,
+  { program, args, cwd, env }: ResolvedLaunch,
+  stem: string,
+  options: RunOptions,
+) {
+  const [xmlPath, textPath] = [`${stem}.xml`, `${stem}.log`];
+  const own = [
+    ...['--tool', options.tool, ...(TOOL_OPTIONS[options.tool] ?? []), '--print-limit', `${MAX_RECORDS}`],
+    ...['--xml', '--save', xmlPath, '--log-file', textPath],
+  ];
+  const run = await follow(host, { program: sanitizer, args: [...own, program, ...args], cwd, env }, options);
+  if (run.exit.error) throw run.exit.error;
+  const read = async (path: string) => {
+    const size = (await host.stat(path))?.size;
+    return size ? new TextDecoder().decode(await host.read(path, 0, Math.min(size, MAX_LOG_BYTES))) : '';
+  };
+  const [xml, text] = await Promise.all([read(xmlPath).then(logOfXml), read(textPath).then(logOfText)]);
+  if (!run.timedOut && text.messages.length === 0) throw couldNotCheck(run.output);
+  const log: SanitizerLog = { ...text, records: xml.records, unreadable: xml.unreadable };
+  return { ...run, log };
 }
 
 /** The one beside the chosen cuda-gdb fits the driver as well as that does. */
@@ -83,7 +108,7 @@ async function findSanitizer(host: Host, target: LaunchTarget, root: string): Pr
 }
 
 /** Unlike `run`, it lets a program print without end, and keeps the last of it. */
-async function follow(host: Host, command: Command, { signal, timeoutSeconds, onOutput }: SanitizerOptions) {
+async function follow(host: Host, command: Command, { signal, deadline, onOutput }: RunOptions) {
   signal.throwIfAborted();
   const child = host.spawn(command);
   child.stdin.end();
@@ -94,38 +119,15 @@ async function follow(host: Host, command: Command, { signal, timeoutSeconds, on
     onOutput(output);
   };
   for (const stream of streams) stream.setEncoding('utf8').on('data', hear);
-  const timeout = timeoutSeconds
-    ? AbortSignal.timeout(Math.min(Math.ceil(timeoutSeconds * 1000), 2 ** 31 - 1))
-    : undefined;
   const kill = () => child.kill();
-  for (const reason of [signal, timeout]) reason?.addEventListener('abort', kill);
+  for (const reason of [signal, deadline]) reason?.addEventListener('abort', kill);
+  if (deadline?.aborted) kill();
   const exit = await child.exited;
+  for (const reason of [signal, deadline]) reason?.removeEventListener('abort', kill);
   // A process that the program has left behind may print on, and the run would seem to be under way again.
   for (const stream of streams) stream.off('data', hear);
   signal.throwIfAborted();
-  return { exit, output, timedOut: timeout?.aborted ?? false };
-}
-
-/** No alarm must mean a clean program, never a tool that could not look. */
-function assertChecked(tool: SanitizerTool, said: string, output: string, unreadable: number, read: number): void {
-  const detail = (said.trim() || output.trim()).slice(-MAX_COMPLAINT_CHARS);
-  if (/before first instrumented API call/.test(said))
-    throw new WarplensError(
-      'refused',
-      `The program ended before its first CUDA call, so ${tool} checked nothing.`,
-      'Check its arguments and its output, and run the doctor.',
-      `${detail}\n${output.slice(-MAX_COMPLAINT_CHARS)}`.trim(),
-    );
-  const clean =
-    (read > 0 || /SUMMARY: 0 (errors|hazards)/.test(said)) &&
-    !/^(Error: (?!process didn't terminate)|Internal Sanitizer Error)/m.test(said);
-  if (!clean || unreadable > 0)
-    throw new WarplensError(
-      'refused',
-      `${tool} could not check the program.`,
-      'Fix what it reports; use the compute-sanitizer of the toolkit that fits the driver.',
-      detail,
-    );
+  return { exit, output, timedOut: deadline?.aborted ?? false };
 }
 
 const timeoutFinding = (tool: SanitizerTool, seconds: number | undefined): Finding => ({
@@ -134,11 +136,4 @@ const timeoutFinding = (tool: SanitizerTool, seconds: number | undefined): Findi
   advice:
     'The sanitizer slows a program many times over: allow more time, or run without it to learn where it is stuck.',
   evidence: [],
-});
-
-const crashFinding = (tool: SanitizerTool): Finding => ({
-  kind: 'host-crash',
-  summary: `The program crashed on the host while it ran under ${tool}.`,
-  advice: 'Run it under the debugger to see where.',
-  evidence: [`${tool} says that the process did not end normally.`],
 });

@@ -1,0 +1,131 @@
+import { type ReactNode, useState } from 'react';
+import { formatLocation } from '../../../protocol/coordinates';
+import { CERTAINTY_WORDS, type Finding, threadRuns } from '../../../protocol/findings';
+import { foldName } from '../../../protocol/names';
+import { plural } from '../../../protocol/thread-ranges';
+import { copyText } from '../../../protocol/window';
+import { showMemory } from '../../core/intents';
+import { act } from '../../core/messages';
+import { focusThread, useSession } from '../../core/session';
+import { SourceLink, ThreadLink } from '../../widgets/Links';
+import { culpritOf, threadOf } from './commands';
+import { Actions, FindingIcon, Prose } from './parts';
+import './findings.css';
+
+const RUNS_SHOWN = 6;
+
+interface EntryProps {
+  finding: Finding;
+  leads: boolean;
+  /** For a finding that is not the session's, in place of links into the session. */
+  source?: ReactNode;
+}
+
+export function Entry({ finding, leads, source }: EntryProps) {
+  const [open, setOpen] = useState(finding.kind === 'hang' || (leads && !finding.note));
+  return (
+    <details className="finding" open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary>
+        <FindingIcon finding={finding} />
+        <span className={finding.note ? 'grow muted' : 'grow'}>
+          <Prose text={finding.summary} />
+        </span>
+        <span className="badge">{finding.note ? 'note' : finding.kind.replaceAll('-', ' ')}</span>
+      </summary>
+      {open && <Details finding={finding} source={source} />}
+    </details>
+  );
+}
+
+const Fact = ({ label, children }: { label: string; children: ReactNode[] }) =>
+  children.length > 0 && (
+    <>
+      <dt>{label}</dt>
+      <dd>{children}</dd>
+    </>
+  );
+
+const lines = (sentences: string[] = []) =>
+  [...new Set(sentences)].map((text) => (
+    <div key={text}>
+      <Prose text={text} />
+    </div>
+  ));
+
+function Details({ finding, source }: Omit<EntryProps, 'leads'>) {
+  const { summary, evidence, missing = [], advice, warning, address, space } = finding;
+  const stopped = useSession()?.status === 'stopped';
+  const copy = () => act(copyText, { text: [summary, ...evidence, ...missing, advice].join('\n') });
+  const showAddress = async () => {
+    const culprit = culpritOf(finding);
+    // Shared and local memory are the guilty thread's own.
+    if (culprit) await focusThread(culprit);
+    if (address) showMemory({ expression: address, space });
+  };
+  return (
+    <dl>
+      <Fact label="Threads">{threadsOf(finding)}</Fact>
+      <Fact label="Where">{placesOf(finding, !source)}</Fact>
+      {source}
+      <Fact label="Evidence">{lines(evidence)}</Fact>
+      <Fact label="Missing">{lines(missing)}</Fact>
+      <Fact label="Next">{lines(warning ? [advice, warning] : [advice])}</Fact>
+      <dd className="finding-actions">
+        <Actions finding={finding} />
+        {address && stopped && !source && (
+          <button type="button" onClick={showAddress}>
+            Memory at <code>{address}</code>
+          </button>
+        )}
+        <button type="button" onClick={copy}>
+          Copy
+        </button>
+      </dd>
+    </dl>
+  );
+}
+
+function threadsOf(finding: Finding): ReactNode[] {
+  const { threads = [], threadCount = threads.length, certainty } = finding;
+  const runs = threadRuns(threads);
+  const shown = runs.slice(0, RUNS_SHOWN).map(({ first, label }) => {
+    const thread = threadOf(finding, first);
+    return <span key={label}>{thread ? <ThreadLink thread={thread}>{label}</ThreadLink> : label}</span>;
+  });
+  if (shown.length === 0) return [];
+  return [
+    <div key="threads" className="finding-chain">
+      {shown}
+      {(runs.length > RUNS_SHOWN || threadCount > threads.length) && (
+        <span>{plural(threadCount, 'thread')} in all</span>
+      )}
+      {certainty && <span className="badge">{CERTAINTY_WORDS[certainty]}</span>}
+    </div>,
+  ];
+}
+
+function placesOf(finding: Finding, linked: boolean): ReactNode[] {
+  const { location, places = location ? [{ label: finding.kernel ?? '', location }] : [] } = finding;
+  if (places.length === 0) return [];
+  return [
+    <div key="places" className="finding-chain">
+      {places.map((place, position) => {
+        const thread = threadOf(finding, place.thread);
+        const label = foldName(place.label);
+        return (
+          // biome-ignore lint/suspicious/noArrayIndexKey: a chain may pass one place twice
+          <span key={position}>
+            {thread ? <ThreadLink thread={thread}>{label}</ThreadLink> : label}
+            {place.location && label && ' at '}
+            {place.location &&
+              (linked ? (
+                <SourceLink location={place.location} />
+              ) : (
+                <span title={place.location.file}>{formatLocation(place.location)}</span>
+              ))}
+          </span>
+        );
+      })}
+    </div>,
+  ];
+}
