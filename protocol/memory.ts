@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { method } from './contract';
-import { addressSpace, hexAddress, index, inScope, type Scope } from './coordinates';
+import { addressSpace, baseName, hexAddress, index, inScope, type Scope } from './coordinates';
 import { type Dtype, dtype } from './dtypes';
 
 /** No job reads more than this. Windows of a larger buffer can still be browsed. */
@@ -64,8 +64,32 @@ export const describeTensor = method(
   inScope.extend({ expression, view: viewSpec }),
 ).returns<TensorInfo>();
 
+const fileReference = z.object({
+  kind: z.literal('file'),
+  path: z.string().min(1),
+  /** Which of several. */
+  array: z.string().optional(),
+  /** From `listReferences`. The file is always read as it is now; this makes a changed file another question. */
+  version: z.string().optional(),
+});
+export type FileReference = z.infer<typeof fileReference>;
+
+export const referenceName = ({ path, array }: FileReference) => `${array ? `${array} in ` : ''}${baseName(path)}`;
+
+export interface ListedArray {
+  name: string;
+  /** Its shape and type, or why it cannot be compared. */
+  detail: string;
+}
+
+/** The arrays of a `.npy`, `.npz` or safetensors file. */
+export const listReferences = method('tensor.listReferences', z.object({ path: z.string().min(1) })).returns<{
+  version: string;
+  arrays: ListedArray[];
+}>();
+
 const referenceSource = z.discriminatedUnion('kind', [
-  z.object({ kind: z.literal('file'), path: z.string().min(1) }),
+  fileReference,
   z.object({ kind: z.literal('snapshot'), id: index }),
 ]);
 export type ReferenceSource = z.infer<typeof referenceSource>;
@@ -162,9 +186,10 @@ export const writeElement = method('tensor.write', tensorQuery.extend({ element:
 /** Keeps the elements as they are now, in place of any earlier snapshot. */
 export const keepSnapshot = method('tensor.snapshot', tensorQuery).returns<ReferenceSource, number>();
 
+/** The file of the query's `comparison` is not replaced. */
 export const exportTensor = method(
   'tensor.export',
-  tensorQuery.extend({ path: z.string(), format: z.enum(['npy', 'csv']) }),
+  tensorQuery.extend({ path: z.string(), format: z.enum(['npy', 'npz', 'csv']) }),
 ).returns<void, number>();
 
 export const savePicture = method(

@@ -46,5 +46,7 @@ export const editBreakpoint = intent<{ place?: Breakpoint['place']; field?: 'con
 export const showWatch = intent<{ expression: string }>('watch');
 export const showMemory = intent<MemoryRequest>('memory');
 export const showTensor = intent<MemoryRequest & { dtype?: string; shape?: string; element?: number }>('tensor');
+/** Compares the tensor on view with a file that the user has picked or dropped. */
+export const compareWithFile = intent<{ path: string }>('tensor');
 export const showAcrossThreads = intent<{ expression: string }>('across');
 export const showDisassembly = intent<{ address?: string }>('disassembly');

@@ -2,7 +2,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { exportTo, npyTensor, readNpyHeader } from '../../main/engine/features/memory/files';
+import { listArrays, openArray, storedTensor } from '../../main/engine/features/memory/array-files';
+import { exportTo } from '../../main/engine/features/memory/export';
 import { npyHeader, parseNpyHeader } from '../../main/engine/features/memory/npy';
 import { everything, scan } from '../../main/engine/features/memory/scan';
 import { statsOf } from '../../main/engine/features/memory/stats';
@@ -14,10 +15,10 @@ import { folderWith, root, temporaryFolder } from '../support/files';
 const folder = join(root, 'test/fixtures/npy');
 const counted = readdirSync(folder).filter((name) => name.endsWith('.npy') && !name.startsWith('other-'));
 const { signal } = new AbortController();
-const load = async (path, rawDtype = 'bf16') => npyTensor(path, await readNpyHeader(path), rawDtype);
+const load = async (path, rawDtype = 'bf16', array?) => storedTensor(path, await openArray(path, array), rawDtype);
 
-async function valuesOf(path) {
-  const tensor = await load(path);
+async function valuesOf(path, array?) {
+  const tensor = await load(path, undefined, array);
   const values = [];
   await scan({ tensor, signal }, everything(tensor), (block) => values.push(...block.values));
   return { shape: tensor.shape, values };
@@ -25,6 +26,57 @@ async function valuesOf(path) {
 
 test.each(counted)('reads %s', async (name) => {
   expect(await valuesOf(join(folder, name))).toEqual({ shape: [2, 3, 4], values: [...Array(24).keys()] });
+});
+
+test.each([
+  ['stored.npz', 'counted'],
+  ['deflated.npz', 'counted'],
+  ['deflated.npz', '質量'],
+  ['single.npz', undefined],
+  ...['f32', 'f16', 'bf16', 'i64'].map((name) => ['several.safetensors', name]),
+])('reads %s, array %s', async (name, array) => {
+  expect(await valuesOf(join(folder, name), array)).toEqual({ shape: [2, 3, 4], values: [...Array(24).keys()] });
+});
+
+test('lists the arrays of a file, and names them when none or a wrong one is chosen', async () => {
+  const path = join(folder, 'stored.npz');
+  expect(await listArrays(path)).toEqual([
+    { name: 'zeros', detail: '3 f64' },
+    { name: 'counted', detail: '2×3×4 f32' },
+    { name: 'text', detail: expect.stringContaining('cannot be compared') },
+  ]);
+  for (const array of [undefined, 'absent', 'constructor'])
+    await expect(openArray(path, array)).rejects.toMatchObject({
+      remedy: expect.stringContaining('zeros, counted, text'),
+    });
+});
+
+test.each([
+  ['stored.npz', 'counted'],
+  ['deflated.npz', 'counted'],
+  ['several.safetensors', 'bf16'],
+])('%s is refused or read rightly wherever it is cut', async (name, array) => {
+  const whole = readFileSync(join(folder, name));
+  const ends = Array.from({ length: whole.length / 7 }, (_, at) => at * 7);
+  const cut = folderWith(Object.fromEntries(ends.map((end) => [end, whole.subarray(0, end)])));
+  for (const end of ends) {
+    const outcome = await valuesOf(join(cut, `${end}`), array).catch((error) => error);
+    if (!(outcome instanceof WarplensError)) expect(outcome.values).toEqual([...Array(24).keys()]);
+  }
+});
+
+test('a changed byte in a .npz is noticed', async () => {
+  const bytes = readFileSync(join(folder, 'single.npz'));
+  bytes[bytes.indexOf(Buffer.from(Float32Array.of(23).buffer))] = 1;
+  await expect(valuesOf(join(folderWith({ a: bytes }), 'a'))).rejects.toThrow('damaged');
+});
+
+test('writes a .npz that is a zip archive of the .npy', async () => {
+  const [path, plain] = [join(temporaryFolder(), 'out.npz'), join(folder, 'little-f4.npy')];
+  await exportTo({ path, kind: 'npz' }, { tensor: await load(plain), signal });
+  expect(readFileSync(path).toString('latin1', 0, 2)).toBe('PK');
+  expect(readFileSync(path).includes(readFileSync(plain))).toBe(true);
+  expect(await valuesOf(path, 'arr_0')).toEqual(await valuesOf(plain));
 });
 
 test('reads booleans, and a scalar', async () => {
@@ -36,9 +88,10 @@ test.each([
   ['other-empty.npy', 'holds no elements'],
   ['other-records.npy', 'holds records'],
   ['other-text.npy', 'type <U1'],
-  ['other-archive.npz', 'zip archive'],
+  ['other-checkpoint.zip', 'such as torch.save writes'],
+  ['stored.npz', /several arrays/],
   ['raw-bf16.npy', 'untyped 2-byte elements'],
-  ['make.py', 'not a .npy file'],
+  ['make.py', 'not a .npy, .npz or safetensors file'],
   ['absent.npy', 'no such file'],
   ['.', 'not a file'],
 ])('names what is wrong with %s', (name, cause) => expect(load(join(folder, name), 'f32')).rejects.toThrow(cause));
@@ -50,7 +103,7 @@ test.each([
   ['raw-bf16', 'little-f4'],
 ])('writes %s as NumPy wrote %s', async (from, like) => {
   const path = join(temporaryFolder(), 'out.npy');
-  await exportTo(path, 'npy', { tensor: await load(join(folder, `${from}.npy`)), signal });
+  await exportTo({ path, kind: 'npy' }, { tensor: await load(join(folder, `${from}.npy`)), signal });
   expect(readFileSync(path)).toEqual(readFileSync(join(folder, `${like}.npy`)));
 });
 

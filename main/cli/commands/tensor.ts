@@ -14,7 +14,7 @@ import {
   type ViewSpec,
 } from '../../../protocol/memory';
 import type { Engine } from '../../engine/engine';
-import { readNpyHeader } from '../../engine/features/memory/files';
+import { openArray } from '../../engine/features/memory/array-files';
 import { grantedFiles } from '../../engine/granted-files';
 import type { Stop } from '../../engine/stop';
 import { checkOutputs, inputsOf } from '../../engine/user-files';
@@ -29,6 +29,7 @@ interface TensorOptions extends SessionOptions, ViewSpec {
   thread?: Dim3;
   out?: string;
   compare?: string;
+  array?: string;
   atol?: number;
   rtol?: number;
 }
@@ -39,11 +40,11 @@ function parseTolerance(text: string): number {
   return Number(text);
 }
 
-const formatOf = (path: string) => (/\.csv$/i.test(path) ? 'csv' : 'npy');
+const formatOf = (path: string) => (/\.csv$/i.test(path) ? 'csv' : /\.npz$/i.test(path) ? 'npz' : 'npy');
 
 export const tensorCommand: Subcommand = (program) => {
   addSessionOptions(program.command('tensor'))
-    .description('statistics of an array in any memory space; export it, or compare it with a .npy file')
+    .description('statistics of an array in any memory space; export it, or compare it with a file')
     .requiredOption('--expr <expression>', 'a pointer, an array or an address')
     .addOption(new Option('--dtype <type>', "the element type (default: the expression's own)").choices(dtype.options))
     .option('--shape <sizes>', 'up to four sizes, such as 256,256 or image.height,image.width')
@@ -54,22 +55,25 @@ export const tensorCommand: Subcommand = (program) => {
     .addOption(new Option('--space <space>', 'the address space (default: found out)').choices(addressSpace.options))
     .option('--block <X,Y,Z>', 'the block to look in (default: the one that stopped)', parseDim3)
     .option('--thread <X,Y,Z>', 'the thread to look in, for local memory', parseDim3)
-    .option('--out <file>', 'write the elements to a .npy file, or to a .csv file')
-    .option('--compare <file>', 'compare with a .npy file; exit with 1 if they differ')
+    .option('--out <file>', 'write the elements to a .npy, .npz or .csv file')
+    .option('--compare <file>', 'compare with a .npy, .npz or safetensors file; exit with 1 if they differ')
+    .option('--array <name>', 'which array of the --compare file, if it holds several')
     .option('--atol <number>', 'the absolute tolerance of --compare', parseTolerance)
     .option('--rtol <number>', 'the relative tolerance of --compare', parseTolerance)
     .action(async (operands: string[], options: TensorOptions) => {
       // A bad file is reported before the program is run.
-      const { out, compare } = options;
+      const { out, compare, array } = options;
+      if (array !== undefined && compare === undefined)
+        throw new WarplensError('bad-input', '--array names an array of the --compare file.', 'Add --compare FILE.');
       const inputs = [...targetsOf(operands, options).flatMap(inputsOf), ...(compare === undefined ? [] : [compare])];
       if (out !== undefined) await checkOutputs([{ path: out, kind: formatOf(out) }], inputs);
-      const reference = options.compare === undefined ? undefined : await readNpyHeader(options.compare);
-      await withStop(operands, options, (engine, stop) => examine(engine, stop, options, reference?.shape));
+      const reference = compare === undefined ? undefined : await openArray(compare, array);
+      await withStop(operands, options, (engine, stop) => examine(engine, stop, options, reference?.header.shape));
     });
 };
 
 async function examine(engine: Engine, stop: Stop, options: TensorOptions, referenceShape?: number[]): Promise<void> {
-  const { expr: expression, atol, rtol } = options;
+  const { expr: expression, array, atol, rtol } = options;
   const granted = (path: string) => grantedFiles(engine).add(resolve(path)) && resolve(path);
   const at = { stop: stop.info.id, scope: scopeOf(stop, options), expression };
   let info = await engine.call(describeTensor, { ...at, view: options });
@@ -86,7 +90,7 @@ async function examine(engine: Engine, stop: Stop, options: TensorOptions, refer
   const { tensor } = info;
   const onProgress = (fraction: number) => showProgress(`Reading ${expression}: ${Math.round(fraction * 100)}%`);
   const source =
-    options.compare === undefined ? undefined : ({ kind: 'file', path: granted(options.compare) } as const);
+    options.compare === undefined ? undefined : ({ kind: 'file', path: granted(options.compare), array } as const);
   const stats = await engine.call(
     tensorStats,
     { ...tensor, comparison: source && { source, atol, rtol } },

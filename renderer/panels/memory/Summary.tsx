@@ -1,4 +1,3 @@
-import { baseName } from '../../../protocol/coordinates';
 import { numberText } from '../../../protocol/dtypes';
 import { formatIndices, indicesOf, rowMajorStrides } from '../../../protocol/layout';
 import {
@@ -6,6 +5,7 @@ import {
   type ElementInfo,
   Flag,
   type Layout,
+  referenceName,
   type Sought,
   type Tally,
   type TensorStats,
@@ -84,7 +84,7 @@ export function CompareBar({ comparison, mismatch, onChange, onSelect, onFind }:
   return (
     <div className="panel-bar">
       <span className="ellipsis grow" title={source.kind === 'file' ? source.path : undefined}>
-        <span className="muted">vs</span> {source.kind === 'file' ? baseName(source.path) : 'snapshot'}
+        <span className="muted">vs</span> {source.kind === 'file' ? referenceName(source) : 'snapshot'}
       </span>
       {(['atol', 'rtol'] as const).map((name) => (
         <span key={name} className="row">

@@ -13,7 +13,7 @@ import {
   type ViewSpec,
   viewSpec,
 } from '../../../protocol/memory';
-import { showTensor, useIntent } from '../../core/intents';
+import { compareWithFile, showTensor, useIntent } from '../../core/intents';
 import { showInfo } from '../../core/messages';
 import { readPreference, usePreference, writePreference } from '../../core/preferences';
 import { useQuery } from '../../core/query';
@@ -31,6 +31,7 @@ import { LinePlot } from './LinePlot';
 import { Origin, Warnings } from './Origin';
 import { Picture } from './Picture';
 import { Cancelled, useDescription } from './queries';
+import { ReferencePicker } from './ReferencePicker';
 import { hasLayoutOptions, LayoutBar, TypeAndShape } from './ShapeBar';
 import { CompareBar, Readout, StatsLine } from './Summary';
 import { TensorTable } from './TensorTable';
@@ -105,7 +106,9 @@ export default function TensorPanel() {
 }
 
 function NoTensor() {
-  useIntent(actOnTensor, () => showInfo('Choose a tensor first.'));
+  const refuse = () => showInfo('Choose a tensor first.');
+  useIntent(actOnTensor, refuse);
+  useIntent(compareWithFile, refuse);
   return <Empty>Type a pointer, an array or an address, or click the grid beside one in Variables.</Empty>;
 }
 
@@ -145,7 +148,7 @@ function TensorViews({ info, expression, stale, selected, comparison, onSelect, 
       { clientX: left, clientY: bottom },
       action === 'compare'
         ? compareMenu(info.tensor, run, (source) => onCompare({ ...comparison, source }))
-        : exportMenu(info.tensor, expression, run, body.current?.querySelector('canvas') ?? null),
+        : exportMenu({ ...info.tensor, comparison }, expression, run, body.current?.querySelector('canvas') ?? null),
     );
   };
   useIntent(actOnTensor, perform);
@@ -173,6 +176,7 @@ function TensorViews({ info, expression, stale, selected, comparison, onSelect, 
           <IconButton icon="export" label="Export" aria-haspopup="menu" onClick={() => perform('export')} />
         </span>
       </div>
+      <ReferencePicker {...{ comparison, onCompare }} />
       {comparison && (
         <CompareBar {...{ comparison, onSelect, onFind }} mismatch={stats?.mismatch} onChange={onCompare} />
       )}

@@ -11,6 +11,7 @@ import {
 } from '../../../protocol/memory';
 import { chooseFile } from '../../../protocol/window';
 import { call } from '../../core/bridge';
+import { compareWithFile } from '../../core/intents';
 import { act, showError, showInfo } from '../../core/messages';
 import type { MenuItem } from '../../widgets/ContextMenu';
 
@@ -44,17 +45,22 @@ type Run = ReturnType<typeof useJob>['run'];
 
 const filterFor = (extension: string) => [{ name: `${extension.toUpperCase()} files`, extensions: [extension] }];
 
+const REFERENCE_FILES = [
+  { name: 'Arrays', extensions: ['npy', 'npz', 'safetensors'] },
+  { name: 'All files', extensions: ['*'] },
+];
+
 export function compareMenu(tensor: TensorQuery, run: Run, onChosen: (source: ReferenceSource) => void): MenuItem[] {
   const withFile = async () => {
-    const path = await act(chooseFile, { purpose: 'open', title: 'Compare with', filters: filterFor('npy') });
-    if (path) onChosen({ kind: 'file', path });
+    const path = await act(chooseFile, { purpose: 'open', title: 'Compare with', filters: REFERENCE_FILES });
+    if (path) compareWithFile({ path });
   };
   const withSnapshot = async () => {
     const kept = await run('Keeping a snapshot', keepSnapshot, tensor);
     if (kept) onChosen(kept.result);
   };
   return [
-    { label: 'Compare with a .npy file…', run: withFile },
+    { label: 'Compare with a .npy, .npz or safetensors file…', run: withFile },
     { label: 'Keep a snapshot, and compare with it', run: withSnapshot },
   ];
 }

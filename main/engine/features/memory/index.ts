@@ -8,6 +8,7 @@ import {
   Flag,
   findElement,
   keepSnapshot,
+  listReferences,
   savePicture,
   type TensorQuery,
   tensorElement,
@@ -17,11 +18,12 @@ import {
   writeElement,
 } from '../../../../protocol/memory';
 import type { Feature } from '../../engine';
-import { grantedOutput } from '../../granted-files';
+import { assertGranted, grantedOutput } from '../../granted-files';
 import { writeOutput } from '../../user-files';
+import { fileVersion, listArrays } from './array-files';
 import { describeView } from './describe';
+import { exportTo } from './export';
 import { fenceReservedAddresses } from './fence';
-import { exportTo } from './files';
 import { gridOf } from './grid';
 import { readingOf } from './readings';
 import { referenceFor, takeSnapshot } from './references';
@@ -86,6 +88,11 @@ export const memoryFeature: Feature = (engine) => {
   engine.handle(findElement, async (query, context) => find(await jobFor(query, context), query.sought, query.from));
   engine.handle(tensorElement, (query, { signal }) => elementOf(query, signal));
   engine.handle(keepSnapshot, async (query, context) => takeSnapshot(engine, await jobFor(query, context)));
+
+  engine.handle(listReferences, async ({ path }) => {
+    assertGranted(engine, path);
+    return { version: await fileVersion(path), arrays: await listArrays(path) };
+  });
 
   engine.handle(writeElement, async (query, { signal }) => {
     const stop = engine.stop(query.stop);

@@ -1,17 +1,7 @@
 import { DTYPE_BYTES, type Dtype } from '../../../../protocol/dtypes';
 import { WarplensError } from '../../../../protocol/errors';
 import { elementCount } from '../../../../protocol/layout';
-
-export interface NpyHeader {
-  /** Absent for raw bytes, which is how NumPy saves the types that it lacks, such as bfloat16. */
-  dtype?: Dtype;
-  /** Of an element in the file. A complex128 has twice the bytes of the `c64` that it is read as. */
-  itemBytes: number;
-  bigEndian: boolean;
-  fortranOrder: boolean;
-  shape: number[];
-  dataOffset: number;
-}
+import type { ArrayHeader } from './stored-array';
 
 const MAGIC = Buffer.from('\x93NUMPY', 'latin1');
 /** NumPy itself refuses headers of over 10,000 bytes. */
@@ -26,12 +16,10 @@ const CODES: Partial<Record<Dtype, string>> = {
 export const savedDtype = (dtype: Dtype): Dtype => (dtype in CODES ? dtype : 'f32');
 
 /** `start` is the first `MAX_HEADER_BYTES` of the file, and `name` is for messages. */
-export function parseNpyHeader(start: Uint8Array, fileBytes: number, name: string): NpyHeader {
+export function parseNpyHeader(start: Uint8Array, fileBytes: number, name: string): ArrayHeader {
   const refuse = (cause: string, remedy = 'Save it again with numpy.save.') =>
     new WarplensError('bad-input', `${name} ${cause}.`, remedy);
   const bytes = Buffer.from(start.buffer, start.byteOffset, start.length);
-  if (bytes.toString('latin1', 0, 2) === 'PK')
-    throw refuse('is a zip archive, such as numpy.savez and torch.save write', 'Save one array with numpy.save.');
   if (!bytes.subarray(0, 6).equals(MAGIC)) throw refuse(fileBytes === 0 ? 'is empty' : 'is not a .npy file');
   if (bytes.length < 12) throw refuse('is cut short');
   const version = bytes.readUInt8(6);
@@ -64,7 +52,7 @@ export function parseNpyHeader(start: Uint8Array, fileBytes: number, name: strin
 }
 
 /** Turns whole elements of the file into little-endian ones of the header's `dtype`. Changes `bytes`. */
-export function nativeElements({ dtype, itemBytes, bigEndian }: NpyHeader, bytes: Buffer): Uint8Array {
+export function nativeElements({ dtype, itemBytes, bigEndian }: ArrayHeader, bytes: Buffer): Uint8Array {
   const word = dtype === 'c64' ? itemBytes / 2 : itemBytes;
   if (bigEndian && word > 1) bytes[word === 2 ? 'swap16' : word === 4 ? 'swap32' : 'swap64']();
   if (itemBytes !== 16) return bytes;

@@ -1,20 +1,21 @@
-import { baseName } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
 import { formatShape } from '../../../../protocol/layout';
-import type { Comparison, ReferenceSource } from '../../../../protocol/memory';
+import { type Comparison, type FileReference, type ReferenceSource, referenceName } from '../../../../protocol/memory';
 import { attached } from '../../attached';
 import type { Engine } from '../../engine';
 import { assertGranted } from '../../granted-files';
+import { fileVersion, openArray, storedTensor } from './array-files';
 import { defaultTolerance } from './compare';
-import { assertReadable, npyTensor, readNpyHeader } from './files';
+import { assertReadable } from './export';
 import { Pages } from './pages';
 import { everything, type Job, scan } from './scan';
 import type { Tensor } from './tensor';
 
 /** They belong to the engine, so that a snapshot of one run can be compared with the next. */
-const kept = attached<Engine, { snapshot?: { id: number; tensor: Tensor }; file?: { key: string; tensor: Tensor } }>(
-  () => ({}),
-);
+const kept = attached<
+  Engine,
+  { snapshot?: { id: number; tensor: Tensor }; file?: { key: string; tensor: Promise<Tensor> } }
+>(() => ({}));
 
 export async function takeSnapshot(engine: Engine, job: Job): Promise<ReferenceSource> {
   const { tensor } = job;
@@ -29,12 +30,11 @@ export async function takeSnapshot(engine: Engine, job: Job): Promise<ReferenceS
 
 export async function referenceFor(engine: Engine, tensor: Tensor, comparison: Comparison): Promise<Job['reference']> {
   const { source } = comparison;
-  const reference =
-    source.kind === 'file' ? await fileTensor(engine, source.path, tensor) : snapshot(engine, source.id);
+  const reference = source.kind === 'file' ? await fileTensor(engine, source, tensor) : snapshot(engine, source.id);
   const [ours, theirs] = [tensor, reference].map(({ shape }) => shape.filter((size) => size > 1));
   const flat = ours?.length === 1 || theirs?.length === 1;
   if (reference.count !== tensor.count || (!flat && `${ours}` !== `${theirs}`)) {
-    const name = source.kind === 'file' ? baseName(source.path) : 'The snapshot';
+    const name = source.kind === 'file' ? referenceName(source) : 'The snapshot';
     throw new WarplensError(
       'bad-input',
       `${name} has shape ${formatShape(reference.shape) || '1'}, but the tensor has ${formatShape(tensor.shape)}.`,
@@ -51,11 +51,11 @@ function snapshot(engine: Engine, id: number): Tensor {
   return snapshot.tensor;
 }
 
-async function fileTensor(engine: Engine, path: string, { dtype }: Tensor): Promise<Tensor> {
+async function fileTensor(engine: Engine, { path, array }: FileReference, { dtype }: Tensor): Promise<Tensor> {
   assertGranted(engine, path);
-  const header = await readNpyHeader(path);
-  const key = `${path} ${header.version} ${dtype}`;
+  const key = JSON.stringify([path, array, await fileVersion(path), dtype]);
   const state = kept(engine);
-  if (state.file?.key !== key) state.file = { key, tensor: npyTensor(path, header, dtype) };
+  if (state.file?.key !== key)
+    state.file = { key, tensor: openArray(path, array).then((stored) => storedTensor(path, stored, dtype)) };
   return state.file.tensor;
 }
