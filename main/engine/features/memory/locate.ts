@@ -117,12 +117,20 @@ type Inspected = Pick<Located, 'type' | 'dtype' | 'sizes' | 'elementBytes' | 'ex
 
 async function inspect(send: Send, expression: string): Promise<Inspected> {
   const it = `(${expression})`;
-  const ask = async (command: string) => (await send(consoleCommand(`${command} ${it}`))).output;
+  const ask = async (command: string, member = '') => (await send(consoleCommand(`${command} ${it}${member}`))).output;
   const [declared, expanded] = await Promise.all([ask('whatis'), ask('ptype/rmt')]);
   const type = declared.replace(/^type = /, '').trim();
   const { kind, element, sizes, space = parseType(type).space } = parseType(expanded);
   if (kind === 'object' && element === 'std::array') return { ...(await inspect(send, `${it}._M_elems`)), type };
   if (kind === 'object' && element === 'std::vector') {
+    if ((await ask('whatis', '._M_impl._M_start')).includes('_Bit_iterator')) {
+      const remedy = `Open it in Variables, or see the words that hold the bits with ${expression}._M_impl._M_start._M_p.`;
+      throw new WarplensError(
+        'unsupported',
+        `${expression} is a vector<bool>, whose elements are single bits.`,
+        remedy,
+      );
+    }
     const [start, finish] = [`${it}._M_impl._M_start`, `${it}._M_impl._M_finish`];
     const bytes = await evaluateInteger(send, `(char*)${finish}-(char*)${start}`, `The length of ${expression}`);
     if (bytes <= 0n) throw new WarplensError('bad-input', `${expression} is empty, or not yet constructed.`);
