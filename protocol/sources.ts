@@ -10,6 +10,7 @@ export interface SourceText {
   file: string;
   /** Where it was found. Two names may lead to one path. */
   path: string;
+  /** Every line ends in LF. */
   text: string;
   /** Changes when the file does. */
   version: string;
@@ -18,10 +19,26 @@ export interface SourceText {
 /** Undefined if the file cannot be found. */
 export const readSource = method('sources.read', namedFile).returns<SourceText | undefined>();
 
-/** Cheap enough to repeat. `outdated`: the file has changed since the program was built, so its lines may be off. */
-export const checkSource = method('sources.check', namedFile).returns<
-  { version: string; outdated: boolean } | undefined
->();
+/** How a file compares with the text that the debugged code was compiled from. Line ends do not count. */
+export type SourceMatch =
+  /** Or nothing speaks against it. */
+  | 'same'
+  /** Saved since the build, with the size that was compiled, as after a fresh checkout. */
+  | 'same-size'
+  /** Saved since the build, and the debug information says no more. */
+  | 'newer'
+  | 'different';
+
+export interface SourceCheck {
+  version: string;
+  match: SourceMatch;
+  /** Its lines may be off, and `warning` says why. */
+  outdated: boolean;
+  warning?: string;
+}
+
+/** Cheap enough to repeat. */
+export const checkSource = method('sources.check', namedFile).returns<SourceCheck | undefined>();
 
 /** The program's files, the user's own first. */
 export const listSources = method('sources.list', z.object({}).optional()).returns<string[]>();

@@ -90,10 +90,13 @@ test('a symlinked folder, and a source that is newer than the program', async ()
   const before = await engine.call(checkSource, { file });
   expect(before.outdated).toBe(false);
   const later = new Date(Date.now() + 60_000);
+  writeFileSync(file, SOURCES['lib/k.c'].replace('2', '3'));
   utimesSync(file, later, later);
   const after = await engine.call(checkSource, { file });
   expect(after.outdated).toBe(true);
   expect(after.version).not.toBe(before.version);
+  writeFileSync(file, SOURCES['lib/k.c']);
+  expect((await engine.call(checkSource, { file })).outdated).toBe(false);
   await engine.call(endSession);
   expect((await engine.call(readSource, { file })).text).toBe(SOURCES['lib/k.c']);
 });
@@ -114,7 +117,7 @@ test('only files that the session names, or that the user picks, can be read', a
   await expect(engine.call(openInEditor, { file, line: 1 })).rejects.toThrow(/no-such-editor was not found/);
 
   writeFileSync(notes, '\ufeffé\r\n');
-  expect((await engine.call(readSource, { file })).text).toBe('é\r\n');
+  expect((await engine.call(readSource, { file })).text).toBe('é\n');
   writeFileSync(notes, Buffer.alloc(8));
   await expect(engine.call(readSource, { file })).rejects.toThrow(/not text/);
   writeFileSync(notes, Buffer.alloc(17 * 2 ** 20, 'a'));

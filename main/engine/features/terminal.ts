@@ -40,7 +40,7 @@ const outputOf = attached<Session, Output>(() => new Output());
 
 /** The last MiB that the program wrote, with the terminal's line ends undone. */
 export const programOutput = (session: Session) =>
-  new TextDecoder().decode(outputOf(session).read(0).bytes).replaceAll('\r\n', '\n');
+  new TextDecoder().decode(outputOf(session).read(0).bytes).replace(/\r{1,2}\n/g, '\n');
 
 /** The launched program's input and output. */
 export const terminalFeature: Feature = (engine) => {

@@ -2,7 +2,7 @@ import { useEffect, useState } from 'react';
 import type { SourceLocation, ThreadRef } from '../../../protocol/coordinates';
 import { disassemble, type ListedInstruction, type Listing } from '../../../protocol/disassembly';
 import { sessionState } from '../../../protocol/session';
-import { readSource, sourceRevision } from '../../../protocol/sources';
+import { checkSource, readSource, sourceRevision } from '../../../protocol/sources';
 import { call, useTopic } from '../../core/bridge';
 import { useQuery } from '../../core/query';
 
@@ -42,7 +42,7 @@ export function rowsOf({ instructions, earlier, later }: Listing, withSource: bo
   return later ? [...rows, { kind: 'more', label: 'Show later instructions', address: later }] : rows;
 }
 
-/** The lines of the listing's files, by file. One that cannot be found is absent. */
+/** The lines of the listing's files, by file. One that cannot be found, or is not what was built, is absent. */
 export function useSourceLines(listing: Listing | undefined): Map<string, string[]> {
   const files = [...new Set(listing?.instructions.flatMap(({ location }) => location?.file ?? []))];
   const sessionId = useTopic(sessionState, (session) => session?.id);
@@ -53,8 +53,10 @@ export function useSourceLines(listing: Listing | undefined): Map<string, string
     const request = new AbortController();
     const lines = new Map<string, string[]>();
     for (const file of files.slice(0, MAX_SOURCES)) {
-      call(readSource, { file }, { signal: request.signal }).then(
-        (source) => source && setRead({ key, lines: new Map(lines.set(file, source.text.split(/\r\n|\n|\r/))) }),
+      const options = { signal: request.signal };
+      Promise.all([call(readSource, { file }, options), call(checkSource, { file }, options)]).then(
+        ([source, check]) =>
+          source && !check?.outdated && setRead({ key, lines: new Map(lines.set(file, source.text.split('\n'))) }),
         () => {},
       );
     }

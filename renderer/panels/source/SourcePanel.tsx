@@ -1,6 +1,5 @@
 import './source.css';
 import type { ReactNode } from 'react';
-import { baseName } from '../../../protocol/coordinates';
 import { foldName } from '../../../protocol/names';
 import { sessionState } from '../../../protocol/session';
 import { useTopic } from '../../core/bridge';
@@ -25,8 +24,16 @@ export default function SourcePanel() {
       <TabBar />
       <Slot name="sourceBanner" />
       <FrameWithoutSource />
-      {tab?.checked?.outdated && (
-        <Notice>{baseName(tab.file)} is newer than the program, so its lines may be off. Build and restart.</Notice>
+      {tab?.checked?.warning && (
+        <Notice
+          action={
+            <button type="button" onClick={sourceActions.locate}>
+              Locate…
+            </button>
+          }
+        >
+          {tab.checked.warning}
+        </Notice>
       )}
       {!tab && <Empty>Shows the source where the program stops. Ctrl+P opens any of its files.</Empty>}
       {tab && !tab.source && <Missing tab={tab} />}

@@ -1,4 +1,4 @@
-import { useContext, useEffect } from 'react';
+import { useContext, useEffect, useState } from 'react';
 import { threadKey } from '../../../protocol/coordinates';
 import { type SessionState, sessionState } from '../../../protocol/session';
 import { entrySource } from '../../../protocol/sources';
@@ -46,6 +46,14 @@ export function useReloading(): void {
   const file = useTabs((tabs) => tabs.recent[0]);
   const found = useTabs((tabs) => frontTab(tabs)?.source !== undefined);
   const sessionId = useTopic(sessionState, (session) => (session?.status === 'starting' ? undefined : session?.id));
+  // A kernel's code says more about its source than the host's does.
+  const kernel = useTopic(
+    sessionState,
+    (session) => session?.selection?.thread.kind === 'gpu' && session.selection.thread.kernel,
+  );
+  const [lastKernel, setLastKernel] = useState(kernel);
+  if (typeof kernel === 'number' && kernel !== lastKernel) setLastKernel(kernel);
+  // biome-ignore lint/correctness/useExhaustiveDependencies: a new kernel is a reason to check at once
   useEffect(() => {
     if (!visible || !file || !sessionId) return;
     let checking = false;
@@ -62,5 +70,5 @@ export function useReloading(): void {
       clearInterval(timer);
       removeEventListener('focus', check);
     };
-  }, [visible, file, found, sessionId]);
+  }, [visible, file, found, sessionId, lastKernel]);
 }

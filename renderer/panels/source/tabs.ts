@@ -1,6 +1,6 @@
 import { create } from 'zustand';
 import { type Problem, toProblem } from '../../../protocol/errors';
-import { checkSource, readSource, type SourceText, sameFile } from '../../../protocol/sources';
+import { checkSource, readSource, type SourceCheck, type SourceText, sameFile } from '../../../protocol/sources';
 import { call } from '../../core/bridge';
 
 /** Stepping through a template library would otherwise open files without end. */
@@ -14,7 +14,7 @@ export interface Tab {
   source?: SourceText;
   problem?: Problem;
   /** Of the last look at the disk. */
-  checked?: { version: string; outdated: boolean };
+  checked?: SourceCheck;
 }
 
 interface Tabs {
@@ -84,6 +84,6 @@ export async function refreshTab(file: string): Promise<void> {
   const tab = useTabs.getState().tabs.find((other) => other.file === file);
   if (!tab || status === 'unknown') return;
   const changed = status?.version !== (tab.source ?? tab.checked)?.version;
-  if (changed || status?.outdated !== tab.checked?.outdated)
+  if (changed || status?.warning !== tab.checked?.warning)
     update(file, { ...(changed && (await read(file))), checked: status });
 }

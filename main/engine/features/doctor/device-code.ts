@@ -1,3 +1,4 @@
+import { elfSections } from '../../elf';
 import type { Host } from '../../hosts/host';
 
 /** One build of one source file, as nvcc embeds it in a program. */
@@ -27,12 +28,11 @@ const FLAGS = { debug: 0x2, thisArchOnly: 0x100000, family: 0x200000 };
 /** Each header costs a read, and a library that is linked statically brings thousands. */
 const MAX_READS = 400;
 const HEADER_BYTES = 512;
-const MAX_NAMES_BYTES = 2 ** 20;
 
 /** Reads the headers alone, so it needs no cuobjdump and is quick on a large program. Undefined if the file is no ELF. */
 export async function readDeviceCode(host: Host, path: string): Promise<DeviceCode | undefined> {
   const read = async (offset: number, length: number) => Buffer.from(await host.read(path, offset, length));
-  const sections = await readSections(read);
+  const sections = await elfSections(host, path);
   if (!sections) return undefined;
   const hostDebugInfo = ['.debug_line', '.zdebug_line', '.gnu_debuglink'].some((name) => sections.has(name));
   const { offset = 0, size = 0 } = sections.get('.nv_fatbin') ?? {};
@@ -69,22 +69,6 @@ function decodeImage(header: Buffer): DeviceImage | undefined {
     // The linker adds an image of its own, whose name lists the objects with a space after each.
     source: name && !name.endsWith(' ') ? name : undefined,
   };
-}
-
-async function readSections(read: (offset: number, length: number) => Promise<Buffer>) {
-  const head = await read(0, 64);
-  if (head.length < 64 || head.toString('hex', 0, 6) !== '7f454c460201') return undefined;
-  const position = (bytes: Buffer, at: number) => Number(BigInt.asUintN(48, bytes.readBigUInt64LE(at)));
-  const table = await read(position(head, 40), head.readUInt16LE(60) * 64);
-  const rows = Array.from({ length: Math.floor(table.length / 64) }, (_, row) => ({
-    name: table.readUInt32LE(row * 64),
-    offset: position(table, row * 64 + 24),
-    size: position(table, row * 64 + 32),
-  }));
-  const strings = rows[head.readUInt16LE(62)];
-  if (!strings) return undefined;
-  const names = await read(strings.offset, Math.min(strings.size, MAX_NAMES_BYTES));
-  return new Map(rows.map((row) => [names.toString('latin1', row.name, names.indexOf(0, row.name)), row]));
 }
 
 const majorOf = (arch: number) => Math.floor(arch / 10);

@@ -12,19 +12,15 @@ import {
   readSource,
   sourceRevision,
 } from '../../../../protocol/sources';
-import { attached } from '../../attached';
 import type { Feature } from '../../engine';
 import { ignoreRefusal } from '../../focus';
 import { assertGranted } from '../../granted-files';
 import type { Session } from '../../session';
+import { compareWithBuild, mismatchWarning } from './compare';
 import { startEditor } from './external-editor';
-import { type FoundSource, findSource, learnMove, readFound, sourceLines } from './lookup';
+import { findSource, learnMove, sourceLines } from './lookup';
 import { allSources, nameSource, namesakes, rememberSource, requireNamed } from './names';
-
-const versionOf = ({ path, info }: FoundSource) => `${info.modifiedMs} ${info.size} ${path}`;
-
-/** By source: when the code that runs was compiled from it. */
-const builtAt = attached<Session, Map<string, Promise<number>>>(() => new Map());
+import { readFound, versionOf } from './source-file';
 
 /** Finding, reading and listing source files. */
 export const sourcesFeature: Feature = (engine) => {
@@ -33,8 +29,6 @@ export const sourcesFeature: Feature = (engine) => {
       const file = session.state.selection?.frame.file;
       if (file) nameSource(session, file);
     });
-    // A program that is rebuilt, or a script that is edited, before the run is read again.
-    session.once('resumed', () => builtAt(session).clear());
   });
 
   const find = async (asked: string) => {
@@ -54,9 +48,9 @@ export const sourcesFeature: Feature = (engine) => {
   engine.handle(checkSource, async ({ file: asked }) => {
     const { session, file, found } = await find(asked);
     if (!found) return undefined;
-    const built = builtAt(session).get(file) ?? buildTime(session, file, found);
-    builtAt(session).set(file, built);
-    return { version: versionOf(found), outdated: found.info.modifiedMs > (await built) };
+    const match = await compareWithBuild(session, file, found);
+    const warning = mismatchWarning(session, match, found, file);
+    return { version: versionOf(found), match, outdated: warning !== undefined, warning };
   });
 
   engine.handle(listSources, () => allSources(engine.requireSession()));
@@ -64,8 +58,7 @@ export const sourcesFeature: Feature = (engine) => {
   engine.handle(locateSource, async ({ file, path }) => {
     const session = engine.requireSession();
     assertGranted(engine, path);
-    learnMove(session, await requireNamed(session, file), path);
-    builtAt(session).clear();
+    await learnMove(session, await requireNamed(session, file), path);
     engine.publish(sourceRevision, engine.latest(sourceRevision) + 1);
   });
 
@@ -75,7 +68,7 @@ export const sourcesFeature: Feature = (engine) => {
     const names = (await namesakes(session, path)).map(({ file }) => file);
     const found = await Promise.all(names.map((name) => findSource(session, name)));
     const file = names.find((_, at) => found[at]?.path === path) ?? path;
-    if (!session.host.local && file === path) learnMove(session, path, path);
+    if (!session.host.local && file === path) await learnMove(session, path, path);
     nameSource(session, file);
     return file;
   });
@@ -97,15 +90,6 @@ export const sourcesFeature: Feature = (engine) => {
     );
   });
 };
-
-/** A dump, or a kernel compiled at run time, has no binary to date it: there, only a change since the first look counts. */
-async function buildTime(session: Session, file: string, found: FoundSource): Promise<number> {
-  const compiled = session.state.abilities.live && found.host === session.host ? await namesakes(session, file) : [];
-  // cuda-gdb unpacks device code into files of its own.
-  const binary = compiled.find((other) => other.file === file && !other.binary.includes('/cuda-dbg/'))?.binary;
-  const info = binary?.startsWith('/') ? await session.host.stat(binary) : undefined;
-  return (info ?? found.info).modifiedMs;
-}
 
 async function scriptOf({ driver, host, target: given }: Session): Promise<SourceLocation | undefined> {
   const target = driver.remembered ?? given;

@@ -1,23 +1,17 @@
 import { posix } from 'node:path';
 import { z } from 'zod';
-import { WarplensError } from '../../../../protocol/errors';
 import { isUserSource } from '../../../../protocol/paths';
-import { sameFile } from '../../../../protocol/sources';
+import { type SourceMatch, sameFile } from '../../../../protocol/sources';
 import { attached } from '../../attached';
-import type { FileInfo, Host } from '../../hosts/host';
+import type { Host } from '../../hosts/host';
 import type { Session } from '../../session';
+import { compareWithBuild, contradictsBuild } from './compare';
 import { knownName, namesakes } from './names';
+import { type FoundSource, readFound } from './source-file';
 
-const MAX_SOURCE_BYTES = 16 * 2 ** 20;
 const MAX_MOVES = 50;
 /** How many of a path's last folders are tried under each search folder. */
 const MAX_DEPTH = 8;
-
-export interface FoundSource {
-  host: Host;
-  path: string;
-  info: FileInfo;
-}
 
 /** What the debug information has under `from` is under `to` on this machine. */
 const moves = z.array(z.object({ from: z.string(), to: z.string() }));
@@ -45,25 +39,25 @@ function splitCommonEnd(a: string, b: string): { from: string; to: string; end: 
   return { from: from.join('/'), to: to.join('/'), end: end.join('/') };
 }
 
-export function learnMove(session: Session, file: string, path: string): void {
+export async function learnMove(session: Session, file: string, path: string): Promise<void> {
   const { from, to } = splitCommonEnd(posix.normalize(file), path);
   const others = movesOf(session).filter((move) => move.from !== from || move.to !== to);
   session.engine.store.set(movesKey(session), [{ from, to }, ...others].slice(0, MAX_MOVES));
   lastFound(session).clear();
+  // The file that the user has picked is shown even if another fits the build better.
+  lastFound(session).set(posix.normalize(file), { host: await thisMachine(session), path });
 }
 
-async function firstFile(host: Host, paths: string[]): Promise<FoundSource | undefined> {
+async function filesAmong(host: Host, paths: string[]): Promise<FoundSource[]> {
   const infos = await Promise.all(paths.map((path) => host.stat(path)));
-  const at = infos.findIndex((info) => info?.kind === 'file');
-  const [path, info] = [paths[at], infos[at]];
-  return path && info ? { host, path, info } : undefined;
+  return paths.flatMap((path, at) => (infos[at]?.kind === 'file' ? { host, path, info: infos[at] } : []));
 }
 
-async function whereLocated(session: Session, file: string): Promise<FoundSource | undefined> {
+async function whereLocated(session: Session, file: string): Promise<FoundSource[]> {
   const paths = movesOf(session)
     .filter(({ from }) => file === from || file.startsWith(`${from}/`))
     .map(({ from, to }) => to + file.slice(from.length));
-  return paths.length > 0 ? firstFile(await thisMachine(session), paths) : undefined;
+  return paths.length > 0 ? filesAmong(await thisMachine(session), paths) : [];
 }
 
 /** How many of a file's last names set it apart from another of its tree. Under another root, that may be the same file. */
@@ -74,7 +68,7 @@ function namesToTellApart(file: string, other: string): number {
 }
 
 /** The more of its path a candidate shares, the likelier it is the right one of two files with one name. */
-async function search(session: Session, file: string): Promise<FoundSource | undefined> {
+async function search(session: Session, file: string): Promise<FoundSource[]> {
   const { host, target, state } = session;
   const { cwd } = await host.context();
   const nearby = [
@@ -87,45 +81,52 @@ async function search(session: Session, file: string): Promise<FoundSource | und
     ...[session.driver.generatedSources ?? []].flat(),
     ...(isUserSource(file) ? nearby : []),
   ];
-  if (folders.length === 0) return undefined;
+  if (folders.length === 0) return [];
   const names = file.split('/').filter((name) => name !== '' && name !== '..');
   const shortest = Math.max(1, ...(await namesakes(session, file)).map((other) => namesToTellApart(file, other.file)));
   const ends = names.map((_, at) => names.slice(at)).filter(({ length }) => shortest <= length && length <= MAX_DEPTH);
   const paths = ends.flatMap((end) => folders.map((folder) => posix.resolve(cwd, folder, ...end)));
-  return firstFile(host, [...new Set(paths)]);
+  return filesAmong(host, [...new Set(paths)]);
 }
 
-/** Looks where the user has located its neighbours, where its name says, and then in the search folders. */
+/** Where the user has located its neighbours, where its name says, and then in the search folders. */
+async function* candidates(session: Session, file: string): AsyncGenerator<FoundSource> {
+  yield* await whereLocated(session, file);
+  if (file.startsWith('/')) yield* await filesAmong(session.host, [file]);
+  yield* await search(session, file);
+}
+
+/** The first candidate that the debug information does not contradict, or else the first. */
+async function bestCandidate(session: Session, file: string): Promise<FoundSource | undefined> {
+  let first: FoundSource | undefined;
+  for await (const candidate of candidates(session, file)) {
+    if (!(await contradictsBuild(session, file, candidate))) return candidate;
+    first ??= candidate;
+  }
+  return first;
+}
+
 export async function findSource(session: Session, name: string): Promise<FoundSource | undefined> {
   const file = posix.normalize(name);
   const last = lastFound(session).get(file);
-  const found =
-    (last && (await firstFile(last.host, [last.path]))) ??
-    (await whereLocated(session, file)) ??
-    (file.startsWith('/') ? await firstFile(session.host, [file]) : undefined) ??
-    (await search(session, file));
+  const [same] = last ? await filesAmong(last.host, [last.path]) : [];
+  const found = same ?? (await bestCandidate(session, file));
   if (found) lastFound(session).set(file, found);
   return found;
 }
 
-export async function readFound({ host, path, info }: FoundSource): Promise<string> {
-  if (info.size > MAX_SOURCE_BYTES) {
-    throw new WarplensError(
-      'too-large',
-      `${path} is larger than ${MAX_SOURCE_BYTES / 2 ** 20} MB.`,
-      'Open it in your editor, or use the disassembly.',
-    );
-  }
-  const content = new TextDecoder().decode(await host.read(path, 0, info.size));
-  if (content.includes('\0')) throw new WarplensError('bad-input', `${path} is not text.`, 'Locate the source file.');
-  return content;
+/** Undefined if the file cannot be found. */
+export async function sourceMatch(session: Session, file: string): Promise<SourceMatch | undefined> {
+  const name = file.startsWith('/') ? file : ((await knownName(session, file)) ?? file);
+  const found = await findSource(session, name);
+  return found && compareWithBuild(session, name, found);
 }
 
 /** For features that quote or inspect a source. Line 1 is at index 0. Undefined if the file cannot be had. */
 export async function sourceLines(session: Session, file: string): Promise<string[] | undefined> {
   const found = await findSource(session, file.startsWith('/') ? file : ((await knownName(session, file)) ?? file));
   const content = found && (await readFound(found).catch(() => undefined));
-  return content?.split(/\r\n|\n|\r/);
+  return content?.split('\n');
 }
 
 /**

@@ -94,7 +94,7 @@ export function causeAfterRun(evidence: RunEvidence): Cause {
       name: 'source-differs',
       because: 'the source has changed since the program was built, so the line may not be the one that ran',
       advice: 'Build the program again.',
-      evidence: ['The source file is newer than the program.'],
+      evidence: ['The source file was changed after the build.'],
     };
   }
   if (refusal) return { name: 'refused', because: 'it cannot stop there', advice: refusal, evidence: [] };

@@ -1,0 +1,29 @@
+import type { SourceLocation } from '../../../protocol/coordinates';
+import { shortenText } from '../../../protocol/shorten';
+import { checkSource, readSource } from '../../../protocol/sources';
+import type { Engine } from '../../engine/engine';
+
+export interface Excerpt {
+  /** The lines around `location`, where the source was found and is not known to differ from what was built. */
+  excerpt?: { firstLine: number; lines: string[] };
+  /** Why the file that was found cannot be trusted. */
+  sourceWarning?: string;
+}
+
+const REACH = 2;
+const MAX_LINE_CHARS = 200;
+
+export async function excerptAt(engine: Engine, location: SourceLocation | undefined): Promise<Excerpt> {
+  if (!location) return {};
+  const { file, line } = location;
+  const source = await engine.call(readSource, { file }).catch(() => undefined);
+  if (!source) return {};
+  const check = await engine.call(checkSource, { file }).catch(() => undefined);
+  const lines = source.text.replace(/\n$/, '').split('\n');
+  if (line > lines.length)
+    return { sourceWarning: check?.warning ?? `${source.path} has no line ${line}, so it is not what was built.` };
+  if (check?.match === 'different') return { sourceWarning: check.warning };
+  const firstLine = Math.max(1, line - REACH);
+  const shown = lines.slice(firstLine - 1, line + REACH).map((text) => shortenText(text, MAX_LINE_CHARS));
+  return { excerpt: { firstLine, lines: shown }, sourceWarning: check?.warning };
+}
