@@ -1,12 +1,16 @@
 import type { Command } from 'commander';
 import { addBreakpoint, parsePlace } from '../../protocol/breakpoints';
 import { fromProblem, WarplensError } from '../../protocol/errors';
+import { backgroundProblem } from '../../protocol/messages';
 import { type SessionState, sessionState, startSession } from '../../protocol/session';
 import type { TargetInput } from '../../protocol/target';
 import { Engine } from '../engine/engine';
 import { features } from '../engine/features';
+import { announcedException } from '../engine/features/findings/device/watch';
+import { crashSignal } from '../engine/features/findings/host/collect';
 import type { Stop } from '../engine/stop';
 import { installRoot } from './install-root';
+import { closingAfter } from './interruption';
 import { printNotice, showProgress } from './output';
 import {
   addTargetOptions,
@@ -59,33 +63,18 @@ export function targetsOf(operands: string[], options: SessionOptions): TargetIn
   return named ? [named] : dumps.map((path) => dumpOf(path, options));
 }
 
-/** A report on several dumps has several, and all must be closed before the process ends. */
-const engines = new Set<Engine>();
-
-function interrupted(): void {
-  void Promise.allSettled([...engines].map((engine) => engine.close())).then(() => process.exit(2));
-}
-
 /** The window's engine without the window. Nothing is remembered, and nothing is left running, even after Ctrl+C. */
 export async function withEngine<T>(body: (engine: Engine) => Promise<T>): Promise<T> {
   const env = Object.fromEntries(
     Object.entries(process.env).filter((entry): entry is [string, string] => entry[1] !== undefined),
   );
-  const engine = new Engine({ env, cwd: process.cwd(), root: installRoot }, features);
-  engine.subscribe(
-    ({ name }) => name === sessionState.name && showProgress(engine.latest(sessionState)?.activity ?? ''),
-  );
-  const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'];
-  engines.add(engine);
-  for (const signal of signals) process.on(signal, interrupted);
-  try {
-    return await body(engine);
-  } finally {
-    await engine.close();
-    engines.delete(engine);
-    for (const signal of signals) process.off(signal, interrupted);
-    showProgress('');
-  }
+  const engine = new Engine({ env, cwd: process.cwd(), root: installRoot, passesInput: true }, features);
+  engine.subscribe(({ name }) => {
+    if (name === sessionState.name) showProgress(engine.latest(sessionState)?.activity ?? '');
+    const problem = name === backgroundProblem.name && engine.latest(backgroundProblem);
+    if (problem) printNotice([problem.message, problem.remedy].filter(Boolean).join(' '));
+  });
+  return closingAfter(engine, () => body(engine)).finally(() => showProgress(''));
 }
 
 /** Starts the target, and waits until it stops or exits. */
@@ -95,7 +84,13 @@ async function runUntilHalt(engine: Engine, target: TargetInput, options: Sessio
   if (options.break) await engine.call(addBreakpoint, { place: parsePlace(options.break) });
   if (session.state.status === 'ready') await session.run();
   else if (options.break) await session.control.resume('continue');
-  await engine.until(sessionState, (state) => state?.status !== 'running');
+  for (;;) {
+    await engine.until(sessionState, (state) => state?.status !== 'running');
+    const { stop } = session;
+    // An ordinary signal is the program's own affair.
+    if (stop?.info.reason !== 'signal' || crashSignal(stop) || announcedException(stop)) break;
+    await session.control.resume('continue');
+  }
   if (session.state.problem) throw fromProblem(session.state.problem);
   return session.state;
 }

@@ -4,6 +4,7 @@ import { version } from '../version';
 import { subcommands } from './commands';
 import { launchWindow } from './launch-window';
 import { printNotice } from './output';
+import { refuseRepeatedOptions } from './repeated-options';
 import { WINDOW_USAGE } from './window-request';
 
 async function main(args: string[]): Promise<void> {
@@ -13,6 +14,7 @@ async function main(args: string[]): Promise<void> {
     .exitOverride()
     .addHelpText('after', WINDOW_USAGE);
   for (const register of subcommands) register(program);
+  refuseRepeatedOptions(program);
   const words = ['help', '-h', '--help', '-V', '--version', ...program.commands.map((command) => command.name())];
   if (words.includes(args[0] ?? '')) await program.parseAsync(args, { from: 'user' });
   else process.exitCode = await launchWindow(args);

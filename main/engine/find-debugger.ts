@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { WarplensError } from '../../protocol/errors';
 import { type DebuggerListener, DebuggerProcess } from './debugger-process';
-import type { Host } from './hosts/host';
+import type { Command, Host } from './hosts/host';
 
 const OLDEST_SUPPORTED = [12, 4] as const;
 /** Attaching happens before the first reply, and reads the symbols of every library. */
@@ -17,6 +17,8 @@ export interface DebuggerRequest {
   /** Where set-up installs a cuda-gdb if the machine has none. */
   root: string;
   args: string[];
+  /** What cuda-gdb passes on to a program that it launches. */
+  forProgram?: Pick<Command, 'env' | 'ownInput'>;
   /** How long a cuda-gdb may stay silent before it is given up. */
   greetingMs?: number;
 }
@@ -118,7 +120,7 @@ async function greet(
   request: DebuggerRequest,
   listener: DebuggerListener,
 ): Promise<StartedDebugger> {
-  const { args, greetingMs = GREETING_MS } = request;
+  const { args, forProgram, greetingMs = GREETING_MS } = request;
   const { env } = await host.context();
   const { path } = attempt;
   // gdb starts the program through $SHELL, and disassembles with the cuobjdump on PATH.
@@ -135,7 +137,9 @@ async function greet(
   const child = host.spawn({
     program: path,
     args: ['--interpreter=mi3', '--quiet', '--nx', '-iex', 'set mi-async on', '-iex', 'set confirm off', ...args],
-    env: { ...changes, ...shared },
+    env: { ...changes, ...shared, ...forProgram?.env },
+    ownInput: forProgram?.ownInput,
+    endsWithInput: true,
   });
   // A cuda-gdb that is killed cannot remove its own folder.
   void child.exited

@@ -3,8 +3,9 @@ import { type MiTuple, text } from '../../gdbmi/records';
 import type { ResumeAction } from '../../protocol/session';
 import { ignoreRefusal } from './focus';
 import type { Session } from './session';
+import { awaitsInterrupt, suspend } from './signals';
 import type { Line, Stop } from './stop';
-import { decodeStop, type Expected } from './stop-reason';
+import { decodeStop, type Expected, isInterrupt } from './stop-reason';
 
 /** A `continue` typed in the console makes cuda-gdb deaf to `-exec-interrupt`; after this long, signal the program. */
 const INTERRUPT_MS = 500;
@@ -51,8 +52,10 @@ export class Pausing {
       this.line.scheduler.run({ priority: 'control' }, async () => {}),
       delay(INTERRUPT_MS, 0, { ref: false }),
     ]);
+    const awaited = await awaitsInterrupt(this.session);
     if (!stillRuns() || this.session.state.status !== 'running') return;
     this.owed++;
+    if (awaited) return suspend(this.session);
     const answered = this.line
       .send('-exec-interrupt')
       .catch(ignoreRefusal)
@@ -86,7 +89,7 @@ export class Pausing {
     if (Date.now() - this.wentOnAt > LATE_INTERRUPT_MS && !request) this.owed = 0;
     const details = decodeStop(fields, expected ?? (this.owed > 0 ? 'pause' : undefined));
     if (details.reason === 'pause' && this.owed > 0) this.owed--;
-    const late = !expected && text(fields, 'signal-name') === 'SIGINT' && !this.stepping;
+    const late = !expected && isInterrupt(text(fields, 'signal-name')) && !this.stepping;
     return {
       details,
       unseen: details.reason === 'pause' && (request === 'unseen' || late),

@@ -1,4 +1,5 @@
 import type { MiReply } from '../../gdbmi/client';
+import { consoleCommand } from '../../gdbmi/commands';
 import { type MiAsyncRecord, type MiTuple, text, tuple } from '../../gdbmi/records';
 import { decodeFrame } from '../../gdbmi/replies';
 import type { Scope, ThreadRef } from '../../protocol/coordinates';
@@ -9,6 +10,7 @@ import { firstUserFrame, frameToShow, listFrames } from './frames';
 import { Pausing } from './pausing';
 import { Scheduler } from './scheduler';
 import type { Session } from './session';
+import { type OwnSignal, ownSignal } from './signals';
 import { type Line, type ScopedTransaction, Stop } from './stop';
 import { decodeExit, decodeStop, type Expected } from './stop-reason';
 import { throttled } from './throttle';
@@ -46,6 +48,8 @@ export class RunControl {
   stop: Stop | undefined;
   halts = 0;
   lastAction: ResumeAction | undefined;
+  /** The program has not had it yet, and gets it when it is next continued. Steps leave it waiting. */
+  heldSignal: OwnSignal | undefined;
   private readonly line: Line;
   private readonly pausing: Pausing;
   private stopsAtEntry = false;
@@ -95,7 +99,7 @@ export class RunControl {
           for (const hook of this.beforeStep) hook(this.line.send, action, selection);
         }
         if (before) await before(this.line.send);
-        await this.go(COMMANDS[action]);
+        await this.go(action === 'continue' ? await this.continuation() : COMMANDS[action]);
       } catch (error) {
         if (this.session.alive) this.announce(this.renew(stop), selection);
         throw error;
@@ -146,6 +150,8 @@ export class RunControl {
           const reply = await this.line.send(command);
           // `*running` may come a moment later, and until it stops cuda-gdb may answer nothing more.
           if (reply.class === 'running' && this.stop === stop) this.markRunning();
+          // In the console, gdb's rule holds: the signal is dropped.
+          if (reply.class === 'running') this.heldSignal = undefined;
           return reply;
         });
       } finally {
@@ -188,6 +194,8 @@ export class RunControl {
     } else {
       this.pausing.forgetRequest();
       const [frame] = await Promise.all([frameToShow(stop), this.prepareFor(stop, thread)]);
+      if (info.reason === 'signal') this.heldSignal = await ownSignal(stop);
+      if (info.reason === 'signal' && this.heldSignal) info.description += '. Continue delivers it';
       this.announce(stop, { thread, frame });
     }
   }
@@ -211,6 +219,15 @@ export class RunControl {
     this.line.focus.noteSent(command);
     return this.line.send(command);
   };
+
+  /** The command that continues. gdb's `signal` is for the thread that has the focus, and lets all of them run. */
+  private async continuation(): Promise<string> {
+    const held = this.heldSignal;
+    this.heldSignal = undefined;
+    if (!held) return COMMANDS.continue;
+    await this.line.focus.moveTo(this.tracked, { thread: held.thread, frame: 0 });
+    return consoleCommand(`signal ${held.name} &`);
+  }
 
   private go(command: string): Promise<MiReply> {
     this.allowCalls(true);
@@ -288,6 +305,7 @@ export class RunControl {
   private exited(exit: NonNullable<Session['state']['exit']>): void {
     this.abandon();
     this.stopsAtEntry = false;
+    this.heldSignal = undefined;
     this.pausing.forgetRequest();
     this.session.update({ status: 'exited', exit, stop: undefined, selection: undefined, pid: undefined });
     this.session.emit('exited', exit);

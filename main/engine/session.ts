@@ -8,7 +8,7 @@ import type { ProgramExit, ResumeAction, SessionState } from '../../protocol/ses
 import type { Target } from '../../protocol/target';
 import type { DebuggerProcess } from './debugger-process';
 import type { Engine } from './engine';
-import { startDebugger } from './find-debugger';
+import { type DebuggerRequest, startDebugger } from './find-debugger';
 import { ignoreRefusal } from './focus';
 import type { Host, HostTerminal } from './hosts/host';
 import { RunControl } from './run-control';
@@ -43,6 +43,8 @@ interface SessionHooks {
   configure: Hook[];
   /** The target is loaded and not running. The place for breakpoints. */
   loaded: Hook[];
+  /** The program is about to be started for the first time. */
+  beforeRun: Hook[];
 }
 
 const SETTINGS = [
@@ -63,7 +65,7 @@ const LEAVE_MS = { detach: 10_000, kill: 2000 };
 export class Session extends EventEmitter<SessionEvents> {
   state: SessionState;
   readonly control = new RunControl(this);
-  readonly hooks: SessionHooks = { connected: [], configure: [], loaded: [] };
+  readonly hooks: SessionHooks = { connected: [], configure: [], loaded: [], beforeRun: [] };
   /** What features add to a launched program's environment, on top of the user's. Null removes a variable. */
   readonly programEnv: Record<string, string | null> = {};
   /** The user's values of the variables that were changed for cuda-gdb's sake. */
@@ -79,6 +81,8 @@ export class Session extends EventEmitter<SessionEvents> {
   private process: DebuggerProcess | undefined;
   private readonly over = new AbortController();
   private starting: Promise<unknown> = Promise.resolve();
+  /** A cuda-gdb that is attaching is not cut short: it would leave the process half changed. */
+  private attaching: Promise<void> = Promise.resolve();
   private ending: Promise<void> | undefined;
   private disposing: Promise<void> | undefined;
 
@@ -127,6 +131,13 @@ export class Session extends EventEmitter<SessionEvents> {
     this.emit('changed');
   }
 
+  /** Refuses a target that cannot work, while another session is still the current one. `start` keeps the connection. */
+  async check(): Promise<void> {
+    await this.connect();
+    this.throwIfEnded();
+    await this.driver.check();
+  }
+
   async start(run: boolean): Promise<void> {
     try {
       this.starting = this.load();
@@ -142,6 +153,7 @@ export class Session extends EventEmitter<SessionEvents> {
   /** Starts a program that is `ready`. */
   async run(): Promise<void> {
     try {
+      await this.runHooks('beforeRun');
       await this.driver.run?.();
     } catch (error) {
       await this.fail(error);
@@ -168,16 +180,22 @@ export class Session extends EventEmitter<SessionEvents> {
     return this.disposing;
   }
 
-  private async load(): Promise<void> {
-    this.connected = await this.engine.connect(this.target.connection, {
+  private async connect(): Promise<void> {
+    this.connected ??= await this.engine.connect(this.target.connection, {
       signal: this.signal,
       onActivity: (activity) => this.update({ activity }),
     });
     if (this.ending) await this.connected.close();
+  }
+
+  private async load(): Promise<void> {
+    await this.connect();
     await this.runHooks('connected');
     const plan = await this.driver.check();
     this.update({ workspace: plan.workspace, activity: 'Starting cuda-gdb' });
-    await this.startDebugger([...this.debuggerArgs, ...(plan.debuggerArgs ?? [])]);
+    const started = this.startDebugger([...this.debuggerArgs, ...(plan.debuggerArgs ?? [])], plan.forProgram);
+    if (this.target.kind === 'attach') this.attaching = started.catch(() => {});
+    await started;
     await Promise.all(SETTINGS.map((setting) => this.send(`-gdb-set ${setting}`).catch(ignoreRefusal)));
     // Or an internal error leaves cuda-gdb's own core file in the user's folder.
     await this.send(consoleCommand('maint set internal-error corefile no')).catch(ignoreRefusal);
@@ -200,8 +218,8 @@ export class Session extends EventEmitter<SessionEvents> {
     if (this.ending) throw new WarplensError('cancelled', 'The session was ended.');
   }
 
-  private async startDebugger(args: string[]): Promise<void> {
-    const request = { path: this.target.debugger, root: this.engine.options.root, args };
+  private async startDebugger(args: string[], forProgram: DebuggerRequest['forProgram']): Promise<void> {
+    const request = { path: this.target.debugger, root: this.engine.options.root, args, forProgram };
     const { process, path, version, programEnv } = await startDebugger(this.host, request, {
       onRecord: (record, during) => this.onRecord(record, during),
       onTraffic: (direction, line) => this.emit('traffic', direction, line),
@@ -234,7 +252,8 @@ export class Session extends EventEmitter<SessionEvents> {
     const { status } = this.state;
     const gone = { stop: undefined, selection: undefined, activity: undefined, unresponsive: undefined };
     this.state = { ...this.state, ...gone, ...outcome };
-    this.ending = (this.process ? this.leave(this.process, status) : Promise.resolve()).then(() => {
+    this.ending = (this.process ? this.leave(this.process, status) : this.attaching).then(async () => {
+      await this.driver.recover?.();
       this.emit('ended');
     });
     this.over.abort(new WarplensError('cancelled', 'The session was ended.'));

@@ -18,6 +18,12 @@ const DESCRIPTIONS: Record<StopReason, string> = {
   dump: 'GPU dump',
 };
 
+/** cuda-gdb's name for a host thread's SIGBUS or SIGSEGV in managed memory. It cannot be delivered. */
+export const MANAGED_MEMORY_FAULT = 'CUDA_EXCEPTION_15';
+
+/** The signals with which a program is paused. */
+export const isInterrupt = (signal: string | undefined) => signal === 'SIGINT' || signal === 'SIGSTOP';
+
 export function decodeExit(fields: MiTuple): ProgramExit | undefined {
   const reason = text(fields, 'reason');
   if (reason === 'exited-signalled') return { signal: text(fields, 'signal-name') };
@@ -49,7 +55,7 @@ function classify(fields: MiTuple, expected: Expected, faulted: boolean): StopRe
   if (faulted) return 'exception';
   if (signal === 'CUDA API ERROR') return 'api-error';
   if (expected === 'attach') return 'attach';
-  if (signal) return signal === '0' || (signal === 'SIGINT' && expected === 'pause') ? 'pause' : 'signal';
+  if (signal) return signal === '0' || (isInterrupt(signal) && expected === 'pause') ? 'pause' : 'signal';
   if (reason === 'breakpoint-hit' && text(fields, 'disp') === 'del' && expected === 'entry') return 'entry';
   if (reason === 'breakpoint-hit') return text(fields, 'bkptno') ? 'breakpoint' : 'kernel-launch';
   if (reason?.includes('watchpoint')) return 'breakpoint';
@@ -57,6 +63,7 @@ function classify(fields: MiTuple, expected: Expected, faulted: boolean): StopRe
 }
 
 function decodeException(fields: MiTuple): DeviceException | undefined {
+  if (text(fields, 'signal-name') === MANAGED_MEMORY_FAULT) return undefined;
   const signalled = text(fields, 'signal-name')?.startsWith('CUDA_EXCEPTION');
   const name = text(fields, 'exception_name') ?? (signalled ? text(fields, 'signal-meaning') : undefined);
   if (!name) return undefined;

@@ -16,7 +16,7 @@ function causeOf(finding: Finding | undefined): string {
 export function compareDumps(reports: Map<string, Report>, unreadable: NonNullable<Report['unreadable']>): Report {
   const byCause = new Map<string, { report: Report; dumps: string[] }>();
   for (const [dump, report] of reports) {
-    const cause = causeOf(report.findings[0]);
+    const cause = report.complete || report.findings[0] ? causeOf(report.findings[0]) : 'not checked to the end';
     byCause.set(cause, byCause.get(cause) ?? { report, dumps: [] });
     byCause.get(cause)?.dumps.push(dump);
   }
@@ -28,6 +28,7 @@ export function compareDumps(reports: Map<string, Report>, unreadable: NonNullab
   return {
     title: `${reports.size + unreadable.length} dumps`,
     complete: unreadable.length === 0 && [...reports.values()].every(({ complete }) => complete),
+    incomplete: [...reports.values()].find(({ incomplete }) => incomplete)?.incomplete,
     findings: groups.flatMap(([, { report, dumps }]) =>
       report.findings.map((finding) => ({
         ...finding,

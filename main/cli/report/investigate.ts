@@ -2,19 +2,19 @@ import { quote } from '../../../gdbmi/quote';
 import { addBreakpoint, parsePlace } from '../../../protocol/breakpoints';
 import { fromProblem } from '../../../protocol/errors';
 import { collectFindings, explainHang, type Finding } from '../../../protocol/findings';
-import { type ProgramExit, sessionState, startSession } from '../../../protocol/session';
-import { readSource } from '../../../protocol/sources';
-import { type TargetInput, targetTitle } from '../../../protocol/target';
+import { type ProgramExit, startSession } from '../../../protocol/session';
+import { type TargetInput, target as targetSchema, targetTitle } from '../../../protocol/target';
 import type { Engine } from '../../engine/engine';
 import { announcedException } from '../../engine/features/findings/device/watch';
 import { pauseAfter } from '../../engine/features/findings/hang/collect';
 import { programOutput } from '../../engine/features/terminal';
 import type { Session } from '../../engine/session';
+import { MANAGED_MEMORY_FAULT } from '../../engine/stop-reason';
+import { interruptionOf } from '../interruption';
 import { showProgress } from '../output';
+import { type Excerpt, excerptAt } from './excerpt';
 
-export interface ReportedFinding extends Finding {
-  /** The lines around `location`, where the source was found. */
-  excerpt?: { firstLine: number; lines: string[] };
+export interface ReportedFinding extends Finding, Excerpt {
   /** Of several dumps, those that show it. */
   dumps?: string[];
 }
@@ -38,25 +38,44 @@ export interface RunOptions {
   timeout?: number;
 }
 
-const EXCERPT_REACH = 2;
-const MAX_EXCERPT_CHARS = 200;
 /** The terminal and cuda-gdb are separate streams, so the program's last words may come after its end. */
 const OUTPUT_LAG_MS = 50;
 
-/** Opens a dump, or runs a program until it faults, ends or runs out of time. */
+export const INTERRUPTED = { complete: false, incomplete: 'Warplens was interrupted.' };
+
+/** Opens a dump, or runs a program until it faults, ends, runs out of time or is interrupted. */
 export async function investigate(engine: Engine, target: TargetInput, options: RunOptions): Promise<Report> {
-  await engine.call(startSession, { target, run: false });
-  const session = engine.requireSession();
-  if (session.state.abilities.live) {
-    if (options.break) await engine.call(addBreakpoint, { place: parsePlace(options.break) });
-    await watch(session, options);
+  const interruption = interruptionOf(engine);
+  const title = targetTitle(targetSchema.parse(target));
+  // Until a program runs, there is nothing to tell.
+  const abandon = () => engine.background(engine.close());
+  interruption.addEventListener('abort', abandon);
+  try {
+    interruption.throwIfAborted();
+    await engine.call(startSession, { target, run: false });
+    const session = engine.requireSession();
+    let interrupted = false;
+    if (session.state.abilities.live) {
+      if (options.break) await engine.call(addBreakpoint, { place: parsePlace(options.break) });
+      interruption.removeEventListener('abort', abandon);
+      interruption.throwIfAborted();
+      await watch(session, options, interruption);
+      interrupted = interruption.aborted;
+    }
+    showProgress('Looking for the cause');
+    const findings = await engine.call(collectFindings, undefined);
+    const report = { ...(await toReport(engine, title, findings)), ...(interrupted && INTERRUPTED) };
+    if (!session.state.abilities.live) interruption.throwIfAborted();
+    if (session.state.problem) throw fromProblem(session.state.problem);
+    if (target.kind !== 'launch') return report;
+    await new Promise((resolve) => setTimeout(resolve, OUTPUT_LAG_MS));
+    return { ...report, program: { ...session.state.exit, output: programOutput(session) } };
+  } catch (error) {
+    if (!interruption.aborted) throw error;
+    return { title, ...INTERRUPTED, findings: [], notes: [] };
+  } finally {
+    interruption.removeEventListener('abort', abandon);
   }
-  showProgress('Looking for the cause');
-  const report = await toReport(engine, targetTitle(session.target), await engine.call(collectFindings, undefined));
-  if (session.state.problem) throw fromProblem(session.state.problem);
-  if (target.kind !== 'launch') return report;
-  await new Promise((resolve) => setTimeout(resolve, OUTPUT_LAG_MS));
-  return { ...report, program: { ...session.state.exit, output: programOutput(session) } };
 }
 
 export async function toReport(engine: Engine, title: string, all: Finding[]): Promise<Report> {
@@ -69,22 +88,28 @@ export async function toReport(engine: Engine, title: string, all: Finding[]): P
   };
 }
 
-async function watch(session: Session, { timeout, break: place }: RunOptions): Promise<void> {
+async function watch(
+  session: Session,
+  { timeout, break: place }: RunOptions,
+  interruption: AbortSignal,
+): Promise<void> {
   const { engine } = session;
   // Whoever attaches to a process without saying how long to wait wants to know what it is doing now.
   const atOnce = session.target.kind === 'attach' && timeout === undefined && !place;
-  const deadline = timeout === undefined ? undefined : performance.now() + timeout * 1000;
+  const patience = new AbortController();
+  interruption.addEventListener('abort', () => patience.abort());
+  if (timeout !== undefined) setTimeout(() => patience.abort(), timeout * 1000).unref();
   if (session.state.status === 'ready') await session.run();
   else if (atOnce && session.stop && !announcedException(session.stop)) return engine.call(explainHang, {});
   for (;;) {
     showProgress('Running');
-    if (deadline === undefined) await engine.until(sessionState, (state) => state?.status !== 'running');
-    else if (await pauseAfter(session, Math.max(0, Math.ceil(deadline - performance.now())))) {
-      await engine.call(explainHang, { afterSeconds: timeout });
+    if (await pauseAfter(session, patience.signal)) {
+      await engine.call(explainHang, { afterSeconds: interruption.aborted ? undefined : timeout });
       if (session.stop?.info.reason === 'pause') return;
     }
     const { stop } = session;
-    if (!stop || announcedException(stop)) return;
+    if (!stop || announcedException(stop) || interruption.aborted) return;
+    if (stop.info.signal?.name === MANAGED_MEMORY_FAULT) return;
     await engine.call(collectFindings, undefined);
     // The breakpoint has answered its question, and a kernel would stop at it in every warp.
     if (stop.info.breakpoint) await session.send(`-break-disable ${quote(stop.info.breakpoint)}`).catch(() => {});
@@ -94,11 +119,5 @@ async function watch(session: Session, { timeout, break: place }: RunOptions): P
 
 /** Buttons, and the warning about continuing, mean something only in the window. */
 async function withExcerpt(engine: Engine, { actions, warning, ...finding }: Finding): Promise<ReportedFinding> {
-  const { location } = finding;
-  const source = location && (await engine.call(readSource, { file: location.file }).catch(() => undefined));
-  const lines = source?.text.replace(/\n$/, '').split(/\r?\n/) ?? [];
-  if (!location || location.line > lines.length) return finding;
-  const firstLine = Math.max(1, location.line - EXCERPT_REACH);
-  const shown = lines.slice(firstLine - 1, location.line + EXCERPT_REACH);
-  return { ...finding, excerpt: { firstLine, lines: shown.map((line) => line.slice(0, MAX_EXCERPT_CHARS)) } };
+  return { ...finding, ...(await excerptAt(engine, finding.location)) };
 }

@@ -18,6 +18,7 @@ export function factsOf(finding: ReportedFinding): [label: string, lines: string
   const names = threadRuns(threads).map(({ label }) => label);
   const sureness = certainty && CERTAINTY_WORDS[certainty];
   const facts: ReturnType<typeof factsOf> = [
+    ['Warning', finding.sourceWarning ? [finding.sourceWarning] : []],
     ['Dumps', dumps ? [firstOf(dumps, DUMPS_SHOWN)] : []],
     ['Kernel', kernel ? [foldName(kernel, 100)] : []],
     ['Threads', names.length > 0 ? [firstOf(names, THREADS_SHOWN) + (sureness ? ` (${sureness})` : '')] : []],
@@ -62,4 +63,4 @@ export function overview(report: Report): string[] {
 }
 
 export const lastLines = (output: string | undefined, count: number) =>
-  output?.trim() ? output.trimEnd().split('\n').slice(-count) : [];
+  output?.trim() ? output.trimEnd().split(/\r*\n/).slice(-count) : [];

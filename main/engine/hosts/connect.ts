@@ -101,7 +101,10 @@ class Machine {
     const { hasWindow } = this.engine.options;
     const askpass = hasWindow ? await askInWindow(this.engine, this.here, this.label, () => this.close()) : undefined;
     // Without a window, ssh and sudo ask on the user's terminal.
-    const transport = this.here.spawn({ ...command, env: askpass?.env }, { keepTerminal: !hasWindow });
+    const transport = this.here.spawn(
+      { ...command, env: askpass?.env, endsWithInput: true },
+      { keepTerminal: !hasWindow },
+    );
     this.link = new Link(transport, this.label);
     createInterface(transport.stderr).on('line', (line) => {
       if (!this.connected && line.trim()) this.onActivity?.(`Connecting to ${this.label}: ${line.slice(0, 200)}`);

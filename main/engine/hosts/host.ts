@@ -13,7 +13,7 @@ export interface Host {
   context(): Promise<{ env: Record<string, string>; cwd: string }>;
   /** Never throws: a program that cannot start ends with code 126 or 127 and says why on its standard error. */
   spawn(command: Command): HostProcess;
-  signal(pid: number, signal: 'SIGINT' | 'SIGKILL' | 'SIGCONT'): Promise<void>;
+  signal(pid: number, signal: 'SIGINT' | 'SIGSTOP' | 'SIGKILL' | 'SIGCONT'): Promise<void>;
   openTerminal(): Promise<HostTerminal>;
 
   /** Follows links. Undefined if there is no such file. */
@@ -36,6 +36,15 @@ export interface Command {
   cwd?: string;
   /** Changes to the host's environment; null removes a variable. */
   env?: Record<string, string | null>;
+  /**
+   * It gets Warplens's own standard input as this descriptor. Another machine takes only 0, and gets a copy of the
+   * bytes; `HostProcess.stdin` is then not for the caller.
+   */
+  ownInput?: number;
+  /** It writes to Warplens's own standard output and error, and finds them closed when their reader has gone. */
+  ownOutput?: boolean;
+  /** Should Warplens be killed, it is left to end by itself at the end of its input. Any other is killed too. */
+  endsWithInput?: boolean;
 }
 
 export interface HostProcess {

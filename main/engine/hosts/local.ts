@@ -3,16 +3,18 @@ import { existsSync } from 'node:fs';
 import * as fs from 'node:fs/promises';
 import { PassThrough } from 'node:stream';
 import { WarplensError } from '../../../protocol/errors';
+import { packCommand } from './environment';
 import type { Command, FileInfo, Host, HostProcess, HostTerminal, ProcessExit } from './host';
+import { endIfKilled, removeIfKilled } from './janitor';
 import { launcherSocket } from './launcher-socket';
 import { openLocalTerminal } from './local-terminal';
+import { endTree, sendSignal } from './process-tree';
 import { openRelayedTerminal } from './relayed-terminal';
 import { makeScratchFolder } from './scratch';
 
 /** Chromium leaves descriptors open across exec, and Node.js closes none. Only bash can close those above 9. */
-const CLOSE_DESCRIPTORS =
-  // biome-ignore lint/suspicious/noTemplateCurlyInString: it is the shell's
-  'for fd in /proc/self/fd/*; do fd=${fd##*/}; [ "$fd" -gt 2 ] && [ "$fd" != "$PMI_FD" ] && eval "exec $fd>&-"; done; exec -- "$@"';
+const closeDescriptors = (kept: number[]) =>
+  `for wl_fd in /proc/self/fd/*; do wl_fd=\${wl_fd##*/}; case $wl_fd in ${kept.join('|')}) ;; *) eval "exec $wl_fd>&-";; esac; done`;
 
 /** A grandchild can hold the pipes open for ever; wait this long for the last output after the exit. */
 const DRAIN_MS = 250;
@@ -23,6 +25,7 @@ export class LocalHost implements Host {
   private readonly children = new Set<HostProcess>();
   private readonly terminals = new Set<HostTerminal>();
   private scratchFolder: Promise<string> | undefined;
+  private onScratchRemoved: (() => void) | undefined;
   private closed = false;
 
   constructor(
@@ -34,11 +37,8 @@ export class LocalHost implements Host {
     return { env: this.env, cwd: this.cwd };
   }
 
-  spawn({ program, args = [], cwd = this.cwd, env = {} }: Command, { keepTerminal = false } = {}): HostProcess {
-    const merged = Object.entries({ ...this.env, ...env }).filter(
-      (entry): entry is [string, string] => entry[1] !== null,
-    );
-    const closesDescriptors = process.versions.electron !== undefined && existsSync('/bin/bash');
+  spawn(command: Command, { keepTerminal = false } = {}): HostProcess {
+    const { program } = command;
     const stdout = new PassThrough();
     const stderr = new PassThrough();
     const stdin = new PassThrough();
@@ -51,19 +51,16 @@ export class LocalHost implements Host {
       };
       try {
         if (this.closed) throw new Error('the session has ended');
-        const stdio: StdioOptions = ['pipe', 'pipe', 'pipe', ...launcherSocket(this.env)];
-        const options = { stdio, cwd, env: Object.fromEntries(merged), detached: !keepTerminal };
-        child = closesDescriptors
-          ? spawn('/bin/bash', ['--norc', '-p', '-c', CLOSE_DESCRIPTORS, 'warplens', program, ...args], options)
-          : spawn(program, args, options);
+        const start = () => this.start(command, keepTerminal);
+        child = command.endsWithInput ? start() : endIfKilled(start);
       } catch (error) {
         fail(error as Error);
         return;
       }
       child.on('error', fail);
       if (child.pid === undefined) return;
-      child.stdout?.pipe(stdout);
-      child.stderr?.pipe(stderr);
+      child.stdout?.pipe(stdout) ?? stdout.end();
+      child.stderr?.pipe(stderr) ?? stderr.end();
       if (child.stdin) stdin.pipe(child.stdin).on('error', () => {});
       child.on('exit', (code, signal) => {
         const finish = () => resolve(signal ? { signal } : { code: code ?? 0 });
@@ -75,12 +72,43 @@ export class LocalHost implements Host {
       });
     });
     const kill = () => {
-      if (child?.pid && this.children.has(spawned)) sendSignal(keepTerminal ? child.pid : -child.pid, 'SIGKILL');
+      if (!child?.pid || !this.children.has(spawned)) return;
+      // Behind a prefix on this machine, the far side's own clean-up is among the descendants.
+      if (command.endsWithInput) sendSignal(keepTerminal ? child.pid : -child.pid, 'SIGKILL');
+      else endTree(child.pid);
     };
     const spawned = { pid: child?.pid, stdout, stderr, stdin, exited, kill };
     this.children.add(spawned);
     void exited.then(() => this.children.delete(spawned));
     return spawned;
+  }
+
+  private start(command: Command, keepTerminal: boolean): ChildProcess {
+    const { program, args = [], cwd = this.cwd, env = {}, ownInput, ownOutput } = command;
+    const output = ownOutput ? 'inherit' : 'pipe';
+    const stdio: StdioOptions = ['pipe', output, output, ...launcherSocket(this.env)];
+    if (ownInput !== undefined) {
+      while (stdio.length < ownInput) stdio.push('ignore');
+      stdio[ownInput] = 0;
+    }
+    const options = { stdio, cwd, detached: !keepTerminal };
+    const closesDescriptors = process.versions.electron !== undefined && existsSync('/bin/bash');
+    if (!closesDescriptors && !keepTerminal) {
+      const merged = Object.entries({ ...this.env, ...env }).filter(
+        (entry): entry is [string, string] => entry[1] !== null,
+      );
+      return spawn(program, args, { ...options, env: Object.fromEntries(merged) });
+    }
+    const { carriers, script, words } = packCommand(this.env, env, program, args);
+    const lines = [
+      ...(closesDescriptors ? [closeDescriptors(stdio.flatMap((use, at) => (use === 'ignore' ? [] : [at])))] : []),
+      // Ctrl+C reaches all that share the terminal, and Warplens needs its connection to answer it.
+      ...(keepTerminal ? ["trap '' INT"] : []),
+      script,
+    ];
+    const [shell, flags] = closesDescriptors ? ['/bin/bash', ['--norc', '-p']] : ['/bin/sh', []];
+    const shellArgs = [...flags, '-c', lines.join('\n'), 'warplens', ...words];
+    return spawn(shell, shellArgs, { ...options, env: { ...this.env, ...carriers } });
   }
 
   async signal(pid: number, signal: NodeJS.Signals) {
@@ -138,7 +166,10 @@ export class LocalHost implements Host {
 
   scratch() {
     if (this.closed) return Promise.reject(new WarplensError('stale', 'The session has ended.'));
-    this.scratchFolder ??= makeScratchFolder(this.env.TMPDIR);
+    this.scratchFolder ??= makeScratchFolder(this.env.TMPDIR).then((folder) => {
+      this.onScratchRemoved = removeIfKilled(folder);
+      return folder;
+    });
     return this.scratchFolder;
   }
 
@@ -149,14 +180,7 @@ export class LocalHost implements Host {
     await Promise.all([...this.children].map((child) => child.exited));
     const folder = await this.scratchFolder?.catch(() => undefined);
     if (folder) await this.remove(folder);
-  }
-}
-
-function sendSignal(pid: number, signal: NodeJS.Signals): void {
-  try {
-    process.kill(pid, signal);
-  } catch {
-    // It has already gone.
+    this.onScratchRemoved?.();
   }
 }
 

@@ -1,17 +1,26 @@
-import { WarplensError } from '../../../protocol/errors';
+import { text, tuple } from '../../../gdbmi/records';
+import { type Problem, toProblem, WarplensError } from '../../../protocol/errors';
+import { backgroundProblem } from '../../../protocol/messages';
 import type { AttachTarget } from '../../../protocol/target';
+import { hasExited, procFile, statusField } from '../hosts/proc';
 import type { Session } from '../session';
 import { BorrowedProcess } from './borrowed-process';
 import type { TargetDriver } from './driver';
+import { restoreCode } from './restore-code';
 
 export function attachDriver(session: Session, { pid }: AttachTarget): TargetDriver {
   const process = new BorrowedProcess(session);
+  let usedHardware = false;
+  session.on('record', (record) => {
+    const made = record.kind === 'notify' && record.class === 'breakpoint-created' && tuple(record.fields, 'bkpt');
+    if (made) usedHardware ||= /^(hw|read|acc) /.test(text(made, 'type') ?? '');
+  });
   return {
     abilities: { live: true, terminal: false, detaches: true, hostThreads: true },
 
     async check() {
       const { host } = session;
-      if (!(await host.stat(`/proc/${pid}`))) {
+      if (!(await host.stat(`/proc/${pid}`)) || statusField(await procFile(host, pid, 'status'), 'State') === 'Z') {
         throw new WarplensError(
           'not-found',
           `There is no process ${pid} on ${host.label}: it may have exited.`,
@@ -31,28 +40,50 @@ export function attachDriver(session: Session, { pid }: AttachTarget): TargetDri
     },
 
     release: () => process.release(),
+
+    async recover() {
+      if (!process.attached) return;
+      // Behind a lost connection, cuda-gdb gets the end of its input and detaches.
+      const danger = await removeBreakpoints(session, pid, usedHardware).catch(() => undefined);
+      if (danger) session.engine.publish(backgroundProblem, danger);
+    },
   };
+}
+
+/** Says what could not be undone, if anything. */
+async function removeBreakpoints({ host }: Session, pid: number, usedHardware: boolean): Promise<Problem | undefined> {
+  const { failed, usesCuda } = await restoreCode(host, pid);
+  const problem = (message: string, remedy: string) => toProblem(new WarplensError('debugger-died', message, remedy));
+  if (hasExited(await procFile(host, pid, 'status')))
+    return problem(`Process ${pid} ended when cuda-gdb did, perhaps at one of its breakpoints.`, 'Start it again.');
+  const left = [
+    ...(failed.length > 0 ? [`breakpoints in ${failed.join(', ')}, whose code could not be restored`] : []),
+    ...(usedHardware ? ['a hardware watchpoint or breakpoint'] : []),
+    ...(usesCuda ? ['breakpoints and debugging state on the GPU'] : []),
+  ];
+  if (left.length === 0) return undefined;
+  return problem(
+    `cuda-gdb ended without detaching from process ${pid}, and may have left ${left.join('; ')}.`,
+    'The process may hang, or die of SIGTRAP. Have it save its work, and start it again.',
+  );
 }
 
 /** Only after a real failure: a process can allow a debugger whatever `ptrace_scope` says. */
 async function explainRefusal({ host }: Session, pid: number, words: string): Promise<WarplensError> {
-  const readText = (path: string) =>
-    host.read(path, 0, 8192).then(
+  const [status, own, scope] = await Promise.all([
+    procFile(host, pid, 'status'),
+    procFile(host, 'self', 'status'),
+    host.read('/proc/sys/kernel/yama/ptrace_scope', 0, 16).then(
       (bytes) => Buffer.from(bytes).toString(),
       () => '',
-    );
-  const [status, own, scope] = await Promise.all([
-    readText(`/proc/${pid}/status`),
-    readText('/proc/self/status'),
-    readText('/proc/sys/kernel/yama/ptrace_scope'),
+    ),
   ]);
-  const field = (from: string, name: string) => new RegExp(`^${name}:\\s*(\\S+)`, 'm').exec(from)?.[1];
   const refusal = (cause: string, remedy: string) =>
     new WarplensError('refused', `Cannot attach to process ${pid}: ${cause}.`, remedy, words);
-  const tracer = field(status, 'TracerPid');
-  if (!status || field(status, 'State') === 'Z') return refusal('it has exited', 'Choose a process from the list.');
+  const tracer = statusField(status, 'TracerPid');
+  if (hasExited(status)) return refusal('it has exited', 'Choose a process from the list.');
   if (tracer !== '0') return refusal(`process ${tracer} is already debugging it`, 'Detach that debugger first.');
-  if (field(status, 'Uid') !== field(own, 'Uid'))
+  if (statusField(status, 'Uid') !== statusField(own, 'Uid'))
     return refusal('it belongs to another user', 'Run Warplens as that user.');
   if (Number(scope) > 0) {
     return refusal(

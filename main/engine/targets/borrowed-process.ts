@@ -1,6 +1,7 @@
 import type { MiTuple } from '../../../gdbmi/records';
 import { ignoreRefusal } from '../focus';
 import type { Session } from '../session';
+import { awaitsInterrupt, suspend } from '../signals';
 
 /** A process that someone else started, and that must run on when the session ends. */
 export class BorrowedProcess {
@@ -39,7 +40,8 @@ export class BorrowedProcess {
     if (!this.attached) return;
     if (this.running) {
       const { pid } = session.state;
-      if (pid && session.runsInForeground) await session.host.signal(pid, 'SIGINT');
+      if (await awaitsInterrupt(session)) await suspend(session);
+      else if (pid && session.runsInForeground) await session.host.signal(pid, 'SIGINT');
       else await session.send('-exec-interrupt').catch(ignoreRefusal);
       await this.stopped();
     }

@@ -2,33 +2,18 @@ import { MiError } from '../../../gdbmi/client';
 import { quote } from '../../../gdbmi/quote';
 import { WarplensError } from '../../../protocol/errors';
 import type { LaunchTarget } from '../../../protocol/target';
-import { shellWord } from '../../../protocol/words';
 import type { Session } from '../session';
 import type { TargetDriver } from './driver';
+import { ExecWrapper } from './exec-wrapper';
 import { requireKind } from './file-kind';
 import { type ResolvedLaunch, resolveLaunch } from './resolve-launch';
-
-/**
- * gdb's own `set args` and `set environment` expand, trim and split what they are given, and would put secrets in the
- * MI log. This script, run as gdb's exec-wrapper, hands over exactly what was asked. Arguments given to `run` in the
- * console replace the launch's.
- */
-function wrapperScript(launch: ResolvedLaunch, env: Record<string, string | null>, inputPath?: string): string {
-  return [
-    `cd ${shellWord(launch.cwd)} || exit 127`,
-    ...Object.entries(env).map(([name, value]) =>
-      value === null ? `unset ${name}` : `export ${name}=${shellWord(value)}`,
-    ),
-    `[ $# -gt 1 ] || set -- "$1" ${launch.args.map(shellWord).join(' ')}`,
-    `exec "$@"${inputPath ? ` <${inputPath}` : ''}\n`,
-  ].join('\n');
-}
 
 const NOT_A_PROGRAM =
   'Choose the file that nvcc built, or a Python script. Launch any other script through its interpreter.';
 
 export function launchDriver(session: Session, target: LaunchTarget): TargetDriver {
   let launch: ResolvedLaunch;
+  let wrapper: ExecWrapper;
   return {
     abilities: { live: true, terminal: true, detaches: false, hostThreads: true },
 
@@ -44,7 +29,8 @@ export function launchDriver(session: Session, target: LaunchTarget): TargetDriv
       // CuPy compiles each kernel from a temporary file, and keeps a copy of the same name in its cache.
       this.generatedSources = launch.env.CUPY_CACHE_DIR ?? undefined;
       this.remembered = launch.absolute;
-      return { workspace: launch.entry };
+      wrapper = new ExecWrapper(session, launch, (await session.host.context()).env);
+      return { workspace: launch.entry, forProgram: wrapper.forProgram };
     },
 
     async load() {
@@ -52,14 +38,10 @@ export function launchDriver(session: Session, target: LaunchTarget): TargetDriv
       session.update({ activity: 'Reading symbols' });
       const terminal = await host.openTerminal();
       session.emit('terminal', terminal);
-      const wrapper = `${await host.scratch()}/launch.sh`;
-      await host.write(
-        wrapper,
-        wrapperScript(launch, { ...session.restoredEnv, ...launch.env, ...session.programEnv }, terminal.inputPath),
-      );
+      const setting = await wrapper.write(terminal);
       await Promise.all([
         session.send(`-inferior-tty-set ${terminal.path}`),
-        session.send(`-gdb-set exec-wrapper /bin/sh ${wrapper}`),
+        session.send(`-gdb-set exec-wrapper ${setting}`),
         session
           .send(`-file-exec-and-symbols ${quote(launch.program)}`)
           .catch(explain('cuda-gdb cannot read the program', 'Build it again.')),

@@ -3,8 +3,8 @@ import { WarplensError } from '../../../protocol/errors';
 import type { LaunchTarget } from '../../../protocol/target';
 import type { Host } from '../hosts/host';
 import { expandHome, pathResolver } from '../hosts/paths';
-import { checkVariableName, readEnvFile } from './env-file';
 import { debugVariables } from './kernel-compilers';
+import { launchEnvironment } from './launch-environment';
 import { findOnPath, resolvePython } from './python';
 
 /** A launch with its paths made absolute, its environment file read and its interpreter found. */
@@ -31,9 +31,12 @@ export async function resolveLaunch(host: Host, target: LaunchTarget): Promise<R
     throw new WarplensError('not-found', message, 'Choose another folder.');
   }
   const envFile = target.envFile && absolute(target.envFile);
-  const fromFile = envFile ? await readEnvFile(host, envFile) : {};
-  for (const name of Object.keys(target.env)) checkVariableName(name);
-  const own = { ...fromFile, ...target.env };
+  const { env: own } = await launchEnvironment(host, target);
+  const badName = Object.keys(own).find((name) => !/^[^=\0]+$/.test(name));
+  if (badName !== undefined) {
+    const message = `"${badName}" is not the name of an environment variable.`;
+    throw new WarplensError('bad-input', message, 'Give a name that is not empty and holds no "=".');
+  }
   const inherited = { ...context.env, ...own };
   const named = expandHome(target.program, context.env);
   const program = target.module ? named : await findProgram(host, named, [context.cwd, cwd], inherited.PATH);
@@ -43,7 +46,13 @@ export async function resolveLaunch(host: Host, target: LaunchTarget): Promise<R
     program: python?.interpreter ?? program,
     args: python?.args ?? target.args,
     cwd,
-    env: { ...own, ...python?.env, ...debugVariables(target.debugKernels, inherited), ...gpuVariables(target.gpus) },
+    env: {
+      ...(cwd !== context.cwd && { PWD: cwd }),
+      ...own,
+      ...python?.env,
+      ...debugVariables(target.debugKernels, inherited),
+      ...gpuVariables(target.gpus),
+    },
     entry: python?.entry ?? program,
     runsPython: python !== undefined,
     absolute: {

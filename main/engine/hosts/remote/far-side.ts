@@ -1,3 +1,5 @@
+import { END_TREE } from '../process-tree';
+
 /**
  * All that runs on the other machine: one `sh` that reads our commands from its standard input, and coreutils.
  *
@@ -12,11 +14,12 @@
 const ABANDON_SECONDS = 120;
 
 /** Ends what is left when descriptor 7 closes or falls silent. cuda-gdb first gets the end of its input, to detach. */
-const JANITOR = `
+const JANITOR = `${END_TREE}
 while [ -n "$(timeout ${ABANDON_SECONDS} head -c 1)" ]; do :; done
+for file in "$1"/*.pid; do [ -e "\${file%pid}spared" ] || { read -r pid <"$file" && wl_end "$pid"; }; done
 for feed in "$1"/*.feed; do [ -p "$feed" ] && echo 1<>"$feed"; done
 for second in 1 2 3 4 5 6 7 8 9 10; do ls "$1"/*.pid >/dev/null && sleep 1 || break; done
-for file in "$1"/*.pid; do read -r pid <"$file" && kill -KILL "$pid" "-$pid"; done
+for file in "$1"/*.pid; do read -r pid <"$file" && wl_end "$pid"; done
 rm -rf "$1" "$1".*`;
 
 export const farSide = (mark: string) => String.raw`
@@ -74,10 +77,12 @@ wl_pump() {
   export LC_ALL=C
   while wl_first=$(dd bs=1 count=1 2>&1); do
     case $wl_first in 0+0*) break;; esac
+    [ ! -e $wl_root/$1.closed ] || break
     wl_say $1 wl_burst $wl_root/$1 "${'$'}{wl_first%%1+0 records in*}"
   done <$wl_root/$1
   wl_say $1.end :
 }
+wl_close() { true >$wl_root/$1.closed; }
 wl_burst() {
   if [ -n "$2" ]; then printf %s "$2"; else printf '\0'; fi
   dd if=$1 iflag=nonblock bs=1M count=1
@@ -95,6 +100,7 @@ wl_feed() {
 }
 wl_input() { [ ! -p $wl_root/$1.feed ] || printf '%s\n' "$2" 1<>$wl_root/$1.feed; }
 
+wl_spare() { true >$wl_root/$1.spared; }
 wl_start() {
   if mkfifo $wl_root/$1.feed $wl_root/$1.in $wl_root/$1.out $wl_root/$1.err
   then wl_job wl_supervise "$@" 4<>$wl_root/$1.feed
@@ -119,10 +125,11 @@ wl_supervise() {
   wait
   rm -f $wl_base.*
 }
-wl_kill() { read -r wl_pid <$wl_root/$1.pid && kill -KILL $wl_pid -$wl_pid; }
+${END_TREE}
+wl_kill() { read -r wl_pid <$wl_root/$1.pid && wl_end $wl_pid; }
 
 wl_pulse() { printf . >&7; jobs >/dev/null; wl_job wl_say pulse :; }
-wl_hello() { printf '%s\0' "$wl_root" "$PWD"; cat /proc/self/environ; }
+wl_hello() { printf '%s\0' "$wl_root" "$PWD"; cat /proc/$$/environ; }
 wl_say login :
 wl_say hello wl_hello
 `;

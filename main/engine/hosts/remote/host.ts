@@ -29,7 +29,7 @@ export class RemoteHost implements Host {
 
   spawn(command: Command): HostProcess {
     const ended = { program: 'sh', args: ['-c', 'echo the session has ended >&2; exit 127'] };
-    const child = spawnRemote(this.link, this.closing ? ended : command);
+    const child = spawnRemote(this.link, this.closing ? ended : command, this.greeting.env);
     this.children.add(child);
     void child.exited.then(() => this.children.delete(child));
     return child;

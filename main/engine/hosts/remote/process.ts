@@ -1,6 +1,8 @@
 import { constants } from 'node:os';
 import { PassThrough } from 'node:stream';
+import { isatty } from 'node:tty';
 import { shellWord } from '../../../../protocol/words';
+import { packCommand } from '../environment';
 import type { Command, HostProcess, ProcessExit } from '../host';
 import type { Link } from './link';
 
@@ -14,7 +16,7 @@ const END_OF_INPUT = '';
 /** A grandchild can hold the pipes open for ever; wait this long for more output after the exit. */
 const DRAIN_MS = 1000;
 
-export function spawnRemote(link: Link, command: Command): HostProcess {
+export function spawnRemote(link: Link, command: Command, inherited: Record<string, string>): HostProcess {
   const id = link.newChannel();
   const stdout = new PassThrough();
   const stderr = new PassThrough();
@@ -55,7 +57,18 @@ export function spawnRemote(link: Link, command: Command): HostProcess {
       (error) => finish(exit ?? { error }),
     );
   });
-  link.send('wl_start', id, startScript(command));
+  if (command.endsWithInput) link.send('wl_spare', id);
+  link.send('wl_start', id, startScript(command, inherited));
+  if (command.ownInput === 0) {
+    // A terminal is left alone: reading it would stop Warplens in the background.
+    if (isatty(0)) input.stream.end();
+    else process.stdin.on('error', () => input.stream.end()).pipe(input.stream);
+    void exited.then(() => isatty(0) || process.stdin.destroy());
+  }
+  if (command.ownOutput) {
+    stdout.pipe(process.stdout.once('error', () => link.send('wl_close', `${id}.out`)));
+    stderr.pipe(process.stderr.once('error', () => link.send('wl_close', `${id}.err`)));
+  }
   return {
     stdout,
     stderr,
@@ -69,16 +82,15 @@ export function spawnRemote(link: Link, command: Command): HostProcess {
 }
 
 /** The far side knows only the id of `timeout`, so the command notes its own. */
-const NOTE_PID = `/bin/sh -c 'echo $$ >"$1"; shift; exec "$@"' sh "$wl_base.own"`;
+const NOTE_PID = 'echo $$ >"$1"; shift';
 
 /** `timeout 0` sets no limit. It gives the command a process group, and the signals that `&` took from it. */
-function startScript({ program, args = [], cwd, env = {} }: Command): string {
+function startScript({ program, args = [], cwd, env = {} }: Command, inherited: Record<string, string>): string {
+  const { carriers, script: exec, words } = packCommand(inherited, env, program, args);
   const script = [
     ...(cwd ? [`cd -- ${shellWord(cwd)} || exit 127`] : []),
-    ...Object.entries(env).map(([name, value]) =>
-      value === null ? `unset ${shellWord(name)}` : `export ${shellWord(`${name}=${value}`)}`,
-    ),
-    `exec "$wl_timeout" 0 ${NOTE_PID} ${[program, ...args].map(shellWord).join(' ')}`,
+    ...Object.entries(carriers).map(([name, value]) => `export ${name}=${shellWord(value)}`),
+    `exec "$wl_timeout" 0 /bin/sh -c ${shellWord(`${NOTE_PID}\n${exec}`)} sh "$wl_base.own" ${words.map(shellWord).join(' ')}`,
   ].join('\n');
   return script.includes('\0') ? 'echo "An argument holds a NUL character." >&2; exit 127' : script;
 }

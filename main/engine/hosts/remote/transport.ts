@@ -42,7 +42,7 @@ const CAUSES: [words: RegExp, cause: string, remedy: string][] = [
   [/part of coreutils/, 'it lacks coreutils', 'Install coreutils there.'],
   [/no temporary folder/, 'it has no writable temporary folder', 'Make /tmp writable there, or set TMPDIR.'],
   [
-    /^(?:\S+: (?:line \d+: )?exec: \S+: not found|\S+: spawn \S+ ENOENT)$/,
+    /^(?:\/usr\/bin\/env: \S+: No such file or directory|\S+: spawn \S+ ENOENT)$/,
     'the command is not installed here',
     'Install it, or check its name.',
   ],

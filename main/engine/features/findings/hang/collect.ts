@@ -19,11 +19,11 @@ const RUN_MS = 300;
 const MAX_COMPARED_THREADS = 8;
 const REGISTERS = Array.from({ length: 24 }, (_, number) => `$R${number}`);
 
-/** Waits up to `ms` for the program to stop by itself, and pauses it if it does not. Says whether it had to. */
-export async function pauseAfter(session: Session, ms: number): Promise<boolean> {
+/** Waits for the program to stop by itself until `patience` fires, and pauses it if it does not. Says whether it had to. */
+export async function pauseAfter(session: Session, patience: AbortSignal): Promise<boolean> {
   const halted = (signal?: AbortSignal) =>
     session.engine.until(sessionState, () => session.state.status !== 'running', signal);
-  if (await halted(AbortSignal.timeout(ms)).catch(() => undefined)) return false;
+  if (await halted(patience).catch(() => session.state.status !== 'running')) return false;
   await session.control.pause();
   await halted();
   return session.stop?.info.reason === 'pause';
@@ -31,7 +31,7 @@ export async function pauseAfter(session: Session, ms: number): Promise<boolean>
 
 /** Undefined if the program stopped for another reason, or ended, while it was watched. */
 export async function sampleHang(session: Session, afterSeconds?: number): Promise<Finding | undefined> {
-  if (session.state.status === 'running' && !(await pauseAfter(session, 0))) return undefined;
+  if (session.state.status === 'running' && !(await pauseAfter(session, AbortSignal.abort()))) return undefined;
   let { stop } = session;
   if (!stop) throw new WarplensError('wrong-state', 'The program is not running.', 'Ask while it seems to be stuck.');
   const first = await takeSample(stop);
@@ -39,7 +39,7 @@ export async function sampleHang(session: Session, afterSeconds?: number): Promi
   // From a breakpoint or a step, the user would lose their place.
   if (stop.info.reason === 'pause' || stop.info.reason === 'attach') {
     await session.control.resume('continue');
-    stop = (await pauseAfter(session, RUN_MS)) ? session.stop : undefined;
+    stop = (await pauseAfter(session, AbortSignal.timeout(RUN_MS))) ? session.stop : undefined;
     if (!stop) return undefined;
     second = await takeSample(stop, first.census.groups);
   }

@@ -4,17 +4,20 @@ import { evaluate } from '../../../expressions';
 import { ignoreRefusal } from '../../../focus';
 import { listFrames } from '../../../frames';
 import type { Stop } from '../../../stop';
+import { MANAGED_MEMORY_FAULT } from '../../../stop-reason';
 import { hostMappings } from '../../memory/host-mappings';
 import { canRead, hex } from '../../memory/spaces';
 import { findingsBoard } from '../board';
 import { type CrashEvidence, diagnoseCrash, ownFrame } from './diagnose';
 
-const CRASHES = ['SIGSEGV', 'SIGBUS', 'SIGABRT', 'SIGFPE', 'SIGILL'];
-const HAVE_ADDRESS = ['SIGSEGV', 'SIGBUS'];
+const CRASHES = ['SIGSEGV', 'SIGBUS', 'SIGABRT', 'SIGFPE', 'SIGILL', MANAGED_MEMORY_FAULT];
+const HAVE_ADDRESS = ['SIGSEGV', 'SIGBUS', MANAGED_MEMORY_FAULT];
 
 /** The signal of a host thread's crash, if that is what this stop is. */
-export const crashSignal = ({ info }: Stop) =>
-  info.thread.kind === 'host' && CRASHES.includes(info.signal?.name ?? '') ? info.signal : undefined;
+export function crashSignal({ info: { thread, signal }, session }: Stop) {
+  const crashes = signal?.name === 'SIGTRAP' ? session.control.heldSignal?.fatal : CRASHES.includes(signal?.name ?? '');
+  return thread.kind === 'host' && crashes ? signal : undefined;
+}
 
 export async function explainCrash(stop: Stop, signal: CrashEvidence['signal']): Promise<Finding> {
   const { thread } = stop.info;

@@ -4,6 +4,7 @@ import type { Finding, Place } from '../../../../../protocol/findings';
 import { foldName } from '../../../../../protocol/names';
 import { isUserSource } from '../../../../../protocol/paths';
 import type { Frame } from '../../../../../protocol/session';
+import { MANAGED_MEMORY_FAULT } from '../../../stop-reason';
 import { hex } from '../../memory/spaces';
 import { placeInAllocation } from '../allocation';
 import type { KnownAllocation } from '../board';
@@ -23,6 +24,11 @@ export interface CrashEvidence {
 }
 
 const MAX_PLACES = 12;
+const ADVICE_BY_SIGNAL: Record<string, string> = {
+  SIGTRAP: 'Look for the failed check that raised it, or for a debug break that was left in the code.',
+  [MANAGED_MEMORY_FAULT]:
+    'Call cudaDeviceSynchronize before the host touches managed memory, or attach it to the host with cudaStreamAttachMemAsync.',
+};
 
 /** The innermost frame with the user's source, or else the first in the program itself. */
 export const ownFrame = (frames: Frame[]) =>
@@ -56,8 +62,15 @@ export function diagnoseCrash({ signal, frames, address, onDevice, holders, allo
   const who = `${foldName(own?.function ?? 'The program')}${at(location)}`;
   const aborted = signal.name === 'SIGABRT';
   const isNull = address !== undefined && address < NULL_BYTES;
-  const ending = aborted ? 'aborted' : `crashed with ${signal.name}`;
-  const cause = onDevice ? ': device memory was used on the host' : isNull ? ' on a null pointer' : '';
+  const managed = signal.name === MANAGED_MEMORY_FAULT;
+  const ending = aborted ? 'aborted' : managed ? 'crashed' : `crashed with ${signal.name}`;
+  const cause = managed
+    ? ': managed memory was used on the host while the GPU had it'
+    : onDevice
+      ? ': device memory was used on the host'
+      : isNull
+        ? ' on a null pointer'
+        : '';
   const inside = call?.function && (library || !aborted);
   const near = address === undefined ? undefined : placeInAllocation(address, allocation);
   const guesses = frames.slice(0, own?.level).filter((frame) => isNearestSymbol(frame, frames[frame.level + 1]));
@@ -66,10 +79,11 @@ export function diagnoseCrash({ signal, frames, address, onDevice, holders, allo
     summary: inside
       ? `${who} called ${foldName(call.function ?? '')}, which ${ending}${library ? ` inside ${library}` : ''}${cause}.`
       : `${who} ${ending}${library ? ` inside ${library}` : ''}${cause}.`,
-    advice: adviceFor(onDevice, library, aborted),
+    advice: ADVICE_BY_SIGNAL[signal.name] ?? adviceFor(onDevice, library, aborted),
     evidence: sentences(
       `A host thread received ${signal.name} (${signal.meaning}).`,
-      address !== undefined && `The fault address is ${hex(address)}${onDevice ? ', which is device memory' : ''}.`,
+      address !== undefined &&
+        `The fault address is ${hex(address)}${onDevice && !managed ? ', which is device memory' : ''}.`,
       holders.length > 0 && `That is the value of ${listed(holders.map((name) => `\`${name}\``))}.`,
       near && `The address is ${near}.`,
       guesses.length > 0 &&

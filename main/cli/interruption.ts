@@ -1,0 +1,50 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Engine } from '../engine/engine';
+import { printNotice, showProgress } from './output';
+
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'];
+/** npx and timeout(1) pass on a signal that has reached us already. */
+const SAME_SIGNAL_MS = 250;
+/** What has not ended by then is left to end by itself, as it would if Warplens were killed. */
+const CLOSE_MS = 2000;
+
+const interruption = new AbortController();
+/** A report on several dumps has several. True for those whose command answers an interruption itself. */
+const engines = new Map<Engine, boolean>();
+let interruptedAt = 0;
+let leaving: Promise<never> | undefined;
+
+function onSignal(): void {
+  if (interruption.signal.aborted && performance.now() - interruptedAt < SAME_SIGNAL_MS) return;
+  if (!interruption.signal.aborted && [...engines.values()].includes(true)) {
+    interruptedAt = performance.now();
+    interruption.abort();
+  } else leaving ??= leave();
+}
+
+async function leave(): Promise<never> {
+  await Promise.race([Promise.allSettled([...engines.keys()].map((engine) => engine.close())), delay(CLOSE_MS)]);
+  showProgress('');
+  printNotice('Interrupted.');
+  process.exit(2);
+}
+
+/** Runs `body` and closes the engine. Ctrl+C, SIGTERM and SIGHUP close it early and exit, and then this never returns. */
+export async function closingAfter<T>(engine: Engine, body: () => Promise<T>): Promise<T> {
+  if (engines.size === 0) for (const signal of SIGNALS) process.on(signal, onSignal);
+  engines.set(engine, false);
+  try {
+    return await body();
+  } finally {
+    await engine.close();
+    await leaving;
+    engines.delete(engine);
+    if (engines.size === 0) for (const signal of SIGNALS) process.off(signal, onSignal);
+  }
+}
+
+/** For a command that tells what it has so far. The first signal fires this instead of exiting; a second one exits. */
+export function interruptionOf(engine: Engine): AbortSignal {
+  if (engines.has(engine)) engines.set(engine, true);
+  return interruption.signal;
+}
