@@ -17,6 +17,7 @@ export function roundToFit(text: string, chars: number): string {
     const rounded = text.replace(/\d+(\.\d+)?(e[+-]\d+)?/g, (number) => {
       const value = Number(Number(number).toPrecision(digits));
       exact &&= value === Number(number);
+      if (!Number.isFinite(value)) return Number(number).toExponential(digits - 1);
       const [plain, scientific] = [String(value), value.toExponential()];
       return scientific.length < plain.length ? scientific : plain;
     });
