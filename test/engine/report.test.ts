@@ -43,7 +43,7 @@ describe('a dump gives its right answer', () => {
     },
     'shared-overrun': {
       kind: 'shared-overrun',
-      summary: saying('1,280 bytes'),
+      summary: saying('256 bytes'),
       location: { line: 23 },
       threads: warp(0),
       address: '0x400400',

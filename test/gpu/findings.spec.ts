@@ -56,7 +56,7 @@ test('device faults name their line and thread', async ({ gpu }) => {
     address: expect.stringMatching(/01d$/),
   });
   soft(shared.first).toMatchObject({ kind: 'shared-overrun', location: { line: 23 }, certainty: 'certain' });
-  soft(shared.first?.summary).toContain('1,280 bytes');
+  soft(shared.first?.summary).toContain('256 bytes');
   soft(assertion.first).toMatchObject({ kind: 'assert', location: { line: 30 }, threads: [thread(2, 37)] });
   soft(assertion.first?.summary).toContain('`label < classes`');
   soft(cufft.first).toMatchObject({ kind: 'illegal-address', kernel: 'window', location: { line: 9 } });

@@ -11,7 +11,7 @@ import type { Stop, TransactionOptions } from '../../stop';
 import { allocationAt } from './allocations';
 import { dtypeNamed, parseType } from './c-types';
 import { deviceVariableBehind } from './device-variables';
-import { readMemory } from './read';
+import { type SharedLayout, sharedLayout } from './shared-layout';
 import { hex, onlyPlaceAt, type Place, spaceOf, WINDOW_BYTES, withoutTag } from './spaces';
 
 /** What an expression says about the memory that it names. */
@@ -27,11 +27,6 @@ export interface Located extends Place {
   warnings: string[];
 }
 
-const MAX_SHARED_BYTES = 256 * 1024;
-/** A block's shared memory is rounded up, by less than this. */
-const SHARED_ROUNDING = 256;
-/** Where the driver puts the launch's request, up to Hopper. It is believed only if it agrees with the block's size. */
-const DYNAMIC_SHARED_BYTES = '*(@constant unsigned int*)$_cuda_const_bank(0,0x2c)';
 const ADDRESS_TYPES = /^(unsigned )?long|^(unsigned )?int$/;
 
 /** The value of an integer expression. `what` names it in an error. */
@@ -76,9 +71,9 @@ export async function locate(
   if (doubt) warnings.push(`The pointer is unreliable. ${doubt}`);
   const extent =
     data.extent ??
-    (await (place.space === 'shared'
-      ? sharedExtent(stop, foundIn, place, data.sizes[0] === 0, options)
-      : allocationExtent(stop, place.address)));
+    (place.space === 'shared'
+      ? sharedExtent(await sharedLayout(stop, foundIn, options), place, warnings)
+      : await allocationExtent(stop, place.address));
   return { ...data, ...place, scope: foundIn, extent, warnings };
 }
 
@@ -159,30 +154,10 @@ async function allocationExtent(stop: Stop, address: bigint): Promise<Located['e
   return bounds && { bytes: bounds.bytes - Number(address - bounds.address), of: 'allocation' };
 }
 
-/** The rest of the block's shared memory. `dynamic` is for an `extern __shared__` array. */
-async function sharedExtent(
-  stop: Stop,
-  scope: Scope,
-  place: Place,
-  dynamic: boolean,
-  options: TransactionOptions,
-): Promise<Located['extent']> {
-  if (scope.thread.kind === 'host') return undefined;
-  const [total, launched = 0] = await stop.read(
-    scope,
-    (tx) =>
-      Promise.all(
-        ['$cuda_shared_memory_size', DYNAMIC_SHARED_BYTES].map(async (expression) => {
-          const value = await evaluate(tx.send, expression);
-          return (value.state === 'available' && Number(value.text)) || undefined;
-        }),
-      ),
-    options,
-  );
-  // Before 13.0 only reading tells where it ends.
-  const rest = total
-    ? total - Number(place.address % WINDOW_BYTES)
-    : ((await readMemory(stop, scope, place, MAX_SHARED_BYTES, options)).holes[0]?.from ?? 0);
-  const exact = dynamic && launched > 0 && launched <= rest && rest - launched < SHARED_ROUNDING;
-  return rest > 0 ? { bytes: exact ? launched : rest, of: 'shared memory' } : undefined;
+/** The rest of the block's shared memory. */
+function sharedExtent(layout: SharedLayout | undefined, { address }: Place, warnings: string[]): Located['extent'] {
+  if (!layout) return undefined;
+  if (!layout.own) warnings.push("The launch's shared size is not known, so the end may be padding. Give a shape.");
+  const bytes = Math.max(0, (layout.own?.end ?? layout.limit) - Number(address % WINDOW_BYTES));
+  return { bytes, of: 'shared memory' };
 }

@@ -6,8 +6,8 @@ import type { Stop } from '../../../stop';
 import { codeAt, positionOf } from '../../disassembly/instructions';
 import { effectiveAddress, guardsOf, type MemoryOperand } from '../../disassembly/sass';
 import { hostMappings } from '../../memory/host-mappings';
+import { MAX_SHARED_BYTES, sharedLayout } from '../../memory/shared-layout';
 import { canRead, WINDOW_BYTES } from '../../memory/spaces';
-import { MAX_SHARED_BYTES } from './culprits';
 import { dumpMemory } from './dump-memory';
 import type { AccessEvidence, LaneEvidence, WarpEvidence } from './evidence';
 import { planRecovery } from './recovery';
@@ -130,7 +130,8 @@ export async function probeMemory(
     else if (anyShared || middle % WINDOW_BYTES > STACK_FOOT) access.space = 'local';
   }
 
-  if (access.space === 'shared') access.sharedBytes = await firstUnreadable((offsets) => readable('shared', offsets));
+  if (access.space === 'shared' || access.space === 'generic')
+    access.shared = await sharedLayout(stop, scopeOf(warp), BULK);
   if (access.space === 'local') {
     const answers = await readable('local', addresses);
     if (answers.includes(true)) for (const [at, lane] of addressed.entries()) lane.mapped = answers[at];
@@ -171,16 +172,6 @@ async function excuseWindows(lanes: LaneEvidence[], readable: Probe): Promise<vo
     if (!(await readable(space, [address, offset])).includes(false)) lane.mapped = true;
   };
   await Promise.all(unmapped.map(excuse));
-}
-
-/** cuda-gdb does not give a block's shared size, but refuses to read past it. Undefined if it can read none. */
-async function firstUnreadable(readable: (offsets: bigint[]) => Promise<boolean[]>): Promise<number | undefined> {
-  let size = 0;
-  for (let step = MAX_SHARED_BYTES / 8; step >= 1; step /= 16) {
-    const answers = await readable(Array.from({ length: 16 }, (_, at) => BigInt(size + (at + 1) * step - 1)));
-    size += step * answers.indexOf(false);
-  }
-  return size > 0 ? size : undefined;
 }
 
 /** Optimised code does not check its stack pointer, so an overflow shows as a bad local access. */

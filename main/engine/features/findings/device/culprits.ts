@@ -1,5 +1,6 @@
 import type { Dim3 } from '../../../../../protocol/coordinates';
 import type { Finding } from '../../../../../protocol/findings';
+import { MAX_SHARED_BYTES } from '../../memory/shared-layout';
 import { WINDOW_BYTES } from '../../memory/spaces';
 import type { AccessEvidence, FaultEvidence, LaneEvidence, WarpEvidence } from './evidence';
 import { meaningOfFault } from './exceptions';
@@ -14,8 +15,6 @@ export interface Verdict {
   culprits: Culprit[];
 }
 
-/** More than any GPU gives a block. */
-export const MAX_SHARED_BYTES = 2 ** 19;
 /** Nothing is ever mapped below the first or above the second. */
 export const NULL_BYTES = 1n << 16n;
 const ADDRESS_LIMIT = 1n << 57n;
@@ -72,7 +71,8 @@ function isBad({ address, lowHalf, mapped }: LaneEvidence, access: AccessEvidenc
   if (misaligned) return lowHalf !== undefined && lowHalf % BigInt(access.bytes) !== 0n;
   if (access.space === 'shared')
     return (
-      lowHalf !== undefined && Number(lowHalf % WINDOW_BYTES) + access.bytes > (access.sharedBytes ?? MAX_SHARED_BYTES)
+      lowHalf !== undefined &&
+      Number(lowHalf % WINDOW_BYTES) + access.bytes > (access.shared?.limit ?? MAX_SHARED_BYTES)
     );
   if (mapped !== undefined) return !mapped;
   return access.space === 'global' && address !== undefined && (address < NULL_BYTES || address >= ADDRESS_LIMIT);

@@ -38,6 +38,7 @@ export function diagnoseFault(evidence: FaultEvidence): Finding {
       ...whoAndWhy(evidence, verdict, address),
       outlier && `Its \`${outlier.name}\` is ${outlier.value}, far from that of the other threads in its warp.`,
       address !== undefined && access?.space === 'global' && nearby(address, evidence),
+      sharedParts(access),
       ...whatHappened(evidence, place),
       meaning.kind === 'assert' &&
         'The assertion overwrote registers, so variables that are kept in them are unreliable.',
@@ -93,8 +94,9 @@ function deed(evidence: FaultEvidence, meaning: ExceptionMeaning, address?: bigi
   const verb = VERBS[access.access];
   if (meaning.kind === 'misaligned-address')
     return `${verb} through an address that is not a multiple of ${access.bytes}`;
+  const own = access.shared?.own;
   if (access.space === 'shared')
-    return `${verb} outside the block's ${access.sharedBytes ? `${formatCount(access.sharedBytes)} bytes of ` : ''}shared memory`;
+    return `${verb} outside the block's ${own ? `${plural(own.end - own.start, 'byte')} of ` : ''}shared memory`;
   if (access.space === 'local') return `${verb} outside the thread's local memory`;
   if (access.space !== 'global') return meaning.deed;
   if (address !== undefined && address < NULL_BYTES) return `${verb} through a null pointer`;
@@ -109,6 +111,14 @@ function specificAdvice(address?: bigint, culprit?: Culprit, access?: AccessEvid
   return culprit?.onHost
     ? 'Copy the data to memory from cudaMalloc, and pass that pointer to the kernel.'
     : CHECK_BOUNDS;
+}
+
+function sharedParts(access: AccessEvidence | undefined): string | undefined {
+  if (!access?.shared?.own) return undefined;
+  const { start, end, dynamicBytes } = access.shared.own;
+  const from =
+    start > 0 && end > start ? ` They begin at offset ${hex(BigInt(start))}, after the driver's reserve.` : '';
+  return `The kernel declares ${plural(end - start - dynamicBytes, 'byte')} of shared memory, and its launch asked for ${formatCount(dynamicBytes)} more.${from}`;
 }
 
 function nearby(address: bigint, { allocation }: FaultEvidence): string | undefined {
@@ -158,6 +168,9 @@ function whatHappened(evidence: FaultEvidence, place: Place | undefined): string
     `${warps.length > 0 ? `${plural(warps.length, 'warp')} of ${blocksOf(warps)}` : 'The GPU'} ${exceptions[0] === TRAP ? 'trapped' : `raised ${names}`}${access ? ` at \`${access.instruction}\`` : ''}.`,
     unreadWarps > 0 && `${plural(unreadWarps, 'more warp')} faulted too; only the first were examined.`,
     message,
-    restsAt && `The warp came to rest later, at ${formatLocation(restsAt)}, which is where the stack shows it.`,
+    restsAt &&
+      (meaningOfFault(evidence).kind === 'assert'
+        ? `The stack shows ${formatLocation(restsAt)}, which in optimised code need not be the assertion's line.`
+        : `The warp came to rest later, at ${formatLocation(restsAt)}, which is where the stack shows it.`),
   );
 }

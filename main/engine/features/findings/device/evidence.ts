@@ -1,6 +1,7 @@
 import type { Dim3 } from '../../../../../protocol/coordinates';
 import type { Place } from '../../../../../protocol/findings';
 import type { MemoryOperand } from '../../disassembly/sass';
+import type { SharedLayout } from '../../memory/shared-layout';
 import type { KnownAllocation } from '../board';
 
 export interface LaneEvidence {
@@ -36,7 +37,7 @@ export interface WarpEvidence {
 
 export interface AccessEvidence extends Pick<MemoryOperand, 'access' | 'space' | 'bytes'> {
   instruction: string;
-  sharedBytes?: number;
+  shared?: SharedLayout;
 }
 
 /** All that is known of the warps that faulted in the same way on the same line. */
