@@ -1,4 +1,5 @@
 import { useLayoutEffect, useMemo } from 'react';
+import { findingsState } from '../../../protocol/findings';
 import { type SessionState, sessionState } from '../../../protocol/session';
 import { useTopic } from '../../core/bridge';
 import { type LayerProps, onLine, useDecorations } from './layer';
@@ -34,7 +35,12 @@ export const selectedLineIn = (tab: Tab, session: SessionState | undefined) => l
 export function Position({ editor, tab }: LayerProps) {
   const line = useTopic(sessionState, (session) => selectedLineIn(tab, session));
   const inCall = useTopic(sessionState, (session) => Boolean(session?.selection?.frame.level));
-  const fault = useTopic(sessionState, (session) => lineIn(tab, session?.stop?.exception?.location));
+  const exception = useTopic(sessionState, (session) => lineIn(tab, session?.stop?.exception?.location));
+  // cuda-gdb does not know the line of an assertion. A finding has a `kernelId` only while its stop lasts.
+  const assertion = useTopic(findingsState, ({ findings }) =>
+    lineIn(tab, findings.find(({ kind, kernelId }) => kind === 'assert' && kernelId !== undefined)?.location),
+  );
+  const fault = assertion ?? exception;
   const wanted = useTabs((tabs) => (tabs.wanted?.file === tab.file ? tabs.wanted : undefined));
   useDecorations(
     editor,

@@ -9,6 +9,7 @@ import { firstUserFrame } from '../../frames';
 import { groupBy } from '../../group-by';
 import type { Stop } from '../../stop';
 import { codeAt, type Instruction, positionOf } from '../disassembly/instructions';
+import { assertCalls } from './assert-call';
 import { barriersWaitedAt } from './barriers';
 import { inSlices } from './slices';
 import { readStack } from './stacks';
@@ -19,6 +20,8 @@ export interface Standing {
   party: Party;
   stack: Frame[];
   fault?: string;
+  /** The call of its failed assertion, where its pc is elsewhere. */
+  assertCall?: Instruction;
   /** The barrier that it waits at. */
   barrier?: Instruction;
 }
@@ -30,11 +33,17 @@ const MAX_SINGLE_LANES = 256;
 /** Thousands of parties share a few stacks. */
 const ownFrameOf = attached(firstUserFrame);
 
-/** Where a person would say that it stands: in their own code, and on the barrier's line if it waits at one. */
-export function placeOf({ stack, party, barrier }: Standing): Partial<SourceLocation> & { function?: string } {
+/** Where a person would say that it stands: in their own code, and on the line of its barrier or assertion. */
+export function placeOf({
+  stack,
+  party,
+  barrier,
+  assertCall,
+}: Standing): Partial<SourceLocation> & { function?: string } {
   const frame = ownFrameOf(stack);
-  const onBarrier = barrier?.location && (isUserSource(barrier.location.file) || !isUserSource(frame?.file));
-  const { file, line } = (onBarrier && frame?.address === party.pc ? barrier.location : frame) ?? {};
+  const truer = (assertCall ?? barrier)?.location;
+  const usable = truer && (isUserSource(truer.file) || !isUserSource(frame?.file));
+  const { file, line } = (usable && frame?.address === party.pc ? truer : frame) ?? {};
   return { file, line, function: frame?.function };
 }
 
@@ -65,6 +74,12 @@ export async function markFaults(stop: Stop, standings: Standing[]): Promise<voi
   // A trap leaves no exception in the lanes.
   for (const standing of standings)
     standing.fault = exceptions.get(standing.party) ?? (standing.stack[0]?.function === '__trap' ? 'Trap' : undefined);
+  const asserted = standings.filter(({ fault, stack }) => /Assert/i.test(fault ?? '') && stack[0]?.file);
+  const calls = await assertCalls(
+    stop,
+    asserted.map(({ party }) => ({ thread: leaderOf(party), pc: party.pc })),
+  );
+  for (const [at, standing] of asserted.entries()) standing.assertCall = calls[at];
 }
 
 /** Only lane rows name exceptions, and they do not name their warp: one lane's rows come in the order of the slots. */

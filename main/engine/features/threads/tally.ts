@@ -38,9 +38,9 @@ export function tally(devices: GpuDevice[], warps: Warp[], standings: Standing[]
   const cellOf = ({ party }: Standing) => (firstCells.get(party.warp) ?? 0) + (party.lanes[0] ?? 0);
   const countOf = (members: Standing[]) => members.reduce((sum, { party }) => sum + party.lanes.length, 0);
 
-  // Those that share a stack and a barrier share a place, which spares naming the place of each.
+  // Those that share a stack, and a barrier or an assertion, share a place, which spares naming the place of each.
   const alike = [...groupBy(standings, ({ stack }) => stack).values()].flatMap((some) => [
-    ...groupBy(some, ({ barrier }) => barrier).values(),
+    ...groupBy(some, ({ barrier, assertCall }) => assertCall ?? barrier).values(),
   ]);
   const byPlace = groupBy(alike, ([first]) => first && JSON.stringify([placeOf(first), !first.barrier]));
   for (const members of [...byPlace.values()].map((some) => some.flat()).sort((a, b) => countOf(b) - countOf(a))) {

@@ -73,11 +73,14 @@ export async function assertionsInDump(stop: Stop): Promise<FailedAssertion[]> {
   return heads.flatMap((head) => queuedAssertions(Buffer.from(head)));
 }
 
+/** A message names its file as the compiler was given it. */
+export const sameLine = (a: SourceLocation, b: SourceLocation) =>
+  a.line === b.line && baseName(a.file) === baseName(b.file);
+
 /** By one of its threads, or by its line where only the messages of other threads were kept. */
 export function matchAssertion(all: FailedAssertion[], lines: SourceLocation[], threads: ThreadPosition[]) {
   const key = (one: ThreadPosition) => `${one.block} ${one.thread}`;
   const guilty = new Set(threads.map(key));
-  const onLine = ({ location }: FailedAssertion) =>
-    lines.some(({ file, line }) => line === location.line && baseName(file) === baseName(location.file));
+  const onLine = ({ location }: FailedAssertion) => lines.some((line) => sameLine(line, location));
   return all.findLast(({ thread }) => guilty.has(key(thread))) ?? all.findLast(onLine);
 }

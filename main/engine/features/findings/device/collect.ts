@@ -3,15 +3,17 @@ import { formatLocation } from '../../../../../protocol/coordinates';
 import { toProblem } from '../../../../../protocol/errors';
 import type { Place } from '../../../../../protocol/findings';
 import { isUserSource } from '../../../../../protocol/paths';
+import { sameFile } from '../../../../../protocol/sources';
 import { plural } from '../../../../../protocol/thread-ranges';
 import { mayBeMisread, registersAreReused } from '../../../caller-variables';
 import type { Stop } from '../../../stop';
 import { instructionsAround } from '../../disassembly/instructions';
 import { hex } from '../../memory/spaces';
+import { assertCalls } from '../../threads/assert-call';
 import { listResidents } from '../../threads/warps';
 import { findingsBoard } from '../board';
 import { lanesOutOfStack, probeMemory, readOperands, scopeOf } from './addresses';
-import { type FailedAssertion, matchAssertion } from './assertion';
+import { type FailedAssertion, matchAssertion, sameLine } from './assertion';
 import { callChain, placeOfFrame } from './chain';
 import { findCulprits } from './culprits';
 import { placeAtFault } from './diagnose';
@@ -50,8 +52,13 @@ export async function collectFaults(stop: Stop, first: Warp, assertions: () => P
   const message = text(stop.fields, 'message');
   const chains = new Map<string, Place[]>();
   const groups = new Map<string, { chain: Place[]; warps: [Warp, ...Warp[]] }>();
+  const asserted = warps.filter((warp) => meaningOf(nameOf(warp)).kind === 'assert' && warp.frames[0]?.file);
+  const calls = await assertCalls(
+    stop,
+    asserted.map((warp) => ({ thread: scopeOf(warp).thread, pc: warp.frames[0]?.address ?? '0' })),
+  );
   for (const warp of warps) {
-    const pc = faultingPc(warp);
+    const pc = calls[asserted.indexOf(warp)]?.address ?? faultingPc(warp);
     const site = [pc, ...warp.frames.slice(1).map(({ address }) => address)].join();
     const chain =
       chains.get(site) ?? (await stop.read(scopeOf(warp), (tx) => callChain(tx.send, pc, warp.frames), BULK));
@@ -149,7 +156,11 @@ function addAssertion(evidence: FaultEvidence, all: FailedAssertion[]): void {
   const found = matchAssertion(all, lines, threads);
   evidence.assertion = found?.condition;
   if (!found) evidence.missing.push("The assertion's text is neither in the program's output nor in saved memory.");
-  else if (lines.length === 0) evidence.chain.unshift({ label: 'assert', location: found.location });
+  else if (!lines.some((line) => sameLine(line, found.location))) {
+    // The message has the line as the compiler saw it, even where two assertions share one call.
+    const file = lines.find((line) => sameFile(line.file, found.location.file))?.file ?? found.location.file;
+    evidence.chain = [{ label: 'assert', location: { ...found.location, file } }, ...evidence.chain];
+  }
 }
 
 const WHOLE_NUMBER = /^(-?\d+|0x[\da-f]+)(?= |$)/;
