@@ -30,5 +30,10 @@ export const disassemble = method(
   atStop.extend({ thread: threadRef, address: hexAddress }),
 ).returns<Listing>();
 
+/** The instruction at which this thread's own warp has faulted, if it has and the GPU recorded it. */
+export const warpFault = method('disassembly.warpFault', atStop.extend({ thread: threadRef })).returns<
+  string | undefined
+>();
+
 /** Does ahead of time the disassembling that cuda-gdb would do in the first step of the selected device function. */
 export const prepareStep = method('disassembly.prepareStep', atStop).returns();

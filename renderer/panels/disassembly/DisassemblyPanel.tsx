@@ -2,8 +2,9 @@ import './disassembly.css';
 import { useEffect, useMemo, useState } from 'react';
 import { z } from 'zod';
 import { addBreakpoint, type Breakpoint, breakpoints, removeBreakpoints } from '../../../protocol/breakpoints';
-import { formatLocation, threadKey } from '../../../protocol/coordinates';
-import type { Listing } from '../../../protocol/disassembly';
+import { formatLocation, sameDim3, threadKey } from '../../../protocol/coordinates';
+import { type Listing, warpFault } from '../../../protocol/disassembly';
+import { findingsState } from '../../../protocol/findings';
 import { type SessionState, stackFrames } from '../../../protocol/session';
 import { copyText } from '../../../protocol/window';
 import { useTopic } from '../../core/bridge';
@@ -50,7 +51,8 @@ export function Disassembly({ request }: { request?: Request }) {
   const rows = useMemo(() => (listing ? rowsOf(listing, withSource) : []), [listing, withSource]);
   const sources = useSourceLines(withSource ? listing : undefined);
   const focus = useSteadyFocus();
-  const marksAt = useMarks(session);
+  const fault = useFault(session);
+  const marksAt = useMarks(session, fault);
   const allBreakpoints = useTopic(breakpoints);
   if (!listing && !stop) return <NeedsStop what="the instructions of the selected frame" />;
 
@@ -73,7 +75,7 @@ export function Disassembly({ request }: { request?: Request }) {
       copy('Copy listing', () => rows.map((other) => rowText(listing, other)).join('\n')),
     ];
   };
-  const faultAddress = faultOf(session);
+  const faultAddress = fault?.address ?? (selection?.thread.kind === 'gpu' ? stop?.exception?.pc : undefined);
   const canStep = abilities?.live && stop !== undefined;
   return (
     <>
@@ -158,17 +160,29 @@ export function Disassembly({ request }: { request?: Request }) {
   );
 }
 
-const faultOf = (session: SessionState | undefined) =>
-  session?.selection?.thread.kind === 'gpu' ? session.stop?.exception?.pc : undefined;
+/** The GPU names only the warp. That the selected thread itself faulted is for the findings to say. */
+function useFault(session: SessionState | undefined): { address: string; mark: Mark } | undefined {
+  const { stop, selection } = session ?? {};
+  const thread = selection?.thread.kind === 'gpu' ? selection.thread : undefined;
+  const { data, stale } = useQuery(warpFault, stop?.exception && thread ? { stop: stop.id, thread } : undefined);
+  const guilty = useTopic(findingsState).findings.some(
+    ({ kernelId, certainty, threads }) =>
+      certainty === 'certain' &&
+      thread !== undefined &&
+      kernelId === thread.kernel &&
+      threads?.some((one) => sameDim3(one.block, thread.block) && sameDim3(one.thread, thread.thread)),
+  );
+  return data && !stale ? { address: data, mark: guilty ? 'fault' : 'warpFault' } : undefined;
+}
 
-function useMarks(session: SessionState | undefined): (address: string) => Mark[] {
+function useMarks(session: SessionState | undefined, fault: ReturnType<typeof useFault>): (address: string) => Mark[] {
   const { stop, selection, abilities } = session ?? {};
   // The frames of inlined calls share the innermost one's address.
   const outer = stop && selection && selection.frame.level > 0;
   const top = useQuery(stackFrames, outer ? { stop: stop.id, thread: selection.thread, count: 1 } : undefined);
   const pc = outer ? (top.stale ? undefined : top.data?.frames[0]?.address) : selection?.frame.address;
   return (address) => [
-    ...(address === faultOf(session) ? (['fault'] as const) : []),
+    ...(address === fault?.address ? [fault.mark] : []),
     ...(address === pc ? ([abilities?.live && !stop?.exception ? 'next' : 'rest'] as const) : []),
     ...(pc && address !== pc && address === selection?.frame.address ? (['return'] as const) : []),
   ];

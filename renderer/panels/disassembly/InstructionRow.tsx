@@ -9,6 +9,7 @@ const MARKS = {
   next: { icon: 'debug-stackframe', tone: 'tone-warning', words: 'runs next' },
   return: { icon: 'debug-stackframe-focused', tone: 'tone-ok', words: 'the call returns here' },
   fault: { icon: 'error', tone: 'tone-error', words: 'faulted' },
+  warpFault: { icon: 'error', tone: 'tone-warning', words: 'its warp faulted here' },
   rest: { icon: 'debug-stackframe', tone: 'tone-warning', words: 'the thread stands here' },
 };
 export type Mark = keyof typeof MARKS;

@@ -1,8 +1,9 @@
-import { disassemble, type ListedInstruction, prepareStep } from '../../../../protocol/disassembly';
+import { disassemble, type ListedInstruction, prepareStep, warpFault } from '../../../../protocol/disassembly';
 import { attached } from '../../attached';
 import type { Feature } from '../../engine';
 import { ignoreRefusal } from '../../focus';
 import type { Session } from '../../session';
+import { warpOf } from '../findings/device/warps';
 import { codeAt, type Instruction, positionOf } from './instructions';
 
 /** Instructions on either side of the address. The listing crosses to the window at every step. */
@@ -31,6 +32,13 @@ export const disassemblyFeature: Feature = (engine) => {
       earlier: all[from - 1]?.address,
       later: all[to]?.address,
     };
+  });
+
+  engine.handle(warpFault, async ({ stop: id, thread }) => {
+    const stop = engine.stop(id);
+    const focus = await stop.read({ thread, frame: 0 }, async (tx) => tx.thread);
+    const warp = focus.kind === 'gpu' ? await warpOf(stop, focus) : undefined;
+    return warp?.errorPc;
   });
 
   // To step, cuda-gdb runs cuobjdump over the function, and keeps the result. One instruction makes it do that now;
