@@ -26,6 +26,8 @@ interface Reading {
   outlier?: true;
 }
 
+const EXITED = 'The thread has exited.';
+
 function parseKernel(value: string): number {
   if (!/^\d{1,15}$/.test(value)) throw new InvalidArgumentError("Give cuda-gdb's number for the kernel, such as 0.");
   return Number(value);
@@ -51,7 +53,9 @@ export function valuesCommand(program: Command): void {
         print(columns, options);
         for (const { expression, readings } of columns) {
           if (readings.some(({ value }) => value !== undefined)) continue;
-          const why = readings[0]?.unavailable ?? 'No thread is on a GPU at this stop.';
+          const reasons = readings.map(({ unavailable }) => unavailable);
+          const why =
+            reasons.find((reason) => reason !== EXITED) ?? reasons[0] ?? 'No thread is on a GPU at this stop.';
           printNotice(`No thread has a value of ${expression}: ${why}\nTry another expression, block or stop.`);
           process.exitCode = 2;
         }
@@ -164,7 +168,6 @@ function readingAt(result: SweepResult, { outliers }: SweepSummary, cell: number
   const value = result.values[cell];
   if (value?.state === 'available')
     return { value: value.text, function: result.functions[cell], ...(outliers.has(cell) && { outlier: true }) };
-  const unavailable =
-    value?.state === 'optimized-out' ? `optimized out: ${value.reason}` : (value?.reason ?? 'The thread has exited.');
+  const unavailable = value?.state === 'optimized-out' ? `optimized out: ${value.reason}` : (value?.reason ?? EXITED);
   return { unavailable };
 }
