@@ -6,8 +6,11 @@ import { connection, type Target } from './target';
 export const recentTargets = topic<Target[]>('start.recent', []);
 export const forgetTarget = method('start.forget', z.object({ position: z.number().int() })).returns();
 
-/** Opens a program or a dump, recognised by its content. A program waits to be run. */
-export const openFile = method('start.openFile', z.object({ path: z.string().min(1) })).returns();
+/** A `reference` is a file of arrays for Compare. */
+export type FileUse = 'launch' | 'dump' | 'trace' | 'sanitizer-log' | 'reference';
+
+/** Opens a file, recognised by its content. A program waits to be run, and a reference is left to the Tensor panel. */
+export const openFile = method('start.openFile', z.object({ path: z.string().min(1) })).returns<FileUse>();
 export const openDemo = method('start.openDemo', z.void()).returns();
 
 export interface ProcessInfo {

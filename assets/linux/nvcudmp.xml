@@ -5,5 +5,7 @@
     <icon name="warplens"/>
     <glob pattern="*.nvcudmp"/>
     <glob pattern="*.nvcudmp.gz"/>
+    <glob pattern="*.nvcudmp.xz"/>
+    <glob pattern="*.nvcudmp.zst"/>
   </mime-type>
 </mime-info>

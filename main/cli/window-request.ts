@@ -4,7 +4,8 @@ import { namedConnection } from '../../protocol/machines';
 import { startSession } from '../../protocol/session';
 import type { TargetInput } from '../../protocol/target';
 import type { Engine } from '../engine/engine';
-import { demoTarget, targetForFile } from '../engine/targets/recognise';
+import { showSavedFile } from '../engine/features/start';
+import { demoTarget, recogniseFile } from '../engine/targets/recognise';
 import {
   addTargetOptions,
   configuredTarget,
@@ -20,7 +21,7 @@ export const WINDOW_USAGE = `
 Opening the window:
   warplens                        the start page
   warplens demo                   a bundled GPU dump with its source; needs no GPU
-  warplens FILE                   a program, a Python script or a dump, recognised by content
+  warplens FILE                   a program, a Python script, a dump, a trace or a sanitizer log
   warplens --args PROGRAM ARG...  a program with arguments; options go before --args
   warplens --pid N                attach to a process
   warplens --config NAME          an entry of .vscode/launch.json
@@ -69,6 +70,7 @@ export async function openRequested(engine: Engine, args: string[]): Promise<voi
   });
 }
 
+/** A trace or a log is no target, and is shown at once. */
 async function requestedTarget(
   engine: Engine,
   { options, file, command }: WindowRequest,
@@ -79,6 +81,7 @@ async function requestedTarget(
   if (options.config !== undefined) return configuredTarget(engine, options.config, options);
   if (file === 'demo') return { ...demoTarget(engine.options.root), debugger: options.debugger };
   if (file === undefined) return runningTargetOf(options);
-  const target = await engine.withHost(connection, (host) => targetForFile(host, file));
-  return target.kind === 'launch' ? launchOf([target.program], options) : dumpOf(file, options);
+  const { use, path } = await engine.withHost(connection, (host) => recogniseFile(host, file));
+  if (use === 'trace' || use === 'sanitizer-log') return void (await showSavedFile(engine, use, { path, connection }));
+  return use === 'launch' ? launchOf([path], options) : dumpOf(file, options);
 }

@@ -8,13 +8,14 @@ import {
   resume,
   type SessionState,
 } from '../../protocol/session';
-import { openDemo, openFile } from '../../protocol/start';
+import { openDemo } from '../../protocol/start';
 import { chooseFile } from '../../protocol/window';
 import { call } from '../core/bridge';
 import type { Command, Panel } from '../core/contributions';
 import { showPanel } from '../core/intents';
 import { writePreference } from '../core/preferences';
 import { maximizePanel, resetLayout, showPalette } from './intents';
+import { openAndShow } from './open-file';
 
 type Session = SessionState | undefined;
 
@@ -44,9 +45,9 @@ const theme = (name: string, title: string): Command => ({
   run: () => writePreference('theme', name),
 });
 
-async function chooseDump(): Promise<void> {
-  const path = await call(chooseFile, { purpose: 'open', title: 'Open a GPU core dump' });
-  if (path) await call(openFile, { path });
+async function chooseAndOpen(): Promise<void> {
+  const path = await call(chooseFile, { purpose: 'open', title: 'Open a dump, a trace or a sanitizer log' });
+  if (path) await openAndShow(path);
 }
 
 export const panelCommand = ({ id, title, keys }: Panel): Command => ({
@@ -59,7 +60,7 @@ export const panelCommand = ({ id, title, keys }: Panel): Command => ({
 });
 
 export const shellCommands: Command[] = [
-  { id: 'open.dump', title: 'Open Dump…', keys: 'Ctrl+O', menu: ['File', '2-open'], run: chooseDump },
+  { id: 'open.dump', title: 'Open File…', keys: 'Ctrl+O', menu: ['File', '2-open'], run: chooseAndOpen },
   { id: 'open.demo', title: 'Open the Demo', menu: ['Help', '1-learn'], run: () => call(openDemo, undefined) },
   {
     id: 'session.leave',

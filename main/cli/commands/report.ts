@@ -3,13 +3,17 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { toProblem } from '../../../protocol/errors';
 import { type SanitizerTool, sanitizerTool } from '../../../protocol/sanitizer';
 import type { TargetInput } from '../../../protocol/target';
+import { MAX_LOG_BYTES } from '../../engine/features/sanitizer/log';
+import { recogniseFile } from '../../engine/targets/recognise';
+import { withLocalCopy } from '../../engine/targets/saved-file';
 import { checkOutputs, inputsOf, writeOutput } from '../../engine/user-files';
 import { addSessionOptions, type SessionOptions, targetsOf, withEngine } from '../headless';
 import { printNotice, printResult } from '../output';
 import { compareDumps } from '../report/compare';
 import { reportHtml } from '../report/html';
 import { investigate, type Report } from '../report/investigate';
-import { sanitizerReport } from '../report/sanitizer';
+import { sanitizerLogReport, sanitizerReport } from '../report/sanitizer';
+import { savedTraceReport } from '../report/saved-trace';
 import { reportText } from '../report/text';
 
 interface ReportOptions extends SessionOptions {
@@ -30,7 +34,7 @@ function parseSeconds(value: string): number {
 }
 
 export function reportCommand(program: Command): void {
-  addSessionOptions(program.command('report').description('what went wrong, and why'))
+  addSessionOptions(program.command('report').description('what went wrong, and why; also reads a saved trace or sanitizer log'))
     .addOption(
       new Option('--sanitize <tool>', 'run the program under compute-sanitizer, not the debugger')
         .choices(sanitizerTool.options)
@@ -53,11 +57,16 @@ export function reportCommand(program: Command): void {
 }
 
 export const reportOn = (target: TargetInput, options: ReportOptions = {}) =>
-  withEngine((engine) =>
-    options.sanitize
-      ? sanitizerReport(engine, target, options.sanitize, options.timeout)
-      : investigate(engine, target, options),
-  );
+  withEngine(async (engine) => {
+    if (options.sanitize) return sanitizerReport(engine, target, options.sanitize, options.timeout);
+    if (target.kind === 'dump') {
+      const { use } = await engine.withHost(target.connection, (host) => recogniseFile(host, target.path));
+      if (use === 'trace') return savedTraceReport(engine, target);
+      if (use === 'sanitizer-log')
+        return withLocalCopy(engine, target, MAX_LOG_BYTES, (path) => sanitizerLogReport(engine, path, target.path));
+    }
+    return investigate(engine, target, options);
+  });
 
 async function reportOnDumps(targets: TargetInput[], options: ReportOptions): Promise<Report> {
   const dumps = targets.filter((target) => target.kind === 'dump');

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { openSanitizerLog } from '../../../protocol/sanitizer';
 import { startSession } from '../../../protocol/session';
 import {
   forgetTarget,
@@ -9,10 +10,15 @@ import {
   recentTargets,
 } from '../../../protocol/start';
 import { type Target, target as targetSchema } from '../../../protocol/target';
-import type { Feature } from '../engine';
+import type { Engine, Feature } from '../engine';
+import { grantedFiles } from '../granted-files';
 import type { Host } from '../hosts/host';
 import { runScript } from '../hosts/run';
-import { demoTarget, targetForFile } from '../targets/recognise';
+import { demoTarget, recogniseFile } from '../targets/recognise';
+import { type SavedFile, withLocalCopy } from '../targets/saved-file';
+import { MAX_LOG_BYTES } from './sanitizer/log';
+import { openSavedTrace } from './trace/files';
+import { shelf } from './trace/shown';
 
 const RECENT_KEY = 'recentTargets';
 const MAX_RECENT = 12;
@@ -43,12 +49,24 @@ export const startFeature: Feature = (engine) => {
   );
 
   engine.handle(openDemo, () => engine.call(startSession, { target: demoTarget(engine.options.root) }));
-  engine.handle(openFile, async ({ path }) => {
-    const target = await engine.withHost(undefined, (host) => targetForFile(host, path));
-    await engine.call(startSession, { target, run: false });
+  engine.handle(openFile, async (file) => {
+    const { use, path } = await engine.withHost(undefined, (host) => recogniseFile(host, file.path));
+    if (use === 'reference') grantedFiles(engine).add(path);
+    else if (use === 'trace' || use === 'sanitizer-log') await showSavedFile(engine, use, { path });
+    else {
+      const target = use === 'launch' ? { kind: use, program: path } : { kind: use, path };
+      await engine.call(startSession, { target, run: false });
+    }
+    return use;
   });
   engine.handle(listProcesses, ({ connection }, { signal }) => engine.withHost(connection, processesOn, signal));
 };
+
+/** These need no session, and leave the current one as it is. */
+export async function showSavedFile(engine: Engine, use: 'trace' | 'sanitizer-log', file: SavedFile): Promise<void> {
+  if (use === 'trace') shelf(engine).show(await openSavedTrace(engine, file));
+  else await withLocalCopy(engine, file, MAX_LOG_BYTES, (path) => engine.call(openSanitizerLog, { path, name: file.path }));
+}
 
 async function processesOn(host: Host): Promise<ProcessInfo[]> {
   const [head = '', ...entries] = (await runScript(host, LIST_PROCESSES)).stdout.split('\0\0\n');

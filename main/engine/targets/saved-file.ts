@@ -34,3 +34,15 @@ export function withContent<T>(
   };
   return engine.withHost(file.connection, read, signal);
 }
+
+/** For a reader that takes a plain file on this machine, and refuses one of more than `maxBytes`. */
+export const withLocalCopy = <T>(engine: Engine, file: SavedFile, maxBytes: number, body: (path: string) => Promise<T>) =>
+  withContent(engine, file, maxBytes + 1, undefined, (host, { path, damage }) => {
+    if (damage) throw cannotUnpack(file.path, damage);
+    if (host.local) return body(path);
+    return engine.withHost(undefined, async (here) => {
+      const copy = `${await here.scratch()}/copy`;
+      await here.write(copy, await host.read(path, 0, maxBytes + 1));
+      return body(copy);
+    });
+  });
