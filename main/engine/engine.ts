@@ -4,6 +4,7 @@ import type { CallOptions, Method, Notice, Topic } from '../../protocol/contract
 import { isAbandoned, toProblem, WarplensError } from '../../protocol/errors';
 import { backgroundProblem } from '../../protocol/messages';
 import { sessionState } from '../../protocol/session';
+import { targetBeingChecked } from '../../protocol/start';
 import type { Connection, Target } from '../../protocol/target';
 import { type ConnectOptions, connect, disconnectAll } from './hosts/connect';
 import type { Host } from './hosts/host';
@@ -43,6 +44,8 @@ type Handler = (params: unknown, context: CallContext<unknown>) => unknown;
 export class Engine {
   readonly store: Store;
   private current: Session | undefined;
+  /** Takes the current session's place once its target has passed the check. */
+  private candidate: Session | undefined;
   private readonly handlers = new Map<string, Handler>();
   private readonly topics = new Map<string, unknown>();
   private readonly listeners = new Set<(message: Broadcast) => void>();
@@ -184,9 +187,16 @@ export class Engine {
     }
   }
 
+  /** A target that fails its check leaves the current session as it is. */
   async startSession(target: Target, run: boolean): Promise<Session> {
-    const previous = this.current;
     const session = new Session(this, ++this.sessionCount, target);
+    const overtaken = this.candidate;
+    this.setCandidate(undefined);
+    if (overtaken) this.background(overtaken.dispose());
+    // A program may not exist before its build, which needs the old one gone.
+    const builds = target.kind === 'launch' && target.build;
+    if (this.current && this.current.state.status !== 'failed' && !builds) await this.checkCandidate(session);
+    const previous = this.current;
     this.current = session;
     session.on('changed', () => {
       if (this.current === session) this.publish(sessionState, session.state);
@@ -199,6 +209,26 @@ export class Engine {
     return session;
   }
 
+  private async checkCandidate(session: Session): Promise<void> {
+    this.setCandidate(session);
+    try {
+      await session.check();
+      session.signal.throwIfAborted();
+    } catch (error) {
+      const reason = session.signal.aborted ? session.signal.reason : error;
+      await session.dispose();
+      throw reason;
+    } finally {
+      if (this.candidate === session) this.setCandidate(undefined);
+    }
+  }
+
+  private setCandidate(session: Session | undefined): void {
+    if (this.candidate === session) return;
+    this.candidate = session;
+    this.publish(targetBeingChecked, session?.target);
+  }
+
   /** Unique across sessions, so that a query for an old session's stop is stale too. */
   nextStopId(): number {
     return ++this.stopCount;
@@ -207,7 +237,11 @@ export class Engine {
   /** Ends the session and leaves nothing running. */
   async close(): Promise<void> {
     const session = this.current;
-    await Promise.all([session?.dispose(), ...[...this.jobHosts].map((host) => host.close())]);
+    await Promise.all([
+      session?.dispose(),
+      this.candidate?.dispose(),
+      ...[...this.jobHosts].map((host) => host.close()),
+    ]);
     if (this.current !== session) return;
     this.current = undefined;
     this.publish(sessionState, undefined);

@@ -4,6 +4,7 @@ import { launcherRank } from '../../protocol/launching';
 import { backgroundProblem } from '../../protocol/messages';
 import { preferences } from '../../protocol/preferences';
 import { sessionState } from '../../protocol/session';
+import { targetBeingChecked } from '../../protocol/start';
 import { targetTitle } from '../../protocol/target';
 import { pathOfFile, useTopic } from '../core/bridge';
 import { commands, lazily } from '../core/contributions';
@@ -70,8 +71,19 @@ function Palette() {
 
 function Messages() {
   const { messages } = useMessages();
+  // A program on this machine is checked within a frame.
+  const checked = useTopic(targetBeingChecked, (target) =>
+    target && (target.kind === 'dump' || target.connection) ? targetTitle(target) : undefined,
+  );
   return (
     <aside className="messages" aria-label="Messages">
+      {checked && (
+        <div className="popup">
+          <div className="info" role="status">
+            Checking {checked}…
+          </div>
+        </div>
+      )}
       {messages.map(({ id, tone, problem }) => (
         <div key={id} className="popup">
           {tone === 'info' ? (
