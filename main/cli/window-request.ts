@@ -6,6 +6,7 @@ import type { TargetInput } from '../../protocol/target';
 import type { Engine } from '../engine/engine';
 import { showSavedFile } from '../engine/features/start';
 import { demoTarget, recogniseFile } from '../engine/targets/recognise';
+import { refuseRepeatedOptions } from './repeated-options';
 import {
   addTargetOptions,
   configuredTarget,
@@ -37,7 +38,7 @@ export interface WindowRequest {
 
 export function parseWindowRequest(args: string[]): WindowRequest {
   const split = args.findIndex((argument) => argument === '--args' || argument === '--');
-  const parser = addTargetOptions(new Command('warplens'))
+  const parser = refuseRepeatedOptions(addTargetOptions(new Command('warplens')))
     .argument('[file]')
     .exitOverride()
     .configureOutput({ writeErr: () => {} });

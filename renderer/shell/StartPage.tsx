@@ -35,8 +35,8 @@ export function StartPage() {
         <StartAction
           command="open.dump"
           icon="file-binary"
-          title="Open dump"
-          detail="A GPU core dump; or drop one here"
+          title="Open file"
+          detail="Pick or drop a dump, a trace or a log"
         />
         <StartAction command="open.demo" icon="beaker" title="Demo" detail="1,024 frozen threads; needs no GPU" />
         <Slot name="startAction" />

@@ -18,6 +18,8 @@ const PACKAGES = {
     libjemalloc2: library('libjemalloc.so.2'),
     xvfb: program('xvfb-run'),
     xauth: program('xauth'),
+    'xz-utils': program('xz'),
+    zstd: program('zstd'),
     'fonts-dejavu-core': () =>
       existsSync('/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf') || outputOf('fc-list', []).includes('DejaVu'),
   },

@@ -58,8 +58,8 @@ test.for([
   [{ program: `${folder}/notes.txt` }, /not a program/],
   [{ program: `${folder}/locked` }, /not executable/],
   [{ program: '/bin/true', cwd: `${folder}/missing` }, /folder .* does not exist/],
-  [{ program: '/bin/true', envFile: `${folder}/notes.txt` }, /Line 1 .* sets no variable/],
-  [{ program: '/bin/true', env: { 'A;B': '1' } }, /not the name of an environment variable/],
+  [{ program: '/bin/true', envFile: `${folder}/missing` }, /missing/],
+  [{ program: '/bin/true', env: { 'A=B': '1' } }, /not the name of an environment variable/],
   [{ program: '/bin/true', debugger: `${folder}/missing` }, /debugger .* does not exist/],
 ])('a bad launch says why: %j', async ([launch, message]) => {
   expect((await problemOf({ kind: 'launch', ...launch })).message).toMatch(message);

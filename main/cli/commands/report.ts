@@ -34,7 +34,9 @@ function parseSeconds(value: string): number {
 }
 
 export function reportCommand(program: Command): void {
-  addSessionOptions(program.command('report').description('what went wrong, and why; also reads a saved trace or sanitizer log'))
+  addSessionOptions(
+    program.command('report').description('what went wrong, and why; also reads a saved trace or sanitizer log'),
+  )
     .addOption(
       new Option('--sanitize <tool>', 'run the program under compute-sanitizer, not the debugger')
         .choices(sanitizerTool.options)

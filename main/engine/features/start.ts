@@ -65,7 +65,10 @@ export const startFeature: Feature = (engine) => {
 /** These need no session, and leave the current one as it is. */
 export async function showSavedFile(engine: Engine, use: 'trace' | 'sanitizer-log', file: SavedFile): Promise<void> {
   if (use === 'trace') shelf(engine).show(await openSavedTrace(engine, file));
-  else await withLocalCopy(engine, file, MAX_LOG_BYTES, (path) => engine.call(openSanitizerLog, { path, name: file.path }));
+  else
+    await withLocalCopy(engine, file, MAX_LOG_BYTES, (path) =>
+      engine.call(openSanitizerLog, { path, name: file.path }),
+    );
 }
 
 async function processesOn(host: Host): Promise<ProcessInfo[]> {

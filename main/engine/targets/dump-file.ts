@@ -21,6 +21,7 @@ const REMEDIES: Partial<Record<FileKind, string>> = {
   'cpu-core': `${HOW_TO_DUMP} This file can then be opened beside it, with --core.`,
   archive: 'Unpack it first; gzip, xz and zstd are read directly.',
   trace: 'Give it alone to warplens, warplens report or warplens trace.',
+  other: `${HOW_TO_DUMP} The window and warplens report also read saved traces and logs of compute-sanitizer.`,
   npy: HOW_TO_COMPARE,
   npz: HOW_TO_COMPARE,
   safetensors: HOW_TO_COMPARE,
@@ -43,7 +44,7 @@ export type ReadBytes = (offset: number, length: number) => Promise<Uint8Array>;
 export async function prepareDump(host: Host, path: string): Promise<string> {
   const kind = await identifyFile(host, path);
   if (kind === 'missing')
-    throw new WarplensError('not-found', `The dump ${path} does not exist on ${host.label}.`, 'Check the path.');
+    throw new WarplensError('not-found', `${path} does not exist on ${host.label}.`, 'Check the path.');
   if (kind !== 'gpu-dump' && !isPacking(kind)) throw notADump(`${path} is`, kind);
   const usable = isPacking(kind) ? await unpackDump(host, path, kind) : path;
   const size = (await host.stat(usable))?.size ?? 0;

@@ -14,12 +14,15 @@ export async function recogniseFile(host: Host, name: string): Promise<{ use: Fi
   const path = (await pathResolver(host))(name);
   const kind = await identifyFile(host, path);
   if (kind === 'missing')
-    return /\.(nvcudmp|gz|xz|zst|wltrace|xml|log|txt)$/.test(name) ? { use: 'dump', path } : { use: 'launch', path: name };
+    return /\.(nvcudmp|gz|xz|zst|wltrace|xml|log|txt)$/.test(name)
+      ? { use: 'dump', path }
+      : { use: 'launch', path: name };
   // A Python script has no mark of its own.
   if (['program', 'script', 'object'].includes(kind) || (kind === 'other' && name.endsWith('.py')))
     return { use: 'launch', path };
   if (kind === 'trace') return { use: 'trace', path };
-  if (!isPacking(kind) && !['other', 'archive', 'npy', 'npz', 'safetensors'].includes(kind)) return { use: 'dump', path };
+  if (!isPacking(kind) && !['other', 'archive', 'npy', 'npz', 'safetensors'].includes(kind))
+    return { use: 'dump', path };
 
   const content = async (length: number) =>
     host.read(isPacking(kind) ? (await unpack(host, path, kind, length)).path : path, 0, length);
@@ -29,7 +32,8 @@ export async function recogniseFile(host: Host, name: string): Promise<{ use: Fi
   if (!isPacking(kind) && ['npy', 'npz', 'safetensors'].includes(inner)) return { use: 'reference', path };
   // In a job's output, the tool's first line may come after any amount of other text.
   const isLongText = head.length === HEAD_BYTES && !head.includes(0);
-  const isLog = inner === 'other' && (isSanitizerLog(head) || (isLongText && isSanitizerLog(await content(MAX_LOG_BYTES))));
+  const isLog =
+    inner === 'other' && (isSanitizerLog(head) || (isLongText && isSanitizerLog(await content(MAX_LOG_BYTES))));
   return { use: isLog ? 'sanitizer-log' : 'dump', path };
 }
 

@@ -36,7 +36,12 @@ export function withContent<T>(
 }
 
 /** For a reader that takes a plain file on this machine, and refuses one of more than `maxBytes`. */
-export const withLocalCopy = <T>(engine: Engine, file: SavedFile, maxBytes: number, body: (path: string) => Promise<T>) =>
+export const withLocalCopy = <T>(
+  engine: Engine,
+  file: SavedFile,
+  maxBytes: number,
+  body: (path: string) => Promise<T>,
+) =>
   withContent(engine, file, maxBytes + 1, undefined, (host, { path, damage }) => {
     if (damage) throw cannotUnpack(file.path, damage);
     if (host.local) return body(path);

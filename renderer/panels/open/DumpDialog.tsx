@@ -23,7 +23,13 @@ export default function DumpDialog({ onClose }: { onClose(): void }) {
       onClose={onClose}
     >
       <div className="fields">
-        <PathField label="GPU dump" placeholder="Plain, gzip, xz or zstd" machine={machine} value={path} onChange={setPath} />
+        <PathField
+          label="GPU dump"
+          placeholder="Plain, gzip, xz or zstd"
+          machine={machine}
+          value={path}
+          onChange={setPath}
+        />
         <MachineField machine={machine} />
         <PathField
           label="Host core"
