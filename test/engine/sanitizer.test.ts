@@ -87,7 +87,9 @@ test('a clean run ends with 0, and a run that checked nothing with 2', async () 
 
 test('notes alone do not hide that the tool could not check the program', async () => {
   const query = '<record><what><api>cudaStreamQuery</api><result>600</result></what></record>';
-  const program = script(`echo '${query}' > "$(ls "$TMPDIR"/warplens-*/sanitizer.xml)"`);
+  const program = script(
+    `echo '<ComputeSanitizerOutput>${query}</ComputeSanitizerOutput>' > "$(ls "$TMPDIR"/warplens-*/sanitizer.xml)"`,
+  );
   const run = (log) => report({ ...fakeSanitizer({ log }), TMPDIR: temporaryFolder() }, '--', program);
   expect(await run('ERROR SUMMARY: 1 error')).toMatchObject({ code: 0, json: { notes: [{ kind: 'api-error' }] } });
   expect((await run('Internal Sanitizer Error: out of memory')).code).toBe(2);
@@ -122,4 +124,46 @@ test('a program that does not end is killed, by the time limit or with the engin
 
   const { findings } = await engine.call(sanitize, { target, tool: 'memcheck', timeoutSeconds: 0.2 });
   expect(findings).toMatchObject([{ kind: 'hang' }]);
+});
+
+/** A tool that is killed writes no XML. This one writes none either, and its text is what the program writes to $LOG. */
+function textOnly(env = {}) {
+  const folder = folderOfScripts({
+    'compute-sanitizer': 'while [ "$1" != --log-file ]; do shift; done; export LOG="$2"; shift 2; exec "$@"',
+  });
+  return { ...process.env, PATH: `${folder}:${process.env.PATH}`, ...env };
+}
+const textSample = (name) => sanitizerSample(name).replace(/xml$/, 'log');
+const CLEAN = 'echo "========= ERROR SUMMARY: 0 errors" > "$LOG"';
+
+test('a run whose log is cut off keeps its findings, and without any is no all-clear', async () => {
+  const cut = (name) => report(textOnly(), '--', script(`head -n 9 ${textSample(name)} > "$LOG"`));
+  expect(await cut('memcheck-out-of-bounds')).toMatchObject({
+    code: 1,
+    json: { complete: false, findings: [{ location: { line: 8 } }] },
+  });
+  expect(await cut('memcheck-probing')).toMatchObject({ code: 2, json: { complete: false, findings: [] } });
+});
+
+test('memcheck alone turns pools off, and leaves what the user has set', async () => {
+  const program = script(`echo "$PYTORCH_NO_CUDA_MEMORY_CACHING,$XLA_PYTHON_CLIENT_ALLOCATOR"; ${CLEAN}`);
+  const printed = async (env, ...options) =>
+    (await report(textOnly(env), ...options, '--', program)).json.program.output;
+  expect(await printed({})).toBe('1,platform\n');
+  expect(await printed({ XLA_PYTHON_CLIENT_ALLOCATOR: 'bfc' }, '--env', 'PYTORCH_NO_CUDA_MEMORY_CACHING=0')).toBe(
+    '0,bfc\n',
+  );
+  const race = await warplens(['report', '--json', '--sanitize', 'racecheck', '--', program], { env: textOnly() });
+  expect(race.json.program.output).toBe(',\n');
+});
+
+test("a program that captures a graph is run again with PyTorch's pool", async () => {
+  const fails = `cp ${textSample('memcheck-torch-graph')} "$LOG"; exit 1`;
+  const program = script(`if [ "$PYTORCH_NO_CUDA_MEMORY_CACHING" ]; then ${fails}; fi; ${CLEAN}`);
+  expect(await report(textOnly(), '--', program)).toMatchObject({
+    code: 0,
+    json: { notes: [{ summary: expect.stringContaining('run again') }], program: { exitCode: 0 } },
+  });
+  const ownChoice = await report(textOnly({ PYTORCH_NO_CUDA_MEMORY_CACHING: '1' }), '--', program);
+  expect(ownChoice).toMatchObject({ code: 1, json: { findings: [{ api: { code: 900 } }], notes: [] } });
 });

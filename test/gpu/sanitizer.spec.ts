@@ -37,3 +37,20 @@ test('the doctor finds no problem with a machine that works', { tag: '@live' }, 
   expect(checks.filter(({ status }) => status === 'problem')).toEqual([]);
   expect(checks.find(({ name }) => name === 'GPU 0').detail).toMatch(/\(sm_\d+\), \d+ of \d+ MiB free/);
 });
+
+test('memcheck sees past the end of a PyTorch tensor, and lets a graph be captured', { tag: '@live' }, async ({
+  gpu,
+}) => {
+  const script = gpu.source('torch_overrun.py');
+  const [overrun, correct, graph] = await Promise.all(
+    ['overrun', 'correct', 'graph'].map((mode) =>
+      gpu.warplens(['report', '--json', '--sanitize', 'memcheck', '--', 'python3', script, mode]),
+    ),
+  );
+  expect.soft(overrun.json.findings).toMatchObject([{ kind: 'illegal-address', access: 'read' }]);
+  for (const run of [correct, graph])
+    expect.soft(run).toMatchObject({ code: 0, json: { findings: [], program: { exitCode: 0 } } });
+  expect
+    .soft(graph.json.notes)
+    .toContainEqual(expect.objectContaining({ summary: expect.stringContaining('run again') }));
+});

@@ -1,9 +1,11 @@
-import { type SanitizerTool, type SanitizerVerdict, sanitize } from '../../../protocol/sanitizer';
+import type { SanitizerTool, SanitizerVerdict } from '../../../protocol/sanitizer';
 import { type TargetInput, target as targetSchema, targetTitle } from '../../../protocol/target';
 import type { Engine } from '../../engine/engine';
+import { runSanitizer } from '../../engine/features/sanitizer/run';
 import { judgeSavedLog } from '../../engine/features/sanitizer/saved-log';
+import { interruptionOf } from '../interruption';
 import { showProgress } from '../output';
-import { type Report, toReport } from './investigate';
+import { INTERRUPTED, type Report, toReport } from './investigate';
 
 const reportOf = async (
   engine: Engine,
@@ -22,9 +24,16 @@ export async function sanitizerReport(
   timeoutSeconds: number | undefined,
 ): Promise<Report> {
   showProgress(`Running ${tool}`);
-  const { program, ...verdict } = await engine.call(sanitize, { target, tool, timeoutSeconds });
-  const title = `${targetTitle(targetSchema.parse(target))}, under ${tool}`;
-  return { ...(await reportOf(engine, title, verdict)), program };
+  const launch = targetSchema.parse(target);
+  const title = `${targetTitle(launch)}, under ${tool}`;
+  const interrupt = interruptionOf(engine);
+  try {
+    const { program, ...verdict } = await runSanitizer(engine, launch, { tool, timeoutSeconds, interrupt });
+    return { ...(await reportOf(engine, title, verdict)), program, ...(interrupt.aborted && INTERRUPTED) };
+  } catch (error) {
+    if (!interrupt.aborted) throw error;
+    return { title, ...INTERRUPTED, findings: [], notes: [] };
+  }
 }
 
 /** `name` is what the user calls the log, if `path` is a copy. */

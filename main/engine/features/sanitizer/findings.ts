@@ -20,11 +20,11 @@ const within = (frame: SanitizerFrame | undefined) => at(locationOf(frame)) || (
 const placeOf = (label: string, frame: SanitizerFrame | undefined): Place => ({ label, location: locationOf(frame) });
 
 const hostFrames = ({ hostStack }: SanitizerRecord): Frame[] =>
-  (hostStack?.frame ?? []).map(({ func, path, line, module }, level) => ({
+  (hostStack?.frame ?? []).map(({ func, path, line, module, skipped }, level) => ({
     level,
     address: '0x0',
     function: func,
-    file: path,
+    file: skipped ? undefined : path,
     line,
     library: module && /\.so\b/.test(module) ? module : undefined,
   }));
@@ -32,6 +32,9 @@ const hostFrames = ({ hostStack }: SanitizerRecord): Frame[] =>
 const calledFrom = (record: SanitizerRecord) => callerOf(hostFrames(record)).location;
 
 const deviceFrames = ({ where, deviceStack }: SanitizerRecord) => (where ? [where, ...(deviceStack?.frame ?? [])] : []);
+
+/** From CUDA 13.1 on, the driver's reason comes as a record before that of the call. Alone, it failed no call. */
+const DRIVER_LOG = /^CUDA API \w+: (.+)/;
 
 const TOOLS: [RegExp, SanitizerTool][] = [
   [/^Race|hazard/, 'racecheck'],
@@ -44,16 +47,23 @@ export function findingsOf(records: SanitizerRecord[], failed: boolean): Finding
   const calls = new ApiLog();
   const leaks: SanitizerRecord[] = [];
   const groups = new Map<string, Group>();
+  let reasons: string[] = [];
   for (const record of records) {
     const { api, result, error, message, text, source } = record.what;
+    const reason = DRIVER_LOG.exec(text)?.[1];
+    if (reason) {
+      reasons.push(reason);
+      continue;
+    }
     if (api && result !== undefined)
-      calls.take({ call: api, code: result, name: error, meaning: message }, hostFrames(record));
+      calls.take({ call: api, code: result, name: error, meaning: message, reasons }, hostFrames(record));
     else if (record.kind === 'Leak') leaks.push(record);
     else {
       const place = record.where ? deviceFrames(record) : (source?.where ?? calledFrom(record));
       const key = JSON.stringify([text.replace(/\b(0x[0-9a-f]+|\d+)\b/g, ''), place]);
       groups.get(key)?.push(record) ?? groups.set(key, [record]);
     }
+    reasons = [];
   }
   const found = [...groups.values()].map((group): Finding => {
     const [{ what, where, kind }] = group;
@@ -133,7 +143,7 @@ function deviceError(group: Group): Finding {
   const { kind = 'other', advice = 'Debug to this line and look at the values.' } =
     DEVICE_ERRORS.find(({ words }) => words.test(text)) ?? {};
   const frames = deviceFrames(first);
-  const own = frames.find(({ path }) => isUserSource(path)) ?? first.where;
+  const own = frames.find(({ path, skipped }) => !skipped && isUserSource(path)) ?? first.where;
   const caller = calledFrom(first);
   const threads = threadsOf(group);
   const [one] = threads;

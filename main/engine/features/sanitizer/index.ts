@@ -14,13 +14,12 @@ import {
   sanitizerRun,
   startSanitizer,
 } from '../../../../protocol/sanitizer';
-import type { LaunchTarget, Target } from '../../../../protocol/target';
 import { attached } from '../../attached';
 import type { Feature } from '../../engine';
 import type { Session } from '../../session';
 import { tableOf } from '../breakpoints/table';
 import { findingsBoard } from '../findings/board';
-import { runSanitizer } from './run';
+import { requireLaunch, runSanitizer } from './run';
 import { excerptNear, judgeSavedLog } from './saved-log';
 
 const OUTPUT_MS = 100;
@@ -56,14 +55,9 @@ export const sanitizerFeature: Feature = (engine) => {
     session.once('disposed', () => stateOf(session).running?.abort());
   });
 
-  engine.handle(sanitize, ({ target, ...options }, { signal, progress }) => {
-    const launch = requireLaunch(target);
-    return engine.withHost(
-      launch.connection,
-      (host) => runSanitizer(host, launch, { ...options, root: engine.options.root, signal, onOutput: progress }),
-      signal,
-    );
-  });
+  engine.handle(sanitize, ({ target, ...options }, { signal, progress }) =>
+    runSanitizer(engine, target, { ...options, signal, onOutput: progress }),
+  );
 
   engine.handle(startSanitizer, ({ tool }) => {
     const session = engine.requireSession();
@@ -100,15 +94,6 @@ export const sanitizerFeature: Feature = (engine) => {
     await session.run();
   });
 };
-
-function requireLaunch(target: Target): LaunchTarget {
-  if (target.kind === 'launch') return target;
-  throw new WarplensError(
-    'unsupported',
-    'compute-sanitizer must start the program itself, so it cannot check a dump or a running process.',
-    'Launch the program.',
-  );
-}
 
 function post(session: Session, tool: SanitizerTool, findings: Finding[]): void {
   stateOf(session).found.set(tool, findings);

@@ -13,23 +13,33 @@ const MAX_COMPLAINT_CHARS = 2000;
 
 export interface SanitizerLog {
   records: SanitizerRecord[];
-  /** The tool's banner, complaints and summaries. Only its text has them. */
+  /** The tool's banner, complaints and summaries. */
   messages: string[];
   /** How many records are damaged. */
   unreadable: number;
   cutOff: boolean;
 }
 
-const SUMMARY = /^(?:ERROR SUMMARY: ([\d,]+) errors?|RACECHECK SUMMARY: [\d,]+ hazards? displayed.*)$/;
+const ERRORS = /^ERROR SUMMARY: ([\d,]+) errors?$/;
+const RACE_ERRORS = /^RACECHECK SUMMARY: .*\(([\d,]+) error/;
+const RACE_WARNINGS = /^RACECHECK SUMMARY: .* ([\d,]+) warning/;
 
 export function logOfText(text: string): SanitizerLog {
   const { records, messages } = parseTextLog(text);
   const started = messages.filter((line) => /^(COMPUTE-SANITIZER|CUDA-MEMCHECK)$/.test(line)).length;
-  const ended = messages.filter((line) => SUMMARY.test(line)).length;
+  const ended = messages.filter((line) => ERRORS.test(line) || RACE_ERRORS.test(line)).length;
   return { records, messages, unreadable: 0, cutOff: ended < Math.max(started, 1) };
 }
 
-export const logOfXml = (xml: string): SanitizerLog => ({ ...parseXmlLog(xml), messages: [] });
+/** The XML has the tool's complaints among its records. */
+export function logOfXml(xml: string): SanitizerLog {
+  const { records, ...rest } = parseXmlLog(xml);
+  const complains = ({ kind, what }: SanitizerRecord) => kind === 'Sanitizer' && !what.text.startsWith('CUDA API ');
+  const messages = records
+    .filter(complains)
+    .map(({ level, what: { text } }) => (level === 'Error' && !COMPLAINT.test(text) ? `Error: ${text}` : text));
+  return { ...rest, records: records.filter((record) => !complains(record)), messages };
+}
 
 const says = ({ messages }: SanitizerLog, words: RegExp) => messages.some((line) => words.test(line));
 
@@ -51,11 +61,11 @@ function whyIncomplete(log: SanitizerLog): string | undefined {
   if (complaint) return `compute-sanitizer says: ${complaint.replace(/\.$/, '')}.`;
   if (log.cutOff) return 'The log is cut off.';
   if (unreadable > 0) return `${plural(unreadable, 'record')} of the log could not be read.`;
-  const errors = total(log, SUMMARY);
+  const errors = total(log, ERRORS) + total(log, RACE_ERRORS) + total(log, RACE_WARNINGS);
   const leaksRead = records.filter(({ kind }) => kind === 'Leak').length;
   const leaksLeft = Math.max(0, total(log, /^LEAK SUMMARY: .* in ([\d,]+) allocation/) - leaksRead);
   if (errors <= records.length + leaksLeft) return undefined;
-  return says(log, /were not printed/)
+  return says(log, /were not printed|^RACECHECK/)
     ? `compute-sanitizer stopped printing after ${formatCount(records.length)} of its ${plural(errors, 'error')} (--print-limit).`
     : `The log counts ${plural(errors, 'error')}, of which ${formatCount(records.length)} could be read.`;
 }

@@ -33,3 +33,6 @@ export const RAN_WITH_POOL: Finding = {
   advice: 'To check each tensor’s bounds, run it without CUDA graphs and without sharing tensors between processes.',
   evidence: ['It failed when each tensor had its own allocation.'],
 };
+
+export const INPUT_WAS_USED =
+  'The first run took the standard input, so the second had none: pass --env PYTORCH_NO_CUDA_MEMORY_CACHING=0.';

@@ -6,7 +6,14 @@ const maybe = <Schema extends z.ZodType>(schema: Schema) => schema.optional().ca
 const words = maybe(z.string().min(1));
 const count = z.string().regex(/^\d+$/).transform(Number);
 
-const frame = z.object({ func: words, path: words, line: maybe(count), module: words });
+const frame = z.object({
+  func: words,
+  path: words,
+  line: maybe(count),
+  module: words,
+  /** Known not to be the user's code, though its path does not tell. */
+  skipped: maybe(z.boolean()),
+});
 const stack = maybe(z.object({ frame: z.array(frame) }));
 const position = z.object({ x: count, y: count, z: count });
 const access = z.object({ direction: words, where: maybe(frame), count: maybe(count) });

@@ -1,7 +1,9 @@
+import { fstatSync } from 'node:fs';
 import { WarplensError } from '../../../../protocol/errors';
 import type { Finding } from '../../../../protocol/findings';
 import type { SanitizerResult, SanitizerTool } from '../../../../protocol/sanitizer';
-import type { LaunchTarget } from '../../../../protocol/target';
+import type { LaunchTarget, Target } from '../../../../protocol/target';
+import type { Engine } from '../../engine';
 import { findTool } from '../../find-debugger';
 import type { Command, Host } from '../../hosts/host';
 import { type ResolvedLaunch, resolveLaunch } from '../../targets/resolve-launch';
@@ -17,10 +19,10 @@ import {
   programFailed,
   type SanitizerLog,
 } from './log';
-import { needsPool, RAN_WITH_POOL, withoutPools } from './pools';
+import { INPUT_WAS_USED, needsPool, RAN_WITH_POOL, withoutPools } from './pools';
 
 /** One bad line can fail in millions of threads, and a record takes about 3 KB. Past this, the result is incomplete. */
-const MAX_RECORDS = 20_000;
+const MAX_RECORDS = 10_000;
 const MAX_OUTPUT_CHARS = 2 ** 16;
 
 /** Without padding, a write just past an allocation lands in the next one and goes unseen. */
@@ -29,50 +31,80 @@ const TOOL_OPTIONS: Partial<Record<SanitizerTool, string[]>> = {
 };
 
 interface SanitizerOptions {
-  root: string;
   tool: SanitizerTool;
   timeoutSeconds?: number;
-  signal: AbortSignal;
-  onOutput(output: string): void;
+  /** Abandons the run. */
+  signal?: AbortSignal;
+  /** Ends the program, and keeps what has been found. */
+  interrupt?: AbortSignal;
+  onOutput?(output: string): void;
 }
 
-type RunOptions = SanitizerOptions & { deadline?: AbortSignal };
+interface RunOptions extends SanitizerOptions {
+  deadline?: AbortSignal;
+  passesInput?: boolean;
+}
 
-export async function runSanitizer(
+const anyOf = (...signals: (AbortSignal | undefined)[]) => AbortSignal.any(signals.flatMap((one) => one ?? []));
+
+export function runSanitizer(engine: Engine, target: Target, options: SanitizerOptions): Promise<SanitizerResult> {
+  const launch = requireLaunch(target);
+  const signal = anyOf(options.signal, options.interrupt);
+  const { root, passesInput } = engine.options;
+  const run = async (host: Host) => {
+    await buildFirst(host, launch, { signal });
+    const [resolved, sanitizer] = await Promise.all([resolveLaunch(host, launch), findSanitizer(host, launch, root)]);
+    const { timeoutSeconds } = options;
+    const deadline = timeoutSeconds
+      ? AbortSignal.timeout(Math.min(Math.ceil(timeoutSeconds * 1000), 2 ** 31 - 1))
+      : undefined;
+    return check(host, sanitizer, resolved, { ...options, deadline, passesInput });
+  };
+  return engine.withHost(launch.connection, run, signal);
+}
+
+export function requireLaunch(target: Target): LaunchTarget {
+  if (target.kind === 'launch') return target;
+  throw new WarplensError(
+    'unsupported',
+    'compute-sanitizer must start the program itself, so it cannot check a dump or a running process.',
+    'Launch the program.',
+  );
+}
+
+async function check(
   host: Host,
-  target: LaunchTarget,
-  options: SanitizerOptions,
+  sanitizer: string,
+  launch: ResolvedLaunch,
+  options: RunOptions,
 ): Promise<SanitizerResult> {
-  const { tool, timeoutSeconds } = options;
-  await buildFirst(host, target, { signal: options.signal });
-  const [launch, sanitizer, { env }] = await Promise.all([
-    resolveLaunch(host, target),
-    findSanitizer(host, target, options.root),
-    host.context(),
-  ]);
-  const deadline = timeoutSeconds
-    ? AbortSignal.timeout(Math.min(Math.ceil(timeoutSeconds * 1000), 2 ** 31 - 1))
-    : undefined;
-  const scratch = await host.scratch();
-  const runWith = (name: string, more: Record<string, string>) =>
-    runOnce(host, sanitizer, { ...launch, env: { ...launch.env, ...more } }, `${scratch}/${name}`, {
-      ...options,
-      deadline,
-    });
+  const { tool, timeoutSeconds, passesInput } = options;
+  const [scratch, { env }] = await Promise.all([host.scratch(), host.context()]);
   const unpooled = tool === 'memcheck' ? withoutPools({ ...env, ...launch.env }) : {};
-  const first = await runWith('sanitizer', unpooled);
-  const again = !first.timedOut && programFailed(first.log) && needsPool(unpooled, first.log.records, first.output);
-  const { log, exit, output, timedOut } = again ? await runWith('pooled', {}) : first;
+  const changed = { ...launch, env: { ...launch.env, ...unpooled } };
+  const first = await runOnce(host, sanitizer, changed, `${scratch}/sanitizer`, options);
+  const again = !first.killed && programFailed(first.log) && needsPool(unpooled, first.log.records, first.output);
+  const { log, exit, output, killed } = again
+    ? await runOnce(host, sanitizer, launch, `${scratch}/pooled`, options)
+    : first;
+  const timedOut = killed && options.deadline?.aborted;
   const more = [...(timedOut ? [timeoutFinding(tool, timeoutSeconds)] : []), ...(again ? [RAN_WITH_POOL] : [])];
-  const ended = !timedOut && !programCrashed(log);
+  const ended = !killed && !programCrashed(log);
   return {
     ...judgeLog(log, more, output),
-    ...(timedOut && { incomplete: 'The rest of the program was not checked.' }),
+    ...(again && passesInput && lackedInput(programFailed(log)) && { incomplete: INPUT_WAS_USED }),
+    ...(killed && { incomplete: 'The rest of the program was not checked.' }),
     program: { ...(ended && { exitCode: exit.code, signal: exit.signal }), output },
   };
 }
 
-/** The records are taken from the XML, which has whole paths and stacks, and the tool's verdict from its text. */
+/** Whether a second run has missed input that the first took. Batch jobs have a pipe there even if they send nothing. */
+function lackedInput(failed: boolean): boolean {
+  const input = fstatSync(0);
+  return input.isFile() ? input.size > 0 : failed && !input.isCharacterDevice();
+}
+
+/** The XML has whole paths and stacks, but is written only at the end. The text grows as the program runs. */
 async function runOnce(
   host: Host,
   sanitizer: string,
@@ -92,8 +124,8 @@ async function runOnce(
     return size ? new TextDecoder().decode(await host.read(path, 0, Math.min(size, MAX_LOG_BYTES))) : '';
   };
   const [xml, text] = await Promise.all([read(xmlPath).then(logOfXml), read(textPath).then(logOfText)]);
-  if (!run.timedOut && text.messages.length === 0) throw couldNotCheck(run.output);
-  const log: SanitizerLog = { ...text, records: xml.records, unreadable: xml.unreadable };
+  if (!run.killed && text.messages.length === 0) throw couldNotCheck(run.output);
+  const log: SanitizerLog = xml.cutOff ? text : { ...text, records: xml.records, unreadable: xml.unreadable };
   return { ...run, log };
 }
 
@@ -108,26 +140,28 @@ async function findSanitizer(host: Host, target: LaunchTarget, root: string): Pr
 }
 
 /** Unlike `run`, it lets a program print without end, and keeps the last of it. */
-async function follow(host: Host, command: Command, { signal, deadline, onOutput }: RunOptions) {
-  signal.throwIfAborted();
-  const child = host.spawn(command);
-  child.stdin.end();
+async function follow(host: Host, command: Command, options: RunOptions) {
+  const { signal, deadline, interrupt, passesInput, onOutput } = options;
+  signal?.throwIfAborted();
+  const child = host.spawn({ ...command, ownInput: passesInput ? 0 : undefined });
+  if (!passesInput) child.stdin.end();
   let output = '';
   const streams = [child.stdout, child.stderr];
   const hear = (text: string) => {
     output = (output + text).slice(-MAX_OUTPUT_CHARS);
-    onOutput(output);
+    onOutput?.(output);
   };
   for (const stream of streams) stream.setEncoding('utf8').on('data', hear);
   const kill = () => child.kill();
-  for (const reason of [signal, deadline]) reason?.addEventListener('abort', kill);
-  if (deadline?.aborted) kill();
+  const end = anyOf(signal, deadline, interrupt);
+  end.addEventListener('abort', kill);
+  if (end.aborted) kill();
   const exit = await child.exited;
-  for (const reason of [signal, deadline]) reason?.removeEventListener('abort', kill);
+  end.removeEventListener('abort', kill);
   // A process that the program has left behind may print on, and the run would seem to be under way again.
   for (const stream of streams) stream.off('data', hear);
-  signal.throwIfAborted();
-  return { exit, output, timedOut: deadline?.aborted ?? false };
+  signal?.throwIfAborted();
+  return { exit, output, killed: end.aborted };
 }
 
 const timeoutFinding = (tool: SanitizerTool, seconds: number | undefined): Finding => ({

@@ -2,6 +2,7 @@ import { readFile, stat } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import type { SourceLocation } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
+import type { Finding } from '../../../../protocol/findings';
 import type { SanitizerVerdict, SourceExcerpt } from '../../../../protocol/sanitizer';
 import { explainFileError } from '../../user-files';
 import { judgeLog, logOfText, logOfXml, MAX_LOG_BYTES } from './log';
@@ -13,6 +14,14 @@ const TEXT =
 const MAX_SOURCE_BYTES = 16 * 2 ** 20;
 const EXCERPT_REACH = 2;
 const MAX_EXCERPT_CHARS = 200;
+
+const NO_ENDING: Finding = {
+  kind: 'other',
+  note: true,
+  summary: 'An XML log does not say whether the program reached CUDA, or how it ended.',
+  advice: 'Open what compute-sanitizer printed, which does.',
+  evidence: [],
+};
 
 const isLog = (text: string) => XML.test(text) || TEXT.test(text);
 const readText = async (path: string) => new TextDecoder().decode(await readFile(path));
@@ -37,7 +46,11 @@ export async function judgeSavedLog(path: string, name = path): Promise<Sanitize
       `${name} is not a log of compute-sanitizer.`,
       'Save what it prints, in UTF-8, or the file of --xml --save.',
     );
-  return judgeLog(XML.test(text) ? logOfXml(text) : logOfText(text));
+  if (!XML.test(text)) return judgeLog(logOfText(text));
+  const verdict = judgeLog(logOfXml(text));
+  return verdict.findings.every(({ note }) => note)
+    ? { ...verdict, findings: [...verdict.findings, NO_ENDING] }
+    : verdict;
 }
 
 /** The lines around a place that a log names, by a path that may be relative to the log. */

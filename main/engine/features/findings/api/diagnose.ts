@@ -104,7 +104,7 @@ function describe(failure: ApiFailure, fatal: boolean): Finding {
   return {
     kind: launch ? 'failed-launch' : 'api-error',
     summary: launch
-      ? `The launch${caller?.kernel ? ` of ${foldName(caller.kernel)}` : ''}${at(caller?.location)} failed, so the kernel never ran${because}.`
+      ? `The launch${caller?.kernel ? ` of ${foldName(caller.kernel)}` : ''}${at(caller?.location)} ${harmless ? 'was refused, and the program went on' : 'failed, so the kernel never ran'}${because}.`
       : `${call}${at(caller?.location)} returned ${errorName(failure)}${because}.`,
     advice: (launch && code === 1 ? undefined : ADVICE[code]) ?? fallback,
     evidence: sentences(

@@ -86,7 +86,13 @@ export class ApiLog {
   }
 
   take(
-    { call, code, name, meaning }: Pick<ApiFailure, 'call' | 'code' | 'name' | 'meaning'>,
+    {
+      call,
+      code,
+      name,
+      meaning,
+      reasons = this.reasons,
+    }: Pick<ApiFailure, 'call' | 'code' | 'name' | 'meaning'> & { reasons?: string[] },
     frames?: Frame[],
   ): ApiFailure {
     const { latest, returned } = this;
@@ -96,7 +102,6 @@ export class ApiLog {
       return latest;
     }
     const caller = frames && callerOf(frames);
-    let reasons = this.reasons;
     if (returned?.code === code) reasons = [...this.uncount(this.internal, returned), ...reasons];
     // The runtime's own call to the driver is reported first, as if it were another.
     const nested = latest?.code === code && /^cu[A-Z]/.test(latest.call) && call.startsWith('cuda');
