@@ -8,7 +8,7 @@ import { runConsoleCommand } from '../../protocol/console';
 import { backgroundProblem } from '../../protocol/messages';
 import { endSession, resume } from '../../protocol/session';
 import { folderOfScripts } from '../support/fake-machine';
-import { buildHostProgram, isAlive } from '../support/files';
+import { buildHostProgram, isAlive, tracerOf } from '../support/files';
 import { startWarplens } from '../support/running-command';
 import { newEngine } from '../support/vitest';
 
@@ -27,7 +27,6 @@ async function startService() {
 }
 
 const SERVED = [[0, null], 'ready\nserved 1\n'];
-const tracerOf = (pid) => Number(/^TracerPid:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]);
 
 async function runWithBreakpoint(pid, { target = {}, options = {}, line = undefined } = {}) {
   const engine = await newEngine(options).open({ kind: 'attach', pid, ...target });

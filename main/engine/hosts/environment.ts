@@ -7,9 +7,14 @@ const ENV = '/usr/bin/env';
 const ADDED_BY_SHELLS = ['_', 'PWD', 'OLDPWD', 'SHLVL'];
 const RESET_BY_SHELLS =
   /^(BASH\w*|SHELLOPTS|IFS|PS[0-4]|OPT(IND|ERR|ARG)|LINENO|PPID|E?UID|GROUPS|S?RANDOM|SECONDS|EPOCH\w+|HISTCMD)$/;
+/** The toolkit's `cuda-gdb` is a bash script, whose own variables replace any of the same name. */
+const RESET_BY_TOOLKIT = /^(OUTPUT|EXITCODE|PRINT_VERSION|WRAPPER_SCRIPT_DIR|CUDA_GDB\w*|arg|binary)$/;
 
 const survivesShell = (name: string) =>
-  /^[A-Za-z_]\w*$/.test(name) && !ADDED_BY_SHELLS.includes(name) && !RESET_BY_SHELLS.test(name);
+  /^[A-Za-z_]\w*$/.test(name) &&
+  !ADDED_BY_SHELLS.includes(name) &&
+  !RESET_BY_SHELLS.test(name) &&
+  !RESET_BY_TOOLKIT.test(name);
 
 /**
  * Gets an exact environment to a program that shells start. A shell drops names such as `a.b` and exported functions,

@@ -1,20 +1,14 @@
-import { text, tuple } from '../../../gdbmi/records';
-import { type Problem, toProblem, WarplensError } from '../../../protocol/errors';
+import { WarplensError } from '../../../protocol/errors';
 import { backgroundProblem } from '../../../protocol/messages';
 import type { AttachTarget } from '../../../protocol/target';
 import { hasExited, procFile, statusField } from '../hosts/proc';
 import type { Session } from '../session';
 import { BorrowedProcess } from './borrowed-process';
 import type { TargetDriver } from './driver';
-import { restoreCode } from './restore-code';
+import { recoverProcess } from './recover';
 
 export function attachDriver(session: Session, { pid }: AttachTarget): TargetDriver {
   const process = new BorrowedProcess(session);
-  let usedHardware = false;
-  session.on('record', (record) => {
-    const made = record.kind === 'notify' && record.class === 'breakpoint-created' && tuple(record.fields, 'bkpt');
-    if (made) usedHardware ||= /^(hw|read|acc) /.test(text(made, 'type') ?? '');
-  });
   return {
     abilities: { live: true, terminal: false, detaches: true, hostThreads: true },
 
@@ -44,28 +38,10 @@ export function attachDriver(session: Session, { pid }: AttachTarget): TargetDri
     async recover() {
       if (!process.attached) return;
       // Behind a lost connection, cuda-gdb gets the end of its input and detaches.
-      const danger = await removeBreakpoints(session, pid, usedHardware).catch(() => undefined);
+      const danger = await recoverProcess(session, pid, process.running).catch(() => undefined);
       if (danger) session.engine.publish(backgroundProblem, danger);
     },
   };
-}
-
-/** Says what could not be undone, if anything. */
-async function removeBreakpoints({ host }: Session, pid: number, usedHardware: boolean): Promise<Problem | undefined> {
-  const { failed, usesCuda } = await restoreCode(host, pid);
-  const problem = (message: string, remedy: string) => toProblem(new WarplensError('debugger-died', message, remedy));
-  if (hasExited(await procFile(host, pid, 'status')))
-    return problem(`Process ${pid} ended when cuda-gdb did, perhaps at one of its breakpoints.`, 'Start it again.');
-  const left = [
-    ...(failed.length > 0 ? [`breakpoints in ${failed.join(', ')}, whose code could not be restored`] : []),
-    ...(usedHardware ? ['a hardware watchpoint or breakpoint'] : []),
-    ...(usesCuda ? ['breakpoints and debugging state on the GPU'] : []),
-  ];
-  if (left.length === 0) return undefined;
-  return problem(
-    `cuda-gdb ended without detaching from process ${pid}, and may have left ${left.join('; ')}.`,
-    'The process may hang, or die of SIGTRAP. Have it save its work, and start it again.',
-  );
 }
 
 /** Only after a real failure: a process can allow a debugger whatever `ptrace_scope` says. */

@@ -8,7 +8,7 @@ export class BorrowedProcess {
   attached = false;
   /** What cuda-gdb said before it was attached. */
   complaints = '';
-  private running = false;
+  running = false;
   private lastStop: MiTuple = {};
   private onStop = () => {};
 

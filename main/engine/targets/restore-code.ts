@@ -19,6 +19,8 @@ while shift; [ $# -gt 0 ]; do
 done`;
 
 export interface Restoration {
+  /** The addresses that held a breakpoint. */
+  restored: Set<bigint>;
   /** The files whose code may still hold breakpoints. */
   failed: string[];
   usesCuda: boolean;
@@ -34,7 +36,8 @@ export async function restoreCode(host: Host, pid: number): Promise<Restoration>
     host.read(`/proc/${pid}/exe`, 0, 20).catch(() => []),
   ]);
   const usesCuda = maps.stdout.includes('/libcuda.so');
-  if (maps.code !== 0 || head[18] !== X86_64) return { failed: ['the program'], usesCuda };
+  const restored = new Set<bigint>();
+  if (maps.code !== 0 || head[18] !== X86_64) return { restored, failed: ['the program'], usesCuda };
   const changed = [...maps.stdout.matchAll(CODE)].filter((mapping) => mapping[6] !== '0');
   const outcomes = await Promise.all(
     changed.map(async ([, from, to, offset, inode = '', path = '']) => {
@@ -43,11 +46,13 @@ export async function restoreCode(host: Host, pid: number): Promise<Restoration>
       const args = [String(pid), range, path, inode, `${start}:${inFile}`, String(end - start)];
       const { code, stdout } = await runScript(host, COMPARE, args);
       if (code !== 0 && code !== 1) return [path];
-      const writes = breakpointsIn(stdout).map(({ at, original }) => `${start + BigInt(at)}:${original}`);
+      const found = breakpointsIn(stdout);
+      for (const { at } of found) restored.add(start + BigInt(at));
+      const writes = found.map(({ at, original }) => `${start + BigInt(at)}:${original}`);
       return writes.length === 0 || (await runScript(host, WRITE, [String(pid), ...writes])).code === 0 ? [] : [path];
     }),
   );
-  return { failed: [...new Set(outcomes.flat())], usesCuda };
+  return { restored, failed: [...new Set(outcomes.flat())], usesCuda };
 }
 
 /** Reads `cmp -l`. A run of changed bytes that holds anything but `int3` is the program's own patch, and stays. */
