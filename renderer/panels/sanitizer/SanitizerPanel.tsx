@@ -70,11 +70,11 @@ function Outcome({ run: { tool, status, findings = 0, notes = 0, incomplete, exi
   const link = (count: number, noun: string) => (
     <Link onClick={() => showPanel({ id: 'findings' })}>{count === 1 ? `one ${noun}` : plural(count, noun)}</Link>
   );
+  const told = findings > 0 ? link(findings, 'finding') : notes > 0 && link(notes, 'note');
   return (
     <>
-      {tool}{' '}
-      {findings > 0 ? <>has {link(findings, 'finding')}</> : incomplete ? 'did not check it all' : 'found no error'}
-      {notes > 0 && <>, with {link(notes, 'note')}</>}.{incomplete && ` ${incomplete}`}
+      {tool} {told ? <>has {told}</> : 'found nothing'}
+      {incomplete ? `, but the check is not complete. ${incomplete}` : '.'}
       {Boolean(exit?.exitCode) && ` The program exited with code ${exit?.exitCode}.`}
     </>
   );
