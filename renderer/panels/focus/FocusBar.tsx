@@ -1,6 +1,5 @@
 import './focus.css';
 import { useRef } from 'react';
-import type { Dim3, GpuFocus } from '../../../protocol/coordinates';
 import { toProblem } from '../../../protocol/errors';
 import { foldName } from '../../../protocol/names';
 import { select } from '../../../protocol/session';
@@ -11,7 +10,7 @@ import { showError } from '../../core/messages';
 import { runCommand } from '../../core/run-command';
 import { focusThread, useSession, useSteadyFocus } from '../../core/session';
 import { IconButton } from '../../widgets/Icon';
-import { CoordinateInput } from './CoordinateInput';
+import { CoordinateInputs, type Coordinates } from './CoordinateInputs';
 import { editFocus } from './intents';
 import { useKernels } from './kernels';
 import { focusFirstOf, focusGpu, focusHost } from './moves';
@@ -28,13 +27,15 @@ export default function FocusBar() {
   const gpu = focus?.kind === 'gpu' ? focus : undefined;
   const kernel = kernels.find((candidate) => candidate.kernel === gpu?.kernel);
 
-  /** The same thread of another block may have exited; the block's first then serves. */
-  const goToBlock = async (from: GpuFocus, block: Dim3) => {
-    if (!session?.stop) return;
+  /** The same thread of another block may have exited. Unless it was asked for, the block's first then serves. */
+  const goTo = async ({ block, thread }: Partial<Coordinates>) => {
+    if (!session?.stop || !gpu) return;
+    const wanted = { ...gpu, block: block ?? gpu.block, thread: thread ?? gpu.thread };
+    if (thread) return focusThread(wanted);
     try {
-      await call(select, { stop: session.stop.id, thread: { ...from, block } });
+      await call(select, { stop: session.stop.id, thread: wanted });
     } catch (error) {
-      if (toProblem(error).code === 'no-such-thread') await focusThread({ ...from, block, thread: [0, 0, 0] });
+      if (toProblem(error).code === 'no-such-thread') await focusThread({ ...wanted, thread: [0, 0, 0] });
       else showError(error);
     }
   };
@@ -63,18 +64,11 @@ export default function FocusBar() {
           </option>
         ))}
       </select>
-      <CoordinateInput
+      <CoordinateInputs
         ref={blockInput}
-        label="Block"
-        value={gpu?.block}
-        size={kernel?.gridDim}
-        onChange={async (block) => gpu && goToBlock(gpu, block)}
-      />
-      <CoordinateInput
-        label="Thread"
-        value={gpu?.thread}
-        size={kernel?.blockDim}
-        onChange={async (thread) => gpu && focusThread({ ...gpu, thread })}
+        focus={gpu}
+        sizes={kernel && { block: kernel.gridDim, thread: kernel.blockDim }}
+        onChange={goTo}
       />
       <span className="hardware">
         <span className="muted">SM</span> <output aria-label="SM">{gpu?.sm ?? '–'}</output>
