@@ -63,11 +63,16 @@ export interface Breakpoint extends BreakpointOptions {
 /** Of the current session. They are kept for its workspace. */
 export const breakpoints = topic<Breakpoint[]>('breakpoints.list', []);
 
-/** An `address` in the loaded code is kept as an `instruction`. Adding to a place that has one changes that one. */
+export interface AddedBreakpoint extends Breakpoint {
+  /** The place had this one already. Nothing has changed. */
+  existed: boolean;
+}
+
+/** An `address` in the loaded code is kept as an `instruction`. */
 export const addBreakpoint = method(
   'breakpoints.add',
   breakpointOptions.extend({ place: z.union([place, z.object({ kind: z.literal('address'), address: hexAddress })]) }),
-).returns<Breakpoint>();
+).returns<AddedBreakpoint>();
 
 /** Replaces all of its options. If they are refused, the old ones stay. */
 export const changeBreakpoint = method('breakpoints.change', breakpointOptions.extend({ id: index })).returns();

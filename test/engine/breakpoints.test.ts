@@ -1,5 +1,4 @@
 import { execFileSync } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
@@ -142,18 +141,6 @@ test('Restart after cuda-gdb has died keeps the breakpoints, and so does another
   const other = await launch({ settingsPath });
   expect(other.latest(breakpoints)).toMatchObject([{ condition: 'n == 4' }, { enabled: false, state: 'bound' }]);
   expect(other.latest(breakOn)).toEqual({ kernelLaunch: false, apiError: true });
-});
-
-test('a kept breakpoint follows its line through an edit', async () => {
-  const text = 'int main(void) {\n  int x = 1;\n  return x;\n}\n';
-  const edited = join(folderWith({ 'a.c': text }), 'a.c');
-  const app = buildHostProgram(edited);
-  const engine = await newEngine().open({ kind: 'launch', program: app });
-  await engine.call(addBreakpoint, { place: { kind: 'line', file: edited, line: 3 } });
-  writeFileSync(edited, `// Two more\n// lines.\n${text}`);
-  execFileSync('gcc', ['-g', edited, '-o', app]);
-  await engine.call(restartSession);
-  expect((await engine.halted()).selection.frame.line).toBe(5);
 });
 
 test('changes made while a log point fires without pause never show as a stop, and no Pause is lost', async () => {

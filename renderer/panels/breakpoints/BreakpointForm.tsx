@@ -3,6 +3,7 @@ import { type FormEvent, useEffect, useRef, useState } from 'react';
 import {
   addBreakpoint,
   type Breakpoint,
+  type BreakpointOptions,
   breakpoints,
   changeBreakpoint,
   formatPlace,
@@ -10,6 +11,7 @@ import {
   parsePlace,
 } from '../../../protocol/breakpoints';
 import { type Problem, toProblem } from '../../../protocol/errors';
+import { breakpointTerms } from '../../core/breakpoints';
 import { call, latest } from '../../core/bridge';
 import { editBreakpoint, useIntent } from '../../core/intents';
 import { Dialog } from '../../widgets/Dialog';
@@ -23,11 +25,21 @@ export default function BreakpointForm() {
   return request && <Form {...request} onClose={() => setRequest(undefined)} />;
 }
 
+/** The console can put two on one line, so the very one that was chosen comes first. */
 const breakpointAt = (place: Breakpoint['place'] | undefined) =>
+  latest(breakpoints).find((other) => other.place === place) ??
   latest(breakpoints).find((other) => JSON.stringify(other.place) === JSON.stringify(place));
 
-function Form({ place, field = 'condition', onClose }: Request & { onClose(): void }) {
-  const [existing] = useState(() => breakpointAt(place));
+function alreadyThere(breakpoint: Breakpoint): string {
+  const terms = [...breakpointTerms(breakpoint), ...(breakpoint.enabled ? [] : ['disabled'])].join(', ');
+  return `There is a breakpoint here already${terms && ` (${terms})`}. Save changes it.`;
+}
+
+function Form({ place: asked, field = 'condition', onClose }: Request & { onClose(): void }) {
+  const [existing, setExisting] = useState(() => breakpointAt(asked));
+  /** What was typed for a new breakpoint at a place that turned out to have one. */
+  const [offered, setOffered] = useState<Partial<BreakpointOptions>>();
+  const place = existing?.place ?? asked;
   const [problem, setProblem] = useState<Problem>();
   const form = useRef<HTMLFormElement>(null);
   useEffect(() => {
@@ -39,7 +51,7 @@ function Form({ place, field = 'condition', onClose }: Request & { onClose(): vo
     const data = new FormData(event.currentTarget);
     const typed = (name: string) => String(data.get(name) ?? '').trim() || undefined;
     const options = {
-      enabled: existing?.enabled,
+      enabled: offered ? true : existing?.enabled,
       condition: typed('condition'),
       hitCount: Number(typed('hitCount')) || undefined,
       logMessage: typed('logMessage'),
@@ -48,7 +60,14 @@ function Form({ place, field = 'condition', onClose }: Request & { onClose(): vo
     const where = place ?? parsePlace(typed('place') ?? '');
     try {
       if (existing) await call(changeBreakpoint, { id: existing.id, ...options });
-      else if (where.kind !== 'other') await call(addBreakpoint, { place: where, ...options });
+      else if (where.kind !== 'other') {
+        const added = await call(addBreakpoint, { place: where, ...options });
+        if (added.existed) {
+          setExisting(added);
+          setOffered(options);
+          return setProblem(undefined);
+        }
+      }
       onClose();
     } catch (error) {
       setProblem(toProblem(error));
@@ -57,7 +76,8 @@ function Form({ place, field = 'condition', onClose }: Request & { onClose(): vo
 
   return (
     <Dialog title={place ? `Breakpoint at ${formatPlace(place)}` : 'Add a breakpoint'} onClose={onClose}>
-      <form ref={form} className="breakpoint-form" onSubmit={submit}>
+      <form key={existing?.id} ref={form} className="breakpoint-form" onSubmit={submit}>
+        {existing && offered && <p role="status">{alreadyThere(existing)}</p>}
         {!place && (
           <label>
             Function or line
@@ -69,20 +89,27 @@ function Form({ place, field = 'condition', onClose }: Request & { onClose(): vo
           <input
             name="condition"
             className="mono"
-            defaultValue={existing?.condition}
+            defaultValue={offered?.condition ?? existing?.condition}
             placeholder="threadIdx.x == 5 && sum > 0"
           />
         </label>
         <label>
           Stop from hit
-          <input name="hitCount" type="number" min={1} max={1e9} defaultValue={existing?.hitCount} placeholder="1" />
+          <input
+            name="hitCount"
+            type="number"
+            min={1}
+            max={1e9}
+            defaultValue={offered?.hitCount ?? existing?.hitCount}
+            placeholder="1"
+          />
         </label>
         <label>
           Log, and go on
           <input
             name="logMessage"
             className="mono"
-            defaultValue={existing?.logMessage}
+            defaultValue={offered?.logMessage ?? existing?.logMessage}
             placeholder="row {row} has {sum}"
           />
         </label>

@@ -11,6 +11,10 @@ import { fullCondition } from './options';
 import { decodeReport, type Report } from './report';
 import { readPlace } from './source-text';
 
+/** cuda-gdb does not list the condition of a pending breakpoint. */
+const withPendingCondition = (entry: Entry, report: Report): Report =>
+  report.locations.length > 0 ? report : { ...report, condition: report.condition ?? entry.report?.condition };
+
 /** Sets one breakpoint at a time in cuda-gdb, and notes in its entry what cuda-gdb makes of it. */
 export class Binder {
   /** Until the program is started, every address is an offset into its file. */
@@ -28,7 +32,8 @@ export class Binder {
   }
 
   /** Takes over what differs from cuda-gdb's previous report, which only the console can have changed. */
-  follow(entry: Entry, report: Report): void {
+  follow(entry: Entry, given: Report): void {
+    const report = withPendingCondition(entry, given);
     const before = entry.report;
     const { condition, only, hitCount, ...options } = entry.options;
     const passed = Math.max(0, (before?.ignore ?? 0) - (report.hits - (before?.hits ?? 0)));
@@ -59,6 +64,7 @@ export class Binder {
   }
 
   async insertOrNote(entry: Entry, address?: string): Promise<void> {
+    if (entry.lost) return;
     try {
       await this.insert(entry, address);
     } catch (error) {
@@ -77,6 +83,8 @@ export class Binder {
     if (!fields.bkpt) throw new WarplensError('bad-input', 'cuda-gdb set no breakpoint there.', 'Try another place.');
     entry.scouting = place.kind === 'instruction' && !address;
     entry.refusal = undefined;
+    if (entry.lost) entry.anchor = undefined;
+    entry.lost = false;
     this.note(entry, this.decode(tuple(fields, 'bkpt')));
     await this.classify(entry);
     try {
@@ -94,6 +102,8 @@ export class Binder {
     const send = (command: string) => this.session.send(command);
     const condition = fullCondition(options);
     const conditionChanged = !scouting && condition !== fullCondition(old);
+    if (conditionChanged && (await this.replacePending(entry, condition)))
+      return this.configure(entry, { ...PLAIN, condition: options.condition, only: options.only });
     if (conditionChanged) {
       // Host code that stands in for a device function knows none of its names.
       const standsIn = hasStandIn(entry, this.started);
@@ -107,7 +117,26 @@ export class Binder {
     if (commands.length === 0 && !conditionChanged) return;
     // cuda-gdb announces no change that an MI command has made.
     const replies = await Promise.all([...commands, `-break-info ${number}`].map(send));
-    this.note(entry, this.decode(tuples(tuple(replies.at(-1)?.fields, 'BreakpointTable'), 'body')[0]));
+    const now = this.decode(tuples(tuple(replies.at(-1)?.fields, 'BreakpointTable'), 'body')[0]);
+    this.note(entry, withPendingCondition(entry, now));
+  }
+
+  /**
+   * One that has no location yet must be inserted with its condition. After `-break-condition`, cuda-gdb disables it as
+   * soon as it looks for its code in vain, which is when the program starts.
+   */
+  private async replacePending(entry: Entry, condition: string): Promise<boolean> {
+    const { place, report } = entry;
+    if (place.kind === 'other' || place.kind === 'instruction' || report?.locations.length || report?.temporary)
+      return false;
+    const where = await placeArguments(this.session, place);
+    const command = `-break-insert -f ${condition && `-c ${quote(condition)} `}${where}`;
+    const inserted = tuple((await this.session.send(command).catch(ignoreRefusal))?.fields, 'bkpt');
+    if (!inserted) return false;
+    await this.withdraw(entry);
+    entry.conditionRejected = entry.conditionDoubted = false;
+    this.note(entry, { ...this.decode(inserted), condition: condition || undefined });
+    return true;
   }
 
   async withdraw(entry: Entry): Promise<void> {

@@ -15,8 +15,8 @@ export function codeKindAt(file: string, lines: string[], line: number): CodeKin
   return deviceFunctionAt(lines.join('\n'), line) ?? { kind: 'other' };
 }
 
-const NOT_CODE = /\/\/.*|\/\*[\s\S]*?\*\/|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.){1,4}'|^[ \t]*#(?:.*\\\n)*.*/gm;
-const blankOut = (code: string, what: RegExp) => code.replace(what, (match) => match.replace(/[^\n]+/g, ''));
+export const NOT_CODE = /\/\/.*|\/\*[\s\S]*?\*\/|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.){1,4}'|^[ \t]*#(?:.*\\\n)*.*/gm;
+export const blankOut = (code: string, what: RegExp) => code.replace(what, (match) => match.replace(/[^\n]+/g, ''));
 
 /** Libraries wrap the qualifiers in macros such as CUTLASS_DEVICE and CUTLASS_HOST_DEVICE. */
 const isDeviceOnly = (header: string) =>
@@ -52,9 +52,9 @@ function deviceFunctionAt(source: string, wanted: number): CodeKind | undefined 
   return undefined;
 }
 
-const leadingBreaks = (header: string) => header.slice(0, header.search(/\S|$/)).split('\n').length - 1;
+export const leadingBreaks = (header: string) => header.slice(0, header.search(/\S|$/)).split('\n').length - 1;
 
-const PYTHON_NOT_CODE = /"""[\s\S]*?"""|'''[\s\S]*?'''|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|#.*/g;
+export const PYTHON_NOT_CODE = /"""[\s\S]*?"""|'''[\s\S]*?'''|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|#.*/g;
 const COMPILES = /jit\b|kernel\b|\bwp\.func\b/;
 
 /** Within a function that is decorated with, or handed to, something like `triton.jit` or `cuda.jit`. */
@@ -75,7 +75,7 @@ function inPythonKernel(lines: string[], wanted: number): boolean {
 }
 
 /** Lines, with those that continue an open bracket joined to the first. */
-function statements(code: string): { line: number; indent: number; text: string }[] {
+export function statements(code: string): { line: number; indent: number; text: string }[] {
   const found: ReturnType<typeof statements> = [];
   let depth = 0;
   for (const [at, text] of code.split('\n').entries()) {

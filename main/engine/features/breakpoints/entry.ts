@@ -1,4 +1,5 @@
 import type { Breakpoint, BreakpointOptions } from '../../../../protocol/breakpoints';
+import type { Anchor } from './anchor';
 import type { CodeKind } from './code-kind';
 import type { Report, ReportedLocation } from './report';
 
@@ -7,8 +8,12 @@ export interface Entry {
   id: number;
   place: Breakpoint['place'];
   options: BreakpointOptions;
-  /** What its line said, by which it is found again after an edit. */
-  lineText?: string;
+  anchor?: Anchor;
+  /** An edit has removed its function, so it is not set. */
+  lost?: boolean;
+  /** The program or library that held its code in the last run. */
+  binary?: string;
+  binaryNoted?: boolean;
   code?: CodeKind;
   /** Undefined while cuda-gdb does not hold it. */
   report?: Report;
@@ -19,6 +24,8 @@ export interface Entry {
   /** Why it cannot bind, as another feature has found. */
   diagnosis?: string;
   conditionRejected?: boolean;
+  /** Its condition has failed in device code, or only in the host code that stands in for that. */
+  conditionDoubted?: boolean;
   wasBound: boolean;
   /** Hits in host code that stood in for device code. */
   strayHits: number;
@@ -44,7 +51,8 @@ export const hasStandIn = (entry: Entry, started: boolean) =>
 
 export const REJECTED_CONDITION = 'Its condition is not valid there: check the syntax, and that each name is in scope.';
 
-function obstacle({ refusal, conditionRejected, diagnosis, code }: Entry): string | undefined {
+function obstacle({ refusal, conditionRejected, diagnosis, code, lost, anchor }: Entry): string | undefined {
+  if (lost) return `It cannot bind: an edit has removed ${anchor?.name ? `its function, ${anchor.name}` : 'its line'}.`;
   if (conditionRejected) return REJECTED_CONDITION;
   if (code?.kind === 'past-the-end') return 'It cannot bind: the file has no such line.';
   if (code?.kind === 'host-python')

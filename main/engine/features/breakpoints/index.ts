@@ -19,6 +19,9 @@ import { filterHits } from './hits';
 import { checkOptions } from './options';
 import { type BreakpointTable, tableOf } from './table';
 
+/** All that cuda-gdb says of a wrong condition that it was given together with a pending breakpoint. */
+const CONDITION_NOT_PARSED = /^Error in re-setting breakpoint (\d+): (?!No source file|No line|Function )/;
+
 /** Says why a breakpoint cannot bind. The reason is dropped if it binds after all. */
 export function explainUnbound(session: Session, id: number, reason: string): void {
   const table = tableOf(session);
@@ -33,6 +36,10 @@ export const breakpointsFeature: Feature = (engine) => {
     const table = tableOf(session);
     session.hooks.configure.push(() => session.state.abilities.live && table.load());
     session.hooks.loaded.push(() => table.insertAll());
+    session.hooks.beforeRun.push(() => table.followRebuild());
+    const noteBinaries = () => engine.background(table.noteBinaries());
+    session.on('stopped', noteBinaries).on('exited', noteBinaries);
+    session.on('exited', () => table.programExited());
     followDebugger(session, table);
     filterHits(session, table);
     const endErrand = () => {
@@ -60,11 +67,11 @@ export const breakpointsFeature: Feature = (engine) => {
   engine.handle(addBreakpoint, ({ place, ...given }) => {
     const options = checkOptions(given);
     return change(async (table, session) => {
-      if (place.kind !== 'address') return table.toBreakpoint(await table.add(place, options));
+      if (place.kind !== 'address') return table.add(place, options);
       const instruction = await instructionAt(session, place.address);
       if (!instruction)
         throw new WarplensError('not-found', `No function is at ${place.address}.`, 'Pick a line of the disassembly.');
-      return table.toBreakpoint(await table.add(instruction, options, place.address));
+      return table.add(instruction, options, place.address);
     });
   });
   engine.handle(changeBreakpoint, ({ id, ...given }) => {
@@ -89,6 +96,7 @@ function followDebugger(session: Session, table: BreakpointTable): void {
   const { engine } = session;
   session.on('record', (record) => {
     if (record.kind === 'exec' && record.class === 'stopped') table.flush();
+    if (record.kind === 'log') table.conditionFailed(CONDITION_NOT_PARSED.exec(record.text)?.[1]);
     if (record.kind !== 'notify') return;
     const fields = tuple(record.fields, 'bkpt');
     if (record.class === 'breakpoint-created' && fields) engine.background(table.adopt(fields));

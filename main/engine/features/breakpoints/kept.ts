@@ -1,16 +1,21 @@
 import { z } from 'zod';
 import { breakpointOptions, MAX_BREAKPOINTS, place as placeSchema } from '../../../../protocol/breakpoints';
 import type { Session } from '../../session';
+import { anchorSchema } from './anchor';
 import type { Entry } from './entry';
 
-const storedBreakpoint = breakpointOptions.extend({ place: placeSchema, lineText: z.string().optional() });
+const storedBreakpoint = breakpointOptions.extend({
+  place: placeSchema,
+  anchor: anchorSchema.optional().catch(undefined),
+  binary: z.string().optional(),
+});
 
-type Kept = Pick<Entry, 'place' | 'options' | 'lineText' | 'report'>;
+type Kept = Pick<Entry, 'place' | 'options' | 'anchor' | 'binary' | 'report'>;
 
 const toStored = (entries: Kept[]) =>
   entries
     .filter(({ place, report }) => place.kind !== 'other' && !report?.temporary)
-    .map(({ place, lineText, options }) => ({ place, lineText, ...options }));
+    .map(({ place, anchor, binary, options }) => ({ place, anchor, binary, ...options }));
 
 /** The breakpoints of a session's workspace in the settings file, which is written only when they change. */
 export class KeptBreakpoints {
@@ -30,7 +35,7 @@ export class KeptBreakpoints {
       .get(this.key, z.array(z.unknown()), [])
       .slice(0, MAX_BREAKPOINTS)
       .flatMap((item) => storedBreakpoint.safeParse(item).data ?? [])
-      .map(({ place, lineText, ...options }) => ({ place, lineText, options }));
+      .map(({ place, anchor, binary, ...options }) => ({ place, anchor, binary, options }));
     this.saved = JSON.stringify(toStored(kept));
     return kept;
   }

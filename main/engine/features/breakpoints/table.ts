@@ -1,5 +1,6 @@
 import type { MiTuple } from '../../../../gdbmi/records';
 import {
+  type AddedBreakpoint,
   type Breakpoint,
   type BreakpointOptions,
   breakpoints,
@@ -12,9 +13,11 @@ import { attached } from '../../attached';
 import type { Session } from '../../session';
 import { Binder } from './binder';
 import { instructionAt } from './commands';
+import { followEdit, noteBinary } from './edits';
 import { type Entry, PLAIN, toBreakpoint } from './entry';
 import { KeptBreakpoints } from './kept';
-import { followEdits } from './source-text';
+import { entryAt, twinOf } from './same-place';
+import { readPlace } from './source-text';
 
 interface ErrandOptions {
   only?: ThreadFilter;
@@ -53,15 +56,30 @@ export class BreakpointTable {
   }
 
   load(): void {
-    for (const { place, options, lineText } of this.kept.load())
-      this.entries.push({ ...this.newEntry(place, options), lineText });
+    for (const kept of this.kept.load()) this.entries.push({ ...this.newEntry(kept.place, kept.options), ...kept });
     this.publish();
   }
 
   async insertAll(): Promise<void> {
-    await Promise.all(this.entries.map((entry) => followEdits(this.session, entry)));
+    await Promise.all(this.entries.map((entry) => followEdit(this.session, entry)));
     await Promise.all(this.entries.map((entry) => this.binder.insertOrNote(entry)));
     this.commit();
+  }
+
+  /** cuda-gdb reads a program again that has been rebuilt between loading and running. */
+  async followRebuild(): Promise<void> {
+    const follow = async (entry: Entry) => {
+      if (!(await followEdit(this.session, entry))) return;
+      await this.binder.withdraw(entry);
+      await this.binder.insertOrNote(entry);
+    };
+    await Promise.all(this.entries.map(follow));
+    this.commit();
+  }
+
+  async noteBinaries(): Promise<void> {
+    await Promise.all(this.entries.map((entry) => noteBinary(this.session, entry)));
+    this.kept.save(this.entries);
   }
 
   /** Changes run one at a time. A running program is paused for each, unseen. */
@@ -74,18 +92,19 @@ export class BreakpointTable {
     return change;
   }
 
-  async add(place: Place, options: BreakpointOptions, address?: string): Promise<Entry> {
-    const same = this.entries.find((other) => JSON.stringify(other.place) === JSON.stringify(place));
-    if (same) {
-      await this.setOptions(same, options);
-      return same;
-    }
+  /** One that is there already is left as it is. */
+  async add(place: Place, options: BreakpointOptions, address?: string): Promise<AddedBreakpoint> {
+    const same = await entryAt(this.session, this.entries, place);
+    if (same) return { ...this.toBreakpoint(same), existed: true };
     if (this.entries.length >= MAX_BREAKPOINTS)
       throw new WarplensError('too-large', `There are ${MAX_BREAKPOINTS} breakpoints already.`, 'Remove some.');
     const entry = this.newEntry(place, options);
-    if (this.session.alive) await this.binder.insert(entry, address);
-    this.entries.push(entry);
-    return entry;
+    // A session that has lost its machine still takes breakpoints.
+    await (this.session.alive ? this.binder.insert(entry, address) : readPlace(this.session, entry).catch(() => {}));
+    const twin = twinOf(this.entries, entry);
+    if (twin) await this.binder.withdraw(entry);
+    else this.entries.push(entry);
+    return { ...this.toBreakpoint(twin ?? entry), existed: twin !== undefined };
   }
 
   async setOptions(entry: Entry, options: BreakpointOptions): Promise<void> {
@@ -152,6 +171,22 @@ export class BreakpointTable {
     this.binder.follow(entry, report);
     this.kept.save(this.entries);
     this.publishSoon();
+  }
+
+  /** Its code has been loaded, and its condition is not valid there. */
+  conditionFailed(number: string | undefined): void {
+    const entry = number === undefined ? undefined : this.byNumber(number);
+    if (!entry?.report?.condition) return;
+    if (entry.code?.kind === 'device') entry.conditionDoubted = true;
+    else entry.conditionRejected = true;
+    this.publishSoon();
+  }
+
+  programExited(): void {
+    const doubted = this.entries.filter(({ conditionDoubted, wasBound }) => conditionDoubted && !wasBound);
+    for (const entry of doubted)
+      entry.refusal = 'Either its kernel never ran, or its condition is not valid there: check each name in it.';
+    if (doubted.length > 0) this.publish();
   }
 
   deleted(number: string | undefined): void {
