@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { method, topic } from './contract';
 import type { SourceLocation } from './coordinates';
 import type { Problem } from './errors';
-import { type Connection, connection } from './target';
+import { type Connection, connection, target } from './target';
 
 /** Which of a launcher's processes this window belongs to, such as "rank 1 of 4". */
 export const launcherRank = topic<string | undefined>('launching.rank', undefined);
@@ -70,4 +70,10 @@ export const startConfiguration = method(
     consent: z.array(z.string()).optional(),
     pid: z.number().int().positive().optional(),
   }),
+).returns();
+
+/** Starts an earlier target. One that came from a launch.json is read from there again. */
+export const startAgain = method(
+  'launching.startAgain',
+  z.object({ target, run: z.boolean().default(true) }),
 ).returns();

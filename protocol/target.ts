@@ -32,6 +32,20 @@ export type KernelCompiler = z.infer<typeof kernelCompiler>;
 
 export const gpuName = z.string().regex(/^(\d+|(GPU|MIG)-[\w/-]+)$/, "must be a GPU's number or UUID");
 
+/** The entry of a launch.json that a target came from. */
+const configuration = z.object({
+  name: z.string(),
+  /** Those that have no effect. */
+  ignoredKeys: z.array(z.string()),
+  /** The workspace and its machine, from which Restart and Recent read the entry again. */
+  folder: path.optional(),
+  connection: connection.optional(),
+  /** The keys of the target that the user has set in place of the entry's. */
+  overridden: z.array(z.string()).optional(),
+  /** What the user has let it run, in a folder that is not trusted. */
+  accepted: z.array(z.string()).optional(),
+});
+
 const common = z.object({
   connection: connection.optional(),
   /** The cuda-gdb to use, in place of the first that works. */
@@ -39,8 +53,7 @@ const common = z.object({
   /** Folders to look in for sources that are not where the debug information says. */
   sourceFolders: z.array(path).optional(),
   setup: setup.optional(),
-  /** The entry of a launch.json that this came from, and its keys that have no effect. */
-  configuration: z.object({ name: z.string(), ignoredKeys: z.array(z.string()) }).optional(),
+  configuration: configuration.optional(),
 });
 
 /** Null removes one. */
@@ -67,8 +80,8 @@ const launchTarget = common.extend({
   gpus: z.array(gpuName).optional(),
   /** Debugs the program's first, second… child process from its birth, and lets the parent go. */
   followChild: z.number().int().positive().optional(),
-  /** A shell command that runs before each launch. */
-  build: z.object({ command: path, cwd: path.optional() }).optional(),
+  /** A shell command that runs before each launch. The paths in its output start at `outputFolder`, or else at `cwd`. */
+  build: z.object({ command: path, cwd: path.optional(), outputFolder: path.optional() }).optional(),
 });
 
 const attachTarget = common.extend({ kind: z.literal('attach'), pid: z.number().int().positive() });
@@ -113,4 +126,10 @@ export function targetTitle(described: Target): string {
   if (described.kind === 'dump') return baseName(described.path);
   if (described.kind === 'server') return `cuda-gdbserver ${described.address}`;
   return [baseName(described.program), ...described.args].join(' ');
+}
+
+/** Two targets with one identity are one entry among the recent ones. An entry of a launch.json outlasts its edits. */
+export function targetIdentity(described: Target): string {
+  const { name, folder, connection: place } = described.configuration ?? {};
+  return JSON.stringify(folder ? [name, folder, place, described.connection] : described);
 }

@@ -4,6 +4,7 @@ import type { Dim3 } from '../../protocol/coordinates';
 import { WarplensError } from '../../protocol/errors';
 import { gpuName, type KernelCompiler, kernelCompiler, type Target, type TargetInput } from '../../protocol/target';
 import type { Engine } from '../engine/engine';
+import { consentTo } from '../engine/targets/launch-json/reload';
 import { convertNamed, requireWorkspace } from '../engine/targets/launch-json/workspace';
 
 /** The options that say what to debug and where, shared by the window and the subcommands. */
@@ -156,12 +157,12 @@ export const countNamed = ({ config, pid, server }: TargetOptions) =>
 export async function configuredTarget(engine: Engine, name: string, options: TargetOptions): Promise<Target> {
   const machine = machineOf(options);
   const workspace = await requireWorkspace(engine, { connection: machine.connection, folder: options.folder });
-  const { target: configured, picksProcess } = convertNamed(workspace, name, options.pid);
+  const { target, picksProcess } = convertNamed(workspace, name, {
+    pid: options.pid,
+    hasBuild: Boolean(options.build),
+  });
   if (options.pid && !picksProcess)
     throw new WarplensError('bad-input', `"${name}" does not ask for a process.`, 'Leave out --pid.');
-  const sourceFolders = [...(machine.sourceFolders ?? []), ...(configured.sourceFolders ?? [])];
-  const target = { ...configured, ...withoutUndefined(machine), sourceFolders };
-  if (target.kind !== 'launch') return target;
-  const settings = launchSettings(options);
-  return { ...target, ...settings, env: { ...target.env, ...settings.env } };
+  const overrides = { ...withoutUndefined(machine), ...(target.kind === 'launch' && launchSettings(options)) };
+  return consentTo(engine, workspace, target, overrides);
 }

@@ -1,5 +1,5 @@
 import './start-page.css';
-import { startSession } from '../../protocol/session';
+import { startAgain } from '../../protocol/launching';
 import { forgetTarget, recentTargets } from '../../protocol/start';
 import { type Target, targetTitle } from '../../protocol/target';
 import { useTopic } from '../core/bridge';
@@ -11,11 +11,15 @@ import { StartAction } from '../widgets/StartAction';
 /** Empty for a module, or a program that is found on PATH. */
 const folderOf = (path: string) => path.slice(0, Math.max(0, path.lastIndexOf('/')));
 
+/** What an entry of a launch.json runs may have changed since. */
+const titleOf = (target: Target) => (target.configuration?.folder ? target.configuration.name : targetTitle(target));
+
 function placeOf(target: Target): string {
   const path = target.kind === 'dump' ? target.path : target.kind === 'launch' ? target.program : '';
+  const workspace = target.configuration?.folder;
   const machine =
     target.connection && (target.connection.kind === 'ssh' ? target.connection.host : target.connection.command);
-  return `${machine ? `${machine}: ` : ''}${folderOf(path)}`;
+  return `${machine ? `${machine}: ` : ''}${workspace ? `${workspace}/.vscode/launch.json` : folderOf(path)}`;
 }
 
 export function StartPage() {
@@ -46,14 +50,14 @@ export function StartPage() {
       <ul>
         {recent.map((target, position) => (
           <li key={JSON.stringify(target)} className="row">
-            <button type="button" className="row grow" onClick={() => act(startSession, { target, run: false })}>
+            <button type="button" className="row grow" onClick={() => act(startAgain, { target, run: false })}>
               <Icon name={target.kind === 'dump' ? 'file-binary' : 'debug-alt'} />
-              <span className="ellipsis">{targetTitle(target)}</span>
+              <span className="ellipsis">{titleOf(target)}</span>
               <span className="muted ellipsis grow">{placeOf(target)}</span>
             </button>
             <IconButton
               icon="close"
-              label={`Forget ${targetTitle(target)}`}
+              label={`Forget ${titleOf(target)}`}
               onClick={() => act(forgetTarget, { position })}
             />
           </li>

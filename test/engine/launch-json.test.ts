@@ -25,7 +25,8 @@ test('Nsight’s keys are honoured, from a folder below the project, and the oth
     program: `${folder}/build/app`,
     args: ['--data', `${folder}/dé`, 'two words', '$HOME'],
     cwd: `${folder}/build`,
-    env: { E: '/from', N: '5' },
+    baseEnv: { E: '/from', N: '4' },
+    env: { N: '5' },
     stopAtEntry: true,
     configuration: { ignoredKeys: ['verboseLogging'] },
   });
@@ -118,7 +119,7 @@ test('damaged files and values of any shape give a target or a clear error', () 
   const readsOrExplains = (text) => {
     try {
       const workspace = { path: 'p', folder: '/w', env: {}, entries: parseEntries(text, 'p'), tasks: () => ({}) };
-      return workspace.entries.every(({ name }) => convertNamed(workspace, name, 1).target.kind);
+      return workspace.entries.every(({ name }) => convertNamed(workspace, name, { pid: 1 }).target.kind);
     } catch (error) {
       return error instanceof WarplensError;
     }

@@ -1,5 +1,6 @@
 import { type Focus, threadKey } from '../../../protocol/coordinates';
 import { WarplensError } from '../../../protocol/errors';
+import { startAgain } from '../../../protocol/launching';
 import {
   endSession,
   leaveSession,
@@ -13,12 +14,16 @@ import {
 import type { Feature } from '../engine';
 import { listFrames } from '../frames';
 import type { Session } from '../session';
+import { reloaded } from '../targets/launch-json/reload';
 
 /** Starting and ending, run control, the selection and the stack. */
 export const sessionFeature: Feature = (engine) => {
   engine.onSession(tellWhenStepLeavesWarp);
   engine.handle(startSession, async ({ target, run }) => void (await engine.startSession(target, run)));
-  engine.handle(restartSession, async () => void (await engine.startSession(engine.requireSession().target, true)));
+  engine.handle(startAgain, async ({ target, run }) => {
+    await engine.call(startSession, { target: await reloaded(engine, target), run });
+  });
+  engine.handle(restartSession, () => engine.call(startAgain, { target: engine.requireSession().target }));
   engine.handle(endSession, () => engine.session?.end());
   engine.handle(leaveSession, () => engine.close());
   engine.handle(pause, () => engine.requireSession().control.pause());

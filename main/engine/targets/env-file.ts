@@ -1,6 +1,5 @@
 import { type Assignment, type Command, parse } from 'unbash';
 import { WarplensError } from '../../../protocol/errors';
-import type { Host } from '../hosts/host';
 import type { Environment } from './kernel-compilers';
 import { expandWord } from './shell-expansion';
 
@@ -165,23 +164,4 @@ class EnvFileReader {
   private refuse(cause: string, remedy: string): WarplensError {
     return new WarplensError('bad-input', `${this.place} ${cause}.`, remedy);
   }
-}
-
-export function checkVariableName(name: string): void {
-  if (/^[A-Za-z_]\w*$/.test(name)) return;
-  throw new WarplensError(
-    'bad-input',
-    `"${name}" is not the name of an environment variable.`,
-    'Use letters, digits and underscores.',
-  );
-}
-
-export async function readEnvFile(host: Host, path: string): Promise<EnvFile['env']> {
-  const info = await host.stat(path);
-  if (info?.kind !== 'file')
-    throw new WarplensError('not-found', `The environment file ${path} does not exist.`, 'Check the path.');
-  const text = new TextDecoder().decode(await host.read(path, 0, 2 ** 20));
-  const { env } = parseEnvFile(text, path, (await host.context()).env);
-  for (const name of Object.keys(env)) checkVariableName(name);
-  return env;
 }

@@ -46,7 +46,7 @@ function entryOf(args: string[], cwd: string): string {
   return posix.resolve(cwd, args[at] === '-m' ? `python -m ${args[at + 1]}` : (args[at] ?? 'python'));
 }
 
-async function isScript(host: Host, path: string): Promise<boolean> {
+export async function isScript(host: Host, path: string): Promise<boolean> {
   const info = await host.stat(path);
   return (
     info?.kind === 'file' && info.size <= MAX_WRAPPER_BYTES && identifyHeader(await host.read(path, 0, 64)) === 'script'

@@ -1,5 +1,4 @@
-import { childProcesses } from '../../../protocol/launching';
-import { startSession } from '../../../protocol/session';
+import { childProcesses, startAgain } from '../../../protocol/launching';
 import { useTopic } from '../../core/bridge';
 import { act } from '../../core/messages';
 import { useSession } from '../../core/session';
@@ -9,7 +8,12 @@ export default function ChildPicker({ onClose }: { onClose(): void }) {
   const children = useTopic(childProcesses);
   const target = useSession()?.target;
   if (target?.kind !== 'launch') return null;
-  const restart = (followChild?: number) => () => act(startSession, { target: { ...target, followChild } });
+  const configuration = target.configuration && {
+    ...target.configuration,
+    overridden: [...(target.configuration.overridden ?? []), 'followChild'],
+  };
+  const restart = (followChild?: number) => () =>
+    act(startAgain, { target: { ...target, followChild, configuration } });
   const choices = target.followChild
     ? [{ id: 'parent', label: 'Debug the parent', run: restart() }]
     : children.map(({ number, pid, command }) => ({

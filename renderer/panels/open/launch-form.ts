@@ -20,7 +20,7 @@ export interface LaunchForm {
 }
 
 export function formOf(target: LaunchTarget | undefined): LaunchForm {
-  const env = Object.entries(target?.env ?? {}).map(([name, value]) =>
+  const env = Object.entries({ ...target?.baseEnv, ...target?.env }).map(([name, value]) =>
     value === null ? `unset ${name}` : `${name}=${/["'\n]|^\s|\s$/.test(value) ? joinWords([value]) : value}`,
   );
   return {
@@ -40,9 +40,9 @@ export function formOf(target: LaunchTarget | undefined): LaunchForm {
 }
 
 function parseVariable(line: string): [string, string | null] {
-  const unset = /^unset\s+(\w+)$/.exec(line)?.[1];
+  const unset = /^unset\s+([\w.-]+)$/.exec(line)?.[1];
   if (unset) return [unset, null];
-  const [, name, value = ''] = /^(?:export\s+)?(\w+)=(.*)$/.exec(line) ?? [];
+  const [, name, value = ''] = /^(?:export\s+)?([\w.-]+)=(.*)$/.exec(line) ?? [];
   if (!name)
     throw new WarplensError(
       'bad-input',
@@ -55,7 +55,10 @@ function parseVariable(line: string): [string, string | null] {
 export const looksLikePython = ({ program, python, debugKernels }: LaunchForm) =>
   /^-m\s|\.py$|(^|\/)(python[\d.]*|pytest|torchrun)$/.test(program.trim()) || python !== '' || debugKernels.length > 0;
 
-/** What the form has no field for is kept from the `earlier` launch, as long as the program is the same. */
+/**
+ * What the form has no field for is kept from the `earlier` launch, as long as the program is the same. What the form
+ * shows is what runs, so the launch no longer follows a launch.json.
+ */
 export function targetOf(form: LaunchForm, earlier: LaunchTarget | undefined): TargetInput {
   const module = /^-m\s+(\S+)$/.exec(form.program.trim())?.[1];
   const program = module ?? required(form.program, 'program');
@@ -65,14 +68,18 @@ export function targetOf(form: LaunchForm, earlier: LaunchTarget | undefined): T
   if (child && !/^[1-9]\d*$/.test(child))
     throw new WarplensError('bad-input', `"${child}" is not the number of a child.`, 'Write 1 for the first.');
   const lines = form.env.split('\n').map((line) => line.trim());
+  const variables = lines.filter((line) => line && !line.startsWith('#')).map(parseVariable);
+  const isBase = ([name, value]: [string, string | null]) => kept?.baseEnv?.[name] === value && !(name in kept.env);
   return {
     ...kept,
+    configuration: undefined,
     kind: 'launch',
     program,
     module: module ? true : undefined,
     args: splitWords(form.args, 'the arguments'),
     cwd: optional(form.cwd),
-    env: Object.fromEntries(lines.filter((line) => line && !line.startsWith('#')).map(parseVariable)),
+    baseEnv: kept?.baseEnv && Object.fromEntries(variables.filter(isBase)),
+    env: Object.fromEntries(variables.filter((variable) => !isBase(variable))),
     envFile: optional(form.envFile),
     debugger: optional(form.debugger),
     stopAtEntry: form.stopAtEntry || undefined,

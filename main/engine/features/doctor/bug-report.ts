@@ -67,7 +67,8 @@ function describeSession({ target, state }: Session): string[] {
   const { problem } = state;
   return [
     `Target: ${target.kind} ${state.workspace ?? ''}, ${target.connection ? `through ${target.connection.kind}` : 'local'}`,
-    target.kind === 'launch' && `Variables set: ${Object.keys(target.env).join(', ') || 'none'}`,
+    target.kind === 'launch' &&
+      `Variables set: ${Object.keys({ ...target.baseEnv, ...target.env }).join(', ') || 'none'}`,
     state.debugger && `cuda-gdb ${state.debugger.version} at ${state.debugger.path}`,
     `Status: ${state.stop?.description ?? state.status}`,
     problem && `Problem: ${[problem.message, problem.detail].filter(Boolean).join('\n')}`,
@@ -84,7 +85,7 @@ async function environmentsOf(session: Session): Promise<Environment[]> {
     (async () => (target.kind === 'launch' ? (await resolveLaunch(session.host, target)).env : {}))(),
   ]);
   const known = answers.flatMap((answer) => (answer.status === 'fulfilled' ? [answer.value] : []));
-  return [...known, target.kind === 'launch' ? target.env : {}];
+  return [...known, ...(target.kind === 'launch' ? [target.baseEnv ?? {}, target.env] : [])];
 }
 
 const literally = (text: string) => text.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');

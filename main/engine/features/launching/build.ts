@@ -5,6 +5,7 @@ import type { LaunchTarget } from '../../../../protocol/target';
 import type { Feature } from '../../engine';
 import type { Host } from '../../hosts/host';
 import { pathResolver } from '../../hosts/paths';
+import { findOnPath } from '../../targets/python';
 import { throttled } from '../../throttle';
 import { nameSource } from '../sources/names';
 import { BuildOutput } from './build-output';
@@ -34,24 +35,32 @@ interface BuildOptions {
   shown?: boolean;
 }
 
+/** People write commands for bash. dash takes `&> log` for a job in the background, which always succeeds. */
+async function shellOf(host: Host): Promise<{ program: string; args: string[] }> {
+  const bash = await findOnPath(host, 'bash', (await host.context()).env.PATH);
+  // Under ssh, or with a socket for its input, bash would read .bashrc.
+  return bash ? { program: bash, args: ['--norc', '-c'] } : { program: '/bin/sh', args: ['-c'] };
+}
+
 /** Runs the launch's build command, if it has one. Throws if that fails. */
 export async function buildFirst(host: Host, target: LaunchTarget, options: BuildOptions = {}): Promise<void> {
   if (!target.build) return;
-  const { command, cwd = target.cwd ?? '.' } = target.build;
+  const { command, cwd = target.cwd ?? '.', outputFolder } = target.build;
   const { signal, onState } = options;
   const folder = (await pathResolver(host))(cwd);
   if ((await host.stat(folder))?.kind !== 'folder') {
     const message = `The build's folder ${folder} does not exist on ${host.label}.`;
     throw new WarplensError('not-found', message, 'Choose another folder.');
   }
+  const shell = await shellOf(host);
   signal?.throwIfAborted();
-  const output = new BuildOutput(folder);
+  const output = new BuildOutput(outputFolder ?? folder);
   let status: BuildState['status'] = 'running';
   const publish = () => onState?.({ command, status, lines: output.lines, omitted: output.omitted });
   const publishSoon = throttled(PUBLISH_MS, publish);
   publish();
 
-  const child = host.spawn({ program: '/bin/sh', args: ['-c', `exec 2>&1\n${command}`], cwd: folder });
+  const child = host.spawn({ program: shell.program, args: [...shell.args, `exec 2>&1\n${command}`], cwd: folder });
   signal?.addEventListener('abort', child.kill);
   child.stdin.end();
   for (const stream of [child.stdout, child.stderr]) {

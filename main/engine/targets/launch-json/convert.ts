@@ -10,13 +10,22 @@ import {
 } from '../../../../protocol/target';
 import { joinWords, splitWords } from '../../../../protocol/words';
 import { expandHome } from '../../hosts/paths';
-import { buildOfTask, shellBuild } from './tasks';
+import { commandOf } from './task-command';
+import { buildOfTask } from './tasks';
 import { substitute } from './variables';
 import type { Workspace } from './workspace';
 
 export interface Converted {
   target: Target;
   picksProcess: boolean;
+}
+
+/** What the user gives beside the file. */
+export interface Answers {
+  /** For a configuration that asks which process to attach to. */
+  pid?: number;
+  /** A build command of the user's takes the place of `preLaunchTask`. */
+  hasBuild?: boolean;
 }
 
 const scalar = z.union([z.string(), z.number(), z.boolean()], 'expected text').transform(String);
@@ -101,7 +110,11 @@ class Keys {
   }
 }
 
-export function convert(entry: Workspace['entries'][number], workspace: Workspace, pid?: number): Converted {
+export function convert(
+  entry: Workspace['entries'][number],
+  workspace: Workspace,
+  { pid, hasBuild }: Answers,
+): Converted {
   try {
     const keys = new Keys(entry, workspace);
     const type = keys.get('type', z.string());
@@ -114,8 +127,9 @@ export function convert(entry: Workspace['entries'][number], workspace: Workspac
     const common = commonOf(keys, own);
     const attach = type === 'cuda-gdb' && request === 'attach' ? attachOf(keys, pid) : undefined;
     const specific =
-      attach?.target ?? (type === 'cuda-gdb' ? launchOf(keys, own) : serverOf(keys, common.setup.commands));
-    const configuration = { name: entry.name, ignoredKeys: [...keys.unused] };
+      attach?.target ?? (type === 'cuda-gdb' ? launchOf(keys, own, hasBuild) : serverOf(keys, common.setup.commands));
+    const { folder, connection } = workspace;
+    const configuration = { name: entry.name, ignoredKeys: [...keys.unused], folder, connection };
     const { data: target, error } = targetSchema.safeParse({ ...common, ...specific, configuration });
     if (!target) {
       const causes = error.issues.map(({ path, message }) => `${path.join('.')} ${message}`);
@@ -162,24 +176,20 @@ const prefixOf = (keys: Keys, via: string) => joinWords(splitWords(via, '"warple
 /** The colon in a variable such as env:HOME separates nothing. */
 const splitFolders = (list: string) => list.match(/(?:\$\{[^{}]*\}|[^:;])+/g) ?? [];
 
-function launchOf(keys: Keys, own: z.infer<typeof ownKeys>): TargetInput {
+function launchOf(keys: Keys, own: z.infer<typeof ownKeys>, hasBuild = false): TargetInput {
   const program = own.module ?? keys.text('program', keys.resolveCommand);
   if (!program) throw new WarplensError('bad-input', 'it names no "program"', 'Add the path of the program.');
   const env = Object.entries({ ...keys.get('env', variables), ...keys.get('environment', variables) });
-  const task = own.build ? undefined : keys.get('preLaunchTask', z.string());
-  const build = own.build
-    ? shellBuild(own.build, keys.workspace)
-    : task
-      ? buildOfTask(task, keys.workspace)
-      : undefined;
-  if (task && !build) keys.unused.add('preLaunchTask');
+  const task = keys.get('preLaunchTask', z.string());
+  const ownBuild = own.build && commandOf({ type: 'shell', command: own.build }, keys.workspace);
+  const build = hasBuild ? undefined : ownBuild || (task ? buildOfTask(task, keys.workspace) : undefined);
   return {
     kind: 'launch',
     program,
     module: own.module ? true : undefined,
     args: keys.words('args'),
     cwd: keys.text('cwd', keys.resolve) ?? keys.workspace.folder,
-    env: Object.fromEntries(env.map(([name, value]) => [name, value && keys.expand(value)])),
+    baseEnv: Object.fromEntries(env.map(([name, value]) => [name, value && keys.expand(value)])),
     envFile: keys.text('envFile', keys.resolve),
     stopAtEntry: keys.get('stopAtEntry', z.boolean()),
     python: own.python && keys.resolveCommand(own.python),

@@ -3,10 +3,11 @@ import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import { z } from 'zod';
 import { WarplensError } from '../../../../protocol/errors';
 import type { ConfigurationPlace } from '../../../../protocol/launching';
+import type { Connection } from '../../../../protocol/target';
 import type { Engine } from '../../engine';
 import type { Host } from '../../hosts/host';
 import { pathResolver } from '../../hosts/paths';
-import { type Converted, convert } from './convert';
+import { type Answers, type Converted, convert } from './convert';
 
 const MAX_BYTES = 2 ** 20;
 const MAX_CONFIGURATIONS = 500;
@@ -18,6 +19,8 @@ const entry = z.looseObject({ name: z.string() });
 export interface Workspace {
   path: string;
   folder: string;
+  /** To the machine that the folder is on. */
+  connection?: Connection;
   env: Record<string, string>;
   entries: z.infer<typeof entry>[];
   /** The content of tasks.json. It may be missing or broken as long as no configuration names a task. */
@@ -26,6 +29,7 @@ export interface Workspace {
 
 /** Looks in the folder, and then above it. */
 export function findWorkspace(engine: Engine, place: ConfigurationPlace, signal?: AbortSignal) {
+  const connection = place.folder ? place.connection : undefined;
   const find = async (host: Host): Promise<Workspace | undefined> => {
     const { env } = await host.context();
     const start = (await pathResolver(host))(place.folder ?? '.');
@@ -38,11 +42,18 @@ export function findWorkspace(engine: Engine, place: ConfigurationPlace, signal?
     const [path, tasksPath] = [posix.join(folder, '.vscode/launch.json'), posix.join(folder, '.vscode/tasks.json')];
     const [launchText, tasksText] = await Promise.all([
       readText(host, path),
-      readText(host, tasksPath).catch(() => ''),
+      host
+        .stat(tasksPath)
+        .then((info) => (info ? readText(host, tasksPath) : ''))
+        .catch((error: Error) => error),
     ]);
-    return { path, folder, env, entries: parseEntries(launchText, path), tasks: () => parseJson(tasksText, tasksPath) };
+    const tasks = () => {
+      if (tasksText instanceof Error) throw tasksText;
+      return parseJson(tasksText, tasksPath);
+    };
+    return { path, folder, connection, env, entries: parseEntries(launchText, path), tasks };
   };
-  return engine.withHost(place.folder ? place.connection : undefined, find, signal);
+  return engine.withHost(connection, find, signal);
 }
 
 export async function requireWorkspace(engine: Engine, place: ConfigurationPlace): Promise<Workspace> {
@@ -52,10 +63,9 @@ export async function requireWorkspace(engine: Engine, place: ConfigurationPlace
   throw new WarplensError('not-found', message, "Start in the project's folder, or name it with --folder.");
 }
 
-/** `pid` answers a configuration that asks which process to attach to. */
-export function convertNamed(workspace: Workspace, name: string, pid?: number): Converted {
+export function convertNamed(workspace: Workspace, name: string, answers: Answers = {}): Converted {
   const named = workspace.entries.find((candidate) => candidate.name === name);
-  if (named) return convert(named, workspace, pid);
+  if (named) return convert(named, workspace, answers);
   const names = workspace.entries.map((other) => `"${other.name}"`).join(', ');
   const message = `${workspace.path} has no configuration called "${name}".`;
   throw new WarplensError('not-found', message, names ? `It has ${names}.` : 'Add one of the type cuda-gdb.');
