@@ -65,3 +65,15 @@ test('a retry that the tracer saw excuses a launch, unless the program is known 
 test('a fetched launch stays a finding if the tracer saw no kernel run in its place', () => {
   expect(alarms(arrangeFindings([diagnose([launch, fetch]), [traced(undefined)]]))).toHaveLength(1);
 });
+
+test('once cuda-gdb keeps quiet, a failed copy and a fault are still findings', () => {
+  const log = Object.assign(new ApiLog(), { quiet: true });
+  for (const [code, call] of [
+    [201, 'cuCtxGetDevice'],
+    [1, 'cuMemcpyHtoD_v2'],
+    [700, 'cuCtxSynchronize'],
+  ])
+    log.hear(`warning: Cuda Driver error detected: Returning ${code} (CUDA_ERROR) from ${call}`);
+  const found = alarms(diagnoseApiErrors(log, { faulted: false, failed: false }));
+  expect(found.map(({ api }) => api.code)).toEqual([1, 700]);
+});

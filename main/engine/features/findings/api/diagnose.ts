@@ -34,7 +34,10 @@ const STICKY_ADVICE = 'An earlier kernel failed, not this call. Run with CUDA_LA
 export function diagnoseApiErrors(log: ApiLog, outcome: RunOutcome): Finding[] {
   const sticky = log.failures.filter(({ code }) => isSticky(code));
   const echoes = outcome.faulted ? sticky : sticky.slice(1);
-  const findings = log.failures
+  // A fault that only the driver's log shows is a fault all the same.
+  const hidden = outcome.faulted || sticky.length > 0 ? undefined : log.internal.find(({ code }) => isSticky(code));
+  const internal = log.internal.filter((failure) => failure !== hidden);
+  const findings = [...log.failures, ...(hidden ? [hidden] : [])]
     .filter((failure) => !echoes.includes(failure))
     .map((failure) => describe(failure, outcome.failed && failure === log.latest));
   if (log.dropped > 0)
@@ -48,10 +51,10 @@ export function diagnoseApiErrors(log: ApiLog, outcome: RunOutcome): Finding[] {
         'Fix the first error; these follow from it.',
       ),
     );
-  if (log.internal.length > 0)
+  if (internal.length > 0)
     findings.push(
       group(
-        log.internal,
+        internal,
         log.quiet
           ? 'failed in the driver, and were not followed'
           : 'failed inside CUDA or a library, which dealt with it',

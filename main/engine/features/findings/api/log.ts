@@ -30,6 +30,8 @@ const API_ERROR =
 const DRIVER_LOG = /Cuda Driver \w+ detected: (.*)/;
 const RETURNING = /^Returning (\d+) \((\w+)\) from (\S+)/;
 export const LAUNCHES = /^cu(da)?(Launch(Cooperative)?Kernel|GraphLaunch)/;
+/** No library tries these to see whether they work, so the driver's log is evidence enough. */
+const NEVER_A_PROBE = /^cuMem(cpy|set|Free)/;
 const FETCHES = /^cuda(GetLastError|PeekAtLastError)/;
 /** Failures without a caller differ by the driver's words, of which there is no end. */
 const MAX_UNPLACED = 100;
@@ -74,7 +76,11 @@ export class ApiLog {
     const alike = (other: ApiFailure) => other.code === failure.code && other.reasons[0] === failure.reasons[0];
     const again = this.quiet ? this.failures.findLast(alike) : undefined;
     if (again) again.count++;
-    else this.returned = this.count(this.quiet && LAUNCHES.test(call) ? this.failures : this.internal, failure);
+    else
+      this.returned = this.count(
+        this.quiet && (LAUNCHES.test(call) || NEVER_A_PROBE.test(call)) ? this.failures : this.internal,
+        failure,
+      );
     this.reasons = [];
     return true;
   }
