@@ -4,6 +4,7 @@
 #include "kernels.h"
 #include "log.h"
 #include "pause.h"
+#include "settle.h"
 #include "timing.h"
 #include "unwind.h"
 
@@ -171,6 +172,8 @@ static int trace_launch(const struct call *call) {
   int result = call_driver(call);
   id = log_return(call, &launch, id, result);
   bool too_large = result == ABI_ERROR_INVALID_VALUE || result == ABI_ERROR_LAUNCH_OUT_OF_RESOURCES;
+  if (result != 0) settle(result);
+  else if (!(record.flags & CAPTURED)) note_launch(stream_of(call, &record));
   if (record.kernel && (too_large || (result == 0 && !launch.kernel.has_limits)))
     log_limits(&launch.kernel, record.device);
   if (result == 0 ? watches : breaks) pause_at(id, true);
@@ -220,8 +223,10 @@ int trace_call(struct call *call) {
   if (function->duty == STARTS_DRIVER) start_timing();
   bool in_hindsight = role == QUIET || role == QUERIES;
   u32 id = in_hindsight ? NO_CALL : log_entry(call, NULL, need_of(call, 0));
+  if (function->duty == UNLOADS || function->duty == DESTROYS_STREAM) forget_launch();
   int result = call_driver(call);
   do_duty(call, result);
+  if (result != 0 && function->duty != FINDS_FUNCTIONS) settle(result);
   if (role == QUIET && (result == 0 || function->duty == FINDS_FUNCTIONS)) return result;
   if (role == QUERIES && is_repeated_poll(call, result)) return result;
   id = log_return(call, NULL, id, result);

@@ -6,7 +6,11 @@
 enum {
   ABI_ERROR_INVALID_VALUE = 1,
   ABI_ERROR_NOT_READY = 600,
+  ABI_ERROR_ILLEGAL_ADDRESS = 700,
   ABI_ERROR_LAUNCH_OUT_OF_RESOURCES = 701,
+  ABI_ERROR_ASSERT = 710,
+  ABI_ERROR_HARDWARE_STACK = 714,
+  ABI_ERROR_LAUNCH_FAILED = 719,
   ABI_PER_THREAD_STREAM_FLAG = 2,
   ABI_MAX_THREADS_ATTRIBUTE = 0,
   ABI_STATIC_SHARED_ATTRIBUTE = 1,
@@ -29,6 +33,13 @@ enum {
 struct abi_launch_config {
   uint32_t grid[3], block[3], shared;
   uint64_t stream;
+};
+
+struct abi_kernel_node {
+  uint64_t function;
+  uint32_t grid[3], block[3], shared;
+  const void *parameters, *extra;
+  uint64_t kernel, context;
 };
 
 struct abi_callback_data {

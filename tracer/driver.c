@@ -4,26 +4,40 @@
 #include "modules.h"
 
 static const char *const names[] = {
-    [CURRENT_CONTEXT] = "cuCtxGetCurrent",       [CONTEXT_DEVICE] = "cuCtxGetDevice",
-    [SYNCHRONISE] = "cuCtxSynchronize",          [MEMORY_INFO] = "cuMemGetInfo_v2",
-    [IS_CAPTURING] = "cuStreamIsCapturing",      [FUNCTION_NAME] = "cuFuncGetName",
-    [KERNEL_NAME] = "cuKernelGetName",           [FUNCTION_PARAMETER] = "cuFuncGetParamInfo",
-    [KERNEL_PARAMETER] = "cuKernelGetParamInfo", [FUNCTION_ATTRIBUTE] = "cuFuncGetAttribute",
+    [CURRENT_CONTEXT] = "cuCtxGetCurrent",
+    [CONTEXT_DEVICE] = "cuCtxGetDevice",
+    [SYNCHRONISE] = "cuCtxSynchronize",
+    [QUERY_STREAM] = "cuStreamQuery",
+    [MEMORY_INFO] = "cuMemGetInfo_v2",
+    [IS_CAPTURING] = "cuStreamIsCapturing",
+    [FUNCTION_NAME] = "cuFuncGetName",
+    [KERNEL_NAME] = "cuKernelGetName",
+    [KERNEL_FUNCTION] = "cuKernelGetFunction",
+    [FUNCTION_PARAMETER] = "cuFuncGetParamInfo",
+    [FUNCTION_ATTRIBUTE] = "cuFuncGetAttribute",
     [KERNEL_ATTRIBUTE] = "cuKernelGetAttribute",
+    [CREATE_GRAPH] = "cuGraphCreate",
+    [ADD_KERNEL_NODE] = "cuGraphAddKernelNode_v2",
+    [DESTROY_GRAPH] = "cuGraphDestroy",
 };
 
 int open_captures;
-static int (*found[COUNT(names)])(u64, u64, u64, u64);
+static void *found[COUNT(names)];
 // The latest context, with its device in the top byte, so that threads can share it without the lock.
 static u64 latest_place;
 
-int ask_driver(enum question question, u64 a, u64 b, u64 c, u64 d) {
-  int (*function)(u64, u64, u64, u64) = __atomic_load_n(&found[question], __ATOMIC_RELAXED);
+void *driver_function(enum question question) {
+  void *function = __atomic_load_n(&found[question], __ATOMIC_RELAXED);
   if (!function) {
     lock();
     function = found[question] = without_thunk(library_symbol("libcuda.so", names[question]));
     unlock();
   }
+  return function;
+}
+
+int ask_driver(enum question question, u64 a, u64 b, u64 c, u64 d) {
+  int (*function)(u64, u64, u64, u64) = driver_function(question);
   return function ? function(a, b, c, d) : -1;
 }
 

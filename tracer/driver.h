@@ -1,5 +1,5 @@
-// The tracer's own questions to the driver. Under cuda-gdb a call that fails prints a warning, so none is made that
-// might, but for the one that finds the end of a kernel's parameters.
+// The tracer's own questions to the driver. None is asked that is expected to fail: cuda-gdb halts the GPU for a failed
+// call, and can lose a fault over it.
 #pragma once
 #include "system.h"
 
@@ -7,18 +7,24 @@ enum question {
   CURRENT_CONTEXT,
   CONTEXT_DEVICE,
   SYNCHRONISE,
+  QUERY_STREAM,
   MEMORY_INFO,
   IS_CAPTURING,
   FUNCTION_NAME,
   KERNEL_NAME,
+  KERNEL_FUNCTION,
   FUNCTION_PARAMETER,
-  KERNEL_PARAMETER,
   FUNCTION_ATTRIBUTE,
-  KERNEL_ATTRIBUTE
+  KERNEL_ATTRIBUTE,
+  CREATE_GRAPH,
+  ADD_KERNEL_NODE,
+  DESTROY_GRAPH
 };
 
 // Gives the driver's result, or -1 if it lacks the function. Call these without the lock.
 int ask_driver(enum question question, u64 a, u64 b, u64 c, u64 d);
+// The function itself, or null.
+void *driver_function(enum question question);
 void forget_driver(void);
 
 struct place {

@@ -94,7 +94,7 @@ static const struct {
 
     {"cuStreamCreate", "other stream:S flags:u"},
     {"cuStreamCreateWithPriority", "other stream:S flags:u priority:i"},
-    {"cuStreamDestroy", "other stream:s"},
+    {"cuStreamDestroy", "other stream:s", DESTROYS_STREAM},
     {"cuStreamSynchronize", "wait stream:s"},
     {"cuStreamQuery", "query stream:s"},
     {"cuStreamWaitEvent", "other stream:s event:x flags:u"},

@@ -2,8 +2,9 @@
 #include "cuda-abi.h"
 #include "driver.h"
 #include "log.h"
+#include "parameters.h"
 
-enum { MOST_KERNEL_PARAMETERS = 512, PROBES = 16 };
+enum { PROBES = 16 };
 
 static struct kernel kernels[1 << 16];
 static struct parameter parameter_pool[1 << 20];
@@ -48,16 +49,13 @@ static const char *ask_name(struct kernel *kernel) {
   return NULL;
 }
 
-// The driver tells how many parameters there are only by refusing the one after the last.
 static u32 ask_parameters(const struct kernel *kernel, struct parameter *parameters) {
-  enum question question = kernel->kind == KERNEL_HANDLE ? KERNEL_PARAMETER : FUNCTION_PARAMETER;
-  u32 count = 0;
-  u64 offset, size;
-  while (count < MOST_KERNEL_PARAMETERS && ask_driver(question, kernel->handle, count, (u64)&offset, (u64)&size) == 0)
+  u64 function = kernel->handle, offset, size;
+  if (!current_place().context) return 0;
+  if (kernel->kind == KERNEL_HANDLE && ask_driver(KERNEL_FUNCTION, (u64)&function, kernel->handle, 0, 0) != 0) return 0;
+  u32 count = 0, most = count_parameters(function);
+  while (count < most && ask_driver(FUNCTION_PARAMETER, function, count, (u64)&offset, (u64)&size) == 0)
     parameters[count++] = (struct parameter){(u32)offset, (u32)size};
-  // cuda-gdb hears of that refusal a moment later, and can miss a fault or a breakpoint that comes at the same time.
-  static const long settling[] = {0, 5 * 1000 * 1000};
-  if (setting("WARPLENS_TRACE_CONTROL=")) SYSTEM(SYS_nanosleep, settling);
   return count;
 }
 

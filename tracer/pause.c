@@ -39,8 +39,7 @@ bool breaks_at_launch(u32 number, u32 kernel) {
 
 bool watches_memory(void) { return has_word('w', 1, 1); }
 
-// A trap would kill a child process, or a program that the debugger has let go of.
-static bool is_debugged(void) {
+bool is_debugged(void) {
   char status[1024] = {0};
   long file = SYSTEM(SYS_open, "/proc/self/status", O_RDONLY | O_CLOEXEC);
   if (file < 0) return false;
@@ -52,6 +51,7 @@ static bool is_debugged(void) {
 }
 
 void pause_at(u32 call, bool after) {
+  // A trap would kill a child process, or a program that the debugger has let go of.
   if (call == NO_CALL || !is_debugged()) return;
   if (!open_captures && current_place().context) ask_driver(SYNCHRONISE, 0, 0, 0, 0);
   if (!log_lock()) return;

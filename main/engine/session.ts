@@ -70,8 +70,6 @@ export class Session extends EventEmitter<SessionEvents> {
   readonly programEnv: Record<string, string | null> = {};
   /** The user's values of the variables that were changed for cuda-gdb's sake. */
   restoredEnv: Record<string, string | null> = {};
-  /** Text from cuda-gdb that Warplens itself has caused, and that no listener hears. */
-  readonly mutedText: RegExp[] = [];
   /** What features add to cuda-gdb's command line, in a `connected` hook. */
   readonly debuggerArgs: string[] = [];
   /** Set while a console command may be running the program, which blocks cuda-gdb's input. */
@@ -241,7 +239,6 @@ export class Session extends EventEmitter<SessionEvents> {
       const first = this.state.pid === undefined || (this.target.kind === 'launch' && this.target.followChild);
       if (first) this.update({ pid: integer(record.fields, 'pid') });
     }
-    if ('text' in record && this.mutedText.some((pattern) => pattern.test(record.text))) return;
     this.emit('record', record, during);
     // While a target loads, its driver watches for the first stop.
     if (record.kind === 'exec' && this.state.status !== 'starting' && !this.ending) this.control.onRecord(record);

@@ -79,3 +79,9 @@ test.each([
   const round = ['cuInit:3', 'cuMemAlloc:4', 'cuMemFree:4'];
   expect(calls.map(({ name, location }) => `${name}:${location?.line}`)).toEqual([...round, ...round]);
 });
+
+test('a refused launch does not wait for ever behind a kernel that waits for the host', async () => {
+  const { json } = await warplens(['report', '--json', '--', buildDriverClient(), 'blocked']);
+  expect(json.program).toMatchObject({ exitCode: 0, output: expect.stringMatching(/^1\s*$/) });
+  expect(json.findings).toMatchObject([{ kind: 'failed-launch', kernel: 'scale' }]);
+});

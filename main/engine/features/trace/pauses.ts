@@ -18,9 +18,6 @@ import type { Trace } from './trace';
 /** The tracer maps one page of the file. */
 const MAX_CONTROL_CHARS = 4000;
 
-/** The tracer learns a kernel's kind and parameters from the driver's refusals, of which cuda-gdb tells. */
-const PROBE = /detected: (paramIndex \d+ outside|(Returning .* from )?cu(Func|Kernel)Get(ParamInfo|Name)\b)/;
-
 /** Whether a name holds the pattern's parts, in order. */
 export function matchesPattern(pattern: string, name: string): boolean {
   let at = 0;
@@ -52,13 +49,11 @@ class Pauses {
     session.hooks.configure.push(async () => {
       const { tracer } = liveTrace(session);
       if (!tracer) return;
-      session.mutedText.push(PROBE);
       session.programEnv.WARPLENS_TRACE_CONTROL = `${tracer.folder}/control`;
       await this.setBreaks(session.engine.store.get(this.storeKey, z.array(launchBreak), []), false);
     });
     session.control.beforeStep.push((send, action, from) => {
-      const mayBeCutShort = this.written || (liveTrace(session).tracer && session.engine.latest(breakOn).apiError);
-      if (mayBeCutShort && from.thread.kind === 'host') this.step = new InterruptibleStep(send, action, from);
+      if (this.written && from.thread.kind === 'host') this.step = new InterruptibleStep(send, action, from);
     });
     session.on('stopped', () => {
       this.step = undefined;
@@ -107,8 +102,6 @@ class Pauses {
     const { info } = stop;
     const { entering, step } = this;
     const live = liveTrace(this.session);
-    if (live.tracer && info.reason === 'api-error' && PROBE.test(info.signal?.meaning ?? ''))
-      return step ? step.goOn(stop) : 'resume';
     const trapped = live.tracer && info.signal?.name === 'SIGTRAP' && info.thread.kind === 'host';
     const pause = trapped ? (await live.read()).pauses.shift() : undefined;
     if (entering && (pause || info.reason !== 'api-error')) await this.breakOnLaunch(undefined);

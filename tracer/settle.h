@@ -1,0 +1,9 @@
+// Gives cuda-gdb time to hear of a kernel's fault or breakpoint. Call these without the lock.
+#pragma once
+#include "system.h"
+
+void note_launch(u64 stream);
+// A stream or a context is about to go.
+void forget_launch(void);
+// After a failed call, before the program hears of it.
+void settle(int result);
