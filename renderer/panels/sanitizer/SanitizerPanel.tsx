@@ -16,7 +16,7 @@ import { Link } from '../../widgets/Links';
 import { Empty, ProblemView, Progress } from '../../widgets/Status';
 
 const FINDS: Record<SanitizerTool, string> = {
-  memcheck: 'accesses out of bounds or misaligned, failed calls and leaks',
+  memcheck: 'accesses out of bounds or misaligned, failed calls, and memory held at exit',
   racecheck: 'races in shared memory',
   initcheck: 'reads of global memory that was never written',
   synccheck: 'barriers that not all of their threads reach',

@@ -53,7 +53,10 @@ export function runSanitizer(engine: Engine, target: Target, options: SanitizerO
   const { root, passesInput } = engine.options;
   const run = async (host: Host) => {
     await buildFirst(host, launch, { signal });
-    const [resolved, sanitizer] = await Promise.all([resolveLaunch(host, launch), findSanitizer(host, launch, root)]);
+    const [resolved, sanitizer] = await Promise.all([
+      resolveLaunch(host, launch),
+      findSanitizer(host, launch, root).then((path) => behindScript(host, path)),
+    ]);
     const { timeoutSeconds } = options;
     const deadline = timeoutSeconds
       ? AbortSignal.timeout(Math.min(Math.ceil(timeoutSeconds * 1000), 2 ** 31 - 1))
@@ -137,6 +140,15 @@ async function findSanitizer(host: Host, target: LaunchTarget, root: string): Pr
   if (!found)
     throw new WarplensError('not-found', `There is no compute-sanitizer on ${host.label}.`, INSTALL_SANITIZER);
   return found;
+}
+
+/** The toolkit's `bin/compute-sanitizer` is a shell script, which would change the program's environment. */
+async function behindScript(host: Host, path: string): Promise<string> {
+  const binary = (await host.realPath(path))?.replace(
+    /\/bin\/compute-sanitizer$/,
+    '/compute-sanitizer/compute-sanitizer',
+  );
+  return binary && (await host.stat(binary))?.executable ? binary : path;
 }
 
 /** Unlike `run`, it lets a program print without end, and keeps the last of it. */
