@@ -8,29 +8,34 @@ const sources = resolve(import.meta.dirname, '../tracer');
 const FLAGS = [
   ...['-std=gnu11', '-O2', '-Wall', '-Wextra', '-Wno-missing-field-initializers', '-shared', '-fPIC'],
   // No C library, and nothing that would call into one: see tracer/system.h.
-  ...['-nostdlib', '-ffreestanding', '-fno-stack-protector', '-U_FORTIFY_SOURCE'],
+  ...['-nostdlib', '-ffreestanding', '-fno-stack-protector', '-U_FORTIFY_SOURCE', '-Wl,-z,defs'],
   // Records are filled through several types. A debugger that cannot see the tracer unwinds by frame pointers.
   ...['-fno-strict-aliasing', '-fno-omit-frame-pointer', '-fasynchronous-unwind-tables'],
   // Without symbols, no breakpoint that is meant for the program can land in the tracer.
   '-s',
 ];
 
-/** The loader's few imports are weak. */
-const LIBRARIES = [
-  { name: 'libwarplens-tracer.so', folder: sources, flags: ['-Wl,-z,defs'] },
-  { name: 'libwarplens-loader.so', folder: join(sources, 'loader'), flags: ['-fno-builtin'] },
-];
+const sourcesIn = (folder) =>
+  readdirSync(join(sources, folder))
+    .filter((name) => name.endsWith('.c'))
+    .map((name) => join(sources, folder, name));
 
-/** Compiles the tracer and its loader. Where that cannot be done, Warplens works without them, so this only says why. */
+/** What they import is weak. */
+const LIBRARIES = {
+  'libwarplens-tracer.so': sourcesIn('.'),
+  'libwarplens-loader.so': ['-fno-builtin', ...sourcesIn('loader')],
+  'libwarplens-xid.so': [join(sources, 'system.c'), ...sourcesIn('xid')],
+};
+
+/** Compiles the tracer and its companions. Where that cannot be done, Warplens works without them, so this only says why. */
 export async function buildTracer(outputFolder) {
   const compiler = process.env.CC || 'cc';
   try {
     if (process.arch !== 'x64') throw new Error('It is written for x86-64.');
     mkdirSync(outputFolder, { recursive: true });
-    for (const { name, folder, flags } of LIBRARIES) {
-      const files = readdirSync(folder).filter((file) => file.endsWith('.c'));
+    for (const [name, inputs] of Object.entries(LIBRARIES)) {
       const output = join(outputFolder, name);
-      const args = [...FLAGS, ...flags, ...files.map((file) => join(folder, file)), '-o', `${output}.new`];
+      const args = [...FLAGS, ...inputs, '-o', `${output}.new`];
       process.stderr.write((await promisify(execFile)(compiler, args)).stderr);
       // A program that is being debugged may have the old one mapped.
       renameSync(`${output}.new`, output);

@@ -2,7 +2,7 @@ import type { MiReply } from '../../gdbmi/client';
 import { consoleCommand } from '../../gdbmi/commands';
 import { type MiAsyncRecord, type MiTuple, text, tuple } from '../../gdbmi/records';
 import { decodeFrame } from '../../gdbmi/replies';
-import type { Scope, ThreadRef } from '../../protocol/coordinates';
+import type { Focus, Scope, ThreadRef } from '../../protocol/coordinates';
 import { WarplensError } from '../../protocol/errors';
 import type { ResumeAction, Selection, StopInfo } from '../../protocol/session';
 import { askFocus, DebuggerFocus, focusOf, ignoreRefusal, type Send } from './focus';
@@ -45,6 +45,8 @@ export class RunControl {
   readonly beforeStep: ((send: Send, action: ResumeAction, from: Selection) => void)[] = [];
   /** Awaited before the user is shown a thread: that of a stop, or one that they choose. */
   readonly beforeSelecting: ((stop: Stop, thread: ThreadRef) => Promise<void>)[] = [];
+  /** Finds a GPU exception that cuda-gdb has not reported, though it has stopped. That then becomes the stop. */
+  exceptionBehind?: (stop: Stop) => Promise<{ name: string; thread: Focus } | undefined>;
   stop: Stop | undefined;
   halts = 0;
   lastAction: ResumeAction | undefined;
@@ -182,7 +184,7 @@ export class RunControl {
     this.line.focus.assume(thread, 0);
     this.allowCalls(false);
     await this.pausing.runWaitingWork();
-    const verdict = unseen ? 'resume' : await this.filtered(stop);
+    const verdict = (await this.becameException(stop)) ? undefined : unseen ? 'resume' : await this.filtered(stop);
     if (this.stop !== stop) return;
     if (verdict === 'arrived') Object.assign(info, { breakpoint: undefined }, decodeStop({}, undefined));
     if (verdict && verdict !== 'arrived' && !mustShow && !this.pausing.requested) {
@@ -193,10 +195,10 @@ export class RunControl {
       });
     } else {
       this.pausing.forgetRequest();
-      const [frame] = await Promise.all([frameToShow(stop), this.prepareFor(stop, thread)]);
+      const [frame] = await Promise.all([frameToShow(stop), this.prepareFor(stop, info.thread)]);
       if (info.reason === 'signal') this.heldSignal = await ownSignal(stop);
       if (info.reason === 'signal' && this.heldSignal) info.description += '. Continue delivers it';
-      this.announce(stop, { thread, frame });
+      this.announce(stop, { thread: info.thread, frame });
     }
   }
 
@@ -243,6 +245,16 @@ export class RunControl {
 
   private prepareFor(stop: Stop, thread: ThreadRef): Promise<unknown> {
     return Promise.all(this.beforeSelecting.map((hook) => hook(stop, thread)));
+  }
+
+  private async becameException(stop: Stop): Promise<boolean> {
+    const exception = await this.exceptionBehind?.(stop).catch(() => undefined);
+    if (!exception) return false;
+    const told = decodeStop({ exception_name: exception.name }, undefined);
+    Object.assign(stop.info, { breakpoint: undefined, signal: undefined, thread: exception.thread }, told);
+    // That is the host's.
+    delete stop.fields.frame;
+    return true;
   }
 
   private async filtered(stop: Stop): Promise<Verdict> {

@@ -190,7 +190,7 @@ test.each([
 test('a file is written through a link and keeps its mode; a pipe or a folder is refused before the run', async () => {
   const folder = temporaryFolder();
   const [kept, link, pipe, ran] = ['kept', 'link', 'pipe', 'ran'].map((name) => join(folder, name));
-  writeFileSync(kept, 'old', { mode: 0o600 });
+  writeFileSync(kept, '', { mode: 0o600 });
   symlinkSync(kept, link);
   await trace(['none'], ['--out', link]);
   expect([lstatSync(link).isSymbolicLink(), statSync(kept).mode & 0o777]).toEqual([true, 0o600]);

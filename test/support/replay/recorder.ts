@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { Writable } from 'node:stream';
 import { setTimeout as delay } from 'node:timers/promises';
+import { XID_LIBRARY } from '../../../main/engine/features/findings/hidden/xid';
 import { DebuggerRecorder } from './record-debugger';
 import { isDebugger, Scrubber, scratchMark } from './scrub';
 
@@ -152,9 +153,10 @@ export class Recorder {
     for (const name of ['stdout', 'stderr'])
       tap(child[name], (chunk) => add({ [name]: this.scrubber.hide(asText(chunk)) }));
     const started = Date.now();
+    const lastsTheRun = command.args?.some((arg) => arg.includes(XID_LIBRARY));
     const kill = this.watchExit(
       child,
-      () => Date.now() - started < SETTLE_LIMIT_MS,
+      () => !lastsTheRun && Date.now() - started < SETTLE_LIMIT_MS,
       (exit) => add({ exit }),
     );
     return overlay(child, { kill });

@@ -12,10 +12,17 @@ export interface KnownAllocation {
   location?: SourceLocation;
 }
 
+export interface KnownLaunch {
+  kernel: string;
+  location?: SourceLocation;
+}
+
 /** The findings of one session, from every feature. */
 class FindingsBoard {
   /** Set by a feature that logs allocations: the one that holds an address, or else the nearest. */
   allocationNear?: (address: bigint) => KnownAllocation | undefined | Promise<KnownAllocation | undefined>;
+  /** Set by a feature that logs launches: the latest launch of each kernel that ran, the latest first. */
+  kernelsLaunched?: () => Promise<KnownLaunch[]>;
   private readonly byOwner = new Map<string, Finding[]>();
   private readonly work = new Map<Promise<unknown>, string>();
 

@@ -6,6 +6,8 @@ import { watchApiErrors } from './api/watch';
 import { findingsBoard } from './board';
 import { doubtAssertedRegisters } from './device/watch';
 import { sampleHang } from './hang/collect';
+import { findUnreportedExceptions } from './hidden/unreported';
+import { watchHiddenFaults } from './hidden/watch';
 import { saveGpuDump } from './save-dump';
 import { watchStops } from './stops';
 
@@ -17,6 +19,8 @@ export const findingsFeature: Feature = (engine) => {
     engine.publish(findingsState, board.state);
     watchStops(session);
     watchApiErrors(session);
+    watchHiddenFaults(session);
+    findUnreportedExceptions(session);
     doubtAssertedRegisters(session);
     session.on('resumed', () => board.post('hang', []));
   });

@@ -68,9 +68,11 @@ export async function withOwnCallers(stop: Stop, standings: Standing[]): Promise
 
 const mayHaveFaulted = ({ info }: Stop) => ['exception', 'signal', 'dump'].includes(info.reason);
 
+export const warpExceptions = (stop: Stop) => stop.cached('threads.exceptions', () => readExceptions(stop));
+
 export async function markFaults(stop: Stop, standings: Standing[]): Promise<void> {
   if (!mayHaveFaulted(stop)) return;
-  const exceptions = await stop.cached('threads.exceptions', () => readExceptions(stop));
+  const exceptions = await warpExceptions(stop);
   // A trap leaves no exception in the lanes.
   for (const standing of standings)
     standing.fault = exceptions.get(standing.party) ?? (standing.stack[0]?.function === '__trap' ? 'Trap' : undefined);

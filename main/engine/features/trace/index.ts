@@ -17,8 +17,8 @@ import type { Feature } from '../../engine';
 import { assertGranted } from '../../granted-files';
 import { writeInPieces } from '../../user-files';
 import { describeAllocation } from './arguments';
-import { supplyBounds } from './bounds';
 import { describeCall } from './describe';
+import { supplyEvidence } from './evidence';
 import { openTraceFile, traceFile } from './files';
 import { liveTrace } from './live';
 import { pauses } from './pauses';
@@ -41,7 +41,7 @@ export const traceFeature: Feature = (engine) => {
     session.on('disposed', () => engine.session === session && traces.setLive(undefined));
     liveTrace(session).follow();
     pauses(session).join();
-    supplyBounds(session);
+    supplyEvidence(session);
   });
   serveRunToNan(engine);
 
