@@ -62,11 +62,14 @@ export async function readThreads(
   });
   const resident = listed.filter(({ warp }) => warp.validLanes !== 0);
 
-  // cuda-gdb numbers a dump's kernels as it meets them, going through the SMs and their warps.
+  // cuda-gdb numbers a dump's kernels as it meets them: the one that stopped first, then by SM and warp.
   const met = resident
     .map(({ warp }) => warp)
     .sort((a, b) => a.block.kernel.device - b.block.kernel.device || a.block.sm - b.block.sm || a.slot - b.slot);
-  const kernels = [...new Set([...met.map(({ block }) => block.kernel), ...launches.map(({ kernel }) => kernel)])];
+  const stopped = met.find(({ errorPc, atBreakpoint }) => atBreakpoint || errorPc !== undefined) ?? [];
+  const kernels = [
+    ...new Set([...[stopped, met].flat().map(({ block }) => block.kernel), ...launches.map(({ kernel }) => kernel)]),
+  ];
   for (const [at, kernel] of kernels.entries())
     kernel.id = kernelIds ? (kernelIds(kernel.device, kernel.gridId) ?? -1 - at) : at;
 
