@@ -2,8 +2,14 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { addBreakpoint, breakpoints, changeBreakpoint, parsePlace } from '../../protocol/breakpoints';
-import { restartSession } from '../../protocol/session';
+import {
+  addBreakpoint,
+  breakpoints,
+  changeBreakpoint,
+  parsePlace,
+  removeBreakpoints,
+} from '../../protocol/breakpoints';
+import { restartSession, runToLine } from '../../protocol/session';
 import { buildHostProgram, folderWith, lineOf, programSource, temporaryFolder } from '../support/files';
 import { newEngine } from '../support/vitest';
 
@@ -74,6 +80,18 @@ test('a breakpoint that was set in the edited text stays there when that is buil
   build();
   await restart();
   expect(engine.latest(breakpoints).map(({ place }) => place.line)).toEqual([9, 7]);
+});
+
+test('a breakpoint in text that is not built yet waits for the build, and stops in no other function', async () => {
+  const { file, engine, build, edit, restart } = await project();
+  await engine.call(removeBreakpoints, { ids: [engine.latest(breakpoints)[0].id] });
+  edit(EDITED);
+  const added = await engine.call(addBreakpoint, { place: { kind: 'line', file, line: 6 } });
+  expect(added).toMatchObject({ state: 'cannot-bind', reason: expect.stringMatching(/this line is in b. Build/) });
+  await expect(engine.call(runToLine, { file, line: 6 })).rejects.toThrow(/this line is in b/);
+  expect(await restart()).toBeUndefined();
+  build();
+  expect(await restart()).toMatchObject({ function: 'a', line: 6 });
 });
 
 test('a breakpoint whose function has gone says so, and comes back with it', async () => {

@@ -6,6 +6,7 @@ import { WarplensError } from '../../../../protocol/errors';
 import { ignoreRefusal } from '../../focus';
 import type { Session } from '../../session';
 import { explainCondition, placeArguments } from './commands';
+import { strayFunction } from './edits';
 import { type Entry, hasStandIn, ownLocations, PLAIN, toBreakpoint } from './entry';
 import { fullCondition } from './options';
 import { decodeReport, type Report } from './report';
@@ -87,6 +88,11 @@ export class Binder {
     entry.lost = false;
     this.note(entry, this.decode(tuple(fields, 'bkpt')));
     await this.classify(entry);
+    entry.strayFunction = await strayFunction(this.session, entry);
+    if (entry.strayFunction) {
+      entry.wasBound = false;
+      return this.withdraw(entry);
+    }
     try {
       await this.configure(entry, PLAIN);
     } catch (error) {

@@ -5,6 +5,7 @@ import { findSource, sourceLines, sourceMatch } from '../sources/lookup';
 import { knownName, namesakes } from '../sources/names';
 import { anchorAt, findAnchor, versionOf } from './anchor';
 import type { Entry } from './entry';
+import { functionsIn } from './functions';
 
 /** PyTorch builds these anew while the program runs, if their source has changed. */
 const BUILT_ON_LOAD = /\/torch_extensions\//;
@@ -23,6 +24,18 @@ export async function followEdit(session: Session, entry: Entry): Promise<boolea
   entry.place = { ...place, line };
   entry.anchor = anchorAt(place.file, lines, line);
   return line !== place.line || Boolean(lost);
+}
+
+/** The other function of its file that cuda-gdb has bound it in, because the text and the build do not agree. */
+export async function strayFunction(session: Session, entry: Entry): Promise<string | undefined> {
+  const { place, anchor, report, code } = entry;
+  // Until device code is loaded, its breakpoints stand in other functions anyway.
+  if (place.kind !== 'line' || !anchor?.name || code?.kind === 'device') return undefined;
+  const bound = report?.locations.map((location) => location.function?.split(/\W+/) ?? []) ?? [];
+  if (bound.length === 0 || bound.some((words) => words.includes(anchor.name))) return undefined;
+  const functions = functionsIn(place.file, (await sourceLines(session, place.file)) ?? []);
+  const other = functions.find(({ name }) => bound.some((words) => words.includes(name)));
+  return other && !(await isBuilt(session, entry, place.file)) ? other.name : undefined;
 }
 
 /** Whether the code that will run was compiled from the file as it is now. */

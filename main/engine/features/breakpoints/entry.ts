@@ -11,6 +11,8 @@ export interface Entry {
   anchor?: Anchor;
   /** An edit has removed its function, so it is not set. */
   lost?: boolean;
+  /** The other function that has its line in the build, which lacks an edit. It is not set there. */
+  strayFunction?: string;
   /** The program or library that held its code in the last run. */
   binary?: string;
   binaryNoted?: boolean;
@@ -51,7 +53,17 @@ export const hasStandIn = (entry: Entry, started: boolean) =>
 
 export const REJECTED_CONDITION = 'Its condition is not valid there: check the syntax, and that each name is in scope.';
 
-function obstacle({ refusal, conditionRejected, diagnosis, code, lost, anchor }: Entry): string | undefined {
+function obstacle({
+  refusal,
+  conditionRejected,
+  diagnosis,
+  code,
+  lost,
+  anchor,
+  strayFunction,
+}: Entry): string | undefined {
+  if (strayFunction)
+    return `It cannot bind yet: the program was built from another text, where this line is in ${strayFunction}. Build and restart.`;
   if (lost) return `It cannot bind: an edit has removed ${anchor?.name ? `its function, ${anchor.name}` : 'its line'}.`;
   if (conditionRejected) return REJECTED_CONDITION;
   if (code?.kind === 'past-the-end') return 'It cannot bind: the file has no such line.';

@@ -69,7 +69,7 @@ export class BreakpointTable {
   /** cuda-gdb reads a program again that has been rebuilt between loading and running. */
   async followRebuild(): Promise<void> {
     const follow = async (entry: Entry) => {
-      if (!(await followEdit(this.session, entry))) return;
+      if (!(await followEdit(this.session, entry)) && !entry.strayFunction) return;
       await this.binder.withdraw(entry);
       await this.binder.insertOrNote(entry);
     };
@@ -135,6 +135,11 @@ export class BreakpointTable {
     await this.endErrand();
     this.errand = { ...this.newEntry(place, { ...PLAIN, only }), untilHit };
     await this.binder.insert(this.errand);
+    const stray = this.errand?.strayFunction;
+    if (!stray) return;
+    this.errand = undefined;
+    const message = `The program was built from another text, where this line is in ${stray}.`;
+    throw new WarplensError('wrong-state', message, 'Build and restart.');
   }
 
   async endErrand(): Promise<void> {
