@@ -93,7 +93,7 @@ static u32 log_entry(const struct call *call, struct launch *launch, enum need n
 
 static enum need need_of(const struct call *call, int result) {
   enum role role = call->hook->function.role;
-  bool failed = result != 0 && role != QUIET && role != QUERIES;
+  bool failed = result != 0 && (role != QUERIES || result != ABI_ERROR_NOT_READY);
   return failed || role == ALLOCATES || role == FREES || role == CONTEXT ? ESSENTIAL : ORDINARY;
 }
 
@@ -205,9 +205,16 @@ static bool is_repeated_poll(const struct call *call, int result) {
   return __atomic_exchange_n(latest, waiting ? answer : 0, __ATOMIC_RELAXED) == answer && waiting;
 }
 
+static bool may_have_waited(const struct function *function) {
+  if (function->role != COPIES) return function->role == WAITS || function->role == QUERIES;
+  for (const char *type = function->types; *type; type++)
+    if (*type == 's') return false;
+  return true;
+}
+
 static void do_duty(const struct call *call, int result) {
   enum duty duty = call->hook->function.duty;
-  if (duty == STARTS_DRIVER) flush_timing_at_exit();
+  if (duty == STARTS_DRIVER) start_flushing_times();
   if (duty == UNLOADS) distrust_handles(), forget_driver();
   if (duty == ENDS_CAPTURE && open_captures > 0) __atomic_sub_fetch(&open_captures, 1, __ATOMIC_RELAXED);
   if (result != 0) return;
@@ -220,6 +227,7 @@ int trace_call(struct call *call) {
   const struct function *function = &call->hook->function;
   enum role role = function->role;
   if (role == LAUNCHES) return trace_launch(call);
+  if (function->duty == PROFILES) return call_for_profiler(call);
   if (function->duty == STARTS_DRIVER) start_timing();
   bool in_hindsight = role == QUIET || role == QUERIES;
   u32 id = in_hindsight ? NO_CALL : log_entry(call, NULL, need_of(call, 0));
@@ -232,6 +240,7 @@ int trace_call(struct call *call) {
   id = log_return(call, NULL, id, result);
   if (result != 0) return result;
   if (role == ALLOCATES || role == FREES) log_memory_info(call);
+  if (may_have_waited(function)) collect_times();
   if ((role == ALLOCATES || role == COPIES || role == WAITS) && !open_captures && watches_memory()) pause_at(id, true);
   return result;
 }

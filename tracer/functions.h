@@ -11,6 +11,7 @@ enum duty {
   GETS_FUNCTION,
   GETS_KERNEL,
   UNLOADS,
+  PROFILES,
   BEGINS_CAPTURE,
   ENDS_CAPTURE,
   DESTROYS_STREAM,
@@ -20,7 +21,7 @@ enum duty {
   GRAPH_LAUNCH
 };
 
-enum { MOST_PARAMETERS = 8 };
+enum { MOST_PARAMETERS = 9 };
 
 struct function {
   // Without version and per-thread suffixes.

@@ -7,6 +7,7 @@
 #include "log.h"
 #include "modules.h"
 #include "rebind.h"
+#include "timing.h"
 
 #define HOOK_COUNT 4096
 #define THUNK_BYTES 16
@@ -78,6 +79,10 @@ EXPORT void warplens_enter(const char *given_settings, struct link_map *first) {
   enum rebound outcome = driver ? rebind_exports(driver, thunk_for_export) : UNCHANGED;
   if (outcome == CHANGED) forget_driver();
   if (outcome == CHANGED && !rebind_imports(driver, thunk_for_export)) outcome = REFUSED;
+  const struct module *module = NULL;
+  while (wants_timing() && (module = next_module(module)))
+    if (starts_with(module->name, "libcupti") && rebind_exports(module, thunk_for_export) == CHANGED)
+      rebind_imports(module, thunk_for_export);
   unlock();
   static bool warned;
   if (outcome != REFUSED || warned) return;

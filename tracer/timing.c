@@ -1,20 +1,47 @@
 #include "timing.h"
+#include "activities.h"
 #include "cuda-abi.h"
+#include "driver.h"
+#include "hooks.h"
 #include "log.h"
 #include "modules.h"
+#include <dlfcn.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <signal.h>
 #include <sys/mman.h>
 
-enum { BUFFER_BYTES = 4 << 20, FLUSH_PERIOD_MS = 200 };
+// CUPTI keeps a whole buffer back while any work in it is unfinished. Much smaller ones would slow launches down.
+enum { BUFFER_BYTES = 64 << 10, FLUSH_PERIOD_NS = 20000000 };
+// A flush costs tens of microseconds, so a program that waits very often gets one only after some of its waits.
+enum { FREE_COLLECTIONS = 500, NS_PER_COLLECTION = 10000000, COLLECTION_TIMEOUT_NS = 100000000 };
 
-typedef int cupti_function(u64, u64, u64);
+static const u32 kinds[] = {ABI_KERNEL_ACTIVITY, ABI_COPY_ACTIVITY, ABI_PEER_COPY_ACTIVITY, ABI_SET_ACTIVITY};
 
-static cupti_function *next_record, *dropped_records, *flush_all;
-// CUPTI's clock when the log began.
-static u64 origin;
+// Who CUPTI works for. It changes, and CUPTI is flushed, only between `begin_turn` and `end_turn`.
+static _Atomic enum { NOBODY_YET, TRACER, PROGRAM, NOBODY } client;
+// The process that started timing. A forked child has none of its threads.
+static long process;
+static u64 subscriber;
+static cupti_function *next_record, *dropped_records, *flush_all, *timestamp;
+static struct timebase timebase = {.tick_ns = 1};
+static _Atomic u32 open_buffers;
+
+// The process in which a thread has the turn. Unlike the log's lock, it is held across calls into CUPTI.
+static long turn;
+
+static void begin_turn(void) {
+  long self = SYSTEM(SYS_getpid);
+  while (__atomic_exchange_n(&turn, self, __ATOMIC_ACQUIRE) == self) SYSTEM(SYS_sched_yield);
+}
+
+static void end_turn(void) { __atomic_store_n(&turn, 0, __ATOMIC_RELEASE); }
+
+static bool is_timing(void) { return client == TRACER && process == SYSTEM(SYS_getpid); }
 
 static void *system_function(const char *library, const char *name) {
   lock();
-  void *function = library_symbol(library, name);
+  void *function = without_thunk(library_symbol(library, name));
   unlock();
   return function;
 }
@@ -28,54 +55,19 @@ static void give_buffer(u8 **buffer, size_t *size, size_t *most_records) {
   *buffer = map_memory(BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
   *size = *buffer ? BUFFER_BYTES : 0;
   *most_records = 0;
-}
-
-static const char *copy_name(const struct abi_copy_activity *copy) {
-  if (copy->kind == ABI_SET_ACTIVITY) return "Memset";
-  if (copy->direction == ABI_HOST_TO_DEVICE) return "Copy host to device";
-  if (copy->direction == ABI_DEVICE_TO_HOST) return "Copy device to host";
-  return copy->direction == ABI_DEVICE_TO_DEVICE ? "Copy device to device" : "Copy";
-}
-
-static void log_activity(const void *record) {
-  const struct abi_kernel_activity *kernel = record;
-  const struct abi_copy_activity *copy = record;
-  struct activity_record {
-    u32 name, correlation;
-    u64 start, end;
-    u32 device, stream, is_kernel, unused;
-  } fields;
-  if (kernel->kind == ABI_KERNEL_ACTIVITY) {
-    u32 name = log_text(kernel->name ? kernel->name : "");
-    fields = (struct activity_record){name,           kernel->correlation, kernel->start, kernel->end,
-                                      kernel->device, kernel->stream,      true};
-  } else if (copy->kind == ABI_COPY_ACTIVITY || copy->kind == ABI_SET_ACTIVITY ||
-             copy->kind == ABI_PEER_COPY_ACTIVITY) {
-    u32 correlation = copy->kind == ABI_PEER_COPY_ACTIVITY ? copy->peer_correlation : copy->correlation;
-    fields = (struct activity_record){
-        log_text(copy_name(copy)), correlation, copy->start, copy->end, copy->device, copy->stream};
-  } else {
-    return;
-  }
-  // Work that had not finished when the program ended has no times.
-  if (fields.start < origin || fields.end < fields.start) return;
-  fields.start -= origin;
-  fields.end -= origin;
-  if (!log_write(ACTIVITY, &fields, sizeof fields, ORDINARY)) log_count_dropped(1, ORDINARY);
+  if (*buffer) open_buffers++;
 }
 
 static void take_buffer(u64 context, u32 stream, u8 *buffer, size_t size, size_t filled) {
-  const void *record = NULL;
-  while (filled > 0 && next_record((u64)buffer, filled, (u64)&record) == 0 && log_lock()) {
-    log_activity(record);
-    unlock();
-  }
+  log_activities(next_record, buffer, filled, &timebase);
   size_t dropped = 0;
   if (dropped_records(context, stream, (u64)&dropped) == 0 && dropped > 0 && log_lock()) {
     log_count_dropped(dropped, ORDINARY);
     unlock();
   }
-  if (buffer) SYSTEM(SYS_munmap, buffer, size);
+  if (!buffer) return;
+  SYSTEM(SYS_munmap, buffer, size);
+  open_buffers--;
 }
 
 // Runs inside a traced call, and so ties CUPTI's number for the call to the thread's latest record.
@@ -92,10 +84,14 @@ static void on_driver_call(void *data, u32 domain, u32 id, const struct abi_call
   unlock();
 }
 
-// A program such as PyTorch brings its own. Any other goes beside the program's libraries, not beside the tracer.
+static void *linker_function(const char *name) {
+  void *function = system_function("libc.so", name);
+  return function ? function : system_function("libdl.so", name);
+}
+
+// A program such as PyTorch brings its own.
 static bool load_cupti(const char *paths) {
-  void *(*open)(Lmid_t, const char *, int) = system_function("libc.so", "dlmopen");
-  if (!open) open = system_function("libdl.so", "dlmopen");
+  void *(*open)(const char *, int) = linker_function("dlopen");
   char path[4096];
   while (!(next_record = system_function("libcupti", "cuptiActivityGetNextRecord")) && open && *paths) {
     size_t length = 0;
@@ -103,51 +99,171 @@ static bool load_cupti(const char *paths) {
       if (length + 1 < sizeof path) path[length++] = *paths;
     if (*paths) paths++;
     path[length] = 0;
-    open(LM_ID_BASE, path, RTLD_LAZY);
+    open(path, RTLD_LAZY);
   }
   dropped_records = system_function("libcupti", "cuptiActivityGetNumDroppedRecords");
-  return next_record && dropped_records;
+  flush_all = system_function("libcupti", "cuptiActivityFlushAll");
+  timestamp = system_function("libcupti", "cuptiGetTimestamp");
+  return next_record && dropped_records && flush_all && timestamp;
 }
+
+static bool start_cupti(void) {
+  if (call_cupti("cuptiSubscribe", (u64)&subscriber, (u64)on_driver_call, 0) != 0) return false;
+  if (call_cupti("cuptiEnableDomain", true, subscriber, ABI_DRIVER_API_DOMAIN) != 0 ||
+      call_cupti("cuptiActivityRegisterCallbacks", (u64)give_buffer, (u64)take_buffer, 0) != 0 ||
+      call_cupti("cuptiActivityEnable", kinds[0], 0, 0) != 0) {
+    call_cupti("cuptiUnsubscribe", subscriber, 0, 0);
+    return false;
+  }
+  for (size_t at = 1; at < COUNT(kinds); at++) call_cupti("cuptiActivityEnable", kinds[at], 0, 0);
+  timebase.origin = read_clocks(timestamp);
+  process = SYSTEM(SYS_getpid);
+  return true;
+}
+
+bool wants_timing(void) { return setting("WARPLENS_TRACE_CUPTI="); }
 
 void start_timing(void) {
   static bool started;
-  const char *paths = setting("WARPLENS_TRACE_CUPTI=");
-  if (!paths || __atomic_exchange_n(&started, true, __ATOMIC_RELAXED) || !log_lock()) return;
+  if (!wants_timing() || __atomic_exchange_n(&started, true, __ATOMIC_RELAXED) || !log_lock()) return;
   unlock();
-  if (!load_cupti(paths)) {
+  if (!load_cupti(setting("WARPLENS_TRACE_CUPTI="))) {
     log_warning(
         "There are no GPU times: libcupti was not found. Install the CUDA toolkit's CUPTI, or put its folder on "
         "LD_LIBRARY_PATH.");
     return;
   }
-  u64 subscriber, now = 0;
-  bool works = call_cupti("cuptiSubscribe", (u64)&subscriber, (u64)on_driver_call, 0) == 0 &&
-               call_cupti("cuptiEnableDomain", true, subscriber, ABI_DRIVER_API_DOMAIN) == 0 &&
-               call_cupti("cuptiActivityRegisterCallbacks", (u64)give_buffer, (u64)take_buffer, 0) == 0 &&
-               call_cupti("cuptiActivityEnable", ABI_KERNEL_ACTIVITY, 0, 0) == 0;
-  cupti_function *timestamp = system_function("libcupti", "cuptiGetTimestamp");
-  if (!works || !timestamp || timestamp((u64)&now, 0, 0) != 0) {
+  if (client == PROGRAM) {
+    log_warning("There are no GPU times: CUPTI serves one profiler, and the program's own came first. Switch it off.");
+    return;
+  }
+  begin_turn();
+  bool works = client == NOBODY_YET && start_cupti();
+  if (works) client = TRACER;
+  end_turn();
+  if (!works)
     log_warning(
         "There are no GPU times: CUPTI refused to start. It must suit the driver, and no other profiler may be "
         "running.");
-    return;
+}
+
+// Flushes that the program's threads have asked for, and the latest that is done.
+static _Atomic u32 asked, served;
+static _Atomic bool has_flusher;
+
+static void sleep_on(_Atomic u32 *word, u32 value) {
+  struct timespec period = {0, FLUSH_PERIOD_NS};
+  SYSTEM(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, &period);
+}
+
+static void wake(_Atomic u32 *word) { SYSTEM(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT32_MAX); }
+
+// CUPTI's own periodic flush gives only full buffers. This one gives all whose work has finished, and waits for none.
+static void *keep_flushing(void *unused) {
+  while (client == TRACER) {
+    u32 request = asked;
+    begin_turn();
+    if (client == TRACER && open_buffers > 0 && !open_captures) flush_all(0, 0, 0);
+    end_turn();
+    served = request;
+    wake(&served);
+    sleep_on(&asked, request);
   }
-  origin = now - log_time();
-  call_cupti("cuptiActivityEnable", ABI_COPY_ACTIVITY, 0, 0);
-  call_cupti("cuptiActivityEnable", ABI_PEER_COPY_ACTIVITY, 0, 0);
-  call_cupti("cuptiActivityEnable", ABI_SET_ACTIVITY, 0, 0);
-  call_cupti("cuptiActivityFlushPeriod", FLUSH_PERIOD_MS, 0, 0);
-  flush_all = system_function("libcupti", "cuptiActivityFlushAll");
+  return unused;
 }
 
-static void flush(void *process) {
-  // A forked child has none of CUPTI's threads.
-  if ((long)process == SYSTEM(SYS_getpid)) flush_all(ABI_FLUSH_FORCED, 0, 0);
+// The flush is left to the other thread, so that a lock in CUPTI or the driver can hold the program up only briefly.
+void collect_times(void) {
+  static _Atomic u64 collections;
+  if (!has_flusher || open_buffers == 0 || collections >= FREE_COLLECTIONS + log_time() / NS_PER_COLLECTION) return;
+  collections++;
+  u32 request = ++asked;
+  u64 deadline = log_time() + COLLECTION_TIMEOUT_NS;
+  wake(&asked);
+  for (u32 done; (int)((done = served) - request) < 0 && is_timing();) {
+    if (log_time() > deadline) {
+      collections += FREE_COLLECTIONS;
+      return;
+    }
+    sleep_on(&served, done);
+  }
 }
 
-void flush_timing_at_exit(void) {
-  static bool registered;
-  if (!flush_all || __atomic_exchange_n(&registered, true, __ATOMIC_RELAXED)) return;
+static void flush_at_exit(void *unused) {
+  (void)unused;
+  if (!is_timing()) return;
+  begin_turn();
+  if (client == TRACER) flush_all(ABI_FLUSH_FORCED, 0, 0), client = NOBODY;
+  end_turn();
+}
+
+// Through dlsym, since a sanitizer must hear of every thread. It takes none of the program's signals.
+static bool start_flusher(void) {
+  void *(*find)(void *, const char *) = linker_function("dlsym");
+  typeof(pthread_create) *create = find ? find(RTLD_DEFAULT, "pthread_create") : NULL;
+  typeof(pthread_detach) *detach = find ? find(RTLD_DEFAULT, "pthread_detach") : NULL;
+  typeof(pthread_sigmask) *mask = find ? find(RTLD_DEFAULT, "pthread_sigmask") : NULL;
+  if (!create || !detach || !mask) return false;
+  sigset_t all, before;
+  pthread_t thread;
+  memset(&all, 0xff, sizeof all);
+  mask(SIG_SETMASK, &all, &before);
+  bool started = create(&thread, NULL, keep_flushing, NULL) == 0;
+  mask(SIG_SETMASK, &before, NULL);
+  if (started) detach(thread);
+  return started;
+}
+
+// After cuInit, so that the handler runs before the driver's own.
+void start_flushing_times(void) {
+  static bool started;
+  if (!is_timing() || __atomic_exchange_n(&started, true, __ATOMIC_RELAXED)) return;
   int (*at_exit)(void (*)(void *), void *, void *) = system_function("libc.so", "__cxa_atexit");
-  if (at_exit) at_exit(flush, (void *)SYSTEM(SYS_getpid), NULL);
+  if (at_exit) at_exit(flush_at_exit, NULL, NULL);
+  has_flusher = start_flusher();
+}
+
+static void (*program_takes_buffer)(u64, u32, u8 *, size_t, size_t);
+// Since then CUPTI has kept to one clock. A profiler may give it its own, as PyTorch's does, that counts in other units.
+static struct moment clock_began;
+
+static void read_programs_buffer(u64 context, u32 stream, u8 *buffer, size_t size, size_t filled) {
+  struct moment began = clock_began, now = read_clocks(timestamp);
+  if (now.cupti > began.cupti) {
+    struct timebase measured = {began, (double)(now.log - began.log) / (double)(now.cupti - began.cupti)};
+    log_activities(next_record, buffer, filled, &measured);
+  }
+  program_takes_buffer(context, stream, buffer, size, filled);
+}
+
+// Leaves CUPTI as if nobody had used it.
+static void hand_over(void) {
+  begin_turn();
+  bool was_timing = is_timing();
+  if (was_timing) {
+    for (size_t at = 0; at < COUNT(kinds); at++) call_cupti("cuptiActivityDisable", kinds[at], 0, 0);
+    flush_all(ABI_FLUSH_FORCED, 0, 0);
+    call_cupti("cuptiUnsubscribe", subscriber, 0, 0);
+    clock_began = timebase.origin;
+  }
+  client = PROGRAM;
+  end_turn();
+  if (was_timing)
+    log_warning(
+        "The program started a profiler of its own, and CUPTI serves only one. From then on the totals have only "
+        "what that profiler measured, and launches have no times of their own.");
+}
+
+int call_for_profiler(struct call *call) {
+  if (client != PROGRAM) hand_over();
+  void *function = (void *)call->hook->real;
+  bool can_read = clock_began.cupti != 0;
+  if (can_read && call->arguments[1] && function == system_function("libcupti", "cuptiActivityRegisterCallbacks")) {
+    program_takes_buffer = (void *)call->arguments[1];
+    call->arguments[1] = (u64)read_programs_buffer;
+  }
+  int result = call_driver(call);
+  if (can_read && function == system_function("libcupti", "cuptiActivityRegisterTimestampCallback"))
+    clock_began = read_clocks(timestamp);
+  return result;
 }
