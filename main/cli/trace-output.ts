@@ -1,10 +1,12 @@
 import { pipeline } from 'node:stream/promises';
 import { formatDim3, formatLocation } from '../../protocol/coordinates';
 import type { Finding } from '../../protocol/findings';
+import { shortenText } from '../../protocol/shorten';
 import { formatCount } from '../../protocol/thread-ranges';
 import { type Call, counted, formatArguments, formatDuration, shortKernelName } from '../../protocol/trace';
-import { describeCall, launchCalls, warningsOf } from '../engine/features/trace/describe';
+import { describeCall, launchCalls } from '../engine/features/trace/describe';
 import { leaksOf } from '../engine/features/trace/diagnose';
+import { incompleteReason, warningsOf } from '../engine/features/trace/gaps';
 import { memoryUse, totalsOf } from '../engine/features/trace/timeline';
 import type { Trace } from '../engine/features/trace/trace';
 
@@ -38,8 +40,12 @@ function launchJson({ id, launch, arguments: given, result, explanation, locatio
 /** In pieces, since the JSON of a million calls is longer than a string can be. */
 export function* traceJson(trace: Trace, findings: Finding[], run: { output?: string; seconds?: number }) {
   const { peakBytes, devices } = memoryUse(trace, 1);
+  const incomplete = incompleteReason(trace);
   const head = {
     version: 1,
+    complete: incomplete === undefined,
+    incomplete,
+    pid: trace.notes.pid,
     program: { ...trace.notes.exit, ...run },
     findings: findings.filter(({ note }) => !note),
     notes: findings.filter(({ note }) => note),
@@ -73,7 +79,7 @@ function section(title: string, length: number, cells: (position: number) => str
 
 const placeText = ({ location, module }: Pick<Call, 'location' | 'module'>) =>
   location ? formatLocation(location) : (module ?? '');
-const shorten = (text: string) => (text.length > 120 ? `${text.slice(0, 120)}…` : text);
+const shorten = (text: string) => shortenText(text, 120);
 
 function launchCells(call: Call): string[] {
   const { number, kernel = '', grid, block, status, gpuNs } = call.launch ?? {};
@@ -124,7 +130,7 @@ export function traceText(trace: Trace, findings: Finding[]): string {
     ]),
     '',
     ...warningsOf(trace),
-    `${counted(trace.calls, 'driver call')}, ${counted(trace.launches.length, 'launch', 'launches')}, at most ${counted(trace.allocations.peakBytes, 'byte')} allocated${ending}.`,
+    `${counted(trace.calls, 'driver call')}, ${counted(trace.launches.length, 'launch', 'launches')}, at most ${counted(trace.allocations.peakBytes, 'byte')} allocated${ending}.${incompleteReason(trace) ? ' Not checked to the end.' : ''}`,
   ];
   return `${lines.join('\n')}\n`;
 }

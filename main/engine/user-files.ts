@@ -143,7 +143,3 @@ export const writeOutput = (output: Output, pieces: Iterable<string | Uint8Array
       await file.appendFile(piece);
     }
   });
-
-export const writablePlace = async (_path: string) => {};
-export const writeInPieces = (path: string, pieces: Iterable<string | Uint8Array>, signal?: AbortSignal) =>
-  writeOutput({ path, kind: path.endsWith('.json') ? 'perfetto' : 'trace' }, pieces, signal);

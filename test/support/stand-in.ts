@@ -17,10 +17,18 @@ export function standInDriver() {
   return driver;
 }
 
-/** Builds client.c against the stand-in. */
-export function buildDriverClient(flags = []) {
+/** Gives the folder of a stand-in libcupti.so. */
+export function standInCupti() {
+  const folder = temporaryFolder();
+  const options = ['-shared', '-fPIC', '-pthread', '-Wl,-Bsymbolic,-soname,libcupti.so'];
+  execFileSync('gcc', [...options, tracerFixture('stand-in-cupti.c'), standInDriver(), '-o', `${folder}/libcupti.so`]);
+  return folder;
+}
+
+/** Builds a program against the stand-in. */
+export function buildDriverClient(flags = [], source = clientSource) {
   const driver = standInDriver();
   // Unlike RUNPATH, RPATH goes before LD_LIBRARY_PATH, which names the real driver in NVIDIA's containers.
   const rpath = `-Wl,--disable-new-dtags,-rpath,${dirname(driver)}`;
-  return buildHostProgram(clientSource, [driver, rpath, '-ldl', ...flags]);
+  return buildHostProgram(source, [driver, rpath, '-ldl', ...flags]);
 }

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { describeAllocation } from '../../main/engine/features/trace/arguments';
 import { diagnoseTrace } from '../../main/engine/features/trace/diagnose';
 import { encodeRecord, RECORD } from '../../main/engine/features/trace/format';
+import { incompleteReason } from '../../main/engine/features/trace/gaps';
 import { newNotes } from '../../main/engine/features/trace/notes';
 import { suspectLaunches } from '../../main/engine/features/trace/suspects';
 import { marksOf } from '../../main/engine/features/trace/timeline';
@@ -34,12 +35,45 @@ function newRun() {
 const launch = (stream, thread) => ['cuLaunchKernel', [stream], thread];
 
 function suspectsAfter(calls, { trace, enter } = newRun()) {
-  for (const call of calls) enter(...call)();
+  for (const [name, words, thread, outputs] of calls) enter(name, words, thread)(0, outputs);
   enter('cuCtxSynchronize')(700);
   return suspectLaunches(trace).map((call) => trace.launchOf(call).number);
 }
 
+const create = (stream, flags) => ['cuStreamCreate', [0, flags], 1, [stream]];
+const allocate = (address) => ['cuMemAlloc', [0, 64], 1, [address, 0xc0, 0]];
+const sync = (stream) => ['cuStreamSynchronize', [stream]];
+const handOver = (from, to) => [
+  ['cuEventRecord', [0xe, from]],
+  ['cuStreamWaitEvent', [to, 0xe, 0]],
+];
+const twoContexts = [0xc0, 0xc1].flatMap((context) => [['cuCtxCreate', [0], 1, [context]], launch(0)]);
+const capture = (calls) => [['cuStreamBeginCapture', [0x50]], ...calls, ['cuStreamEndCapture', [0x50, 0]]];
+
 test.each([
+  ['a stream that waited for an event', [launch(0x50), ...handOver(0x50, 0x60), launch(0x50), sync(0x60)], [1]],
+  ['a chain of them', [launch(0x50), ...handOver(0x50, 0x60), ...handOver(0x60, 0x70), sync(0x70)], []],
+  ['an event in a stream alone', [launch(0x50), ...handOver(0x50, 0x60)], [0]],
+  ['a stream before it waited', [launch(0x50), sync(0x60), ...handOver(0x50, 0x60)], [0]],
+  ['a stream that waited only in a graph', [launch(0x50), ...capture(handOver(0x50, 0x60)), sync(0x60)], [0]],
+  ['a new stream with an old handle', [create(0x50, 1), launch(0x50), create(0x50, 1), sync(0x50)], [0]],
+  ['another context, by name', [...twoContexts, ['cuCtxSynchronize', [0xc0]]], [1]],
+  ['the current context', [...twoContexts, ['cuCtxSynchronize', [0]]], [0]],
+  ['cuMemcpy to the host', [allocate(0x1000), launch(0), ['cuMemcpy', [8, 0x1000, 4]]], []],
+  ['cuMemcpy within the device', [allocate(0x1000), launch(0), ['cuMemcpy', [0x1010, 0x1000, 4]]], [0]],
+  [
+    'cuMemcpy to another process',
+    [allocate(0x1000), ['cuIpcOpenMemHandle', [0], 1, [0x9000]], launch(0), ['cuMemcpy', [0x9010, 0x1000, 4]]],
+    [0],
+  ],
+  ['a copy from the host', [launch(0), ['cuMemcpyHtoD', [8, 8, 8]]], []],
+  ['a copy of nothing', [launch(0), ['cuMemcpyDtoH', [8, 8, 0]]], [0]],
+  [
+    'a copy behind the blocking streams',
+    [create(0x50, 0), create(0x60, 1), launch(0x50), launch(0x60), ['cuMemcpyDtoH', [8, 8, 8]]],
+    [1],
+  ],
+  ['a blocking stream behind the default one', [create(0x50, 0), launch(0), launch(0x50), launch(0), sync(0x50)], [2]],
   ['nothing', [launch(0), launch(0x50)], [1, 0]],
   ['the context', [launch(0), launch(0x50), ['cuCtxSynchronize'], launch(0)], [2]],
   ['one stream', [launch(0x50), launch(0x60), ['cuStreamSynchronize', [0x50]], launch(0x50)], [2, 1]],
@@ -63,6 +97,26 @@ test('a full log blames no launch, since the guilty one may have been dropped', 
   run.trace.droppedCalls = 1;
   expect(suspectsAfter([launch(0)], run)).toEqual([]);
   expect(diagnoseTrace(run.trace)[0]).toMatchObject({ summary: expect.stringMatching(/^An earlier kernel/) });
+});
+
+test.each([226, 721])('error %i is a kernel’s fault, which later calls only repeat', (code) => {
+  const { trace, enter } = newRun();
+  enter(...launch(0))();
+  enter('cuCtxSynchronize')(code);
+  enter('cuMemFree', [8])(code);
+  expect(diagnoseTrace(trace)).toMatchObject([{ summary: expect.stringMatching(/^Launch 0.*only reports it/) }]);
+});
+
+test('a trace that was saved from the debugger tells its fault, and that the program had not ended', () => {
+  const { trace, enter } = newRun();
+  trace.notes.origin = 'debugged';
+  trace.notes.stops.push({ after: 0, label: 'Warp Illegal Address', finding: true });
+  expect([diagnoseTrace(trace), incompleteReason(trace)]).toEqual([[], undefined]);
+  trace.saved = true;
+  expect(diagnoseTrace(trace)).toMatchObject([{ summary: 'Warp Illegal Address.' }]);
+  expect(incompleteReason(trace)).toContain('before the program ended');
+  enter('cuCtxSynchronize')(700);
+  expect(diagnoseTrace(trace)).toMatchObject([{ kind: 'illegal-address' }]);
 });
 
 test('memory that another thread is given while the free is still returning stays live', () => {

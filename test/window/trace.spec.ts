@@ -72,7 +72,7 @@ test('the four panels tell the story of a run, which can be saved and opened aga
 
   const allocations = await show(window, 'allocations', 'Allocations');
   await expect(allocations.getByRole('row')).toHaveText([
-    new RegExp(`0x70000000004,096.*never freed.*${place('allocate')}`),
+    new RegExp(`0x70000000004,096.*held at exit.*${place('allocate')}`),
   ]);
   await expect(allocations).toContainText('3 GiB free of 4 GiB');
   await allocations.getByRole('button', { name: 'Show freed' }).click();

@@ -1,13 +1,16 @@
 import type { Command } from 'commander';
 import { WarplensError } from '../../../protocol/errors';
+import type { Finding } from '../../../protocol/findings';
 import { target as targetSchema } from '../../../protocol/target';
 import { diagnoseTrace } from '../../engine/features/trace/diagnose';
-import { openTraceFile, traceFile } from '../../engine/features/trace/files';
+import { openSavedTrace, traceFile } from '../../engine/features/trace/files';
+import { incompleteReason } from '../../engine/features/trace/gaps';
 import { perfettoFile } from '../../engine/features/trace/perfetto';
 import { traceStandalone } from '../../engine/features/trace/standalone';
 import type { Trace } from '../../engine/features/trace/trace';
-import { writablePlace, writeInPieces } from '../../engine/user-files';
+import { checkOutputs, inputsOf, type Output, writeOutput } from '../../engine/user-files';
 import { readConfiguration, type SessionOptions, targetsOf, withEngine } from '../headless';
+import { interruptionOf } from '../interruption';
 import { plainText } from '../output';
 import { addConfigOptions, addLaunchOptions, addMachineOptions } from '../target-options';
 import { printPieces, traceJson, traceText } from '../trace-output';
@@ -18,31 +21,18 @@ interface TraceOptions extends SessionOptions {
   out?: string;
 }
 
-async function obtainTrace(
-  operands: string[],
-  options: TraceOptions,
-): Promise<{ trace: Trace; output?: string; seconds?: number }> {
+function targetToTrace(operands: string[], options: TraceOptions) {
   const usage = new WarplensError('bad-input', 'Name one program to run.', 'Give -- PROGRAM ARG..., or a saved trace.');
   if (operands.length === 0 && !options.configured) throw usage;
   const [target, ...others] = targetsOf(operands, options).map((given) => targetSchema.parse(given));
-  if (target?.kind === 'dump' && others.length === 0 && !options.timing)
-    return { trace: await openTraceFile(target.path) };
-  if (target?.kind !== 'launch') throw usage;
-  const interrupted = new AbortController();
-  // Ctrl+C ends the program, and what it had done until then is still told.
-  const onInterrupt = () => interrupted.abort();
-  return withEngine((engine) => {
-    process.removeAllListeners('SIGINT').on('SIGINT', onInterrupt);
-    return traceStandalone(engine, target, {
-      timing: options.timing ?? false,
-      interrupt: interrupted.signal,
-      input: process.stdin.isTTY ? undefined : process.stdin,
-      onOutput: options.json ? undefined : (chunk, stream) => process[stream].write(chunk),
-    });
-  }).finally(() => {
-    process.off('SIGINT', onInterrupt);
-    process.stdin.destroy();
-  });
+  if (target?.kind === 'launch' || (target?.kind === 'dump' && others.length === 0 && !options.timing)) return target;
+  throw usage;
+}
+
+function exitCodeOf(trace: Trace, findings: Finding[]): number {
+  if (findings.some(({ note }) => !note)) return 1;
+  if (incompleteReason(trace)) return 2;
+  return trace.notes.exit?.signal || trace.notes.exit?.exitCode ? 1 : 0;
 }
 
 export function traceCommand(program: Command): void {
@@ -55,14 +45,21 @@ export function traceCommand(program: Command): void {
     .option('--out <file>', 'also save the trace, for the window or for this command')
     .option('--json', 'print one JSON object')
     .action(async (operands: string[], options: TraceOptions) => {
-      const { perfetto, out } = options;
-      for (const path of [perfetto, out]) if (path !== undefined) await writablePlace(path);
-      const { trace, ...run } = await obtainTrace(operands, options);
-      if (out !== undefined) await writeInPieces(out, traceFile(trace));
-      if (perfetto !== undefined) await writeInPieces(perfetto, perfettoFile(trace));
+      const { perfetto, out, timing = false, json } = options;
+      const target = targetToTrace(operands, options);
+      const outputs: Output[] = [];
+      if (out !== undefined) outputs.push({ path: out, kind: 'trace' });
+      if (perfetto !== undefined) outputs.push({ path: perfetto, kind: 'perfetto' });
+      await checkOutputs(outputs, inputsOf(target));
+      const { trace, ...run } = await withEngine(async (engine) => {
+        if (target.kind === 'dump') return { trace: await openSavedTrace(engine, target) };
+        const streams = { ownInput: 0, ownOutput: !json };
+        return traceStandalone(engine, target, { timing, interrupt: interruptionOf(engine), streams });
+      });
+      for (const output of outputs)
+        await writeOutput(output, output.kind === 'trace' ? traceFile(trace) : perfettoFile(trace));
       const findings = diagnoseTrace(trace);
-      await printPieces(options.json ? traceJson(trace, findings, run) : [plainText(traceText(trace, findings))]);
-      const { exit } = trace.notes;
-      process.exitCode = findings.some(({ note }) => !note) || exit?.signal || exit?.exitCode ? 1 : 0;
+      await printPieces(json ? traceJson(trace, findings, run) : [plainText(traceText(trace, findings))]);
+      process.exitCode = exitCodeOf(trace, findings);
     });
 }

@@ -1,8 +1,8 @@
 import type { Finding } from '../../../protocol/findings';
 import type { Engine } from '../../engine/engine';
-import { warningsOf } from '../../engine/features/trace/describe';
 import { diagnoseTrace } from '../../engine/features/trace/diagnose';
 import { openSavedTrace } from '../../engine/features/trace/files';
+import { incompleteReason } from '../../engine/features/trace/gaps';
 import type { SavedFile } from '../../engine/targets/saved-file';
 import { type Report, toReport } from './investigate';
 
@@ -15,14 +15,14 @@ const endedBy = (signal: string): Finding => ({
 
 export async function savedTraceReport(engine: Engine, file: SavedFile): Promise<Report> {
   const trace = await openSavedTrace(engine, file);
-  const { exit } = trace.notes;
+  const { exit, interrupted } = trace.notes;
   const findings = diagnoseTrace(trace);
-  if (exit?.signal && findings.every(({ note }) => note)) findings.unshift(endedBy(exit.signal));
-  const complete = trace.damagedAt === undefined && trace.droppedEssentials === 0;
+  if (exit?.signal && !interrupted && findings.every(({ note }) => note)) findings.unshift(endedBy(exit.signal));
+  const incomplete = incompleteReason(trace);
   return {
     ...(await toReport(engine, file.path, findings)),
-    complete,
-    incomplete: complete ? undefined : warningsOf(trace).join(' '),
+    complete: incomplete === undefined,
+    incomplete,
     program: exit && { ...exit, output: '' },
   };
 }

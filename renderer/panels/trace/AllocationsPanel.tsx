@@ -24,7 +24,7 @@ import { Place, TraceWarnings } from './parts';
 import { pickCall, revealCall, useLastAnswer, usePicked, useTrace, useTraceUi } from './state';
 
 const BUCKETS = 400;
-const STATES = { live: 'live', freed: 'freed', released: 'went with its context', leaked: 'never freed' };
+const STATES = { live: 'live', freed: 'freed', released: 'went with its context', leaked: 'held at exit' };
 
 function formatBytes(bytes: number): string {
   const power = Math.min(4, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
@@ -105,7 +105,8 @@ function Allocations({ trace }: { trace: TraceSummary }) {
         </button>
         {use && (
           <span className={use.leaked && use.liveCount > 0 ? 'tone-warning' : 'muted'}>
-            {formatBytes(use.liveBytes)} in {counted(use.liveCount, 'allocation')} {use.leaked ? 'never freed' : 'live'}
+            {formatBytes(use.liveBytes)} in {counted(use.liveCount, 'allocation')}{' '}
+            {use.leaked ? 'held at exit' : 'live'}
           </span>
         )}
       </div>

@@ -1,5 +1,7 @@
+import { shortenText } from '../../../protocol/shorten';
 import { type Call, formatArguments, formatDuration, shortKernelName } from '../../../protocol/trace';
 import { Empty } from '../../widgets/Status';
+import { WholeNumbers } from '../../widgets/WholeNumbers';
 import { CallTable } from './CallTable';
 import { Failure, Place, TONES, VerdictIcon } from './parts';
 import { useTrace } from './state';
@@ -19,7 +21,7 @@ const HEAD = (
 );
 
 function CallRow({ call }: { call: Call }) {
-  const given = formatArguments(call).slice(0, 300);
+  const given = shortenText(formatArguments(call), 300);
   return (
     <>
       <span className="trace-number muted">{call.id}</span>
@@ -29,7 +31,7 @@ function CallRow({ call }: { call: Call }) {
         <Failure call={call} />
       ) : (
         <span className="trace-rest ellipsis value">
-          {call.launch ? `${shortKernelName(call.launch.kernel)}(${given})` : given}
+          <WholeNumbers>{call.launch ? `${shortKernelName(call.launch.kernel)}(${given})` : given}</WholeNumbers>
         </span>
       )}
       <span className="trace-time trace-wide muted">{call.thread}</span>

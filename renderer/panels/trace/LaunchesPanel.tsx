@@ -1,4 +1,5 @@
 import { formatDim3 } from '../../../protocol/coordinates';
+import { shortenText } from '../../../protocol/shorten';
 import { formatCount } from '../../../protocol/thread-ranges';
 import {
   type Call,
@@ -14,8 +15,8 @@ import { act } from '../../core/messages';
 import { runCommand } from '../../core/run-command';
 import type { MenuItem } from '../../widgets/ContextMenu';
 import { Icon, IconButton } from '../../widgets/Icon';
-
 import { Empty } from '../../widgets/Status';
+import { WholeNumbers } from '../../widgets/WholeNumbers';
 import { CallTable } from './CallTable';
 import { Failure, KernelName, Place, TONES, VerdictIcon } from './parts';
 import { useTrace } from './state';
@@ -46,7 +47,8 @@ function LaunchRow({ call, repeats, trace }: { call: Call; repeats: number; trac
         <Failure call={call} />
       ) : (
         <span className="trace-rest ellipsis value">
-          {note && <span className="badge">{note}</span>} {formatArguments(call).slice(0, 300)}
+          {note && <span className="badge">{note}</span>}{' '}
+          <WholeNumbers>{shortenText(formatArguments(call), 300)}</WholeNumbers>
         </span>
       )}
       {traced && (

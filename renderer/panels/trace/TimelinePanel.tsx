@@ -16,8 +16,8 @@ import { useSession } from '../../core/session';
 import { type Size, useCanvas, useSize } from '../../widgets/canvas';
 import { IconButton } from '../../widgets/Icon';
 import { List } from '../../widgets/List';
-
 import { Empty } from '../../widgets/Status';
+import { WholeNumbers } from '../../widgets/WholeNumbers';
 import { CallDetail } from './CallDetail';
 import { GUTTER, itemAt, nsPerPixel, paintTimeline, RULER, type Scene, type TimeRange, TRACK } from './paint-timeline';
 import { KernelName, TraceWarnings } from './parts';
@@ -175,9 +175,11 @@ function Timeline({ trace }: { trace: TraceSummary }) {
           onClick={() => setRange(launches)}
         />
         <span className={`grow ellipsis ${pointed ? '' : 'muted'}`} data-readout>
-          {pointed
-            ? describe(pointed)
-            : `${formatDuration(range.endNs - range.startNs)} on view. ${CLOCKS[trace.origin]}${hidden}.`}
+          <WholeNumbers>
+            {pointed
+              ? describe(pointed)
+              : `${formatDuration(range.endNs - range.startNs)} on view. ${CLOCKS[trace.origin]}${hidden}.`}
+          </WholeNumbers>
         </span>
         {launched && (
           <button

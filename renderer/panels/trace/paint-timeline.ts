@@ -1,3 +1,4 @@
+import { shortenText } from '../../../protocol/shorten';
 import { formatCount } from '../../../protocol/thread-ranges';
 import type { Mark, Span, Track } from '../../../protocol/trace';
 import { token } from '../../core/theme';
@@ -69,7 +70,7 @@ function paintRuler(context: CanvasRenderingContext2D, { width, height }: Size, 
 
 function fitted(context: CanvasRenderingContext2D, text: string, room: number): string {
   const { width } = context.measureText(text);
-  return width <= room ? text : `${text.slice(0, Math.max(0, Math.floor((text.length * room) / width) - 2))}…`;
+  return width <= room ? text : shortenText(text, Math.max(0, Math.floor((text.length * room) / width) - 2));
 }
 
 function paintSpans(context: CanvasRenderingContext2D, width: number, { range, tracks, picked }: Scene): void {

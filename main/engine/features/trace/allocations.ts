@@ -29,7 +29,8 @@ export class AllocationLog {
   peakBytes = 0;
   /** `liveBytes` after each change, and when. */
   readonly history = { atNs: new Column(), bytes: new Column() };
-  private readonly primaryContexts = new Map<bigint | undefined, bigint | undefined>();
+  /** By device. A reset leaves the number of users as it is. */
+  private readonly primaryContexts = new Map<bigint | undefined, { context?: bigint; users: number }>();
 
   constructor(private readonly trace: Trace) {}
 
@@ -54,10 +55,13 @@ export class AllocationLog {
     } else if (role === 'free') {
       this.takeFree(call, word('address') ?? 0n);
     } else if (name === 'cuDevicePrimaryCtxRetain') {
-      this.primaryContexts.set(word('device'), word('context'));
+      const users = (this.primaryContexts.get(word('device'))?.users ?? 0) + 1;
+      this.primaryContexts.set(word('device'), { context: word('context'), users });
+    } else if (name === 'cuDevicePrimaryCtxRelease') {
+      const primary = this.primaryContexts.get(word('device'));
+      if (primary?.users && --primary.users === 0) this.freeContext(call, primary.context);
     } else if (name === 'cuCtxDestroy' || name === 'cuDevicePrimaryCtxReset') {
-      const gone = word('context') ?? this.primaryContexts.get(word('device'));
-      this.freeWhere(call, ({ context, kind }) => context === gone && (kind === 'device' || kind === 'managed'));
+      this.freeContext(call, word('context') ?? this.primaryContexts.get(word('device'))?.context);
     }
   }
 
@@ -94,6 +98,10 @@ export class AllocationLog {
       const replaced = this.all.findLast(({ freedBy }) => freedBy === current.call);
       if (replaced) replaced.freedBy = call;
     }
+  }
+
+  private freeContext(call: number, gone: bigint | undefined): void {
+    this.freeWhere(call, ({ context, kind }) => context === gone && (kind === 'device' || kind === 'managed'));
   }
 
   private freeWhere(call: number, test: (allocation: LoggedAllocation) => boolean): void {

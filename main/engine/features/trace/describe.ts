@@ -2,12 +2,15 @@ import { type Call, counted, type Launch, type TraceSummary } from '../../../../
 import { callArguments, kernelArguments } from './arguments';
 import { driverReason, explain } from './explain';
 import { UNKNOWN } from './format';
+import { warningsOf } from './gaps';
 import { perRevision } from './per-revision';
 import { resultName } from './result-names';
 import { kernelOf, launchName, placeOf, symbolOf } from './sites';
 import { suspectLaunches } from './suspects';
 import { type LaunchRecord, PENDING, type Trace } from './trace';
 import { realFailures, unloadableKernel, verdictOf } from './verdicts';
+
+const SHOWN_FROM_ELSEWHERE = 3;
 
 const firstCause = perRevision((trace) => realFailures(trace, 1)[0]);
 const suspects = perRevision((trace) => new Set(suspectLaunches(trace)));
@@ -74,15 +77,14 @@ export function describeCall(trace: Trace, id: number): Call {
   };
 }
 
-export function warningsOf(trace: Trace): string[] {
-  const { droppedCalls, droppedEssentials, damagedAt } = trace;
-  const lost = droppedEssentials > 0 ? 'Allocations are incomplete too.' : 'Failures and allocations are all there.';
-  return [
-    ...(damagedAt === undefined ? [] : [`The trace is cut off or damaged after ${counted(trace.calls, 'call')}.`]),
-    ...(droppedCalls > 0 ? [`The log is full: ${counted(droppedCalls, 'record')} dropped. ${lost}`] : []),
-    ...trace.notes.warnings,
-    ...trace.tracerWarnings,
-  ];
+/** The panels list one process's calls, and must not look well if another's went wrong. */
+function findingsElsewhere({ notes }: Trace): string[] {
+  const told = (notes.others ?? []).flatMap(({ pid, findings }) =>
+    findings.filter(({ note }) => !note).map(({ summary }) => `Process ${pid}: ${summary}`),
+  );
+  const more = told.length - SHOWN_FROM_ELSEWHERE;
+  const rest = more > 0 ? [`warplens trace lists ${counted(more, 'more finding')} of other processes.`] : [];
+  return [...told.slice(0, SHOWN_FROM_ELSEWHERE), ...rest];
 }
 
 function workOf({ launches, start, end, activities }: Trace): TraceSummary['work'] {
@@ -98,7 +100,7 @@ export const summarise = (trace: Trace, live: boolean): TraceSummary => ({
   title: trace.notes.title,
   origin: trace.notes.origin,
   live,
-  warnings: warningsOf(trace),
+  warnings: [...warningsOf(trace), ...findingsElsewhere(trace)],
   calls: trace.calls,
   launches: trace.launches.length,
   durationNs: trace.endNs,

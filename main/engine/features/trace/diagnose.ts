@@ -1,29 +1,33 @@
-import { type Dim3, formatDim3, formatLocation } from '../../../../protocol/coordinates';
+import { baseName, type Dim3, formatDim3, formatLocation } from '../../../../protocol/coordinates';
 import type { Finding } from '../../../../protocol/findings';
 import { foldName } from '../../../../protocol/names';
 import { formatCount } from '../../../../protocol/thread-ranges';
 import { type Allocation, type Call, counted } from '../../../../protocol/trace';
+import { whyHandled } from '../findings/api/handled';
+import { STICKY_ERRORS } from '../findings/api/sticky-errors';
 import { describeAllocation, showsLeaks } from './arguments';
 import { describeCall } from './describe';
 import { suspectLaunches } from './suspects';
 import type { Trace } from './trace';
-import { KERNEL_FAULTS, realFailures } from './verdicts';
+import { type Failure, failuresOf, firstFault } from './verdicts';
 
 const MAX_FAILURES = 2000;
 const MAX_LEAK_SITES = 10;
-/** Out of memory, no device, no peer access, already enabled or registered: a program that ends well has coped. */
-const OFTEN_EXPECTED = [2, 35, 100, 217, 704, 712];
 
 const extent = (size: Dim3) => (size[1] === 1 && size[2] === 1 ? String(size[0]) : formatDim3(size));
 const where = ({ location, module }: Call | Allocation) =>
   location ? ` at ${formatLocation(location)}` : module ? ` in ${module}` : '';
 const sentence = (clause = '') => `${clause.charAt(0).toUpperCase()}${clause.slice(1).replace(/\.$/, '')}.`;
 
-function faultFinding(trace: Trace, call: Call, kind: Finding['kind']): Finding {
+/** A kernel's fault, if a call has reported one. */
+export function faultFinding(trace: Trace): Finding | undefined {
+  const fault = firstFault(trace);
+  if (fault === undefined) return undefined;
+  const call = describeCall(trace, fault);
   const suspects = suspectLaunches(trace).map((id) => describeCall(trace, id));
   const kernels = new Set(suspects.map(({ launch }) => launch?.kernel));
   return {
-    kind,
+    kind: STICKY_ERRORS[trace.result.at(fault)]?.[0] ?? 'other',
     summary: sentence(call.explanation?.replace('this call', `${call.name}${where(call)}`)),
     advice: call.advice ?? '',
     evidence: [
@@ -36,12 +40,16 @@ function faultFinding(trace: Trace, call: Call, kind: Finding['kind']): Finding 
   };
 }
 
-function failureFinding(trace: Trace, call: Call): Finding {
+/** The session's debugger gives its own account, which is merged with this one. A saved trace stands alone. */
+const hasDebugger = (trace: Trace) => trace.notes.origin === 'debugged' && !trace.saved;
+
+function failureFinding(trace: Trace, { call: id, count, sequel, handled }: Failure): Finding {
+  const call = describeCall(trace, id);
   const { launch, name, result = 0, resultName = '', explanation, driverSays } = call;
   const shape = launch?.grid && launch.block ? `<<<${extent(launch.grid)}, ${extent(launch.block)}>>>` : '';
-  // Under the debugger the runtime's own account tells whether the program fetched the error, and so leads.
-  const coped =
-    trace.notes.origin === 'debugged' || (OFTEN_EXPECTED.includes(result) && trace.notes.exit?.exitCode === 0);
+  // Only the debugger sees whether the program fetched the error, and it raises the alarm if not.
+  const fellBack = sequel && whyHandled({ call: name, code: result, launch: true, fetched: true });
+  const deferred = hasDebugger(trace) && (!launch || fellBack);
   return {
     kind: launch ? 'failed-launch' : 'api-error',
     summary: launch
@@ -53,11 +61,13 @@ function failureFinding(trace: Trace, call: Call): Finding {
         ? `${name} returned ${resultName} (${result})${launch.number === undefined ? '' : ` for launch ${launch.number}`}.`
         : `The log of driver calls shows that ${explanation?.replace(/\.$/, '')}.`,
       ...(driverSays && driverSays !== explanation ? [`The driver says "${driverSays}".`] : []),
+      ...(handled ? [handled] : []),
     ],
-    ...(coped && !launch && { note: true }),
+    ...((handled || deferred) && { note: true }),
     kernel: launch?.kernel,
     location: call.location,
-    api: { call: name, code: result, name: resultName },
+    api: { call: name, code: result, name: resultName, ...(handled && launch && { handled: true }) },
+    ...(count > 1 && { count }),
   };
 }
 
@@ -78,7 +88,7 @@ function leakFindings(trace: Trace): Finding[] {
     {
       kind: 'leak',
       note: true,
-      summary: `${counted(leaks.length, 'allocation')} of ${counted(trace.allocations.liveBytes, 'byte')} in all ${leaks.length === 1 ? 'was' : 'were'} never freed.`,
+      summary: `${counted(leaks.length, 'allocation')} of ${counted(trace.allocations.liveBytes, 'byte')} in all ${leaks.length === 1 ? 'was' : 'were'} still held at exit.`,
       advice: 'The driver takes them back at exit. Free them if this code is to run many times in one process.',
       evidence: largest.map(
         ({ first, count, bytes }) =>
@@ -90,17 +100,33 @@ function leakFindings(trace: Trace): Finding[] {
   ];
 }
 
-/** What went wrong in a traced run, the first cause first. Under the debugger a kernel's fault has a better account. */
-export function diagnoseTrace(trace: Trace): Finding[] {
-  const findings = new Map<string, Finding>();
-  for (const id of realFailures(trace, MAX_FAILURES)) {
-    const key = [trace.site, trace.functionId, trace.result, trace.launchKernel].map((column) => column.at(id)).join();
-    const fault = KERNEL_FAULTS[trace.result.at(id)];
-    const known = findings.get(key);
-    if (known) known.count = (known.count ?? 1) + 1;
-    else if (!fault) findings.set(key, failureFinding(trace, describeCall(trace, id)));
-    else if (trace.notes.origin !== 'debugged')
-      findings.set(key, faultFinding(trace, describeCall(trace, id), fault[0]));
-  }
-  return [...findings.values(), ...leakFindings(trace)];
+/** The debugger halts a faulting program before any call can report the fault. */
+const stopFindings = (trace: Trace): Finding[] =>
+  [...new Set(trace.notes.stops.filter(({ finding }) => finding).map(({ label }) => label))].map((label) => ({
+    kind: 'other',
+    summary: sentence(label),
+    advice: 'Debug the program again, or run warplens report, to see where.',
+    evidence: ['The debugger stopped the program for this while the trace was made.'],
+  }));
+
+/** The failed calls and the fault of a trace's own process, the first cause first. */
+export function diagnoseCalls(trace: Trace): Finding[] {
+  const failures = [...failuresOf(trace).values()].sort((a, b) => Number(!!a.handled) - Number(!!b.handled));
+  const failed = failures.slice(0, MAX_FAILURES).map((failure) => failureFinding(trace, failure));
+  if (hasDebugger(trace)) return failed;
+  const fault = faultFinding(trace);
+  return [...failed, ...(fault ? [fault] : stopFindings(trace))];
+}
+
+/** What went wrong in a traced run, in any of its processes. Notes come last. */
+export function diagnoseTrace(trace: Trace): (Finding & { pid?: number })[] {
+  const { pid, others = [] } = trace.notes;
+  const own = { pid, program: trace.program, findings: [...diagnoseCalls(trace), ...leakFindings(trace)] };
+  const all = [own, ...others].flatMap(({ pid, program, findings }) =>
+    findings.map((finding) => {
+      const whose = others.length > 0 ? [`This was in process ${pid}, ${baseName(program)}.`] : [];
+      return { ...finding, ...(pid !== undefined && { pid }), evidence: [...finding.evidence, ...whose] };
+    }),
+  );
+  return all.sort((a, b) => Number(a.note ?? false) - Number(b.note ?? false));
 }

@@ -1,12 +1,13 @@
 import { formatDim3, formatLocation, volume } from '../../../../protocol/coordinates';
 import { formatCount } from '../../../../protocol/thread-ranges';
 import { counted } from '../../../../protocol/trace';
+import { STICKY_ERRORS } from '../findings/api/sticky-errors';
 import { hex } from './format';
 import { RESULT_NAMES } from './result-names';
 import { launchName, placeOf } from './sites';
 import { suspectLaunches } from './suspects';
 import type { LaunchRecord, Trace } from './trace';
-import { firstFault, KERNEL_FAULTS, NOT_READY } from './verdicts';
+import { firstFault, NOT_READY } from './verdicts';
 
 export interface Explanation {
   explanation: string;
@@ -163,7 +164,7 @@ function explainFromLog(trace: Trace, call: number): Explanation | undefined {
 /** Why a call failed, as a clause that can follow a colon. */
 export function explain(trace: Trace, call: number): Explanation {
   const result = trace.result.at(call);
-  const fault = KERNEL_FAULTS[result];
+  const fault = STICKY_ERRORS[result];
   if (fault) return explainFault(trace, call, fault[1]);
   const named = RESULT_NAMES[result]?.toLowerCase().replaceAll('_', ' ') ?? `error ${result}`;
   const [meaning, advice] = MEANINGS[result] ?? [named, 'Look the result up in the CUDA driver API’s manual.'];

@@ -1,5 +1,4 @@
-import { type FileHandle, open } from 'node:fs/promises';
-import { toProblem, WarplensError } from '../../../../protocol/errors';
+import { WarplensError } from '../../../../protocol/errors';
 import type { Engine } from '../../engine';
 import { type SavedFile, withContent } from '../../targets/saved-file';
 import { decodeHeader, encodeHeader, FORMAT_VERSION, HEADER_BYTES, MAX_RECORD_BYTES, textChecksum } from './format';
@@ -24,15 +23,15 @@ export function* traceFile(trace: Trace): Generator<Uint8Array> {
   yield* pieces;
 }
 
-function decodeNotes(bytes: Uint8Array, checksum: number, title: string): Notes {
-  const without = (warning: string) => ({ ...newNotes(title, 'plain'), warnings: [warning] });
-  if (checksum === 0 && bytes.length === 0) return without('This is the tracer’s bare log, without names and lines.');
+/** Undefined if they are damaged. */
+function decodeNotes(bytes: Uint8Array, checksum: number, title: string): Notes | undefined {
+  if (checksum === 0 && bytes.length === 0)
+    return { ...newNotes(title, 'plain'), warnings: ['This is the tracer’s bare log, without names and lines.'] };
   try {
-    if (textChecksum(bytes) === checksum) return notesSchema.parse(JSON.parse(Buffer.from(bytes).toString()));
+    return textChecksum(bytes) === checksum ? notesSchema.parse(JSON.parse(Buffer.from(bytes).toString())) : undefined;
   } catch {
-    // Told below.
+    return undefined;
   }
-  return without('The trace’s names and lines are cut off or damaged.');
 }
 
 /** Opens whatever lies before any damage. */
@@ -49,33 +48,15 @@ export async function decodeTraceFile(read: Read, name: string): Promise<Trace> 
     throw new WarplensError('unsupported', message, 'Update Warplens.');
   }
   const notes = await read(HEADER_BYTES, Math.min(header.notesBytes, MAX_NOTES_BYTES));
-  const trace = new Trace(decodeNotes(notes, header.notesChecksum, name));
+  const decoded = decodeNotes(notes, header.notesChecksum, name);
+  const trace = new Trace(decoded ?? { ...newNotes(name, 'plain'), lost: true });
+  trace.saved = true;
   const start = HEADER_BYTES + notes.length;
   const end = await readRecords(trace, header, (offset, length) => read(start + offset, length));
   // In a saved trace nothing follows the records, so if something does, their size is damaged.
   const overlong = notes.length > 0 && (await read(start + end, 1)).length > 0;
   if (trace.records.length !== header.recordBytes || overlong) trace.damagedAt ??= trace.records.length;
   return trace;
-}
-
-export async function openTraceFile(path: string, signal?: AbortSignal): Promise<Trace> {
-  let file: FileHandle | undefined;
-  let buffer = Buffer.alloc(0);
-  const read: Read = async (offset, length) => {
-    signal?.throwIfAborted();
-    if (buffer.length < length) buffer = Buffer.allocUnsafeSlow(length);
-    try {
-      file ??= await open(path);
-      return buffer.subarray(0, (await file.read(buffer, 0, length, offset)).bytesRead);
-    } catch (error) {
-      throw new WarplensError('not-found', `${path} cannot be read.`, 'Choose a trace file.', toProblem(error).message);
-    }
-  };
-  try {
-    return await decodeTraceFile(read, path);
-  } finally {
-    await file?.close();
-  }
 }
 
 const origins = new WeakMap<Trace, string>();

@@ -14,12 +14,12 @@ import {
   traceTotals,
 } from '../../../../protocol/trace';
 import type { Feature } from '../../engine';
-import { assertGranted } from '../../granted-files';
-import { writeInPieces } from '../../user-files';
+import { assertGranted, grantedOutput } from '../../granted-files';
+import { writeOutput } from '../../user-files';
 import { describeAllocation } from './arguments';
 import { describeCall } from './describe';
 import { supplyEvidence } from './evidence';
-import { openTraceFile, traceFile } from './files';
+import { openSavedTrace, originOf, traceFile } from './files';
 import { liveTrace } from './live';
 import { pauses } from './pauses';
 import { perfettoFile } from './perfetto';
@@ -86,11 +86,12 @@ export const traceFeature: Feature = (engine) => {
   engine.handle(showLiveTrace, () => traces.show(undefined));
   engine.handle(openTrace, async ({ path }, { signal }) => {
     assertGranted(engine, path);
-    traces.show(await openTraceFile(path, signal));
+    traces.show(await openSavedTrace(engine, { path }, signal));
   });
-  engine.handle(saveTrace, ({ path, format }, { signal }) => {
-    assertGranted(engine, path);
+  engine.handle(saveTrace, async ({ path, format }, { signal }) => {
     const trace = traces.require();
-    return writeInPieces(path, format === 'perfetto' ? perfettoFile(trace) : traceFile(trace), signal);
+    const kind = format === 'perfetto' ? 'perfetto' : 'trace';
+    const output = await grantedOutput(engine, { path, kind }, originOf(trace));
+    await writeOutput(output, kind === 'perfetto' ? perfettoFile(trace) : traceFile(trace), signal);
   });
 };

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { index, sourceLocation } from '../../../../protocol/coordinates';
+import type { FindingKind } from '../../../../protocol/findings';
 import { traceOrigin } from '../../../../protocol/trace';
 
 const frame = z.object({ function: z.string().optional(), location: sourceLocation.optional() });
@@ -10,6 +11,18 @@ const mapOf = <Value>(value: z.ZodType<Value, Value>) =>
     decode: (entries) => new Map(Object.entries(entries)),
     encode: (map) => Object.fromEntries(map),
   });
+
+const finding = z.object({
+  kind: z.custom<FindingKind>((kind) => typeof kind === 'string'),
+  summary: z.string(),
+  advice: z.string(),
+  evidence: z.array(z.string()),
+  note: z.literal(true).optional(),
+  kernel: z.string().optional(),
+  location: sourceLocation.optional(),
+  api: z.object({ call: z.string(), code: z.number(), name: z.string(), handled: z.boolean().optional() }).optional(),
+  count: index.optional(),
+});
 
 /** What Warplens knows of a run besides the tracer's records. A saved trace holds it as JSON. */
 export const notesSchema = z.object({
@@ -26,6 +39,16 @@ export const notesSchema = z.object({
   /** What cuda-gdb said that belongs to no call, and how many calls came before. */
   messages: z.array(z.object({ after: index, text: z.string() })),
   stops: z.array(z.object({ after: index, label: z.string(), finding: z.boolean() })),
+  /** The notes that were saved are damaged, and these stand in for them. */
+  lost: z.literal(true).optional(),
+  /** Warplens ended the program early. */
+  interrupted: z.literal(true).optional(),
+  /** The process whose records these are, in a run without the debugger. */
+  pid: index.optional(),
+  /** What the run's other logs held, and what each lacked. A process that calls exec has one for each program. */
+  others: z
+    .array(z.object({ pid: index, program: z.string(), findings: z.array(finding), incomplete: z.string().optional() }))
+    .optional(),
 });
 export type Notes = z.output<typeof notesSchema>;
 

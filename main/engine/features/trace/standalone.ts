@@ -3,16 +3,15 @@ import { StringDecoder } from 'node:string_decoder';
 import { WarplensError } from '../../../../protocol/errors';
 import type { ProgramExit } from '../../../../protocol/session';
 import { type LaunchTarget, targetTitle } from '../../../../protocol/target';
-import { counted } from '../../../../protocol/trace';
 import type { Engine } from '../../engine';
-import type { Host } from '../../hosts/host';
+import type { Command, Host } from '../../hosts/host';
 import { runScript } from '../../hosts/run';
 import { type ResolvedLaunch, resolveLaunch } from '../../targets/resolve-launch';
 import { buildFirst } from '../launching/build';
+import { warnOfEnvFile } from '../launching/env-file-warnings';
 import { installTracer } from './install';
-import { catchUp, readHeader } from './log-file';
 import { newNotes } from './notes';
-import { resolveSymbols } from './symbols';
+import { readProcesses } from './processes';
 import { Trace } from './trace';
 
 export interface StandaloneOptions {
@@ -20,9 +19,8 @@ export interface StandaloneOptions {
   signal?: AbortSignal;
   /** Ends the program, but unlike `signal` still gives its trace. */
   interrupt?: AbortSignal;
-  /** Without one, the program reads an empty input. */
-  input?: NodeJS.ReadableStream;
-  onOutput?(chunk: Buffer, stream: 'stdout' | 'stderr'): void;
+  /** The program uses Warplens's own input and output. Otherwise its input is empty, and its output only returned. */
+  streams?: Pick<Command, 'ownInput' | 'ownOutput'>;
 }
 
 const MAX_OUTPUT_CHARS = 64 * 1024;
@@ -51,49 +49,36 @@ async function cuptiCandidates(host: Host, target: LaunchTarget, launch: Resolve
 }
 
 async function runProgram(host: Host, launch: ResolvedLaunch, options: StandaloneOptions) {
-  const { signal, interrupt, input, onOutput } = options;
+  const { signal, interrupt, streams } = options;
   signal?.throwIfAborted();
   const began = performance.now();
-  const child = host.spawn(launch);
+  const child = host.spawn({ ...launch, ...streams });
   let output = '';
   for (const stream of ['stdout', 'stderr'] as const) {
     const decoder = new StringDecoder();
     child[stream].on('data', (chunk: Buffer) => {
       output = (output + decoder.write(chunk)).slice(-MAX_OUTPUT_CHARS);
-      onOutput?.(chunk, stream);
     });
   }
-  if (input) input.pipe(child.stdin);
-  else child.stdin.end();
+  if (streams?.ownInput === undefined) child.stdin.end();
   const kill = () => child.kill();
   signal?.addEventListener('abort', kill);
   interrupt?.addEventListener('abort', kill);
   if (interrupt?.aborted) kill();
   const { code, signal: killedBy, error } = await child.exited;
   signal?.removeEventListener('abort', kill);
-  input?.unpipe(child.stdin);
+  interrupt?.removeEventListener('abort', kill);
   signal?.throwIfAborted();
   if (error) throw error;
   const exit: ProgramExit = killedBy ? { signal: killedBy } : { exitCode: code };
-  return { exit, output, seconds: (performance.now() - began) / 1000 };
-}
-
-/** Of all the processes that called the driver, the log of the busiest. */
-async function readBusiest(host: Host, folder: string, trace: Trace): Promise<boolean> {
-  const paths = (await host.list(folder)).filter((name) => /^\d+$/.test(name)).map((name) => `${folder}/${name}`);
-  const logs = await Promise.all(paths.map(async (path) => ({ path, header: await readHeader(host, path) })));
-  const [busiest, ...others] = logs.sort((a, b) => (b.header?.recordBytes ?? 0) - (a.header?.recordBytes ?? 0));
-  if (others.length > 0)
-    trace.notes.warnings.push(
-      `This is process ${busiest?.header?.pid}, the busiest. ${counted(others.length, 'other process', 'other processes')} called the driver too.`,
-    );
-  return busiest !== undefined && catchUp(host, busiest.path, trace);
+  return { exit, interrupted: interrupt?.aborted, output, seconds: (performance.now() - began) / 1000 };
 }
 
 /** Runs a program with the tracer and without the debugger. */
 export function traceStandalone(engine: Engine, target: LaunchTarget, options: StandaloneOptions) {
   const body = async (host: Host) => {
-    await buildFirst(host, target);
+    await buildFirst(host, target, { signal: options.interrupt ?? options.signal });
+    await warnOfEnvFile(engine, host, target);
     const launch = await resolveLaunch(host, target);
     const info = await host.stat(launch.program);
     if (info?.kind !== 'file' || !info.executable)
@@ -107,14 +92,13 @@ export function traceStandalone(engine: Engine, target: LaunchTarget, options: S
       throw new WarplensError('unsupported', `${tracer}.`, 'The debugger lists launches without the tracer.');
     const env = { ...launch.env, ...tracer.env };
     if (options.timing) env.WARPLENS_TRACE_CUPTI = await cuptiCandidates(host, target, launch);
-    const { exit, output, seconds } = await runProgram(host, { ...launch, env }, options);
+    const { exit, interrupted, output, seconds } = await runProgram(host, { ...launch, env }, options);
     const trace = new Trace({ ...newNotes(targetTitle(target), options.timing ? 'timed' : 'plain'), exit });
-    if (await readBusiest(host, tracer.folder, trace)) await resolveSymbols(host, trace);
-    else if (exit.exitCode === 126 || exit.exitCode === 127)
+    if (interrupted) trace.notes.interrupted = true;
+    if (await readProcesses(host, tracer.folder, trace)) return { trace, output, seconds };
+    if (exit.exitCode === 126 || exit.exitCode === 127)
       throw new WarplensError('refused', `${launch.program} did not start.`, 'Run it by hand to see why.', output);
-    else trace.notes.warnings.push('The program made no call to the CUDA driver.');
-    if (options.timing && exit.signal && trace.calls > 0)
-      trace.notes.warnings.push(`The program was ended by ${exit.signal}, so its last GPU times are missing.`);
+    trace.notes.warnings.push('The program made no call to the CUDA driver.');
     return { trace, output, seconds };
   };
   return engine.withHost(target.connection, body, options.signal);

@@ -62,7 +62,7 @@ const UNNAMED: DriverFunction = { name: '?', role: 'quiet', parameters: [], perT
 const STREAM_NAMES: Record<number, string> = { 1: 'default', 2: 'per-thread' };
 /** The handle 0 stands for the legacy default stream, but in a per-thread variant for the thread's own. */
 export const streamHandle = (given: number, perThread: boolean) => given || (perThread ? 2 : 1);
-export const streamName = (handle: number) => STREAM_NAMES[handle] ?? hex(handle);
+const streamName = (handle: number) => STREAM_NAMES[handle] ?? hex(handle);
 
 let nextId = 1;
 
@@ -73,6 +73,8 @@ export class Trace {
   revision = 0;
   /** Where the records stopped making sense, if they did. */
   damagedAt: number | undefined;
+  /** It was opened from a file. */
+  saved = false;
   droppedCalls = 0;
   droppedEssentials = 0;
   endNs = 0;
@@ -87,6 +89,7 @@ export class Trace {
   /** A position in `streams`; 0 for a call that puts no work into one. */
   readonly stream = new Column();
   readonly streams = [''];
+  readonly streamHandles = [0];
   readonly launches = new Column();
   readonly failures = new Column();
   /** Calls at which the tracer has stopped the program, and that nobody has dealt with yet. */
@@ -282,6 +285,7 @@ export class Trace {
     let id = this.streamIds.get(handle);
     if (id === undefined) {
       id = this.streams.push(streamName(handle)) - 1;
+      this.streamHandles.push(handle);
       this.streamIds.set(handle, id);
     }
     return id;
