@@ -81,6 +81,7 @@ test.each([
   ['a mistake after many of them', 'too-large=25000 set-access', ['cuMemSetAccess'], ['cuMemAlloc']],
   ['a launch that a tuner tries again', 'too-shared=0 too-shared=0 launch', [], ['cuLaunchKernel']],
   ['a launch that it tries again only once', 'too-shared=0 launch too-shared=0', ['cuLaunchKernel'], []],
+  ['a launch that is only made again later, elsewhere', 'too-shared=0 wait launch', ['cuLaunchKernel'], []],
   ['a launch whose arguments never run', 'too-shared=7 launch', ['cuLaunchKernel'], []],
 ])('finding or note: %s', async (_, words, findings, notes) => {
   const file = newFile();

@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import AxeBuilder from '@axe-core/playwright';
+import { warplens } from '../support/cli';
 import { lineOf, temporaryFolder } from '../support/files';
-import { buildDriverClient, clientSource } from '../support/stand-in';
+import { buildDriverClient, clientSource, tracerFixture } from '../support/stand-in';
 import { expect, test } from '../support/window';
 
 const place = (tag) => `client.c:${lineOf(clientSource, tag)}`;
@@ -102,4 +103,16 @@ test('the four panels tell the story of a run, which can be saved and opened aga
   await viewer.screenshot('viewer');
   await viewer.page.keyboard.press('Escape');
   await expect(viewer.panel('launches')).toHaveCount(0);
+});
+
+test('a saved trace tells of a fault in a process that it does not list', async ({ open }) => {
+  const saved = join(temporaryFolder(), 'run.wltrace');
+  const steps = buildDriverClient([], tracerFixture('steps.c'));
+  await warplens(['trace', '--out', saved, '--', steps, 'fork=1', 'fault', 'too-shared=0', 'too-large', 'launch=9']);
+  const viewer = await open();
+  await viewer.answerDialog(saved);
+  await viewer.command('Open Trace…');
+  await expect(viewer.panel('launches')).toContainText(/Process \d+: Launch 0, faulty, used an illegal address/);
+  await expect(viewer.panel('launches').getByRole('row')).toHaveCount(11);
+  await viewer.screenshot('other-process');
 });

@@ -3,7 +3,15 @@ import type { Trace } from './trace';
 /** After a refused launch its thread got that kernel to run with the same arguments, or else some other launch. */
 export type Sequel = 'retried' | 'replaced';
 
-function isSameWork(trace: Trace, refused: number, accepted: number): boolean {
+/** A thread's refusals since its last launch, and the latest call with which it has got on with other things. */
+interface Refusals {
+  calls: number[];
+  wentOnAt: number;
+}
+
+/** A tuner's loop comes back to the same place. A fallback stands elsewhere, but follows at once. */
+function isRetry(trace: Trace, refused: number, accepted: number, wentOnAt: number): boolean {
+  if (wentOnAt > refused && trace.site.at(refused) !== trace.site.at(accepted)) return false;
   const [first, second] = [trace.launchOf(refused), trace.launchOf(accepted)];
   if (!first?.kernel || first.kernel !== second?.kernel) return false;
   return Buffer.compare(first.parameters, second.parameters) === 0;
@@ -12,20 +20,25 @@ function isSameWork(trace: Trace, refused: number, accepted: number): boolean {
 /** By call. A thread that first fetched results from the GPU has made up for nothing. */
 export function sequelsOfRefusals(trace: Trace): Map<number, Sequel> {
   const sequels = new Map<number, Sequel>();
-  const openByThread = new Map<number, number[]>();
+  const byThread = new Map<number, Refusals>();
   for (let call = 0; call < trace.calls; call++) {
     const isLaunch = trace.launchKernel.at(call) !== 0;
     const result = trace.result.at(call);
-    if (openByThread.size === 0 && !(isLaunch && result > 0)) continue;
+    if (byThread.size === 0 && !(isLaunch && result > 0)) continue;
     const thread = trace.thread.at(call);
-    const open = openByThread.get(thread) ?? [];
+    const open = byThread.get(thread) ?? { calls: [], wentOnAt: -1 };
+    const { name, role } = trace.functionOf(call);
     if (isLaunch && result > 0) {
-      open.push(call);
-      openByThread.set(thread, open);
-    } else if (result === 0 && (isLaunch || trace.functionOf(call).name.startsWith('cuMemcpyDtoH'))) {
-      for (const refused of isLaunch ? open : [])
-        sequels.set(refused, isSameWork(trace, refused, call) ? 'retried' : 'replaced');
-      openByThread.delete(thread);
+      open.calls.push(call);
+      byThread.set(thread, open);
+    } else if (isLaunch && result === 0) {
+      for (const refused of open.calls)
+        sequels.set(refused, isRetry(trace, refused, call, open.wentOnAt) ? 'retried' : 'replaced');
+      byThread.delete(thread);
+    } else if (name.startsWith('cuMemcpyDtoH')) {
+      byThread.delete(thread);
+    } else if (['copy', 'wait', 'alloc', 'free'].includes(role)) {
+      open.wentOnAt = call;
     }
   }
   return sequels;
