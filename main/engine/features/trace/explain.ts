@@ -29,6 +29,8 @@ const MEANINGS: Record<number, [string, string]> = {
   500: ['no symbol has that name', 'Check the name: a C++ kernel’s is mangled unless it is extern "C".'],
   600: ['the work is not finished yet', 'Synchronise first, or ask again later.'],
   701: ['the launch needs more registers or threads than a block may have', 'Use smaller blocks.'],
+  704: ['peer access is already enabled', 'Enable it once for each pair of devices.'],
+  712: ['the memory is already registered', 'Register it once, or unregister it first.'],
   720: ['a cooperative launch has more blocks than fit on the GPU at once', 'Use a smaller grid.'],
   900: ['it is not allowed while a stream is being captured', 'Move it out of the capture.'],
   901: ['an earlier error has spoilt the capture', 'Look at the first failure since the capture began.'],

@@ -112,7 +112,7 @@ export const failuresOf = perRevision((trace): Map<string, Failure> => {
       code: trace.result.at(call),
       launch: trace.launchKernel.at(call) !== 0 || unloadableKernel(trace, call) !== undefined,
       retried: sequel === 'retried',
-      fatal: mayHaveFailed && failure === last.own,
+      fatal: mayHaveFailed && failure === last.own && (exit !== undefined || !workedAfter(trace, last.any ?? call)),
     });
   }
   const final = exit && mayHaveFailed ? last.any : undefined;
