@@ -106,7 +106,8 @@ test('a dump opens from the command line, a dialog and a drop; another file is n
   await drop(dumpPath('hang'));
   await expect(frame).toContainText('wait_for_flag');
   await drop(`${folderWith({ '<img src=x>': '' })}/<img src=x>`);
-  await expect(page.getByRole('region', { name: 'Session problem' })).toContainText('<img src=x> is an empty file');
+  await expect(page.getByLabel('Messages')).toContainText('<img src=x> is an empty file');
+  await expect(frame).toContainText('wait_for_flag');
 });
 
 test('markup, quotes and escapes in paths, symbols, values and output stay text', async ({ open }) => {

@@ -9,7 +9,7 @@ import {
   type ProcessInfo,
   recentTargets,
 } from '../../../protocol/start';
-import { type Target, target as targetSchema } from '../../../protocol/target';
+import { type Target, targetIdentity, target as targetSchema } from '../../../protocol/target';
 import type { Engine, Feature } from '../engine';
 import { grantedFiles } from '../granted-files';
 import type { Host } from '../hosts/host';
@@ -44,7 +44,7 @@ export const startFeature: Feature = (engine) => {
       if (!session.driver.remembered) return;
       const remembered = targetSchema.parse(session.driver.remembered);
       engine.store.reload();
-      save([remembered, ...stored().filter((other) => JSON.stringify(other) !== JSON.stringify(remembered))]);
+      save([remembered, ...stored().filter((other) => targetIdentity(other) !== targetIdentity(remembered))]);
     }),
   );
 

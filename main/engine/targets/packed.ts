@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
-import { XzReadableStream } from 'xz-decompress';
+import xz from 'xz-decompress';
 import { ZSTDDecoder } from 'zstddec/stream';
 import { toProblem, WarplensError } from '../../../protocol/errors';
 import type { Host } from '../hosts/host';
@@ -91,7 +91,7 @@ async function store(host: Host, path: string, pieces: AsyncIterable<Uint8Array>
 }
 
 function unxz(packed: AsyncGenerator<Uint8Array>): AsyncIterable<Uint8Array> {
-  return new XzReadableStream(Readable.toWeb(Readable.from(packed, { highWaterMark: 1 })));
+  return new xz.XzReadableStream(Readable.toWeb(Readable.from(packed, { highWaterMark: 1 })));
 }
 
 /** The decoder takes its input without waiting, at most one piece for each that it gives, so one is kept ready. */
