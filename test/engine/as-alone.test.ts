@@ -1,9 +1,13 @@
+import { execFile } from 'node:child_process';
 import { createHash, randomBytes } from 'node:crypto';
-import { cpSync, openSync, readFileSync, readSync } from 'node:fs';
+import { chmodSync, cpSync, openSync, readFileSync, readSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
-import { folderWith } from '../support/files';
-import { startWarplens } from '../support/running-command';
+import { promisify } from 'node:util';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { fakeSanitizer, folderOfScripts } from '../support/fake-machine';
+import { folderWith, root } from '../support/files';
+import { COMMAND, startWarplens } from '../support/running-command';
+import { noSshd, startSshd } from '../support/sshd';
 
 const AWKWARD = ` a'b"$(touch x) \${HOME} \\_ # é\n`;
 const OURS = /^(WARPLENS_TRACE_|LD_PRELOAD=|ASAN_OPTIONS=)/;
@@ -58,4 +62,42 @@ describe.for([
   test('an input that never ends holds nothing up', async () => {
     expect(await outputOf(start(['--', 'echo', 'done'], {}))).toBe('done\n');
   });
+});
+
+test.for(Object.keys(machines))('a traced program finds its output closed: %s', async (machine) => {
+  const pipeline = [...COMMAND, 'trace', ...machines[machine], '--', 'yes'];
+  const printed = await promisify(execFile)('sh', ['-c', '"$@" | head -n 1', 'sh', ...pipeline]);
+  expect(printed).toEqual({ stdout: 'y\n', stderr: '' });
+});
+
+test.skipIf(noSshd)('variables and input get through ssh', async () => {
+  const sshd = await startSshd();
+  onTestFinished(sshd.stop);
+  const program = ['bash', '-c', 'module; printenv log.level; cat'];
+  const via = `ssh gpu env log.level=debug "'BASH_FUNC_module%%=() { echo loaded; }'"`;
+  const { child, ended } = startWarplens(['report', '--json', '--via', via, '--', ...program], { env: sshd.env });
+  child.stdin.end('input');
+  expect(JSON.parse((await ended).stdout).program.output).toBe('loaded\ndebug\ninput');
+});
+
+test("cuda-gdb's script changes no variable of the program's", async () => {
+  const folder = folderOfScripts({ 'cuda-gdb': 'OUTPUT=banner; exec cuda-gdb "$@"' });
+  const env = { ...process.env, OUTPUT: 'results', PATH: `${process.env.PATH}:${root}/.tools/cuda-gdb/bin` };
+  const args = ['report', '--json', '--debugger', `${folder}/cuda-gdb`, '--', 'printenv', 'OUTPUT'];
+  expect(JSON.parse((await startWarplens(args, { env }).ended).stdout).program.output).toBe('results\n');
+});
+
+test("the sanitizer's script changes no variable of the program's, which reads its input", async () => {
+  const fake = readFileSync(join(fakeSanitizer().PATH.split(':')[0], 'compute-sanitizer'), 'utf8');
+  const scripts = {
+    'bin/compute-sanitizer': '#!/bin/sh\nDIR=$(dirname "$0"); exec "$DIR"/../compute-sanitizer/compute-sanitizer "$@"',
+    'compute-sanitizer/compute-sanitizer': fake.replace('/bin/sh', '/bin/bash'),
+  };
+  const toolkit = folderWith(scripts);
+  for (const name of Object.keys(scripts)) chmodSync(join(toolkit, name), 0o755);
+  const env = { ...process.env, DIR: 'data', 'log.level': 'debug', PATH: `${toolkit}/bin:${process.env.PATH}` };
+  const program = ['bash', '-c', 'printenv DIR log.level; cat'];
+  const { child, ended } = startWarplens(['report', '--json', '--sanitize', 'memcheck', '--', ...program], { env });
+  child.stdin.end('input');
+  expect(JSON.parse((await ended).stdout).program.output).toMatch(/\ndata\ndebug\ninput$/);
 });

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
-import { folderOfScripts } from '../support/fake-machine';
+import { fakeSanitizer, folderOfScripts } from '../support/fake-machine';
 import { buildHostProgram, dumpPath, folderWith, isAlive, lineOf, parentOf, temporaryFolder } from '../support/files';
 import { pidsIn, startWarplens } from '../support/running-command';
 
@@ -32,6 +32,14 @@ test('Ctrl+C leaves the connection up for the explanation', async () => {
   const { pressCtrlC, ended } = await stuck(['report', '--json', '--via', 'env']);
   pressCtrlC();
   expect(JSON.parse((await ended).stdout)).toMatchObject({ complete: false, notes: [{ kind: 'hang' }] });
+});
+
+test('an interrupted run under the sanitizer is not complete', async () => {
+  const { child, ended, pid } = await stuck(['report', '--json', '--sanitize', 'memcheck'], fakeSanitizer());
+  child.kill('SIGTERM');
+  const { code, stdout } = await ended;
+  expect({ code, ...JSON.parse(stdout) }).toMatchObject({ code: 2, complete: false, findings: [] });
+  await expect.poll(() => isAlive(pid)).toBe(false);
 });
 
 test('an interrupted report leaves an attached process running', async () => {
@@ -102,12 +110,13 @@ const FAMILY = 'sleep 600 & first=$!; setsid sleep 600 & echo $$ $first $! >read
 
 test.for([
   ['SIGKILL', ['trace', '--', 'sh', '-c', FAMILY]],
+  ['SIGKILL', ['report', '--sanitize', 'memcheck', '--', 'sh', '-c', FAMILY]],
   ['SIGINT', ['trace', '--', 'sh', '-c', FAMILY]],
   ['SIGKILL', ['trace', '--via', 'env', '--', 'sh', '-c', FAMILY]],
   ['SIGKILL', ['report', '--build', FAMILY, '--', 'true']],
 ])('%s of Warplens ends all that was started: %j', async ([signal, args]) => {
   const cwd = temporaryFolder();
-  const { child } = startWarplens(args, { cwd });
+  const { child } = startWarplens(args, { cwd, env: fakeSanitizer() });
   const family = await pidsIn(join(cwd, 'ready'));
   child.kill(signal);
   await expect.poll(() => family.map(isAlive)).toEqual([false, false, false]);

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { quote } from '../../../gdbmi/quote';
 import { addBreakpoint, parsePlace } from '../../../protocol/breakpoints';
 import { fromProblem } from '../../../protocol/errors';
@@ -97,6 +98,7 @@ async function watch(
   // Whoever attaches to a process without saying how long to wait wants to know what it is doing now.
   const atOnce = session.target.kind === 'attach' && timeout === undefined && !place;
   const patience = new AbortController();
+  setMaxListeners(0, patience.signal);
   interruption.addEventListener('abort', () => patience.abort());
   if (timeout !== undefined) setTimeout(() => patience.abort(), timeout * 1000).unref();
   if (session.state.status === 'ready') await session.run();
