@@ -65,7 +65,7 @@ describe.for([
 });
 
 test.for(Object.keys(machines))('a traced program finds its output closed: %s', async (machine) => {
-  const pipeline = [...COMMAND, 'trace', ...machines[machine], '--', 'yes'];
+  const pipeline = ['timeout', '60', ...COMMAND, 'trace', ...machines[machine], '--', 'yes'];
   const printed = await promisify(execFile)('sh', ['-c', '"$@" | head -n 1', 'sh', ...pipeline]);
   expect(printed).toEqual({ stdout: 'y\n', stderr: '' });
 });
