@@ -85,3 +85,20 @@ test('a refused launch does not wait for ever behind a kernel that waits for the
   expect(json.program).toMatchObject({ exitCode: 0, output: expect.stringMatching(/^1\s*$/) });
   expect(json.findings).toMatchObject([{ kind: 'failed-launch', kernel: 'scale' }]);
 });
+
+test('goes on after an exec', async () => {
+  const source = `#include "stand-in.h"
+#include <unistd.h>
+int main(int count, char **words) { cuInit(0); return execv(words[1], words + 1); }`;
+  const driver = standInDriver();
+  const first = compile(source, [driver, `-Wl,--disable-new-dtags,-rpath,${dirname(driver)}`]);
+  const command = [first, first, buildDriverClient(), 'fault'];
+  expect((await trace(command)).findings).toMatchObject([{ kind: 'illegal-address', kernel: 'faulty' }]);
+  const { json } = await warplens(['report', '--json', '--', ...command]);
+  expect(json.findings).toMatchObject([{ kind: 'illegal-address', kernel: 'faulty' }]);
+});
+
+test('under the debugger, a child’s fault is told', async () => {
+  const { json } = await warplens(['report', '--json', '--', '/bin/sh', '-c', '"$0" fault; true', buildDriverClient()]);
+  expect(json.findings).toMatchObject([{ kind: 'illegal-address', kernel: 'faulty' }]);
+});

@@ -10,6 +10,9 @@ import { crashSignal, explainCrash } from './host/collect';
 /** A program that fails an assertion in every launch stops again and again. */
 const MAX_EARLIER = 50;
 
+/** Of the finding that a signal ended the program, which a better explanation replaces. */
+export const SIGNAL_OWNER = 'signal';
+
 /** Explains each stop that is a fault, and the end of a program that a signal took unannounced. */
 export function watchStops(session: Session): void {
   const board = findingsBoard(session);
@@ -17,7 +20,6 @@ export function watchStops(session: Session): void {
   let current: Finding[] = [];
   let explainedHalt: number | undefined;
   let dumpedOnTrap = false;
-  let callFailed = false;
   const show = (findings: Finding[]) => {
     current = findings;
     const present = findings.map((finding) =>
@@ -47,8 +49,6 @@ export function watchStops(session: Session): void {
   };
 
   session.on('record', (record) => {
-    callFailed ||=
-      'text' in record ? record.text.includes('API error detected') : record.fields['signal-name'] === 'CUDA API ERROR';
     if (session.state.status === 'starting' && 'text' in record && record.text.includes('signal SIGTRAP'))
       dumpedOnTrap = true;
   });
@@ -68,7 +68,7 @@ export function watchStops(session: Session): void {
   session.on('exited', ({ exitCode, signal }) => {
     // A program that ends by itself has handled its signal, as virtual machines do.
     if (exitCode === 0) earlier = earlier.map((one) => (one.kind === 'host-crash' ? { ...one, note: true } : one));
-    if (signal && earlier.length === 0) earlier = [killedBy(signal, callFailed)];
+    board.post(SIGNAL_OWNER, signal && earlier.length === 0 ? [killedBy(signal)] : []);
     show([]);
   });
 }
@@ -80,17 +80,12 @@ const unexplained = (stop: Stop): Finding => ({
   evidence: [],
 });
 
-const killedBy = (signal: string, callFailed: boolean): Finding => ({
+const killedBy = (signal: string): Finding => ({
   kind: 'other',
   summary: `The program was ended by ${signal}.`,
-  advice: adviceOnSignal(signal, callFailed),
+  advice:
+    signal === 'SIGKILL'
+      ? 'Look in dmesg for the out-of-memory killer, and at the limits of the job. cuda-gdb also kills a program whose kernel faults just as a library is loaded: warplens trace runs it without the debugger.'
+      : 'Find what sent the signal.',
   evidence: [],
 });
-
-function adviceOnSignal(signal: string, callFailed: boolean): string {
-  if (signal !== 'SIGKILL') return 'Find what sent the signal.';
-  const where = 'in dmesg for the out-of-memory killer, and at the limits of the job.';
-  return callFailed
-    ? `cuda-gdb does this when a kernel faults just as a CUDA call fails, so fix the failed call first, or run memcheck. Otherwise look ${where}`
-    : `Look ${where}`;
-}

@@ -37,6 +37,7 @@ export function faultFinding(trace: Trace): Finding | undefined {
         .map((one) => `Nothing had waited for ${foldName(one.launch?.kernel ?? '')}, launched${where(one)}.`),
     ],
     kernel: kernels.size === 1 ? suspects[0]?.launch?.kernel : undefined,
+    api: { call: call.name, code: call.result ?? 0, name: call.resultName ?? '' },
   };
 }
 

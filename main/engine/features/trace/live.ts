@@ -8,11 +8,13 @@ import type { Session } from '../../session';
 import type { Stop } from '../../stop';
 import { resolveLaunch } from '../../targets/resolve-launch';
 import { findingsBoard } from '../findings/board';
-import { diagnoseTrace } from './diagnose';
+import { announcedException } from '../findings/device/watch';
+import { diagnoseTrace, faultFinding } from './diagnose';
 import { DebuggerEvents } from './events';
 import { type InstalledTracer, installTracer } from './install';
-import { catchUp } from './log-file';
+import { catchUp, readHeader } from './log-file';
 import { newNotes } from './notes';
+import { diagnoseOthers } from './processes';
 import { shelf } from './shown';
 import { resolveSymbols } from './symbols';
 import { Trace } from './trace';
@@ -26,7 +28,12 @@ export class LiveTrace {
   trace: Trace;
   tracer: InstalledTracer | undefined;
   private events: DebuggerEvents;
-  private logPath: string | undefined;
+  private pid: number | undefined;
+  /** Counts the programs with CUDA that the process has run, one after each exec. */
+  private program = 1;
+  private faultWasShown = false;
+  /** Logs that have had their findings, also in earlier runs of this session. */
+  private readonly told = new Set<string>();
   private hasLog = false;
   private reading: Promise<unknown> = Promise.resolve();
   private resolving: Promise<unknown> = Promise.resolve();
@@ -49,6 +56,7 @@ export class LiveTrace {
     session.on('resumed', () => this.refreshSoon());
     let halt = 0;
     session.on('stopped', (stop) => {
+      this.faultWasShown ||= announcedException(stop) !== undefined;
       if (stop.info.reason === 'step' || stop.info.halt === halt) this.refreshSoon();
       else board.track('Reading the log of driver calls', this.stopped(stop));
       halt = stop.info.halt;
@@ -61,10 +69,19 @@ export class LiveTrace {
   /** Brings the records up to date, which takes no turn with cuda-gdb. */
   read(): Promise<Trace> {
     const reading = this.reading.then(async () => {
-      const { trace, events, logPath } = this;
-      if (logPath) this.hasLog = await catchUp(this.session.host, logPath, trace);
-      events.placeMessages();
-      return trace;
+      const { host } = this.session;
+      for (;;) {
+        const { trace, events } = this;
+        const [path, next] = [this.logPath(), this.logPath(this.program + 1)];
+        const [hasLog, successor] =
+          path && next ? await Promise.all([catchUp(host, path, trace), readHeader(host, next)]) : [];
+        if (this.trace !== trace) continue;
+        this.hasLog = hasLog ?? false;
+        events.placeMessages();
+        if (!successor) return trace;
+        this.program++;
+        this.begin('debugged');
+      }
     });
     this.reading = reading.catch(() => {});
     return reading;
@@ -76,8 +93,12 @@ export class LiveTrace {
     const resolving = this.resolving.then(() => resolveSymbols(this.session.host, trace));
     this.resolving = resolving.catch(() => {});
     await resolving;
-    const state = `${trace.id} ${trace.failures.length} ${trace.notes.frames.size} ${trace.notes.exit !== undefined}`;
-    if (this.hasLog && state !== this.diagnosed) findingsBoard(this.session).post('trace', diagnoseTrace(trace));
+    const { exit, frames, others = [] } = trace.notes;
+    const state = [trace.id, trace.failures.length, frames.size, exit !== undefined, this.faultWasShown].join();
+    if ((this.hasLog || others.length > 0) && state !== this.diagnosed) {
+      const fault = this.faultWasShown ? undefined : faultFinding(trace);
+      findingsBoard(this.session).post('trace', [...(fault ? [fault] : []), ...diagnoseTrace(trace)]);
+    }
     this.diagnosed = state;
     shelf(this.session.engine).publish();
     return trace;
@@ -100,7 +121,7 @@ export class LiveTrace {
   }
 
   private async fallBack(reason: string): Promise<void> {
-    this.tracer = this.logPath = undefined;
+    this.tracer = undefined;
     this.begin('events', [`${reason}. These are cuda-gdb’s own events, without arguments, lines or allocations.`]);
     await this.session.send('-gdb-set cuda kernel_events application').catch(ignoreRefusal);
   }
@@ -115,8 +136,15 @@ export class LiveTrace {
   /** `run` in the console starts the program again within the session. */
   private started(pid: number | undefined): void {
     if (!this.tracer) return;
-    if (this.logPath) this.begin('debugged');
-    this.logPath = `${this.tracer.folder}/${pid}`;
+    if (this.pid !== undefined) this.begin('debugged');
+    this.pid = pid;
+    this.program = 1;
+    this.faultWasShown = false;
+  }
+
+  private logPath(program = this.program): string | undefined {
+    if (!this.tracer || this.pid === undefined) return undefined;
+    return `${this.tracer.folder}/${this.pid}${program > 1 ? `-${program}` : ''}`;
   }
 
   private async stopped({ info }: Stop): Promise<void> {
@@ -134,6 +162,11 @@ export class LiveTrace {
   private async exited(exit: Session['state']['exit']): Promise<void> {
     clearTimeout(this.timer);
     const trace = await this.read();
+    this.told.add(this.logPath() ?? '');
+    const others = this.tracer
+      ? await diagnoseOthers(this.session.host, this.tracer.folder, this.told, { ...trace.notes, exit })
+      : [];
+    if (others.length > 0) Object.assign(trace.notes, { pid: this.pid, others });
     trace.notes.exit = exit;
     trace.revision++;
     await this.refresh();

@@ -67,3 +67,13 @@ export async function readProcesses(host: Host, folder: string, trace: Trace): P
   if (accounts.length > 0) notes.others = accounts;
   return true;
 }
+
+/** What went wrong in a debugged run's other processes, and in the programs that it ran before an exec. Adds to `told`. */
+export async function diagnoseOthers(host: Host, folder: string, told: Set<string>, notes: Notes) {
+  const accounts: Notes['others'] = [];
+  for (const log of (await listLogs(host, folder)).filter(({ path }) => !told.has(path))) {
+    told.add(log.path);
+    accounts.push(await diagnoseLog(host, log, { ...notes, origin: 'plain' }));
+  }
+  return accounts;
+}

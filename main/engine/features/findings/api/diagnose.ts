@@ -4,7 +4,7 @@ import { formatCount, plural } from '../../../../../protocol/thread-ranges';
 import { at, listed, sentences } from '../wording';
 import { whyHandled } from './handled';
 import { type ApiFailure, type ApiLog, LAUNCHES } from './log';
-import { isSticky } from './sticky-errors';
+import { isSticky, STICKY_ERRORS } from './sticky-errors';
 
 export interface RunOutcome {
   /** A kernel has faulted, which has its own finding. */
@@ -29,7 +29,6 @@ const ADVICE: Record<number, string> = {
 };
 const LAUNCH_ADVICE =
   'Check the grid, the block and the shared memory size, and call cudaGetLastError after each launch.';
-const STICKY_ADVICE = 'An earlier kernel failed, not this call. Run with CUDA_LAUNCH_BLOCKING=1 to learn which.';
 
 export function diagnoseApiErrors(log: ApiLog, outcome: RunOutcome): Finding[] {
   const sticky = log.failures.filter(({ code }) => isSticky(code));
@@ -39,7 +38,9 @@ export function diagnoseApiErrors(log: ApiLog, outcome: RunOutcome): Finding[] {
   const internal = log.internal.filter((failure) => failure !== hidden);
   const findings = [...log.failures, ...(hidden ? [hidden] : [])]
     .filter((failure) => !echoes.includes(failure))
-    .map((failure) => describe(failure, outcome.failed && failure === log.latest));
+    .map((failure) =>
+      isSticky(failure.code) ? describeFault(failure) : describe(failure, outcome.failed && failure === log.latest),
+    );
   if (log.dropped > 0)
     findings.at(-1)?.evidence.push(`${plural(log.dropped, 'further failure')} did not fit the list.`);
   if (log.quiet) findings.at(-1)?.evidence.push('So many calls failed that later ones were not followed.');
@@ -90,20 +91,30 @@ function plainReason({ call, code, reasons, meaning }: ApiFailure): string | und
   return reason ?? meaning;
 }
 
+/** A kernel's fault that cuda-gdb did not stop for. The tracer's account of it, if there is one, knows the kernel. */
+function describeFault(failure: ApiFailure): Finding {
+  const { call, code, caller } = failure;
+  const [kind = 'other', deed = 'failed'] = STICKY_ERRORS[code] ?? [];
+  return {
+    kind,
+    summary: `A kernel ${deed}, which ${call}${at(caller?.location)} was the first to report.`,
+    advice: 'An earlier kernel failed, not this call. Run compute-sanitizer’s memcheck for the line and the thread.',
+    evidence: [`${call}${at(caller?.location)} returned ${errorName(failure)} (${code}).`],
+    ...(caller?.location && { places: [{ label: call, location: caller.location }] }),
+    api: { call, code, name: errorName(failure) },
+  };
+}
+
 function describe(failure: ApiFailure, fatal: boolean): Finding {
   const { call, code, caller, count, meaning, reasons, unfetched = count } = failure;
-  const launch = LAUNCHES.test(call) && !isSticky(code);
+  const launch = LAUNCHES.test(call);
   const reason = plainReason(failure);
   const because = reason ? `: ${reason.replace(/\.$/, '')}` : '';
   const fetched = unfetched === 0;
   const harmless = whyHandled({ call, code, launch, library: caller?.library, fetched, fatal });
   // `<<<>>>` returns nothing, so a program that has not fetched the error does not know of it.
   const unnoticed = launch && call.startsWith('cuda') && unfetched > 0;
-  const fallback = launch
-    ? LAUNCH_ADVICE
-    : isSticky(code)
-      ? STICKY_ADVICE
-      : "Check this call's arguments, and its result.";
+  const fallback = launch ? LAUNCH_ADVICE : "Check this call's arguments, and its result.";
   return {
     kind: launch ? 'failed-launch' : 'api-error',
     summary: launch

@@ -1,7 +1,9 @@
 import { installLibraries } from '../../../hosts/native-libraries';
 import type { Session } from '../../../session';
+import { isSticky } from '../api/sticky-errors';
 import { findingsBoard } from '../board';
 import { announcedException } from '../device/watch';
+import { SIGNAL_OWNER } from '../stops';
 import { diagnoseHiddenFault, UNCHECKED } from './diagnose';
 import { isDriverLoading } from './unreported';
 import { listenForXids, memoryFaultIn, wasListening, XID_LIBRARY } from './xid';
@@ -21,18 +23,21 @@ export function watchHiddenFaults(session: Session): void {
     const libraries = await installed;
     return 'folder' in libraries ? listenForXids(session.host, libraries.folder) : async () => '';
   };
-  const explain = async ({ pid, listener, faultWasShown }: NonNullable<typeof run>) => {
+  const explain = async ({ pid, listener, faultWasShown }: NonNullable<typeof run>, killed: boolean) => {
     const heard = await (await listener)();
     if (faultWasShown) return;
-    const fault = memoryFaultIn(heard, pid);
-    if (!fault && wasListening(heard)) return;
     const launches = (await board.kernelsLaunched?.()) ?? [];
-    if (!fault) return board.post('hidden', launches.length > 0 ? [UNCHECKED] : []);
+    const fault = memoryFaultIn(heard, pid);
+    const callTold = board.state.findings.some(({ api, note }) => api && !note && isSticky(api.code));
+    // cuda-gdb kills a program that it resumes over a fault.
+    if (killed && (callTold || (fault && fault.blame !== 'none'))) board.post(SIGNAL_OWNER, []);
+    if (callTold) return;
+    if (!fault) return board.post('hidden', launches.length > 0 && !wasListening(heard) ? [UNCHECKED] : []);
     const allocation = fault.page === undefined ? undefined : await board.allocationNear?.(fault.page);
     board.post('hidden', [diagnoseHiddenFault(fault, launches, allocation)]);
   };
   const finish = () => {
-    if (run) board.track('Asking the driver about faults', explain(run));
+    if (run) board.track('Asking the driver about faults', explain(run, session.state.exit?.signal === 'SIGKILL'));
     run = undefined;
   };
 
