@@ -69,7 +69,7 @@ export interface Finding {
   outlier?: { name: string; value: string; frame: number };
   /**
    * A failed call. Findings of different owners about the same failure are merged by this. `handled` is there if it
-   * was seen that the program made up for the failure, or that it never learnt of it.
+   * was seen that the program made up for the failure, or that it did not.
    */
   api?: { call: string; code: number; name: string; handled?: boolean };
   /** How often it happened, if more than once. */

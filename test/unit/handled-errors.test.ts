@@ -62,8 +62,10 @@ test('a retry that the tracer saw excuses a launch, unless the program is known 
   expect(alarms(arrangeFindings([diagnose([launch]), retried]))).toHaveLength(1);
 });
 
-test('a fetched launch stays a finding if the tracer saw no kernel run in its place', () => {
-  expect(alarms(arrangeFindings([diagnose([launch, fetch]), [traced(undefined)]]))).toHaveLength(1);
+test('a fetched launch is a note, unless the tracer saw no kernel run in its place', () => {
+  const fetched = diagnose([launch, fetch]);
+  expect(alarms(arrangeFindings([fetched, [traced(undefined)]]))).toEqual([]);
+  expect(alarms(arrangeFindings([fetched, [traced(false)]]))).toHaveLength(1);
 });
 
 test('once cuda-gdb keeps quiet, a failed copy and a fault are still findings', () => {

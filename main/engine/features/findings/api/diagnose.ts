@@ -137,7 +137,12 @@ function describe(failure: ApiFailure, fatal: boolean): Finding {
     }),
     kernel: caller?.kernel,
     location: caller?.location,
-    api: { call, code, name: errorName(failure), ...(unnoticed && caller && { handled: false }) },
+    api: {
+      call,
+      code,
+      name: errorName(failure),
+      ...(launch && (harmless || (unnoticed && caller)) && { handled: Boolean(harmless) }),
+    },
     ...(count > 1 && { count }),
   };
 }
