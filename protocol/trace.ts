@@ -20,6 +20,8 @@ export interface TraceSummary {
   live: boolean;
   /** What the trace lacks, and why. */
   warnings: string[];
+  /** What went wrong in the run's other processes. */
+  elsewhere: string[];
   calls: number;
   launches: number;
   durationNs: number;

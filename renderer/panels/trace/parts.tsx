@@ -15,7 +15,7 @@ export const KernelName = ({ name, className }: { name: string; className: strin
 export const Place = ({ of }: { of: Call | Allocation }) =>
   of.location ? <SourceLink location={of.location} /> : <span className="muted">{of.module}</span>;
 
-/** Says whose trace this is, unless it is the session's, and what it lacks. */
+/** Says whose trace this is, unless it is the session's, what went wrong beside it, and what it lacks. */
 export function TraceWarnings({ trace }: { trace: TraceSummary }) {
   const hasSession = useSession() !== undefined;
   return (
@@ -29,6 +29,12 @@ export function TraceWarnings({ trace }: { trace: TraceSummary }) {
           <Link onClick={() => act(showLiveTrace, undefined)}>Back to the session</Link>
         </div>
       )}
+      {[...new Set(trace.elsewhere)].map((finding) => (
+        <div key={finding} className="trace-warning trace-finding" role="status">
+          <Icon name="error" className="tone-error" />
+          <span className="grow">{finding}</span>
+        </div>
+      ))}
       {trace.warnings.map((warning) => (
         <div key={warning} className="trace-warning" role="status">
           <Icon name="info" />

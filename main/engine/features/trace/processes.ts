@@ -46,7 +46,7 @@ function tellOfOthers(shown: Log, others: Log[]): string {
     processes.size > 0 && counted(processes.size, 'other process', 'other processes'),
     programs > 0 && `${counted(programs, 'other program')} that it ran`,
   ];
-  return `These calls are of process ${shown.pid}, the busiest. Findings also come from ${whose.filter(Boolean).join(' and ')}.`;
+  return `These calls are of process ${shown.pid}, the busiest. Checked too, but not listed: ${whose.filter(Boolean).join(' and ')}.`;
 }
 
 /** Reads the busiest log of a run into `trace`, and what went wrong in the others into its notes. False if none is there. */
