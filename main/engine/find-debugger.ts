@@ -17,8 +17,8 @@ export interface DebuggerRequest {
   /** Where set-up installs a cuda-gdb if the machine has none. */
   root: string;
   args: string[];
-  /** What cuda-gdb passes on to a program that it launches. */
-  forProgram?: Pick<Command, 'env' | 'ownInput'>;
+  /** What the program needs of cuda-gdb's process. */
+  forProgram?: Pick<Command, 'env' | 'ownInput' | 'lastInput'>;
   /** How long a cuda-gdb may stay silent before it is given up. */
   greetingMs?: number;
 }
@@ -137,8 +137,8 @@ async function greet(
   const child = host.spawn({
     program: path,
     args: ['--interpreter=mi3', '--quiet', '--nx', '-iex', 'set mi-async on', '-iex', 'set confirm off', ...args],
+    ...forProgram,
     env: { ...changes, ...shared, ...forProgram?.env },
-    ownInput: forProgram?.ownInput,
     endsWithInput: true,
   });
   // A cuda-gdb that is killed cannot remove its own folder.

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { addBreakpoint, parsePlace } from '../../protocol/breakpoints';
@@ -8,7 +8,7 @@ import { runConsoleCommand } from '../../protocol/console';
 import { backgroundProblem } from '../../protocol/messages';
 import { endSession, resume } from '../../protocol/session';
 import { folderOfScripts } from '../support/fake-machine';
-import { buildHostProgram, isAlive, tracerOf } from '../support/files';
+import { buildHostProgram, isAlive, root, tracerOf } from '../support/files';
 import { startWarplens } from '../support/running-command';
 import { newEngine } from '../support/vitest';
 
@@ -71,13 +71,28 @@ test('what cannot be undone is said at once', async () => {
   expect(engine.latest(backgroundProblem).message).toMatch(/breakpoints in .*service.*hardware watchpoint/);
 });
 
-test('a process outlives a Warplens that is killed', async () => {
+test('cuda-gdb may call the driver when it detaches, which it must to let go of a GPU', async () => {
   const { pid, serveAndExit } = await startService();
-  const { child } = startWarplens(['report', '--pid', String(pid), '--break', 'serve']);
-  const runsTraced = () => tracerOf(pid) > 0 && /^State:\s+S/m.test(readFileSync(`/proc/${pid}/status`, 'utf8'));
-  await expect.poll(runsTraced).toBe(true);
+  const engine = await newEngine().open({ kind: 'attach', pid });
+  const sent = [];
+  engine.session.on('traffic', (direction, line) => direction === 'sent' && sent.push(line.replace(/^\d+/, '')));
+  await engine.call(endSession);
+  expect(sent.slice(-3)).toEqual(['-gdb-set may-call-functions on', '-target-detach', '-gdb-exit']);
+  expect(engine.latest(backgroundProblem)).toBeUndefined();
+  expect(await serveAndExit()).toEqual(SERVED);
+});
+
+test.for([[[]], [['--via', 'env']]])('a process outlives a Warplens that is killed: %j', async ([via]) => {
+  const { pid, serveAndExit } = await startService();
+  const folder = folderOfScripts({ logged: 'tee "$0.log" | cuda-gdb "$@"' });
+  const log = () => (existsSync(`${folder}/logged.log`) ? readFileSync(`${folder}/logged.log`, 'utf8') : '');
+  const env = { ...process.env, PATH: `${process.env.PATH}:${root}/.tools/cuda-gdb/bin` };
+  const args = ['--debugger', `${folder}/logged`, '--pid', String(pid), '--break', 'serve'];
+  const { child } = startWarplens(['report', ...via, ...args], { env });
+  await expect.poll(log).toContain('-exec-continue');
   const tracer = tracerOf(pid);
   child.kill('SIGKILL');
   await expect.poll(() => isAlive(tracer)).toBe(false);
+  expect(log()).toMatch(/\n-gdb-set may-call-functions on\n$/);
   expect(await serveAndExit()).toEqual(SERVED);
 });

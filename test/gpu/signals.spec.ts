@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { backgroundProblem } from '../../protocol/messages';
-import { resume } from '../../protocol/session';
+import { endSession, resume } from '../../protocol/session';
 import { root, temporaryFolder, tracerOf } from '../support/files';
 import { expect, test } from '../support/gpu';
 
@@ -28,25 +28,34 @@ test('Ctrl+C explains a stuck kernel', { tag: '@live' }, async ({ gpu }) => {
   expect(await exit).toEqual([1, null]);
 });
 
-test('a CUDA process outlives a cuda-gdb that is killed', { tag: '@live' }, async ({ gpu }) => {
-  const ready = join(temporaryFolder(), 'ready');
-  const child = spawn(await gpu.build('own_signals.cu'), ['serve', ready]);
-  try {
-    await appears(ready);
-    const engine = await gpu.engine().open({ kind: 'attach', pid: child.pid });
+const ENDINGS = {
+  'a detach': (engine) => engine.call(endSession),
+  'a cuda-gdb that is killed': async (engine, pid) => {
     await engine.call(resume, { action: 'continue' });
     // cuda-gdb says that it runs before it has let the GPU go, so wait until the program has been round its loop.
     const sleeps = () =>
-      Number(/^voluntary_ctxt_switches:\s+(\d+)/m.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))[1]);
+      Number(/^voluntary_ctxt_switches:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]);
     const before = sleeps();
     await expect.poll(sleeps).toBeGreaterThan(before + 10);
     const ended = once(engine.session, 'ended');
-    process.kill(tracerOf(child.pid), 'SIGKILL');
+    process.kill(tracerOf(pid), 'SIGKILL');
     await ended;
-    expect(engine.latest(backgroundProblem)).toBeUndefined();
-    child.kill('SIGUSR1');
-    await expect.poll(() => [child.exitCode, child.signalCode]).toEqual([0, null]);
-  } finally {
-    child.kill('SIGKILL');
-  }
-});
+  },
+};
+
+for (const [name, end] of Object.entries(ENDINGS)) {
+  test(`a CUDA process runs to its end after ${name}`, { tag: '@live' }, async ({ gpu }) => {
+    const ready = join(temporaryFolder(), 'ready');
+    const child = spawn(await gpu.build('own_signals.cu'), ['serve', ready]);
+    try {
+      await appears(ready);
+      const engine = await gpu.engine().open({ kind: 'attach', pid: child.pid });
+      await end(engine, child.pid);
+      expect(engine.latest(backgroundProblem)).toBeUndefined();
+      child.kill('SIGUSR1');
+      await expect.poll(() => [child.exitCode, child.signalCode]).toEqual([0, null]);
+    } finally {
+      child.kill('SIGKILL');
+    }
+  });
+}

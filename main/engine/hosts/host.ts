@@ -45,6 +45,8 @@ export interface Command {
   ownOutput?: boolean;
   /** Should Warplens be killed, it is left to end by itself at the end of its input. Any other is killed too. */
   endsWithInput?: boolean;
+  /** With `endsWithInput`: a line of plain text that it is given first. */
+  lastInput?: string;
 }
 
 export interface HostProcess {

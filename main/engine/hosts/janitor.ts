@@ -28,6 +28,18 @@ export function endIfKilled(start: () => ChildProcess): ChildProcess {
   return child;
 }
 
+/** Keeps a process's input open for one more line, should Warplens be killed. */
+export function sendIfKilled(child: ChildProcess, line: string): void {
+  const sender = spawn('/bin/sh', ['-c', 'read -r nothing; printf "%s\\n" "$1" >&3', 'sh', line], {
+    // As one of the first three, it would be made blocking for us too.
+    stdio: ['pipe', 'ignore', 'ignore', child.stdin],
+    cwd: '/',
+    detached: true,
+  });
+  sender.on('error', () => {});
+  child.on('exit', () => sender.kill());
+}
+
 function tell(): void {
   janitor ??= startJanitor();
   janitor?.write(`${[...entrusted].join(' ')}\n`);

@@ -5,7 +5,7 @@ import { PassThrough } from 'node:stream';
 import { WarplensError } from '../../../protocol/errors';
 import { packCommand } from './environment';
 import type { Command, FileInfo, Host, HostProcess, HostTerminal, ProcessExit } from './host';
-import { endIfKilled, removeIfKilled } from './janitor';
+import { endIfKilled, removeIfKilled, sendIfKilled } from './janitor';
 import { launcherSocket } from './launcher-socket';
 import { openLocalTerminal } from './local-terminal';
 import { endTree, sendSignal } from './process-tree';
@@ -59,6 +59,7 @@ export class LocalHost implements Host {
       }
       child.on('error', fail);
       if (child.pid === undefined) return;
+      if (command.lastInput) sendIfKilled(child, command.lastInput);
       child.stdout?.pipe(stdout) ?? stdout.end();
       child.stderr?.pipe(stderr) ?? stderr.end();
       if (child.stdin) stdin.pipe(child.stdin).on('error', () => {});
@@ -84,7 +85,7 @@ export class LocalHost implements Host {
   }
 
   private start(command: Command, keepTerminal: boolean): ChildProcess {
-    const { program, args = [], cwd = this.cwd, env = {}, ownInput, ownOutput } = command;
+    const { program, args = [], cwd = this.cwd, env = {}, ownInput, ownOutput, lastInput } = command;
     const output = ownOutput ? 'inherit' : 'pipe';
     const stdio: StdioOptions = ['pipe', output, output, ...launcherSocket(this.env)];
     if (ownInput !== undefined) {
@@ -93,7 +94,7 @@ export class LocalHost implements Host {
     }
     const options = { stdio, cwd, detached: !keepTerminal };
     const closesDescriptors = process.versions.electron !== undefined && existsSync('/bin/bash');
-    if (!closesDescriptors && !keepTerminal) {
+    if (!closesDescriptors && !keepTerminal && !lastInput) {
       const merged = Object.entries({ ...this.env, ...env }).filter(
         (entry): entry is [string, string] => entry[1] !== null,
       );
@@ -104,6 +105,8 @@ export class LocalHost implements Host {
       ...(closesDescriptors ? [closeDescriptors(stdio.flatMap((use, at) => (use === 'ignore' ? [] : [at])))] : []),
       // Ctrl+C reaches all that share the terminal, and Warplens needs its connection to answer it.
       ...(keepTerminal ? ["trap '' INT"] : []),
+      // Its answer to that input has no reader.
+      ...(lastInput ? ["trap '' PIPE"] : []),
       script,
     ];
     const [shell, flags] = closesDescriptors ? ['/bin/bash', ['--norc', '-p']] : ['/bin/sh', []];

@@ -3,7 +3,7 @@ import { backgroundProblem } from '../../../protocol/messages';
 import type { AttachTarget } from '../../../protocol/target';
 import { hasExited, procFile, statusField } from '../hosts/proc';
 import type { Session } from '../session';
-import { BorrowedProcess } from './borrowed-process';
+import { ALLOW_DETACH, BorrowedProcess } from './borrowed-process';
 import type { TargetDriver } from './driver';
 import { recoverProcess } from './recover';
 
@@ -23,7 +23,11 @@ export function attachDriver(session: Session, { pid }: AttachTarget): TargetDri
       }
       this.file = await host.realPath(`/proc/${pid}/exe`);
       // Attaching by a command crashes cuda-gdb 13.0 and hangs 13.1; the flag works everywhere.
-      return { workspace: this.file ?? `process ${pid}`, debuggerArgs: ['-p', String(pid)] };
+      return {
+        workspace: this.file ?? `process ${pid}`,
+        debuggerArgs: ['-p', String(pid)],
+        forProgram: { lastInput: ALLOW_DETACH },
+      };
     },
 
     async load() {

@@ -3,6 +3,9 @@ import { ignoreRefusal } from '../focus';
 import type { Session } from '../session';
 import { awaitsInterrupt, suspend } from '../signals';
 
+/** cuda-gdb lets go of a GPU by calling the driver in the process, and calls are forbidden at a stop. */
+export const ALLOW_DETACH = '-gdb-set may-call-functions on';
+
 /** A process that someone else started, and that must run on when the session ends. */
 export class BorrowedProcess {
   attached = false;
@@ -45,6 +48,10 @@ export class BorrowedProcess {
       else await session.send('-exec-interrupt').catch(ignoreRefusal);
       await this.stopped();
     }
-    await session.send('-target-detach').catch(ignoreRefusal);
+    const [, detached] = await Promise.all([
+      session.send(ALLOW_DETACH),
+      session.send('-target-detach').catch(ignoreRefusal),
+    ]);
+    if (detached) this.attached = false;
   }
 }

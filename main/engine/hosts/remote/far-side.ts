@@ -17,7 +17,7 @@ const ABANDON_SECONDS = 120;
 const JANITOR = `${END_TREE}
 while [ -n "$(timeout ${ABANDON_SECONDS} head -c 1)" ]; do :; done
 for file in "$1"/*.pid; do [ -e "\${file%pid}spared" ] || { read -r pid <"$file" && wl_end "$pid"; }; done
-for feed in "$1"/*.feed; do [ -p "$feed" ] && echo 1<>"$feed"; done
+for feed in "$1"/*.feed; do [ -p "$feed" ] && { cat "\${feed%feed}spared"; echo; } 1<>"$feed"; done
 for second in 1 2 3 4 5 6 7 8 9 10; do ls "$1"/*.pid >/dev/null && sleep 1 || break; done
 for file in "$1"/*.pid; do read -r pid <"$file" && wl_end "$pid"; done
 rm -rf "$1" "$1".*`;
@@ -100,7 +100,7 @@ wl_feed() {
 }
 wl_input() { [ ! -p $wl_root/$1.feed ] || printf '%s\n' "$2" 1<>$wl_root/$1.feed; }
 
-wl_spare() { true >$wl_root/$1.spared; }
+wl_spare() { printf %s "$2" >$wl_root/$1.spared; }
 wl_start() {
   if mkfifo $wl_root/$1.feed $wl_root/$1.in $wl_root/$1.out $wl_root/$1.err
   then wl_job wl_supervise "$@" 4<>$wl_root/$1.feed

@@ -57,7 +57,7 @@ export function spawnRemote(link: Link, command: Command, inherited: Record<stri
       (error) => finish(exit ?? { error }),
     );
   });
-  if (command.endsWithInput) link.send('wl_spare', id);
+  if (command.endsWithInput) link.send('wl_spare', id, command.lastInput ? `${command.lastInput}\\n\n` : '');
   link.send('wl_start', id, startScript(command, inherited));
   if (command.ownInput === 0) {
     // A terminal is left alone: reading it would stop Warplens in the background.
