@@ -4,7 +4,7 @@ import { gunzipSync } from 'node:zlib';
 import { expect, test } from '@playwright/test';
 import { evaluate } from '../../main/engine/expressions';
 import { runScript } from '../../main/engine/hosts/run';
-import { pause, resume } from '../../protocol/session';
+import { pause, restartSession, resume } from '../../protocol/session';
 import { gpu as gpuThread } from '../support/engine';
 import { lineOf, programSource, temporaryFolder } from '../support/files';
 import { readRecording, Scenario } from '../support/scenario';
@@ -117,4 +117,19 @@ test('the window replays an attach', async () => {
   });
   expect(live).toEqual({ result: true, errors: [], unknown: [] });
   expect(replayed).toEqual(live);
+});
+
+test('a restart replays, though its host is connected before the earlier one closes', async () => {
+  const { live, replayed } = await liveThenReplayed(async (scenario) => {
+    const target = { kind: 'launch', program: await buildJournal(scenario), stopAtEntry: true };
+    const engine = await scenario.engine().open(target);
+    const first = await engine.go();
+    await engine.call(restartSession);
+    return [first, await engine.halted()].map(({ id, selection }) => [id, selection.frame.function]);
+  });
+  expect(live.result).toEqual([
+    [1, 'main'],
+    [2, 'main'],
+  ]);
+  expect(replayed).toEqual({ ...live, unknown: [] });
 });
