@@ -50,8 +50,11 @@ export async function sharedLayout(
     const device = devices.find((one) => thread.kind === 'gpu' && one.device === thread.device);
     const architecture = Number(/\d+/.exec(device?.architecture ?? '')?.[0]);
     const bank = BANKS.find(({ from }) => from <= architecture);
-    const word = (offset: number | undefined) =>
-      offset && numberOf(send, `*(@constant unsigned int*)$_cuda_const_bank(0,${offset})`);
+    const inBank = (offset: number, space: string) =>
+      numberOf(send, `*(@${space} unsigned int*)$_cuda_const_bank(0,${offset})`);
+    // 12.4 reads a dump's banks only as global memory.
+    const word = async (offset: number | undefined) =>
+      offset && ((await inBank(offset, 'constant')) ?? inBank(offset, 'global'));
     const [size, dynamicBytes, reserve = 0, recordedEnd] = await Promise.all([
       numberOf(send, '$cuda_shared_memory_size'),
       ...[bank?.dynamic, bank?.reserve, bank?.end].map(word),

@@ -90,5 +90,5 @@ export function mismatchWarning(session: Session, match: SourceMatch, found: Fou
   const remedy = inPlace && session.state.abilities.live ? 'Build and restart.' : 'Use the version that was built.';
   return match === 'newer'
     ? `${name} is newer than the program, so its lines may be off. ${remedy}`
-    : `${name} is not the text that this code was built from, so its lines may be off. ${remedy}`;
+    : `${name} differs from what was built, so its lines may be off. ${remedy}`;
 }
