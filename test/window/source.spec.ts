@@ -97,9 +97,7 @@ test('breakpoints, values and steps in a host program', async ({ open }) => {
 
   await test.step('a changed source reloads, with a warning', async () => {
     appendFileSync(file, '// <b>edited</b>\n');
-    await expect(source.root.getByRole('status')).toContainText(
-      'sums.cpp is not the text that this code was built from',
-    );
+    await expect(source.root.getByRole('status')).toContainText('sums.cpp differs from what was built');
     await expect(source.root).toContainText('<b>edited</b>');
   });
 

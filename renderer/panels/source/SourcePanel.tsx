@@ -27,9 +27,11 @@ export default function SourcePanel() {
       {tab?.checked?.warning && (
         <Notice
           action={
-            <button type="button" onClick={sourceActions.locate}>
-              Locate…
-            </button>
+            tab.source?.path !== tab.file && (
+              <button type="button" onClick={sourceActions.locate}>
+                Locate…
+              </button>
+            )
           }
         >
           {tab.checked.warning}
