@@ -1,12 +1,13 @@
 import { formatDim3, formatLocation, volume } from '../../../../protocol/coordinates';
 import { formatCount } from '../../../../protocol/thread-ranges';
 import { counted } from '../../../../protocol/trace';
+import { STICKY_ERRORS } from '../findings/api/sticky-errors';
 import { hex } from './format';
 import { RESULT_NAMES } from './result-names';
 import { launchName, placeOf } from './sites';
 import { suspectLaunches } from './suspects';
 import type { LaunchRecord, Trace } from './trace';
-import { firstFault, KERNEL_FAULTS, NOT_READY } from './verdicts';
+import { firstFault, NOT_READY } from './verdicts';
 
 export interface Explanation {
   explanation: string;
@@ -28,6 +29,8 @@ const MEANINGS: Record<number, [string, string]> = {
   500: ['no symbol has that name', 'Check the name: a C++ kernel’s is mangled unless it is extern "C".'],
   600: ['the work is not finished yet', 'Synchronise first, or ask again later.'],
   701: ['the launch needs more registers or threads than a block may have', 'Use smaller blocks.'],
+  704: ['peer access is already enabled', 'Enable it once for each pair of devices.'],
+  712: ['the memory is already registered', 'Register it once, or unregister it first.'],
   720: ['a cooperative launch has more blocks than fit on the GPU at once', 'Use a smaller grid.'],
   900: ['it is not allowed while a stream is being captured', 'Move it out of the capture.'],
   901: ['an earlier error has spoilt the capture', 'Look at the first failure since the capture began.'],
@@ -163,7 +166,7 @@ function explainFromLog(trace: Trace, call: number): Explanation | undefined {
 /** Why a call failed, as a clause that can follow a colon. */
 export function explain(trace: Trace, call: number): Explanation {
   const result = trace.result.at(call);
-  const fault = KERNEL_FAULTS[result];
+  const fault = STICKY_ERRORS[result];
   if (fault) return explainFault(trace, call, fault[1]);
   const named = RESULT_NAMES[result]?.toLowerCase().replaceAll('_', ' ') ?? `error ${result}`;
   const [meaning, advice] = MEANINGS[result] ?? [named, 'Look the result up in the CUDA driver API’s manual.'];
