@@ -1,0 +1,26 @@
+import type { Host } from '../../../hosts/host';
+import { runScript } from '../../../hosts/run';
+
+/** ptxas names the copy of a function that it puts inside a kernel `$KERNEL$FUNCTION`. */
+const CLONE = /^\$([^$]+)\$(.+)$/;
+
+/** The name that cuda-gdb gives the frame of each of these symbols. Without a demangler, names stay mangled. */
+export async function functionNames(host: Host, symbols: string[]): Promise<Map<string, string>> {
+  const parts = symbols.flatMap((symbol) => CLONE.exec(symbol)?.slice(1) ?? []);
+  const [short, full] = await Promise.all([demangle(host, symbols, '-p'), demangle(host, parts, '')]);
+  return new Map(
+    symbols.map((symbol) => {
+      const [, kernel, name] = CLONE.exec(symbol) ?? [];
+      return [symbol, kernel && name ? `${full(name)} [clone ${full(kernel)}]` : short(symbol)];
+    }),
+  );
+}
+
+async function demangle(host: Host, symbols: string[], option: string): Promise<(symbol: string) => string> {
+  const mangled = [...new Set(symbols)].filter((symbol) => /^_Z\w+$/.test(symbol));
+  const script = 'if command -v c++filt >/dev/null; then c++filt --no-recurse-limit $1; else cu++filt $1; fi';
+  const input = mangled.map((symbol) => `${symbol}\n`).join('');
+  const names = input ? (await runScript(host, script, [option], { input })).stdout.split('\n') : [];
+  const known = new Map(mangled.map((symbol, at) => [symbol, names[at]]));
+  return (symbol) => known.get(symbol) || symbol;
+}
