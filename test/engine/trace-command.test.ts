@@ -90,6 +90,12 @@ test.each([
   expect([code, calls(json.findings), calls(json.notes)]).toEqual([findings.length, findings, notes]);
 });
 
+test('under the debugger too, a refused launch is a note only if it is tried again', async () => {
+  const report = (...words) => warplens(['report', '--json', '--', steps, ...words]);
+  expect(await report('too-shared=0', 'launch')).toMatchObject({ code: 0, json: { findings: [] } });
+  expect(await report('too-shared=7', 'launch')).toMatchObject({ code: 1, json: { findings: [{ kernel: 'scale' }] } });
+});
+
 test('a handled error is no first cause', async () => {
   const { json } = await trace('too-large set-access');
   expect(json.calls.slice(-2)).toMatchObject([{ verdict: 'handled' }, { verdict: 'failed', firstCause: true }]);

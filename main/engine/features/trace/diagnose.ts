@@ -3,7 +3,6 @@ import type { Finding } from '../../../../protocol/findings';
 import { foldName } from '../../../../protocol/names';
 import { formatCount } from '../../../../protocol/thread-ranges';
 import { type Allocation, type Call, counted } from '../../../../protocol/trace';
-import { whyHandled } from '../findings/api/handled';
 import { STICKY_ERRORS } from '../findings/api/sticky-errors';
 import { describeAllocation, showsLeaks } from './arguments';
 import { describeCall } from './describe';
@@ -44,13 +43,12 @@ export function faultFinding(trace: Trace): Finding | undefined {
 /** The session's debugger gives its own account, which is merged with this one. A saved trace stands alone. */
 const hasDebugger = (trace: Trace) => trace.notes.origin === 'debugged' && !trace.saved;
 
-function failureFinding(trace: Trace, { call: id, count, sequel, handled }: Failure): Finding {
+function failureFinding(trace: Trace, { call: id, count, handled }: Failure): Finding {
   const call = describeCall(trace, id);
   const { launch, name, result = 0, resultName = '', explanation, driverSays } = call;
   const shape = launch?.grid && launch.block ? `<<<${extent(launch.grid)}, ${extent(launch.block)}>>>` : '';
-  // Only the debugger sees whether the program fetched the error, and it raises the alarm if not.
-  const fellBack = sequel && whyHandled({ call: name, code: result, launch: true, fetched: true });
-  const deferred = hasDebugger(trace) && (!launch || fellBack);
+  // The debugger has the runtime's own account, which tells whether the program fetched the error, and so leads.
+  const deferred = hasDebugger(trace) && !launch;
   return {
     kind: launch ? 'failed-launch' : 'api-error',
     summary: launch
