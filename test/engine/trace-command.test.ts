@@ -96,6 +96,20 @@ test('under the debugger too, a refused launch is a note only if it is tried aga
   expect(await report('too-shared=7', 'launch')).toMatchObject({ code: 1, json: { findings: [{ kernel: 'scale' }] } });
 });
 
+test.each([
+  ['too-shared=0 launch', true],
+  ['too-shared=0 spin', undefined],
+  ['too-shared=0', false],
+])('after %s, the debugger is told that the refusal was handled: %s', async (words, handled) => {
+  const { json } = await trace(words);
+  expect([...json.findings, ...json.notes][0].api).toEqual({
+    call: 'cuLaunchKernel',
+    code: 1,
+    name: expect.any(String),
+    handled,
+  });
+});
+
 test('a handled error is no first cause', async () => {
   const { json } = await trace('too-large set-access');
   expect(json.calls.slice(-2)).toMatchObject([{ verdict: 'handled' }, { verdict: 'failed', firstCause: true }]);

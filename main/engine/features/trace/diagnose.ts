@@ -43,12 +43,14 @@ export function faultFinding(trace: Trace): Finding | undefined {
 /** The session's debugger gives its own account, which is merged with this one. A saved trace stands alone. */
 const hasDebugger = (trace: Trace) => trace.notes.origin === 'debugged' && !trace.saved;
 
-function failureFinding(trace: Trace, { call: id, count, handled }: Failure): Finding {
+function failureFinding(trace: Trace, { call: id, count, sequel, handled }: Failure): Finding {
   const call = describeCall(trace, id);
   const { launch, name, result = 0, resultName = '', explanation, driverSays } = call;
   const shape = launch?.grid && launch.block ? `<<<${extent(launch.grid)}, ${extent(launch.block)}>>>` : '';
   // The debugger has the runtime's own account, which tells whether the program fetched the error, and so leads.
   const deferred = hasDebugger(trace) && !launch;
+  // Only the debugger can tell a fallback on another kernel from an error that nobody looked at.
+  const fellBack = sequel === 'replaced';
   return {
     kind: launch ? 'failed-launch' : 'api-error',
     summary: launch
@@ -65,7 +67,7 @@ function failureFinding(trace: Trace, { call: id, count, handled }: Failure): Fi
     ...((handled || deferred) && { note: true }),
     kernel: launch?.kernel,
     location: call.location,
-    api: { call: name, code: result, name: resultName, ...(handled && launch && { handled: true }) },
+    api: { call: name, code: result, name: resultName, ...(launch && !fellBack && { handled: Boolean(handled) }) },
     ...(count > 1 && { count }),
   };
 }

@@ -1,5 +1,8 @@
 import type { Trace } from './trace';
 
+/** After a refused launch its thread got that kernel to run with the same arguments, or else some other launch. */
+export type Sequel = 'retried' | 'replaced';
+
 /** A thread's refusals since its last launch, and the latest call with which it has got on with other things. */
 interface Refusals {
   calls: number[];
@@ -14,9 +17,9 @@ function isRetry(trace: Trace, refused: number, accepted: number, wentOnAt: numb
   return Buffer.compare(first.parameters, second.parameters) === 0;
 }
 
-/** The refused launches whose kernel then ran with the same arguments, before their thread fetched any results. */
-export function retriedLaunches(trace: Trace): Set<number> {
-  const retried = new Set<number>();
+/** By call. A thread that first fetched results from the GPU has made up for nothing. */
+export function sequelsOfRefusals(trace: Trace): Map<number, Sequel> {
+  const sequels = new Map<number, Sequel>();
   const byThread = new Map<number, Refusals>();
   for (let call = 0; call < trace.calls; call++) {
     const isLaunch = trace.launchKernel.at(call) !== 0;
@@ -29,7 +32,8 @@ export function retriedLaunches(trace: Trace): Set<number> {
       open.calls.push(call);
       byThread.set(thread, open);
     } else if (isLaunch && result === 0) {
-      for (const refused of open.calls) if (isRetry(trace, refused, call, open.wentOnAt)) retried.add(refused);
+      for (const refused of open.calls)
+        sequels.set(refused, isRetry(trace, refused, call, open.wentOnAt) ? 'retried' : 'replaced');
       byThread.delete(thread);
     } else if (name.startsWith('cuMemcpyDtoH')) {
       byThread.delete(thread);
@@ -37,5 +41,5 @@ export function retriedLaunches(trace: Trace): Set<number> {
       open.wentOnAt = call;
     }
   }
-  return retried;
+  return sequels;
 }

@@ -3,7 +3,7 @@ import type { Verdict } from '../../../../protocol/trace';
 import { whyHandled } from '../findings/api/handled';
 import { isSticky } from '../findings/api/sticky-errors';
 import { perRevision } from './per-revision';
-import { retriedLaunches } from './retries';
+import { type Sequel, sequelsOfRefusals } from './retries';
 import { callerOf, frameKey, isRuntimeModule } from './sites';
 import { PENDING, type Trace } from './trace';
 
@@ -62,8 +62,8 @@ export interface Failure {
   /** The first of them. */
   call: number;
   count: number;
-  /** Each was a refused launch that then ran. */
-  retried?: boolean;
+  /** Of refused launches: the least that followed any of them. */
+  sequel?: Sequel;
   /** Why they are only a note, if they are. */
   handled?: string;
 }
@@ -85,32 +85,33 @@ export const failuresOf = perRevision((trace): Map<string, Failure> => {
   const failures = new Map<string, Failure>();
   const ofLibraries = new Set<string>();
   const fault = firstFault(trace);
-  const retries = retriedLaunches(trace);
+  const sequels = sequelsOfRefusals(trace);
   let last: { any?: number; own?: Failure } = {};
   for (let at = 0; at < trace.failures.length && trace.failures.at(at) !== fault; at++) {
     const call = trace.failures.at(at);
     if (isAnswer(trace, call)) continue;
     const key = keyOf(trace, call);
+    const sequel = sequels.get(call);
     let failure = failures.get(key);
     if (!failure && !ofLibraries.has(key)) {
-      if (trace.launchKernel.at(call) !== 0 || isOwnCall(trace, call)) failure = { call, count: 0, retried: true };
+      if (trace.launchKernel.at(call) !== 0 || isOwnCall(trace, call)) failure = { call, count: 0, sequel };
       if (failure) failures.set(key, failure);
       else ofLibraries.add(key);
     }
     last = { any: call, own: failure ?? last.own };
     if (!failure) continue;
     failure.count++;
-    failure.retried &&= retries.has(call);
+    if (failure.sequel && sequel !== 'retried') failure.sequel = sequel;
   }
   const { exit, interrupted } = trace.notes;
   const mayHaveFailed = exit?.exitCode !== 0 && !interrupted && fault === undefined;
   for (const failure of failures.values()) {
-    const { call, retried } = failure;
+    const { call, sequel } = failure;
     failure.handled = whyHandled({
       call: trace.functionOf(call).name,
       code: trace.result.at(call),
       launch: trace.launchKernel.at(call) !== 0 || unloadableKernel(trace, call) !== undefined,
-      retried,
+      retried: sequel === 'retried',
       fatal: mayHaveFailed && failure === last.own && (exit !== undefined || !workedAfter(trace, last.any ?? call)),
     });
   }
