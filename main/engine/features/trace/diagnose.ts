@@ -3,7 +3,6 @@ import type { Finding } from '../../../../protocol/findings';
 import { foldName } from '../../../../protocol/names';
 import { formatCount } from '../../../../protocol/thread-ranges';
 import { type Allocation, type Call, counted } from '../../../../protocol/trace';
-import { whyHandled } from '../findings/api/handled';
 import { STICKY_ERRORS } from '../findings/api/sticky-errors';
 import { describeAllocation, showsLeaks } from './arguments';
 import { describeCall } from './describe';
@@ -48,9 +47,10 @@ function failureFinding(trace: Trace, { call: id, count, sequel, handled }: Fail
   const call = describeCall(trace, id);
   const { launch, name, result = 0, resultName = '', explanation, driverSays } = call;
   const shape = launch?.grid && launch.block ? `<<<${extent(launch.grid)}, ${extent(launch.block)}>>>` : '';
-  // Only the debugger sees whether the program fetched the error, and it raises the alarm if not.
-  const fellBack = sequel && whyHandled({ call: name, code: result, launch: true, fetched: true });
-  const deferred = hasDebugger(trace) && (!launch || fellBack);
+  // The debugger has the runtime's own account, which tells whether the program fetched the error, and so leads.
+  const deferred = hasDebugger(trace) && !launch;
+  // Only the debugger can tell a fallback on another kernel from an error that nobody looked at.
+  const fellBack = sequel === 'replaced';
   return {
     kind: launch ? 'failed-launch' : 'api-error',
     summary: launch
@@ -67,7 +67,7 @@ function failureFinding(trace: Trace, { call: id, count, sequel, handled }: Fail
     ...((handled || deferred) && { note: true }),
     kernel: launch?.kernel,
     location: call.location,
-    api: { call: name, code: result, name: resultName, ...(handled && launch && { handled: true }) },
+    api: { call: name, code: result, name: resultName, ...(launch && !fellBack && { handled: Boolean(handled) }) },
     ...(count > 1 && { count }),
   };
 }
