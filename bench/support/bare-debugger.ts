@@ -3,7 +3,7 @@ import { EventEmitter, once } from 'node:events';
 import { dirname } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { MiClient } from '../../gdbmi/client';
-import { findDebuggers } from '../../main/engine/find-debugger';
+import { findDebuggers } from '../../main/engine/backends/cuda-gdb/find-debugger';
 import { LocalHost } from '../../main/engine/hosts/local';
 import { root } from '../../test/support/files';
 import { timeMs } from './measure';

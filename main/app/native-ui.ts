@@ -1,7 +1,7 @@
 import { type BrowserWindow, clipboard, dialog, Menu, type MenuItemConstructorOptions } from 'electron';
 import { chooseFile, copyText, type MenuName, menuChosen, menuName, setMenu } from '../../protocol/window';
 import type { Engine } from '../engine/engine';
-import { grantedFiles } from '../engine/granted-files';
+import { grantedFiles } from '../engine/workspace/granted-files';
 
 const STANDARD_ITEMS: Partial<Record<MenuName, MenuItemConstructorOptions[]>> = {
   File: [{ type: 'separator' }, { role: 'quit' }],

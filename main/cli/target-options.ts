@@ -4,8 +4,8 @@ import type { Dim3 } from '../../protocol/coordinates';
 import { WarplensError } from '../../protocol/errors';
 import { gpuName, type KernelCompiler, kernelCompiler, type Target, type TargetInput } from '../../protocol/target';
 import type { Engine } from '../engine/engine';
-import { consentTo } from '../engine/targets/launch-json/reload';
-import { convertNamed, requireWorkspace } from '../engine/targets/launch-json/workspace';
+import { consentTo } from '../engine/workspace/launch-json/reload';
+import { convertNamed, requireWorkspace } from '../engine/workspace/launch-json/workspace';
 
 /** The options that say what to debug and where, shared by the window and the subcommands. */
 export interface TargetOptions {

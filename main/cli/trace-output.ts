@@ -4,11 +4,11 @@ import type { Finding } from '../../protocol/findings';
 import { shortenText } from '../../protocol/shorten';
 import { formatCount } from '../../protocol/thread-ranges';
 import { type Call, counted, formatArguments, formatDuration, shortKernelName } from '../../protocol/trace';
-import { describeCall, launchCalls } from '../engine/features/trace/describe';
-import { leaksOf } from '../engine/features/trace/diagnose';
-import { incompleteReason, warningsOf } from '../engine/features/trace/gaps';
-import { memoryUse, totalsOf } from '../engine/features/trace/timeline';
-import type { Trace } from '../engine/features/trace/trace';
+import { describeCall, launchCalls } from '../engine/record/describe';
+import { leaksOf } from '../engine/record/diagnose';
+import { incompleteReason, warningsOf } from '../engine/record/gaps';
+import { memoryUse, totalsOf } from '../engine/record/timeline';
+import type { Trace } from '../engine/record/trace';
 
 const ITEMS_IN_A_PIECE = 500;
 /** Of a long list, the text shows this many from each end. */

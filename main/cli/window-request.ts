@@ -3,9 +3,9 @@ import { WarplensError } from '../../protocol/errors';
 import { namedConnection } from '../../protocol/machines';
 import { startSession } from '../../protocol/session';
 import type { TargetInput } from '../../protocol/target';
+import { demoTarget, recogniseFile } from '../engine/control/targets/recognise';
 import type { Engine } from '../engine/engine';
-import { showSavedFile } from '../engine/features/start';
-import { demoTarget, recogniseFile } from '../engine/targets/recognise';
+import { showSavedFile } from '../engine/workspace/start';
 import { refuseRepeatedOptions } from './repeated-options';
 import {
   addTargetOptions,

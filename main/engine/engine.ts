@@ -6,11 +6,11 @@ import { backgroundProblem } from '../../protocol/messages';
 import { sessionState } from '../../protocol/session';
 import { targetBeingChecked } from '../../protocol/start';
 import type { Connection, Target } from '../../protocol/target';
+import { Session } from './control/session';
+import type { Stop } from './control/stop';
 import { type ConnectOptions, connect, disconnectAll } from './hosts/connect';
 import type { Host } from './hosts/host';
-import { Session } from './session';
-import type { Stop } from './stop';
-import { Store } from './store';
+import { Store } from './workspace/store';
 
 export interface EngineOptions {
   /** The user's environment and folder, free of anything that Electron added. */

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { codeAt, instructionsAround } from '../../main/engine/features/disassembly/instructions';
+import { codeAt, instructionsAround } from '../../main/engine/inspect/disassembly/instructions';
 import { disassemble } from '../../protocol/disassembly';
 import { readRegisterInLanes, readRegisters } from '../../protocol/registers';
 import { buildHostProgram, folderWith } from '../support/files';

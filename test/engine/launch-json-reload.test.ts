@@ -2,7 +2,7 @@ import { chmodSync, existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { configuredTarget } from '../../main/cli/target-options';
-import { programOutput } from '../../main/engine/features/terminal';
+import { programOutput } from '../../main/engine/control/terminal';
 import { listConfigurations, startAgain, startConfiguration } from '../../protocol/launching';
 import { backgroundProblem } from '../../protocol/messages';
 import { restartSession } from '../../protocol/session';

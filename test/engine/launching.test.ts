@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { chmodSync, copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { programOutput } from '../../main/engine/features/terminal';
+import { programOutput } from '../../main/engine/control/terminal';
 import { addBreakpoint } from '../../protocol/breakpoints';
 import { buildState, childProcesses, launcherRank } from '../../protocol/launching';
 import { listGpus } from '../../protocol/machines';

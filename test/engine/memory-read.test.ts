@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { isDeviceMemory, readMemory } from '../../main/engine/features/memory/read';
-import { spaceOf } from '../../main/engine/features/memory/spaces';
+import { isDeviceMemory, readMemory } from '../../main/engine/inspect/memory/read';
+import { spaceOf } from '../../main/engine/inspect/memory/spaces';
 import { decode } from '../../protocol/dtypes';
 import { gpu } from '../support/engine';
 import { newEngine } from '../support/vitest';

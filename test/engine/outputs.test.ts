@@ -4,8 +4,8 @@ import { chmodSync, linkSync, readdirSync, readFileSync, statSync, symlinkSync }
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { grantedFiles } from '../../main/engine/granted-files';
-import { checkOutputs } from '../../main/engine/user-files';
+import { grantedFiles } from '../../main/engine/workspace/granted-files';
+import { checkOutputs } from '../../main/engine/workspace/user-files';
 import { saveBugReport } from '../../protocol/doctor';
 import { describeTensor, exportTensor, savePicture } from '../../protocol/memory';
 import { openTrace, saveTrace } from '../../protocol/trace';

@@ -2,7 +2,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { programOutput } from '../../main/engine/features/terminal';
+import { programOutput } from '../../main/engine/control/terminal';
 import { addBreakpoint } from '../../protocol/breakpoints';
 import { listInterpreters } from '../../protocol/machines';
 import { stackFrames } from '../../protocol/session';

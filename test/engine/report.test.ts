@@ -1,10 +1,10 @@
 import { copyFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { probeMemory, readOperands } from '../../main/engine/features/findings/device/addresses';
-import { warpOf } from '../../main/engine/features/findings/device/warps';
-import { diagnoseHang } from '../../main/engine/features/findings/hang/diagnose';
-import { takeCensus } from '../../main/engine/features/threads/census';
+import { probeMemory, readOperands } from '../../main/engine/diagnose/findings/device/addresses';
+import { warpOf } from '../../main/engine/diagnose/findings/device/warps';
+import { diagnoseHang } from '../../main/engine/diagnose/findings/hang/diagnose';
+import { takeCensus } from '../../main/engine/inspect/threads/census';
 import { collectFindings } from '../../protocol/findings';
 import { warplens } from '../support/cli';
 import { buildCrashes } from '../support/crashes';

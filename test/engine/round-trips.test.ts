@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { expect, test } from 'vitest';
-import { readMemory } from '../../main/engine/features/memory/read';
-import { takeCensus } from '../../main/engine/features/threads/census';
+import { readMemory } from '../../main/engine/inspect/memory/read';
+import { takeCensus } from '../../main/engine/inspect/threads/census';
 import { addBreakpoint, parsePlace, removeBreakpoints } from '../../protocol/breakpoints';
 import { listHostThreads } from '../../protocol/focus';
 import { select, stackFrames } from '../../protocol/session';

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { chmodSync, existsSync } from 'node:fs';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
-import { programOutput } from '../../main/engine/features/terminal';
+import { programOutput } from '../../main/engine/control/terminal';
 import { readConsole, runConsoleCommand } from '../../protocol/console';
 import { listHostThreads } from '../../protocol/focus';
 import { endSession, pause, restartSession, resume, select, sessionState } from '../../protocol/session';

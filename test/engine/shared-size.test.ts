@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { declaredBytes } from '../../main/engine/features/memory/shared-layout';
+import { declaredBytes } from '../../main/engine/inspect/memory/shared-layout';
 import { collectFindings } from '../../protocol/findings';
 import { readTensor } from '../support/tensors';
 import { newEngine } from '../support/vitest';

@@ -1,7 +1,7 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
-import { programOutput } from '../../main/engine/features/terminal';
+import { programOutput } from '../../main/engine/control/terminal';
 import { addBreakpoint, parsePlace } from '../../protocol/breakpoints';
 import { runConsoleCommand } from '../../protocol/console';
 import { endSession, pause, resume } from '../../protocol/session';

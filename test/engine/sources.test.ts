@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { copyFileSync, renameSync, rmSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { grantedFiles } from '../../main/engine/granted-files';
+import { grantedFiles } from '../../main/engine/workspace/granted-files';
 import { addBreakpoint } from '../../protocol/breakpoints';
 import { endSession, runToLine } from '../../protocol/session';
 import { adoptSource, checkSource, entrySource, locateSource, openInEditor, readSource } from '../../protocol/sources';

@@ -3,7 +3,7 @@ import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { configuredTarget } from '../../main/cli/target-options';
-import { buildFirst } from '../../main/engine/features/launching/build';
+import { buildFirst } from '../../main/engine/control/launching/build';
 import { folderWith } from '../support/files';
 import { newEngine } from '../support/vitest';
 

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { allocationSources } from '../../main/engine/features/memory/allocations';
+import { allocationSources } from '../../main/engine/inspect/memory/allocations';
 import {
   describeTensor,
   exportTensor,

@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from 'vitest';
-import { findingsBoard } from '../../main/engine/features/findings/board';
-import { allocationAt } from '../../main/engine/features/memory/allocations';
+import { findingsBoard } from '../../main/engine/diagnose/findings/board';
+import { allocationAt } from '../../main/engine/inspect/memory/allocations';
 import { addBreakpoint } from '../../protocol/breakpoints';
 import { collectFindings } from '../../protocol/findings';
 import { setPreference } from '../../protocol/preferences';

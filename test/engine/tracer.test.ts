@@ -11,7 +11,7 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { RESULT_NAMES } from '../../main/engine/features/trace/result-names';
+import { RESULT_NAMES } from '../../main/engine/record/result-names';
 import { warplens } from '../support/cli';
 import { folderWith, lineOf, root, temporaryFolder } from '../support/files';
 import { buildDriverClient, clientSource, tracerFixture } from '../support/stand-in';

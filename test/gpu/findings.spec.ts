@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { grantedFiles } from '../../main/engine/granted-files';
+import { grantedFiles } from '../../main/engine/workspace/granted-files';
 import { collectFindings, explainHang, findingsState, saveDump } from '../../protocol/findings';
 import { resume } from '../../protocol/session';
 import { casePath, lineOf, temporaryFolder } from '../support/files';

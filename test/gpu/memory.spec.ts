@@ -1,4 +1,4 @@
-import { isDeviceMemory } from '../../main/engine/features/memory/read';
+import { isDeviceMemory } from '../../main/engine/inspect/memory/read';
 import { writeElement } from '../../protocol/memory';
 import { casePath, lineOf } from '../support/files';
 import { expect, gpuThread, test } from '../support/gpu';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { anchorAt, findAnchor } from '../../main/engine/features/breakpoints/anchor';
+import { anchorAt, findAnchor } from '../../main/engine/control/breakpoints/anchor';
 
 /** Lines are parted by `|`, and `@` marks the breakpoint's line, before the edit and after it. */
 function follow(before, after, file = 'a.cu') {

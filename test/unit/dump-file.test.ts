@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { readSections } from '../../main/engine/targets/dump-file';
+import { readSections } from '../../main/engine/control/targets/dump-file';
 import { dumpPath } from '../support/files';
 
 const dump = gunzipSync(readFileSync(dumpPath('out-of-bounds-light')));

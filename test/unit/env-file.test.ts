@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseEnvFile } from '../../main/engine/targets/env-file';
+import { parseEnvFile } from '../../main/engine/control/targets/env-file';
 import { WarplensError } from '../../protocol/errors';
 
 const SEEDED = { seed: 7, numRuns: 500 };

@@ -1,16 +1,16 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { decodeSass, guardsOf } from '../../main/engine/features/disassembly/sass';
-import { placeInAllocation } from '../../main/engine/features/findings/allocation';
-import { diagnoseApiErrors } from '../../main/engine/features/findings/api/diagnose';
-import { ApiLog } from '../../main/engine/features/findings/api/log';
-import { arrangeFindings } from '../../main/engine/features/findings/arrange';
-import { parseLineInfo } from '../../main/engine/features/findings/device/chain';
-import { diagnoseFault } from '../../main/engine/features/findings/device/diagnose';
-import { meaningOf } from '../../main/engine/features/findings/device/exceptions';
-import { planRecovery } from '../../main/engine/features/findings/device/recovery';
-import { onlyPolls, wideBarrierAt } from '../../main/engine/features/findings/hang/waits';
-import { diagnoseCrash } from '../../main/engine/features/findings/host/diagnose';
+import { placeInAllocation } from '../../main/engine/diagnose/findings/allocation';
+import { diagnoseApiErrors } from '../../main/engine/diagnose/findings/api/diagnose';
+import { ApiLog } from '../../main/engine/diagnose/findings/api/log';
+import { arrangeFindings } from '../../main/engine/diagnose/findings/arrange';
+import { parseLineInfo } from '../../main/engine/diagnose/findings/device/chain';
+import { diagnoseFault } from '../../main/engine/diagnose/findings/device/diagnose';
+import { meaningOf } from '../../main/engine/diagnose/findings/device/exceptions';
+import { planRecovery } from '../../main/engine/diagnose/findings/device/recovery';
+import { onlyPolls, wideBarrierAt } from '../../main/engine/diagnose/findings/hang/waits';
+import { diagnoseCrash } from '../../main/engine/diagnose/findings/host/diagnose';
+import { decodeSass, guardsOf } from '../../main/engine/inspect/disassembly/sass';
 
 /** `*` marks the instruction that faulted, and `>` where the warp rests. */
 function listing(lines) {

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { diagnoseApiErrors } from '../../main/engine/features/findings/api/diagnose';
-import { ApiLog } from '../../main/engine/features/findings/api/log';
-import { arrangeFindings } from '../../main/engine/features/findings/arrange';
+import { diagnoseApiErrors } from '../../main/engine/diagnose/findings/api/diagnose';
+import { ApiLog } from '../../main/engine/diagnose/findings/api/log';
+import { arrangeFindings } from '../../main/engine/diagnose/findings/arrange';
 
 function logOf(calls) {
   const log = new ApiLog();

@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { judgeLog, logOfText, logOfXml } from '../../main/engine/features/sanitizer/log';
-import { isSanitizerLog } from '../../main/engine/features/sanitizer/saved-log';
+import { judgeLog, logOfText, logOfXml } from '../../main/engine/diagnose/sanitizer/log';
+import { isSanitizerLog } from '../../main/engine/diagnose/sanitizer/saved-log';
 import { root } from '../support/files';
 
 const read = (name) => readFileSync(join(root, 'test/fixtures/sanitizer', name), 'utf8');

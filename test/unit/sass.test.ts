@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { decodeSass, effectiveAddress } from '../../main/engine/features/disassembly/sass';
+import { decodeSass, effectiveAddress } from '../../main/engine/inspect/disassembly/sass';
 
 test('an instruction is split into its parts', () => {
   expect(decodeSass('@!P1 LDG.E.128 R4, desc[UR4][R20.64+0x10] ;')).toEqual({

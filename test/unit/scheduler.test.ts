@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { MiError } from '../../gdbmi/client';
-import { DebuggerFocus } from '../../main/engine/focus';
-import { Scheduler } from '../../main/engine/scheduler';
-import { Stop } from '../../main/engine/stop';
+import { DebuggerFocus } from '../../main/engine/backends/cuda-gdb/focus';
+import { Scheduler } from '../../main/engine/control/scheduler';
+import { Stop } from '../../main/engine/control/stop';
 import { gpu } from '../support/engine';
 
 const THREADS = 4;

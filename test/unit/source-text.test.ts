@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { codeKindAt } from '../../main/engine/features/breakpoints/code-kind';
-import { checkOptions } from '../../main/engine/features/breakpoints/options';
+import { codeKindAt } from '../../main/engine/control/breakpoints/code-kind';
+import { checkOptions } from '../../main/engine/control/breakpoints/options';
 import { parsePlace } from '../../protocol/breakpoints';
 import { declares, expressionAt, functionAround, namesIn } from '../../renderer/panels/source/code-text';
 import { casePath } from '../support/files';

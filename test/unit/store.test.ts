@@ -2,7 +2,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
-import { Store } from '../../main/engine/store';
+import { Store } from '../../main/engine/workspace/store';
 import { temporaryFolder } from '../support/files';
 
 const get = (path, key) => new Store(path).get(key, z.string(), 'nothing');

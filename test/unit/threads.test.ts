@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { namesIn } from '../../main/engine/expression-names';
-import { decodeSass } from '../../main/engine/features/disassembly/sass';
-import { barriersWaitedAt } from '../../main/engine/features/threads/barriers';
+import { namesIn } from '../../main/engine/backends/cuda-gdb/expression-names';
+import { decodeSass } from '../../main/engine/inspect/disassembly/sass';
+import { barriersWaitedAt } from '../../main/engine/inspect/threads/barriers';
 import { threadOfCell } from '../../protocol/census';
 import { linearIndex } from '../../protocol/coordinates';
 import { numberIn, SweepResult } from '../../protocol/sweep';

@@ -1,14 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { describeAllocation } from '../../main/engine/features/trace/arguments';
-import { diagnoseTrace } from '../../main/engine/features/trace/diagnose';
-import { encodeRecord, RECORD } from '../../main/engine/features/trace/format';
-import { incompleteReason } from '../../main/engine/features/trace/gaps';
-import { newNotes } from '../../main/engine/features/trace/notes';
-import { suspectLaunches } from '../../main/engine/features/trace/suspects';
-import { marksOf } from '../../main/engine/features/trace/timeline';
-import { Trace } from '../../main/engine/features/trace/trace';
+import { describeAllocation } from '../../main/engine/record/arguments';
+import { diagnoseTrace } from '../../main/engine/record/diagnose';
+import { encodeRecord, RECORD } from '../../main/engine/record/format';
+import { incompleteReason } from '../../main/engine/record/gaps';
+import { newNotes } from '../../main/engine/record/notes';
+import { suspectLaunches } from '../../main/engine/record/suspects';
+import { marksOf } from '../../main/engine/record/timeline';
+import { Trace } from '../../main/engine/record/trace';
 import { root } from '../support/files';
 
 const functions = [...readFileSync(join(root, 'tracer/functions.c'), 'utf8').matchAll(/\{"(cu\w+)", "([^"]*)"/g)];

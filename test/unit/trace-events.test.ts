@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { DebuggerEvents } from '../../main/engine/features/trace/events';
-import { newNotes } from '../../main/engine/features/trace/notes';
-import { tableRows } from '../../main/engine/features/trace/tables';
-import { Trace } from '../../main/engine/features/trace/trace';
+import { DebuggerEvents } from '../../main/engine/record/events';
+import { newNotes } from '../../main/engine/record/notes';
+import { tableRows } from '../../main/engine/record/tables';
+import { Trace } from '../../main/engine/record/trace';
 
 function rowsAfter(lines, filter = '') {
   const trace = new Trace(newNotes('test', 'events'));

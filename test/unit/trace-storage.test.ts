@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Column } from '../../main/engine/features/trace/column';
-import { encodeRecord } from '../../main/engine/features/trace/format';
-import { RecordStore } from '../../main/engine/features/trace/record-store';
+import { Column } from '../../main/engine/record/column';
+import { encodeRecord } from '../../main/engine/record/format';
+import { RecordStore } from '../../main/engine/record/record-store';
 
 const SEED = 20_251_225;
 

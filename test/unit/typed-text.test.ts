@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { BuildOutput } from '../../main/engine/features/launching/build-output';
+import { BuildOutput } from '../../main/engine/control/launching/build-output';
 import { FrameReader } from '../../main/engine/hosts/remote/frames';
 import { joinWords, splitWords } from '../../protocol/words';
 

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { appendFileSync, chmodSync, readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import fc from 'fast-check';
-import { findDebuggers } from '../../main/engine/find-debugger';
+import { findDebuggers } from '../../main/engine/backends/cuda-gdb/find-debugger';
 import { LocalHost } from '../../main/engine/hosts/local';
 import { buildHostProgram, folderWith, isAlive, lineOf, programSource, root, temporaryFolder } from '../support/files';
 import { callFromPage, expect, test } from '../support/window';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from '@playwright/test';
-import { evaluate } from '../../main/engine/expressions';
+import { evaluate } from '../../main/engine/backends/cuda-gdb/expressions';
 import { runScript } from '../../main/engine/hosts/run';
 import { pause, restartSession, resume } from '../../protocol/session';
 import { gpu as gpuThread } from '../support/engine';

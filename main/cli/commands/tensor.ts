@@ -13,11 +13,11 @@ import {
   tensorStats,
   type ViewSpec,
 } from '../../../protocol/memory';
+import type { Stop } from '../../engine/control/stop';
 import type { Engine } from '../../engine/engine';
-import { openArray } from '../../engine/features/memory/array-files';
-import { grantedFiles } from '../../engine/granted-files';
-import type { Stop } from '../../engine/stop';
-import { checkOutputs, inputsOf } from '../../engine/user-files';
+import { openArray } from '../../engine/inspect/memory/array-files';
+import { grantedFiles } from '../../engine/workspace/granted-files';
+import { checkOutputs, inputsOf } from '../../engine/workspace/user-files';
 import { addSessionOptions, type SessionOptions, targetsOf, withStop } from '../headless';
 import { printNotice, printResult, showProgress } from '../output';
 import { parseDim3 } from '../target-options';

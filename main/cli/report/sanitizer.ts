@@ -1,8 +1,8 @@
 import type { SanitizerTool, SanitizerVerdict } from '../../../protocol/sanitizer';
 import { type TargetInput, target as targetSchema, targetTitle } from '../../../protocol/target';
+import { runSanitizer } from '../../engine/diagnose/sanitizer/run';
+import { judgeSavedLog } from '../../engine/diagnose/sanitizer/saved-log';
 import type { Engine } from '../../engine/engine';
-import { runSanitizer } from '../../engine/features/sanitizer/run';
-import { judgeSavedLog } from '../../engine/features/sanitizer/saved-log';
 import { interruptionOf } from '../interruption';
 import { showProgress } from '../output';
 import { INTERRUPTED, type Report, toReport } from './investigate';

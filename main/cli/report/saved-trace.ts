@@ -1,9 +1,9 @@
 import type { Finding } from '../../../protocol/findings';
+import type { SavedFile } from '../../engine/control/targets/saved-file';
 import type { Engine } from '../../engine/engine';
-import { diagnoseTrace } from '../../engine/features/trace/diagnose';
-import { openSavedTrace } from '../../engine/features/trace/files';
-import { incompleteReason } from '../../engine/features/trace/gaps';
-import type { SavedFile } from '../../engine/targets/saved-file';
+import { diagnoseTrace } from '../../engine/record/diagnose';
+import { openSavedTrace } from '../../engine/record/files';
+import { incompleteReason } from '../../engine/record/gaps';
 import { type Report, toReport } from './investigate';
 
 const endedBy = (signal: string): Finding => ({

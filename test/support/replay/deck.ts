@@ -1,6 +1,6 @@
 import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
-import { RunControl } from '../../../main/engine/run-control';
-import { Session } from '../../../main/engine/session';
+import { RunControl } from '../../../main/engine/control/run-control';
+import { Session } from '../../../main/engine/control/session';
 import { Player } from './player';
 import { Recorder } from './recorder';
 

@@ -1,0 +1,116 @@
+import { MiError, type MiReply } from '../../../../gdbmi/client';
+import { consoleCommand, FOCUS_QUERY, switchToLane, switchToThread } from '../../../../gdbmi/commands';
+import { integer, type MiTuple } from '../../../../gdbmi/records';
+import { decodeFocus } from '../../../../gdbmi/replies';
+import { type Focus, formatThread, isThread, type Scope, type ThreadRef } from '../../../../protocol/coordinates';
+import { WarplensError } from '../../../../protocol/errors';
+
+export type Send = (command: string) => Promise<MiReply>;
+
+/** `--thread` and `--frame` silently run a command on the host thread. */
+const MOVES_THREAD = /^-(cuda-focus-switch|thread-select)\b|^\S+ --(thread|frame) /;
+const MOVES_FRAME = /^-(cuda-info-|stack-select-frame)/;
+
+export const movesFocus = (command: string) => MOVES_THREAD.test(command) || MOVES_FRAME.test(command);
+
+export function focusOf(fields: MiTuple, hostKey: string): Focus | undefined {
+  const gpu = decodeFocus(fields);
+  if (gpu) return { kind: 'gpu', ...gpu };
+  const id = integer(fields, hostKey);
+  return id === undefined ? undefined : { kind: 'host', id };
+}
+
+/** Knows where cuda-gdb's one global focus is, or knows that it does not know. Private to the scheduler. */
+export class DebuggerFocus {
+  private thread: Focus | undefined;
+  private frame: number | undefined;
+  /** Counts moves, so that the reply to an earlier one cannot vouch for the focus after a later one. */
+  private moves = 0;
+
+  constructor(private readonly version: () => string | undefined = () => undefined) {}
+
+  /** Also for when the focus was moved by something else: a stop, or the console. */
+  assume(thread: Focus | undefined, frame?: number): void {
+    this.moves++;
+    this.thread = thread;
+    this.frame = frame;
+  }
+
+  isOn(thread: ThreadRef): boolean {
+    return this.thread !== undefined && isThread(this.thread, thread);
+  }
+
+  noteSent(command: string): void {
+    if (MOVES_THREAD.test(command)) this.assume(undefined);
+    else if (MOVES_FRAME.test(command)) this.assume(this.thread);
+  }
+
+  /** Sends all that it needs before it returns, and resolves once cuda-gdb has confirmed the thread and the frame. */
+  async moveTo(send: Send, scope: Scope): Promise<Focus> {
+    const known = this.isOn(scope.thread) ? this.thread : undefined;
+    if (known && this.frame === scope.frame) return known;
+    const switched = known ?? this.switchTo(send, scope.thread);
+    const selected = send(`-stack-select-frame ${scope.frame}`);
+    const move = this.moves;
+    // If the switch fails, that is the error to tell.
+    selected.catch(() => {});
+    const thread = await switched;
+    await selected;
+    if (move === this.moves) this.assume(thread, scope.frame);
+    return thread;
+  }
+
+  /** Sends the switch before it returns, so that reads can be pipelined behind it. */
+  async switchTo(send: Send, wanted: ThreadRef): Promise<Focus> {
+    const reply = send(switchCommand(wanted));
+    const move = this.moves;
+    // To a switch that leaves the focus where it is, 12.x answers "CUDA focus unchanged" and does not say where that is.
+    const asked =
+      wanted.kind !== 'host' && this.version()?.startsWith('12.')
+        ? send(FOCUS_QUERY).catch(() => undefined)
+        : undefined;
+    const { fields } = await reply.catch((error) => {
+      throw error instanceof MiError ? noSuchThread(wanted) : error;
+    });
+    // cuda-gdb may answer ^done and stay where it was, or go to the nearest thread instead.
+    const reached = focusOf(fields, 'new-thread-id') ?? (asked && focusOf((await asked)?.fields ?? {}, ''));
+    if (!reached || !isThread(reached, wanted)) throw noSuchThread(wanted);
+    if (move === this.moves) {
+      this.thread = reached;
+      // A host thread keeps the frame that was selected in it. So does a GPU thread that had the focus already, and
+      // the reply then names no frame.
+      this.frame = reached.kind === 'gpu' && fields.frame ? 0 : undefined;
+    }
+    return reached;
+  }
+}
+
+/** Asks where the focus is: a console command can move it without a word. */
+export async function askFocus(send: Send): Promise<Focus | undefined> {
+  const [gpu, host] = await Promise.all([send(FOCUS_QUERY).catch(ignoreRefusal), send('-thread-list-ids')]);
+  return focusOf({ ...host.fields, ...gpu?.fields }, 'current-thread-id');
+}
+
+/** For `catch`: turns cuda-gdb's `^error` into undefined, and lets a stale stop or a dead debugger through. */
+export function ignoreRefusal(error: unknown): undefined {
+  if (error instanceof MiError) return undefined;
+  throw error;
+}
+
+/** What a console command prints; nothing, if cuda-gdb refuses it. */
+export const consoleOutput = async (send: Send, line: string) =>
+  (await send(consoleCommand(line)).catch(ignoreRefusal))?.output ?? '';
+
+function switchCommand(thread: ThreadRef): string {
+  if (thread.kind === 'host') return `-thread-select ${thread.id}`;
+  if (thread.kind === 'lane') return switchToLane(thread.device, thread.sm, thread.warp, thread.lane);
+  return switchToThread(thread.kernel, thread.block, thread.thread);
+}
+
+const noSuchThread = (thread: ThreadRef) =>
+  new WarplensError(
+    'no-such-thread',
+    thread.kind === 'host'
+      ? `There is no ${formatThread(thread)}.`
+      : `No thread is on the GPU at ${formatThread(thread)}: it has exited, has not begun, or is outside the grid.`,
+  );

@@ -1,0 +1,119 @@
+import { text, tuple } from '../../../../gdbmi/records';
+import {
+  addBreakpoint,
+  breakpoints,
+  changeBreakpoint,
+  enableBreakpoints,
+  formatPlace,
+  removeBreakpoints,
+} from '../../../../protocol/breakpoints';
+import { WarplensError } from '../../../../protocol/errors';
+import { backgroundProblem } from '../../../../protocol/messages';
+import { runToLine, sessionState } from '../../../../protocol/session';
+import type { Feature } from '../../engine';
+import type { Session } from '../session';
+import { instructionAt } from './commands';
+import { type Entry, REJECTED_CONDITION } from './entry';
+import { breakEventsFeature } from './events';
+import { filterHits } from './hits';
+import { checkOptions } from './options';
+import { type BreakpointTable, tableOf } from './table';
+
+/** All that cuda-gdb says of a wrong condition that it was given together with a pending breakpoint. */
+const CONDITION_NOT_PARSED = /^Error in re-setting breakpoint (\d+): (?!No source file|No line|Function )/;
+
+/** Says why a breakpoint cannot bind. The reason is dropped if it binds after all. */
+export function explainUnbound(session: Session, id: number, reason: string): void {
+  const table = tableOf(session);
+  for (const entry of table.entries) if (entry.id === id) entry.diagnosis = reason;
+  table.publish();
+}
+
+export const breakpointsFeature: Feature = (engine) => {
+  breakEventsFeature(engine);
+  engine.onSession((session) => {
+    engine.publish(breakpoints, []);
+    const table = tableOf(session);
+    session.hooks.configure.push(() => session.state.abilities.live && table.load());
+    session.hooks.loaded.push(() => table.insertAll());
+    session.hooks.beforeRun.push(() => table.followRebuild());
+    const noteBinaries = () => engine.background(table.noteBinaries());
+    session.on('stopped', noteBinaries).on('exited', noteBinaries);
+    session.on('exited', () => table.programExited());
+    followDebugger(session, table);
+    filterHits(session, table);
+    const endErrand = () => {
+      const { errand } = table;
+      if (!errand?.untilHit || table.toBreakpoint(errand).hits > 0) engine.background(table.endErrand());
+    };
+    session.on('stopped', endErrand).on('exited', endErrand);
+  });
+
+  const change = async <T>(body: (table: BreakpointTable, session: Session) => Promise<T>): Promise<T> => {
+    await engine.until(sessionState, (state) => state?.status !== 'starting');
+    const session = engine.requireSession();
+    if (!session.state.abilities.live)
+      throw new WarplensError('unsupported', 'A dump cannot run, so it takes no breakpoints.', 'Launch the program.');
+    if (!session.state.debugger)
+      throw new WarplensError('wrong-state', 'The session did not start.', 'Fix that, and restart.');
+    const table = tableOf(session);
+    return table.change(() => body(table, session));
+  };
+  const changeEach = (ids: number[], body: (table: BreakpointTable, entry: Entry) => Promise<void>) =>
+    change(async (table) => {
+      await Promise.all(table.entries.filter(({ id }) => ids.includes(id)).map((entry) => body(table, entry)));
+    });
+
+  engine.handle(addBreakpoint, ({ place, ...given }) => {
+    const options = checkOptions(given);
+    return change(async (table, session) => {
+      if (place.kind !== 'address') return table.add(place, options);
+      const instruction = await instructionAt(session, place.address);
+      if (!instruction)
+        throw new WarplensError('not-found', `No function is at ${place.address}.`, 'Pick a line of the disassembly.');
+      return table.add(instruction, options, place.address);
+    });
+  });
+  engine.handle(changeBreakpoint, ({ id, ...given }) => {
+    const options = checkOptions(given);
+    return changeEach([id], (table, entry) => table.setOptions(entry, options));
+  });
+  engine.handle(enableBreakpoints, ({ ids, enabled }) =>
+    changeEach(ids, (table, entry) => table.enable(entry, enabled)),
+  );
+  engine.handle(removeBreakpoints, ({ ids }) => changeEach(ids, (table, entry) => table.remove(entry)));
+
+  engine.handle(runToLine, async (location) => {
+    const session = engine.requireSession();
+    const insert = () => tableOf(session).startErrand({ kind: 'line', ...location });
+    if (session.state.status !== 'ready') return session.control.resume('continue', insert);
+    await insert();
+    await session.run();
+  });
+};
+
+function followDebugger(session: Session, table: BreakpointTable): void {
+  const { engine } = session;
+  session.on('record', (record) => {
+    if (record.kind === 'exec' && record.class === 'stopped') table.flush();
+    if (record.kind === 'log') table.conditionFailed(CONDITION_NOT_PARSED.exec(record.text)?.[1]);
+    if (record.kind !== 'notify') return;
+    const fields = tuple(record.fields, 'bkpt');
+    if (record.class === 'breakpoint-created' && fields) engine.background(table.adopt(fields));
+    if (record.class === 'breakpoint-modified') table.modified(fields);
+    if (record.class === 'breakpoint-deleted') table.deleted(text(record.fields, 'id'));
+  });
+
+  // cuda-gdb turns such a breakpoint off without a word, and the program runs past it.
+  const told = new Set<string>();
+  const tellRejected = () => {
+    for (const { id, place, report, conditionRejected } of table.entries) {
+      const key = `${id} ${report?.condition}`;
+      if (!conditionRejected || told.has(key)) continue;
+      told.add(key);
+      const message = `The breakpoint at ${formatPlace(place)} cannot stop the program.`;
+      engine.publish(backgroundProblem, { code: 'bad-input', message, remedy: REJECTED_CONDITION });
+    }
+  };
+  session.on('stopped', tellRejected).on('exited', tellRejected);
+}

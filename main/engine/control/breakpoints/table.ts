@@ -1,0 +1,234 @@
+import type { MiTuple } from '../../../../gdbmi/records';
+import {
+  type AddedBreakpoint,
+  type Breakpoint,
+  type BreakpointOptions,
+  breakpoints,
+  MAX_BREAKPOINTS,
+  type Place,
+  type ThreadFilter,
+} from '../../../../protocol/breakpoints';
+import { WarplensError } from '../../../../protocol/errors';
+import { attached } from '../../attached';
+import type { Session } from '../session';
+import { Binder } from './binder';
+import { instructionAt } from './commands';
+import { followEdit, noteBinary } from './edits';
+import { type Entry, PLAIN, toBreakpoint } from './entry';
+import { KeptBreakpoints } from './kept';
+import { entryAt, twinOf } from './same-place';
+import { readPlace } from './source-text';
+
+interface ErrandOptions {
+  only?: ThreadFilter;
+  /** It outlasts other stops, which otherwise end it. */
+  untilHit?: boolean;
+}
+
+/** A session's breakpoints: what the user wants, kept in step with cuda-gdb and with the settings file. */
+export class BreakpointTable {
+  entries: Entry[] = [];
+  /** By number: all that have asked for the coming stop, which itself names only one. */
+  readonly justHit = new Set<string>();
+  /** The breakpoint of Run to Cursor, which is neither listed nor kept. */
+  errand: (Entry & { untilHit: boolean }) | undefined;
+  private nextId = 1;
+  private lastChange: Promise<unknown> = Promise.resolve();
+  private publishing = false;
+  private readonly binder: Binder;
+  private readonly kept: KeptBreakpoints;
+
+  constructor(private readonly session: Session) {
+    this.binder = new Binder(session);
+    this.kept = new KeptBreakpoints(session);
+  }
+
+  get started(): boolean {
+    return this.binder.started;
+  }
+
+  byNumber(number: string | undefined): Entry | undefined {
+    return [this.errand, ...this.entries].find((entry) => entry?.report && entry.report.number === number);
+  }
+
+  toBreakpoint(entry: Entry): Breakpoint {
+    return toBreakpoint(entry, this.started);
+  }
+
+  load(): void {
+    for (const kept of this.kept.load()) this.entries.push({ ...this.newEntry(kept.place, kept.options), ...kept });
+    this.publish();
+  }
+
+  async insertAll(): Promise<void> {
+    await Promise.all(this.entries.map((entry) => followEdit(this.session, entry)));
+    await Promise.all(this.entries.map((entry) => this.binder.insertOrNote(entry)));
+    this.commit();
+  }
+
+  /** cuda-gdb reads a program again that has been rebuilt between loading and running. */
+  async followRebuild(): Promise<void> {
+    const follow = async (entry: Entry) => {
+      if (!(await followEdit(this.session, entry)) && !entry.strayFunction) return;
+      await this.binder.withdraw(entry);
+      await this.binder.insertOrNote(entry);
+    };
+    await Promise.all(this.entries.map(follow));
+    this.commit();
+  }
+
+  async noteBinaries(): Promise<void> {
+    await Promise.all(this.entries.map((entry) => noteBinary(this.session, entry)));
+    this.kept.save(this.entries);
+  }
+
+  /** Changes run one at a time. A running program is paused for each, unseen. */
+  change<T>(body: () => Promise<T>): Promise<T> {
+    const { session } = this;
+    const change = this.lastChange
+      .then(() => (session.alive ? session.control.whilePaused(body) : body()))
+      .finally(() => this.commit());
+    this.lastChange = change.catch(() => {});
+    return change;
+  }
+
+  /** One that is there already is left as it is. */
+  async add(place: Place, options: BreakpointOptions, address?: string): Promise<AddedBreakpoint> {
+    const same = await entryAt(this.session, this.entries, place);
+    if (same) return { ...this.toBreakpoint(same), existed: true };
+    if (this.entries.length >= MAX_BREAKPOINTS)
+      throw new WarplensError('too-large', `There are ${MAX_BREAKPOINTS} breakpoints already.`, 'Remove some.');
+    const entry = this.newEntry(place, options);
+    // A session that has lost its machine still takes breakpoints.
+    await (this.session.alive ? this.binder.insert(entry, address) : readPlace(this.session, entry).catch(() => {}));
+    const twin = twinOf(this.entries, entry);
+    if (twin) await this.binder.withdraw(entry);
+    else this.entries.push(entry);
+    return { ...this.toBreakpoint(twin ?? entry), existed: twin !== undefined };
+  }
+
+  async setOptions(entry: Entry, options: BreakpointOptions): Promise<void> {
+    const { alive } = this.session;
+    const old = entry.options;
+    entry.options = options;
+    try {
+      if (alive) await (entry.report ? this.binder.configure(entry, old) : this.binder.insert(entry));
+    } catch (error) {
+      entry.options = old;
+      throw error;
+    }
+  }
+
+  /** Unlike other options, this can be changed on a breakpoint that cuda-gdb has refused. */
+  async enable(entry: Entry, enabled: boolean): Promise<void> {
+    if (entry.report) await this.setOptions(entry, { ...entry.options, enabled });
+    else entry.options = { ...entry.options, enabled };
+  }
+
+  async remove(entry: Entry): Promise<void> {
+    await this.binder.withdraw(entry);
+    this.entries = this.entries.filter((other) => other !== entry);
+  }
+
+  /** Not one of gdb's temporary breakpoints, which a hit in a stand-in would use up. */
+  async startErrand(place: Place, { only, untilHit = false }: ErrandOptions = {}): Promise<void> {
+    await this.endErrand();
+    this.errand = { ...this.newEntry(place, { ...PLAIN, only }), untilHit };
+    await this.binder.insert(this.errand);
+    const stray = this.errand?.strayFunction;
+    if (!stray) return;
+    this.errand = undefined;
+    const message = `The program was built from another text, where this line is in ${stray}.`;
+    throw new WarplensError('wrong-state', message, 'Build and restart.');
+  }
+
+  async endErrand(): Promise<void> {
+    const { errand } = this;
+    this.errand = undefined;
+    if (errand) await this.binder.withdraw(errand);
+  }
+
+  /** Puts an instruction's breakpoint in the place of its scout. */
+  async settle(entry: Entry, address: string): Promise<void> {
+    await this.binder.withdraw(entry);
+    await this.binder.insertOrNote(entry, address);
+    this.publish();
+  }
+
+  /** A breakpoint was made in the console. */
+  async adopt(fields: MiTuple): Promise<void> {
+    const report = this.binder.decode(fields);
+    const entry = this.newEntry(report.place, PLAIN);
+    this.entries.push(entry);
+    this.binder.follow(entry, report);
+    const address = report.place.kind === 'other' && report.place.text.includes(' *') && report.locations[0]?.address;
+    if (address) entry.place = (await instructionAt(this.session, address)) ?? entry.place;
+    await this.binder.classify(entry);
+    this.commit();
+  }
+
+  /** cuda-gdb has bound it or counted a hit, or the console has changed it. */
+  modified(fields: MiTuple | undefined): void {
+    const report = this.binder.decode(fields);
+    const entry = this.byNumber(report.number);
+    if (!entry?.report) return;
+    if (report.hits > entry.report.hits && entry.report.ignore === 0) this.justHit.add(report.number);
+    this.binder.follow(entry, report);
+    this.kept.save(this.entries);
+    this.publishSoon();
+  }
+
+  /** Its code has been loaded, and its condition is not valid there. */
+  conditionFailed(number: string | undefined): void {
+    const entry = number === undefined ? undefined : this.byNumber(number);
+    if (!entry?.report?.condition) return;
+    if (entry.code?.kind === 'device') entry.conditionDoubted = true;
+    else entry.conditionRejected = true;
+    this.publishSoon();
+  }
+
+  programExited(): void {
+    const doubted = this.entries.filter(({ conditionDoubted, wasBound }) => conditionDoubted && !wasBound);
+    for (const entry of doubted)
+      entry.refusal = 'Either its kernel never ran, or its condition is not valid there: check each name in it.';
+    if (doubted.length > 0) this.publish();
+  }
+
+  deleted(number: string | undefined): void {
+    const entry = this.byNumber(number);
+    this.entries = this.entries.filter((other) => other !== entry);
+    if (entry) this.commit();
+  }
+
+  publish(): void {
+    const { engine } = this.session;
+    if (engine.session !== this.session) return;
+    engine.publish(
+      breakpoints,
+      this.entries.map((entry) => this.toBreakpoint(entry)),
+    );
+  }
+
+  /** A module that loads, or a hit count, brings hundreds of changes. The list is current at every stop. */
+  private publishSoon(): void {
+    if (this.publishing) return;
+    this.publishing = true;
+    setTimeout(() => this.flush(), 100).unref();
+  }
+
+  flush(): void {
+    if (this.publishing) this.publish();
+    this.publishing = false;
+  }
+
+  private newEntry(place: Entry['place'], options: BreakpointOptions): Entry {
+    return { id: this.nextId++, place, options, wasBound: false, strayHits: 0 };
+  }
+
+  private commit(): void {
+    this.kept.save(this.entries);
+    this.publish();
+  }
+}
+
+export const tableOf = attached((session: Session) => new BreakpointTable(session));

@@ -1,0 +1,49 @@
+import { consoleCommand } from '../../../../gdbmi/commands';
+import { text } from '../../../../gdbmi/records';
+import { childProcesses } from '../../../../protocol/launching';
+import type { Feature } from '../../engine';
+import type { Session } from '../session';
+
+const MAX_CHILDREN = 100;
+/** Long enough for a child to become the program that it was started for. */
+const EXEC_MS = 100;
+
+export const childrenFeature: Feature = (engine) =>
+  engine.onSession((session) => {
+    engine.publish(childProcesses, []);
+    if (session.target.kind !== 'launch') return;
+    if (session.target.followChild) followChild(session, session.target.followChild);
+    else listChildren(session);
+  });
+
+function listChildren(session: Session): void {
+  const { engine } = session;
+  let count = 0;
+  const describe = async (number: number, pid: number) => {
+    const bytes = await session.host.read(`/proc/${pid}/cmdline`, 0, 500).catch(() => []);
+    const command = Buffer.from(bytes).toString().replaceAll('\0', ' ').trim() || undefined;
+    // Under a debugger, the driver starts a helper of its own in every program.
+    if (command?.includes('libcudadebugger')) return;
+    const all = [...engine.latest(childProcesses), { number, pid, command }].sort((a, b) => a.number - b.number);
+    if (engine.session === session) engine.publish(childProcesses, all);
+  };
+  session.on('record', (record) => {
+    const pid =
+      record.kind === 'console' && /^\[Detaching after v?fork from child process (\d+)/.exec(record.text)?.[1];
+    if (!pid || ++count > MAX_CHILDREN) return;
+    setTimeout((number) => engine.background(describe(number, Number(pid))), EXEC_MS, count).unref();
+  });
+}
+
+/** gdb's own setting follows every child, and so would end up in the first `system()` or compiler that is run. */
+function followChild(session: Session, wanted: number): void {
+  let count = 0;
+  session.hooks.loaded.push(() =>
+    Promise.all(['fork', 'vfork'].map((call) => session.send(consoleCommand(`catch ${call}`)))),
+  );
+  session.control.filters.push(async ({ fields }) => {
+    if (!/^v?fork$/.test(text(fields, 'reason') ?? '')) return undefined;
+    await session.send(`-gdb-set follow-fork-mode ${++count === wanted ? 'child' : 'parent'}`);
+    return 'resume';
+  });
+}

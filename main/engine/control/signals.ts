@@ -1,0 +1,68 @@
+import { constants } from 'node:os';
+import { consoleCommand } from '../../../gdbmi/commands';
+import { integer, text, tuple } from '../../../gdbmi/records';
+import type { ThreadRef } from '../../../protocol/coordinates';
+import { evaluate } from '../backends/cuda-gdb/expressions';
+import { ignoreRefusal } from '../backends/cuda-gdb/focus';
+import { procFile, statusField } from '../hosts/proc';
+import type { Session } from './session';
+import type { Stop } from './stop';
+
+/** gdb passes every signal on but these two, which it takes for its own. */
+export interface OwnSignal {
+  name: 'SIGINT' | 'SIGTRAP';
+  thread: ThreadRef;
+  /** The program neither handles nor ignores it. */
+  fatal: boolean;
+}
+
+/** The `si_code` of a terminal's Ctrl+C, and of an `int3` that is no breakpoint of gdb's. A sender's is 0 or less. */
+const FROM_KERNEL = 128;
+/** Their traps are meant for the debugger. */
+const TALKS_TO_DEBUGGER = /\/lib(warplens-tracer|cuda|cudadebugger)\.so[^/]*$/;
+
+const inMask = (status: string, field: string, name: OwnSignal['name']) =>
+  (BigInt(`0x${statusField(status, field) ?? 0}`) >> BigInt(constants.signals[name] - 1)) % 2n === 1n;
+
+/** The signal of this stop, if the program would have had it without a debugger and gdb will not pass it on. */
+export async function ownSignal(stop: Stop): Promise<OwnSignal | undefined> {
+  const { info, fields, session } = stop;
+  const name = info.signal?.name;
+  const id = integer(fields, 'thread-id');
+  if (id === undefined || (name !== 'SIGINT' && name !== 'SIGTRAP')) return undefined;
+  if (name === 'SIGTRAP' && info.thread.kind === 'gpu') return undefined;
+  const thread = { kind: 'host', id } as const;
+  const [[number, code = Number.NaN, sender], status] = await Promise.all([
+    stop.read({ thread, frame: 0 }, ({ send }) =>
+      Promise.all(
+        ['si_signo', 'si_code', '_sifields._kill.si_pid'].map(async (member) => {
+          const value = await evaluate(send, `$_siginfo.${member}`);
+          return value.state === 'available' ? Number(value.text) : undefined;
+        }),
+      ),
+    ),
+    procFile(session.host, session.state.pid, 'status'),
+  ]);
+  const library = text(tuple(fields, 'frame'), 'from') ?? '';
+  const own =
+    code === FROM_KERNEL
+      ? name === 'SIGINT' || !TALKS_TO_DEBUGGER.test(library)
+      : code <= 0 && String(sender) !== statusField(status, 'TracerPid');
+  if (!own || number !== constants.signals[name]) return undefined;
+  return { name, thread, fatal: !inMask(status, 'SigCgt', name) && !inMask(status, 'SigIgn', name) };
+}
+
+/** Whether a SIGINT would go to the program's `sigwait` or `signalfd`, which no debugger sees, and not stop it. */
+export async function awaitsInterrupt({ host, state }: Session): Promise<boolean> {
+  const [status, waitsIn] = await Promise.all([
+    procFile(host, state.pid, 'status'),
+    procFile(host, state.pid, 'wchan'),
+  ]);
+  return inMask(status, 'SigBlk', 'SIGINT') || waitsIn.includes('sigtimedwait');
+}
+
+/** Halts a program that `awaitsInterrupt`. */
+export async function suspend(session: Session): Promise<void> {
+  session.engine.background(session.send(consoleCommand('handle SIGSTOP nopass')).catch(ignoreRefusal));
+  if (session.state.pid) await session.host.signal(session.state.pid, 'SIGSTOP');
+}

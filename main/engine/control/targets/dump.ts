@@ -1,0 +1,65 @@
+import { MiError } from '../../../../gdbmi/client';
+import { quote } from '../../../../gdbmi/quote';
+import { WarplensError } from '../../../../protocol/errors';
+import type { DumpTarget } from '../../../../protocol/target';
+import type { Host } from '../../hosts/host';
+import { pathResolver } from '../../hosts/paths';
+import type { Session } from '../session';
+import type { TargetDriver } from './driver';
+import { plainPath, prepareDump } from './dump-file';
+import { requireKind } from './file-kind';
+
+type HostCore = NonNullable<DumpTarget['hostCore']>;
+
+export function dumpDriver(session: Session, target: DumpTarget): TargetDriver {
+  let core: HostCore | undefined;
+  let workspace: string | undefined;
+  return {
+    abilities: { live: false, terminal: false, detaches: false, hostThreads: target.hostCore !== undefined },
+
+    async check() {
+      // Unpacking is slow, so it is done once.
+      if (workspace) return { workspace };
+      session.update({ activity: 'Checking the dump' });
+      const { host } = session;
+      const absolute = await pathResolver(host);
+      const path = absolute(target.path);
+      this.file = await prepareDump(host, path);
+      const hostCore = target.hostCore && {
+        path: absolute(target.hostCore.path),
+        program: absolute(target.hostCore.program),
+      };
+      core = hostCore && { program: hostCore.program, path: await prepareHostCore(host, hostCore) };
+      this.remembered = { ...target, path, hostCore };
+      workspace = path;
+      return { workspace };
+    },
+
+    async load() {
+      session.update({ activity: 'Opening the dump' });
+      try {
+        if (core) await session.send(`-file-exec-and-symbols ${quote(core.program)}`);
+        // The path must not be quoted: cuda-gdb would take the quotes as part of the name.
+        const { fields } = await session.send(`-target-select ${core ? `core ${core.path}` : 'cudacore'} ${this.file}`);
+        return { fields, reason: 'dump' };
+      } catch (error) {
+        const died = error instanceof WarplensError && error.code === 'debugger-died';
+        if (!died && !(error instanceof MiError)) throw error;
+        throw new WarplensError(
+          'refused',
+          `cuda-gdb ${session.state.debugger?.version} could not open ${target.path}.`,
+          'The dump may be damaged, or come from a newer driver: try a newer cuda-gdb.',
+          died ? error.detail : error.message,
+        );
+      }
+    },
+  };
+}
+
+async function prepareHostCore(host: Host, { path, program }: HostCore): Promise<string> {
+  await Promise.all([
+    requireKind(host, path, 'cpu-core', 'Choose the core file that the same run left, unpacked.'),
+    requireKind(host, program, 'program', 'Choose the program that left the core file.'),
+  ]);
+  return plainPath(host, path, 'host.core');
+}

@@ -1,0 +1,72 @@
+import { MiError } from '../../../../gdbmi/client';
+import { quote } from '../../../../gdbmi/quote';
+import { WarplensError } from '../../../../protocol/errors';
+import type { LaunchTarget } from '../../../../protocol/target';
+import type { Session } from '../session';
+import type { TargetDriver } from './driver';
+import { ExecWrapper } from './exec-wrapper';
+import { requireKind } from './file-kind';
+import { type ResolvedLaunch, resolveLaunch } from './resolve-launch';
+
+const NOT_A_PROGRAM =
+  'Choose the file that nvcc built, or a Python script. Launch any other script through its interpreter.';
+
+export function launchDriver(session: Session, target: LaunchTarget): TargetDriver {
+  let launch: ResolvedLaunch;
+  let wrapper: ExecWrapper;
+  return {
+    abilities: { live: true, terminal: true, detaches: false, hostThreads: true },
+
+    async check() {
+      launch = await resolveLaunch(session.host, target);
+      const { program } = launch;
+      await requireKind(session.host, program, 'program', NOT_A_PROGRAM);
+      if (!(await session.host.stat(program))?.executable) {
+        throw new WarplensError('bad-input', `${program} is not executable.`, 'Give it permission with chmod +x.');
+      }
+      this.file = program;
+      this.runsPython = launch.runsPython;
+      // CuPy compiles each kernel from a temporary file, and keeps a copy of the same name in its cache.
+      this.generatedSources = launch.env.CUPY_CACHE_DIR ?? undefined;
+      this.remembered = launch.absolute;
+      wrapper = new ExecWrapper(session, launch, (await session.host.context()).env);
+      return { workspace: launch.entry, forProgram: wrapper.forProgram };
+    },
+
+    async load() {
+      const { host } = session;
+      session.update({ activity: 'Reading symbols' });
+      const terminal = await host.openTerminal();
+      session.emit('terminal', terminal);
+      const setting = await wrapper.write(terminal);
+      await Promise.all([
+        session.send(`-inferior-tty-set ${terminal.path}`),
+        session.send(`-gdb-set exec-wrapper ${setting}`),
+        session
+          .send(`-file-exec-and-symbols ${quote(launch.program)}`)
+          .catch(explain('cuda-gdb cannot read the program', 'Build it again.')),
+      ]);
+      return undefined;
+    },
+
+    run: () =>
+      session.control
+        .start(target.stopAtEntry ?? false)
+        .catch(
+          explain(
+            'The program did not start',
+            'The Terminal panel shows what it printed, such as a library that is missing.',
+          ),
+        ),
+
+    async release() {
+      const { pid } = session.state;
+      // A program that runs in the foreground keeps cuda-gdb from reading the command to exit.
+      if (pid && session.runsInForeground) await session.host.signal(pid, 'SIGKILL');
+    },
+  };
+}
+
+const explain = (what: string, remedy: string) => (error: unknown) => {
+  throw error instanceof MiError ? new WarplensError('refused', `${what}: ${error.message}`, remedy) : error;
+};

@@ -1,0 +1,46 @@
+import { MiError } from '../../../../gdbmi/client';
+import { quote } from '../../../../gdbmi/quote';
+import { WarplensError } from '../../../../protocol/errors';
+import type { ServerTarget } from '../../../../protocol/target';
+import { pathResolver } from '../../hosts/paths';
+import type { Session } from '../session';
+import { BorrowedProcess } from './borrowed-process';
+import type { TargetDriver } from './driver';
+import { requireKind } from './file-kind';
+
+/** gdb knocks for 15 seconds by default, and then reports a refusal as a timeout. */
+const RETRY = '-gdb-set tcp auto-retry off';
+
+export function serverDriver(session: Session, target: ServerTarget): TargetDriver {
+  const process = new BorrowedProcess(session);
+  return {
+    abilities: { live: true, terminal: false, detaches: true, hostThreads: true },
+
+    async check() {
+      const { host } = session;
+      this.file = target.program && (await pathResolver(host))(target.program);
+      if (this.file) await requireKind(host, this.file, 'program', 'Choose a copy of what the server runs, or none.');
+      this.remembered = { ...target, program: this.file };
+      return { workspace: this.file ?? `cuda-gdbserver ${target.address}` };
+    },
+
+    async load() {
+      session.update({ activity: `Connecting to ${target.address}` });
+      try {
+        if (this.file) await session.send(`-file-exec-and-symbols ${quote(this.file)}`);
+        await Promise.all([session.send(RETRY), session.send(`-target-select remote ${target.address}`)]);
+      } catch (error) {
+        if (!(error instanceof MiError)) throw error;
+        throw new WarplensError(
+          'refused',
+          `There is no usable cuda-gdbserver at ${target.address}.`,
+          `Start the one of cuda-gdb ${session.state.debugger?.version} there: cuda-gdbserver :PORT PROGRAM.`,
+          error.message,
+        );
+      }
+      return { fields: await process.stopped(), reason: 'attach' };
+    },
+
+    release: () => process.release(),
+  };
+}

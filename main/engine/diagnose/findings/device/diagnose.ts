@@ -1,0 +1,176 @@
+import { formatLocation, sameDim3 } from '../../../../../protocol/coordinates';
+import type { Finding, Place } from '../../../../../protocol/findings';
+import { foldName } from '../../../../../protocol/names';
+import { isUserSource } from '../../../../../protocol/paths';
+import { formatCount, plural } from '../../../../../protocol/thread-ranges';
+import { hex, WINDOW_BYTES } from '../../../inspect/memory/spaces';
+import { placeInAllocation } from '../allocation';
+import { at, blocksOf, capitalised, listed, sentences, threadName } from '../wording';
+import { type Culprit, findCulprits, NULL_BYTES, outlyingLocals, type Verdict } from './culprits';
+import type { AccessEvidence, FaultEvidence } from './evidence';
+import { blamesAddress, CHECK_BOUNDS, type ExceptionMeaning, meaningOfFault, TRAP } from './exceptions';
+
+const MAX_LISTED_THREADS = 1024;
+const VERBS = { read: 'read', write: 'wrote', atomic: 'made an atomic access' };
+
+/** The user's own innermost line, rather than one in a header of the toolkit. */
+export const placeAtFault = (chain: Place[]) =>
+  chain.find(({ location }) => isUserSource(location?.file)) ?? chain.find(({ location }) => location);
+
+export function diagnoseFault(evidence: FaultEvidence): Finding {
+  const { access, chain, kernel, kernelId, missing } = evidence;
+  const meaning = meaningOfFault(evidence);
+  const verdict = findCulprits(evidence);
+  const [first] = verdict.culprits;
+  const address = access && first && verdict.certainty === 'certain' ? addressOf(first, access) : undefined;
+  const place = placeAtFault(chain);
+  const where = place ? at(place.location) : kernel ? ` in ${foldName(kernel)}` : '';
+  const outlier = first && verdict.certainty !== 'unknown' ? outlierOf(first, evidence) : undefined;
+  const local = meaning.kind === 'shared-overrun' && blamesAddress(meaning) && access?.space === 'local';
+  const count = verdict.culprits.length;
+  return {
+    kind: local ? 'illegal-address' : meaning.kind,
+    summary: `${subject(verdict, evidence)} ${deed(evidence, meaning, address, first)}${where}.`,
+    advice: local
+      ? "Check the indices into this function's arrays."
+      : (meaning.kind === 'illegal-address' && specificAdvice(address, first, access)) || meaning.advice,
+    evidence: sentences(
+      ...whoAndWhy(evidence, verdict, address),
+      outlier && `Its \`${outlier.name}\` is ${outlier.value}, far from that of the other threads in its warp.`,
+      address !== undefined && access?.space === 'global' && nearby(address, evidence),
+      sharedParts(access),
+      ...whatHappened(evidence, place),
+      meaning.kind === 'assert' &&
+        'The assertion overwrote registers, so variables that are kept in them are unreliable.',
+    ),
+    ...(missing.length > 0 && { missing }),
+    kernel,
+    kernelId,
+    location: place?.location,
+    places: withoutRepeats(chain),
+    threads: verdict.culprits.slice(0, MAX_LISTED_THREADS).map(({ block, thread }) => ({ block, thread })),
+    ...(count > MAX_LISTED_THREADS && { threadCount: count }),
+    certainty: verdict.certainty,
+    ...(address !== undefined && {
+      address: hex(address),
+      space: access?.space === 'generic' ? undefined : access?.space,
+    }),
+    access: access?.access,
+    outlier,
+  };
+}
+
+/** A recursion is told once. */
+const withoutRepeats = (chain: Place[]) =>
+  chain.filter((place, level) => JSON.stringify(place) !== JSON.stringify(chain[level - 1]));
+
+function addressOf({ address, lowHalf }: Culprit, { space }: AccessEvidence): bigint | undefined {
+  if (space !== 'shared' && space !== 'local') return address;
+  return lowHalf === undefined ? undefined : lowHalf % WINDOW_BYTES;
+}
+
+function subject({ certainty, culprits }: Verdict, { warps, unreadWarps }: FaultEvidence): string {
+  const [first] = culprits;
+  const many = `${plural(culprits.length, 'thread')} of ${blocksOf(culprits)}`;
+  if (!first) return 'A thread';
+  if (certainty === 'unknown') return `${warps.length > 1 ? 'Some' : 'At least one'} of ${many}`;
+  if (certainty === 'suspected')
+    return culprits.length === 1
+      ? `A thread, suspected to be ${threadName(first).replace('thread ', '')},`
+      : `Threads, suspected to be ${many},`;
+  const partial =
+    unreadWarps > 0 ||
+    warps.some(
+      ({ block, lanes }) =>
+        !culprits.some((one) => sameDim3(one.block, block) && lanes.some(({ thread }) => thread === one.thread)),
+    );
+  return capitalised(partial ? `at least ${many}` : culprits.length === 1 ? threadName(first) : many);
+}
+
+function deed(evidence: FaultEvidence, meaning: ExceptionMeaning, address?: bigint, culprit?: Culprit): string {
+  const { access, assertion } = evidence;
+  if (assertion) return `failed the assertion \`${assertion}\``;
+  if (!access || !blamesAddress(meaning)) return meaning.deed;
+  const verb = VERBS[access.access];
+  if (meaning.kind === 'misaligned-address')
+    return `${verb} through an address that is not a multiple of ${access.bytes}`;
+  const own = access.shared?.own;
+  if (access.space === 'shared')
+    return `${verb} outside the block's ${own ? `${plural(own.end - own.start, 'byte')} of ` : ''}shared memory`;
+  if (access.space === 'local') return `${verb} outside the thread's local memory`;
+  if (access.space !== 'global') return meaning.deed;
+  if (address !== undefined && address < NULL_BYTES) return `${verb} through a null pointer`;
+  if (address !== undefined && culprit?.onHost) return `${verb} host memory that the GPU cannot reach`;
+  return culprit?.mapped ? meaning.deed : `${verb} outside every allocation`;
+}
+
+function specificAdvice(address?: bigint, culprit?: Culprit, access?: AccessEvidence): string | undefined {
+  if (access?.space !== 'global' || culprit?.mapped) return undefined;
+  if (address !== undefined && address < NULL_BYTES)
+    return 'Find where the pointer should have been set, and check that its allocation succeeded.';
+  return culprit?.onHost
+    ? 'Copy the data to memory from cudaMalloc, and pass that pointer to the kernel.'
+    : CHECK_BOUNDS;
+}
+
+function sharedParts(access: AccessEvidence | undefined): string | undefined {
+  if (!access?.shared?.own) return undefined;
+  const { start, end, dynamicBytes } = access.shared.own;
+  const from =
+    start > 0 && end > start ? ` They begin at offset ${hex(BigInt(start))}, after the driver's reserve.` : '';
+  return `The kernel declares ${plural(end - start - dynamicBytes, 'byte')} of shared memory, and its launch asked for ${formatCount(dynamicBytes)} more.${from}`;
+}
+
+function nearby(address: bigint, { allocation }: FaultEvidence): string | undefined {
+  const place = placeInAllocation(address, allocation);
+  return place && `The address is ${place}.`;
+}
+
+function outlierOf(culprit: Culprit, { warps }: FaultEvidence): Finding['outlier'] {
+  const lanes = warps.find((warp) => warp.lanes.some(({ locals }) => locals && locals === culprit.locals))?.lanes ?? [];
+  const variable = outlyingLocals(lanes).find((one) => one.lanes.includes(culprit.lane));
+  return culprit.locals?.find(({ name, frame }) => name === variable?.name && frame === variable.frame);
+}
+
+function whoAndWhy({ access, warps }: FaultEvidence, { basis, culprits }: Verdict, address?: bigint): string[] {
+  const [first] = culprits;
+  const its = culprits.length > 1 && first ? `In ${threadName(first)} the` : 'The';
+  const overwritten =
+    warps.find((warp) => warp.lanes.some(({ thread }) => thread === first?.thread))?.overwritten ?? [];
+  const lost = overwritten.length > 0 && `${listed(overwritten)}, which held the address, had been overwritten`;
+  const noun = access?.space === 'shared' || access?.space === 'local' ? `offset in ${access.space} memory` : 'address';
+  return sentences(
+    address !== undefined && `${its} ${noun} is ${hex(address)}.`,
+    lost &&
+      (address === undefined
+        ? `${lost}, so no address is given.`
+        : `${lost}; it was worked out again from intact registers.`),
+    basis === 'address' &&
+      address === undefined &&
+      'The half of the address that is intact is enough to prove it wrong.',
+    basis === 'alone' && 'No other thread of the warp executed the instruction.',
+    basis === 'later-address' &&
+      'The address registers hold a bad address, but the warp has run on through a loop or a branch since the fault.',
+    basis === 'guarded-address' &&
+      'The address is bad, but the predicate that says which threads executed the instruction could not be read.',
+    basis === 'pattern' && 'What is known of its address breaks the pattern of the other threads in its warp.',
+    basis === 'none' &&
+      first &&
+      `The GPU names only the warp, and ${culprits.length > 1 ? 'nothing sets one of its threads apart' : 'this is its only active thread'}.`,
+  );
+}
+
+function whatHappened(evidence: FaultEvidence, place: Place | undefined): string[] {
+  const { access, exceptions, message, warps, unreadWarps, rest } = evidence;
+  const names = listed(exceptions.map((name) => `"${name}"`));
+  const restsAt = rest?.location?.line !== place?.location?.line && isUserSource(rest?.location?.file) && rest.location;
+  return sentences(
+    `${warps.length > 0 ? `${plural(warps.length, 'warp')} of ${blocksOf(warps)}` : 'The GPU'} ${exceptions[0] === TRAP ? 'trapped' : `raised ${names}`}${access ? ` at \`${access.instruction}\`` : ''}.`,
+    unreadWarps > 0 && `${plural(unreadWarps, 'more warp')} faulted too; only the first were examined.`,
+    message,
+    restsAt &&
+      (meaningOfFault(evidence).kind === 'assert'
+        ? `The stack shows ${formatLocation(restsAt)}, which in optimised code need not be the assertion's line.`
+        : `The warp came to rest later, at ${formatLocation(restsAt)}, which is where the stack shows it.`),
+  );
+}

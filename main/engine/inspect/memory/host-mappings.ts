@@ -1,0 +1,34 @@
+import { integer } from '../../../../gdbmi/records';
+import type { Scope } from '../../../../protocol/coordinates';
+import { consoleOutput } from '../../backends/cuda-gdb/focus';
+import type { Stop } from '../../control/stop';
+
+export interface Mapping {
+  start: bigint;
+  end: bigint;
+  /** Addresses with no access, which is how the driver keeps device memory's place. ptrace reads them as zeros. */
+  reserved: boolean;
+  file: string;
+}
+
+const MAPPING = /^\s*(0x\w+)\s+(0x\w+)\s+0x\w+\s+0x\w+ +(?:([r-][w-][x-])[ps])? *(.*)$/gm;
+
+/** With the focus on a GPU thread, cuda-gdb lists no mappings, and tries a plain address on the device first. */
+export const onHost = (stop: Stop, scope: Scope): Scope =>
+  scope.thread.kind === 'host' || !stop.session.state.abilities.hostThreads
+    ? scope
+    : { thread: { kind: 'host', id: integer(stop.fields, 'thread-id') ?? 1 }, frame: 0 };
+
+/** The program's address space. A core lists only its files, and a GPU dump nothing. */
+export function hostMappings(stop: Stop, scope: Scope): Promise<Mapping[]> {
+  return stop.cached('host mappings', async () => {
+    if (!stop.session.state.abilities.hostThreads) return [];
+    const listing = await stop.read(onHost(stop, scope), (tx) => consoleOutput(tx.send, 'info proc mappings'));
+    return [...listing.matchAll(MAPPING)].map(([, start = '', end = '', access, file = '']) => ({
+      start: BigInt(start),
+      end: BigInt(end),
+      reserved: access === '---',
+      file,
+    }));
+  });
+}

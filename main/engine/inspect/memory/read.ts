@@ -1,0 +1,256 @@
+import { createHash } from 'node:crypto';
+import { MiError } from '../../../../gdbmi/client';
+import { consoleCommand } from '../../../../gdbmi/commands';
+import { type AddressSpace, type Scope, threadKey } from '../../../../protocol/coordinates';
+import { WarplensError } from '../../../../protocol/errors';
+import { followsFocus } from '../../../../protocol/layout';
+import { attached } from '../../attached';
+import type { Send } from '../../backends/cuda-gdb/focus';
+import type { Session } from '../../control/session';
+import type { Stop, Transaction, TransactionOptions } from '../../control/stop';
+import { allocationAt } from './allocations';
+import { hostMappings, onHost } from './host-mappings';
+import { canRead, lvalueAt, type Place, spaceOf } from './spaces';
+
+export interface Range {
+  address: bigint;
+  length: number;
+}
+
+/** Bytes `from` up to `to` could not be read. They are zero in `bytes`, and must not be shown. */
+export interface Hole {
+  from: number;
+  to: number;
+  reason: string;
+}
+
+export interface Bytes {
+  bytes: Uint8Array;
+  holes: Hole[];
+}
+
+/** About 20 ms of a GPU's time, so that a step never waits long. Also the driver's chunk, which a dump cannot cross. */
+export const SLICE_BYTES = 2 * 2 ** 20;
+/** As many small reads as take about the same time. */
+export const SLICE_RANGES = 32;
+/** A read that fails is tried again in about this many parts. */
+const FAN_OUT = 16;
+const PAGE_BYTES = 4096;
+
+/**
+ * Whether a plain dereference of this address would read the host's zeros in place of the device's data. If so, go
+ * through `(@global TYPE*)ADDRESS` or `readMemory`. Call it outside any transaction.
+ */
+export const isDeviceMemory = async (stop: Stop, scope: Scope, address: bigint) =>
+  (await spaceOf(stop, scope, address)) !== 'host';
+
+/** The true bytes of any space, read in slices. Call it outside any transaction. `spaceOf` finds a pointer's space. */
+export async function readMemory(
+  stop: Stop,
+  scope: Scope,
+  { space, address }: Place,
+  length: number,
+  options: TransactionOptions = {},
+): Promise<Bytes> {
+  const whole: Bytes = { bytes: new Uint8Array(length), holes: [] };
+  for (const slice of cut({ address, length }, SLICE_BYTES)) {
+    const offset = Number(slice.address - address);
+    for (const { bytes, holes } of await readRanges(stop, scope, space, [slice], options)) {
+      whole.bytes.set(bytes, offset);
+      for (const hole of holes) addHole(whole.holes, { ...hole, from: hole.from + offset, to: hole.to + offset });
+    }
+  }
+  return whole;
+}
+
+/** Several ranges in one turn. Keep them within `SLICE_BYTES` and `SLICE_RANGES`. */
+export async function readRanges(
+  stop: Stop,
+  scope: Scope,
+  space: AddressSpace,
+  ranges: Range[],
+  options: TransactionOptions = {},
+): Promise<Bytes[]> {
+  if (followsFocus(space) && scope.thread.kind === 'host')
+    throw new WarplensError('bad-input', `A host thread has no ${space} memory.`, 'Focus a GPU thread.');
+  if (space === 'host' && !stop.session.state.abilities.hostThreads)
+    throw new WarplensError('unsupported', 'A GPU dump holds no host memory.', 'Choose another space.');
+  const reader = new Reader(stop, space === 'host' ? onHost(stop, scope) : scope, space, options);
+  const [closed, results] = await Promise.all([reader.closedRanges(), reader.dump(ranges)]);
+  // The rows of a window that lies outside memory come by the thousand, and are not searched one by one.
+  const scattered = ranges.length > 1 && results.some((result) => typeof result === 'string');
+  const hopeful = scattered ? await reader.readableAtAnEnd(ranges, results) : undefined;
+  const all: Bytes[] = [];
+  for (const [at, range] of ranges.entries()) {
+    const result = results[at] ?? '';
+    let read: Bytes;
+    if (typeof result !== 'string') read = { bytes: result, holes: [] };
+    else if (hopeful?.[at] !== false || range.length > SLICE_BYTES / FAN_OUT) read = await reader.salvage(range);
+    else read = { bytes: new Uint8Array(range.length), holes: [{ from: 0, to: range.length, reason: result }] };
+    for (const { start, end, reason } of closed) {
+      const [from, to] = [
+        Math.max(0, Number(start - range.address)),
+        Math.min(range.length, Number(end - range.address)),
+      ];
+      if (from < to) read.holes = [...read.holes.flatMap((hole) => without(hole, from, to)), { from, to, reason }];
+    }
+    if (space === 'global') await explainLastPages(stop, range, read.holes);
+    read.holes.sort((a, b) => a.from - b.from);
+    all.push(read);
+  }
+  return all;
+}
+
+/** The driver reads whole pages, and refuses one that reaches past the end of an allocation with a chunk of its own. */
+async function explainLastPages(stop: Stop, range: Range, holes: Hole[]): Promise<void> {
+  for (const hole of holes) {
+    const start = range.address + BigInt(hole.from);
+    const allocation = hole.to - hole.from < PAGE_BYTES ? await allocationAt(stop, start) : undefined;
+    if (allocation && allocation.address + BigInt(allocation.bytes) - start < PAGE_BYTES)
+      hole.reason = 'cuda-gdb cannot read the end of this allocation. It can if the size is a multiple of 4,096 bytes.';
+  }
+}
+
+/** Cuts at multiples of `size`. */
+function cut({ address, length }: Range, size: number): Range[] {
+  const parts: Range[] = [];
+  for (let done = 0; done < length; ) {
+    const start = address + BigInt(done);
+    const part = Math.min(length - done, size - Number(start % BigInt(size)));
+    parts.push({ address: start, length: part });
+    done += part;
+  }
+  return parts;
+}
+
+const without = (hole: Hole, from: number, to: number): Hole[] =>
+  [
+    { ...hole, to: Math.min(hole.to, from) },
+    { ...hole, from: Math.max(hole.from, to) },
+  ].filter((part) => part.from < part.to);
+
+function addHole(holes: Hole[], hole: Hole): void {
+  const last = holes.at(-1);
+  if (last?.to === hole.from && last.reason === hole.reason) last.to = hole.to;
+  else holes.push(hole);
+}
+
+const filesInUse = attached<Session, Map<string, Promise<unknown>>>(() => new Map());
+
+class Reader {
+  constructor(
+    private readonly stop: Stop,
+    private readonly scope: Scope,
+    private readonly space: AddressSpace,
+    private readonly options: TransactionOptions,
+  ) {}
+
+  /** Where cuda-gdb answers with zeros that are nobody's data. */
+  async closedRanges(): Promise<{ start: bigint; end: bigint; reason: string }[]> {
+    const { stop, scope, space } = this;
+    if (space === 'host') {
+      const reason = 'The host has no memory here, only reserved addresses. Device memory is in the global space.';
+      return (await hostMappings(stop, scope)).filter(({ reserved }) => reserved).map((one) => ({ ...one, reason }));
+    }
+    const withoutCuda =
+      scope.thread.kind === 'host' &&
+      (await stop.cached('without CUDA', () =>
+        stop.read(scope, (tx) => canRead(tx.send, { space: 'global', address: 0n })),
+      ));
+    return withoutCuda ? [{ start: 0n, end: 1n << 64n, reason: 'The program has not started CUDA.' }] : [];
+  }
+
+  /** Each range's bytes, or why it was refused. `-data-read-memory-bytes` would give zeros for device memory. */
+  async dump(ranges: Range[]): Promise<(Uint8Array | string)[]> {
+    const { session } = this.stop;
+    const values = ranges.map(({ address, length }) => `${lvalueAt({ space: this.space, address })}@${length}`);
+    // Named after what it holds, so that a conversation with cuda-gdb is the same each time.
+    const name = createHash('sha1')
+      .update(`${threadKey(this.scope.thread)} ${values}`)
+      .digest('hex');
+    const file = `${await session.host.scratch()}/memory-${name.slice(0, 12)}`;
+    const inUse = filesInUse(session);
+    while (inUse.has(file)) await inUse.get(file);
+    const reading = this.throughFile(file, ranges, values);
+    const removed = reading
+      .finally(() => session.host.remove(file))
+      .catch(() => {})
+      .then(() => inUse.delete(file));
+    inUse.set(file, removed);
+    return reading;
+  }
+
+  /** One bad byte fails a whole read, so narrow down. A part whose two ends are bad is given up once it is small. */
+  async salvage(range: Range): Promise<Bytes> {
+    const read: Bytes = { bytes: new Uint8Array(range.length), holes: [] };
+    const visit = async (failed: Range) => {
+      const parts = cut(failed, 2 ** Math.ceil(Math.log2(Math.max(1, failed.length / FAN_OUT))));
+      const results = await this.dump(parts);
+      const hopeful = await this.readableAtAnEnd(parts, results);
+      for (const [at, part] of parts.entries()) {
+        const [result = '', from] = [results[at], Number(part.address - range.address)];
+        if (typeof result !== 'string') read.bytes.set(result, from);
+        else if (hopeful[at]) await visit(part);
+        else addHole(read.holes, { from, to: from + part.length, reason: result });
+      }
+    };
+    await visit(range);
+    return read;
+  }
+
+  /** Of those ranges that were refused. */
+  readableAtAnEnd(ranges: Range[], results: (Uint8Array | string)[]): Promise<boolean[]> {
+    const probe = async (send: Send, { address, length }: Range, at: number) => {
+      if (typeof results[at] !== 'string' || length === 1) return false;
+      const ends = [address, address + BigInt(length - 1)];
+      return (await Promise.all(ends.map((end) => canRead(send, { space: this.space, address: end })))).includes(true);
+    };
+    return this.stop.read(
+      this.scope,
+      ({ send }) => Promise.all(ranges.map((range, at) => probe(send, range, at))),
+      this.options,
+    );
+  }
+
+  private async throughFile(file: string, ranges: Range[], values: string[]): Promise<(Uint8Array | string)[]> {
+    // `with` lifts the limit for one command alone, whatever else is in flight and whatever the user has set.
+    const commands = values.map((value) =>
+      consoleCommand(`with max-value-size unlimited -- append binary value ${file} ${value}`),
+    );
+    let writing: Promise<unknown> | undefined;
+    const write = async ({ send }: Transaction) => {
+      const outcomes = Promise.allSettled(commands.map(send));
+      writing = outcomes;
+      return (await outcomes).map((one) => (one.status === 'rejected' ? this.reasonFor(one.reason) : undefined));
+    };
+    // A turn ends with its stop, but cuda-gdb still writes what it was asked to. The file must not be removed before.
+    const refusals = await this.stop.read(this.scope, write, this.options).finally(() => writing);
+    const total = ranges.reduce((sum, { length }, at) => sum + (refusals[at] ? 0 : length), 0);
+    const bytes = total > 0 ? await this.stop.session.host.read(file, 0, total + 1) : new Uint8Array();
+    if (bytes.length !== total) throw cannotStore(`It holds ${bytes.length} bytes in place of ${total}.`);
+    let end = 0;
+    return ranges.map(({ length }, at) => {
+      if (refusals[at]) return refusals[at];
+      end += length;
+      return new Uint8Array(bytes.buffer, bytes.byteOffset + end - length, length);
+    });
+  }
+
+  private reasonFor(error: unknown): string {
+    if (!(error instanceof MiError)) throw error;
+    if (/\/memory-[\da-f]{12}/.test(error.message)) throw cannotStore(error.message);
+    if (/MISSING_DATA/.test(error.message))
+      return 'The dump does not hold this memory: it was saved without it, or nothing was allocated here.';
+    if (/Cannot access memory|INVALID_(MEMORY|ADDRESS)/.test(error.message))
+      return `There is no readable ${this.space} memory at this address.`;
+    return error.message.trim();
+  }
+}
+
+const cannotStore = (detail: string) =>
+  new WarplensError(
+    'storage',
+    'cuda-gdb could not write the temporary file that memory is read through.',
+    'Free some space, or set TMPDIR to another folder.',
+    detail,
+  );

@@ -1,0 +1,61 @@
+import { WarplensError } from '../../../../protocol/errors';
+import { formatShape } from '../../../../protocol/layout';
+import { type Comparison, type FileReference, type ReferenceSource, referenceName } from '../../../../protocol/memory';
+import { attached } from '../../attached';
+import type { Engine } from '../../engine';
+import { assertGranted } from '../../workspace/granted-files';
+import { fileVersion, openArray, storedTensor } from './array-files';
+import { defaultTolerance } from './compare';
+import { assertReadable } from './export';
+import { Pages } from './pages';
+import { everything, type Job, scan } from './scan';
+import type { Tensor } from './tensor';
+
+/** They belong to the engine, so that a snapshot of one run can be compared with the next. */
+const kept = attached<
+  Engine,
+  { snapshot?: { id: number; tensor: Tensor }; file?: { key: string; tensor: Promise<Tensor> } }
+>(() => ({}));
+
+export async function takeSnapshot(engine: Engine, job: Job): Promise<ReferenceSource> {
+  const { tensor } = job;
+  await scan(job, everything(tensor), (block) => assertReadable(block, tensor.shape));
+  // Pages never change once read, so the snapshot shares them; it must not hold on to the stop.
+  const pages = new Pages(tensor.pages.length, tensor.pages.elementBytes, async () => []);
+  for (const [number, { bytes }] of tensor.pages.loaded) pages.loaded.set(number, { bytes });
+  const id = (kept(engine).snapshot?.id ?? 0) + 1;
+  kept(engine).snapshot = { id, tensor: tensor.over(pages) };
+  return { kind: 'snapshot', id };
+}
+
+export async function referenceFor(engine: Engine, tensor: Tensor, comparison: Comparison): Promise<Job['reference']> {
+  const { source } = comparison;
+  const reference = source.kind === 'file' ? await fileTensor(engine, source, tensor) : snapshot(engine, source.id);
+  const [ours, theirs] = [tensor, reference].map(({ shape }) => shape.filter((size) => size > 1));
+  const flat = ours?.length === 1 || theirs?.length === 1;
+  if (reference.count !== tensor.count || (!flat && `${ours}` !== `${theirs}`)) {
+    const name = source.kind === 'file' ? referenceName(source) : 'The snapshot';
+    throw new WarplensError(
+      'bad-input',
+      `${name} has shape ${formatShape(reference.shape) || '1'}, but the tensor has ${formatShape(tensor.shape)}.`,
+      'Give the tensor the same shape, or take a slice of it.',
+    );
+  }
+  const defaults = defaultTolerance(tensor.dtype);
+  return { tensor: reference, atol: comparison.atol ?? defaults.atol, rtol: comparison.rtol ?? defaults.rtol };
+}
+
+function snapshot(engine: Engine, id: number): Tensor {
+  const { snapshot } = kept(engine);
+  if (snapshot?.id !== id) throw new WarplensError('not-found', 'That snapshot has been replaced.', 'Keep a new one.');
+  return snapshot.tensor;
+}
+
+async function fileTensor(engine: Engine, { path, array }: FileReference, { dtype }: Tensor): Promise<Tensor> {
+  assertGranted(engine, path);
+  const key = JSON.stringify([path, array, await fileVersion(path), dtype]);
+  const state = kept(engine);
+  if (state.file?.key !== key)
+    state.file = { key, tensor: openArray(path, array).then((stored) => storedTensor(path, stored, dtype)) };
+  return state.file.tensor;
+}

@@ -1,0 +1,110 @@
+import { posix } from 'node:path';
+import { text } from '../../../../gdbmi/records';
+import { baseName, type SourceLocation } from '../../../../protocol/coordinates';
+import { WarplensError } from '../../../../protocol/errors';
+import {
+  adoptSource,
+  checkSource,
+  entrySource,
+  listSources,
+  locateSource,
+  openInEditor,
+  readSource,
+  sourceRevision,
+} from '../../../../protocol/sources';
+import { ignoreRefusal } from '../../backends/cuda-gdb/focus';
+import type { Session } from '../../control/session';
+import type { Feature } from '../../engine';
+import { assertGranted } from '../../workspace/granted-files';
+import { compareWithBuild, mismatchWarning } from './compare';
+import { startEditor } from './external-editor';
+import { findSource, learnMove, sourceLines } from './lookup';
+import { allSources, nameSource, namesakes, rememberSource, requireNamed } from './names';
+import { readFound, versionOf } from './source-file';
+
+/** Finding, reading and listing source files. */
+export const sourcesFeature: Feature = (engine) => {
+  engine.onSession((session) => {
+    session.on('changed', () => {
+      const file = session.state.selection?.frame.file;
+      if (file) nameSource(session, file);
+    });
+  });
+
+  const find = async (asked: string) => {
+    const session = engine.requireSession();
+    const file = await requireNamed(session, asked);
+    return { session, file, found: await findSource(session, file) };
+  };
+
+  engine.handle(readSource, async ({ file: asked }) => {
+    const { session, file, found } = await find(asked);
+    if (!found) return undefined;
+    const [content, path] = await Promise.all([readFound(found), found.host.realPath(found.path)]);
+    rememberSource(session, file);
+    return { file, path: path ?? found.path, text: content, version: versionOf(found) };
+  });
+
+  engine.handle(checkSource, async ({ file: asked }) => {
+    const { session, file, found } = await find(asked);
+    if (!found) return undefined;
+    const match = await compareWithBuild(session, file, found);
+    const warning = mismatchWarning(session, match, found, file);
+    return { version: versionOf(found), match, outdated: warning !== undefined, warning };
+  });
+
+  engine.handle(listSources, () => allSources(engine.requireSession()));
+
+  engine.handle(locateSource, async ({ file, path }) => {
+    const session = engine.requireSession();
+    assertGranted(engine, path);
+    await learnMove(session, await requireNamed(session, file), path);
+    engine.publish(sourceRevision, engine.latest(sourceRevision) + 1);
+  });
+
+  engine.handle(adoptSource, async ({ path }) => {
+    const session = engine.requireSession();
+    assertGranted(engine, path);
+    const names = (await namesakes(session, path)).map(({ file }) => file);
+    const found = await Promise.all(names.map((name) => findSource(session, name)));
+    const file = names.find((_, at) => found[at]?.path === path) ?? path;
+    if (!session.host.local && file === path) await learnMove(session, path, path);
+    nameSource(session, file);
+    return file;
+  });
+
+  engine.handle(entrySource, async () => {
+    const session = engine.requireSession();
+    const entry = (await scriptOf(session)) ?? (await mainOf(session));
+    if (entry) nameSource(session, entry.file);
+    return entry;
+  });
+
+  engine.handle(openInEditor, async ({ file: asked, line }) => {
+    const { file, found } = await find(asked);
+    if (found?.host.local) return startEditor(engine, found.path, line);
+    throw new WarplensError(
+      'not-found',
+      found ? `${baseName(file)} is on ${found.host.label}.` : `${file} was not found.`,
+      'Locate a copy on this machine first.',
+    );
+  });
+};
+
+async function scriptOf({ driver, host, target: given }: Session): Promise<SourceLocation | undefined> {
+  const target = driver.remembered ?? given;
+  if (target.kind !== 'launch') return undefined;
+  const words = /^(python|pytest)/.test(baseName(target.program)) ? target.args : [target.program];
+  // pytest names one test as FILE::TEST.
+  const script = words.map((word) => word.replace(/::.*/s, '')).find((word) => word.endsWith('.py'));
+  const file = script && (await host.realPath(posix.resolve((await host.context()).cwd, target.cwd ?? '.', script)));
+  return file ? { file, line: 1 } : undefined;
+}
+
+async function mainOf(session: Session): Promise<SourceLocation | undefined> {
+  // Before the run, gdb's current file is that of main. Its current line is only near main.
+  const file = text((await session.send('-file-list-exec-source-file').catch(ignoreRefusal))?.fields, 'fullname');
+  if (!file) return undefined;
+  const at = (await sourceLines(session, file))?.findIndex((line) => /^\s*(?:int\s+|auto\s+)?main\s*\(/.test(line));
+  return { file, line: Math.max(at ?? 0, 0) + 1 };
+}

@@ -1,0 +1,110 @@
+import { type Call, counted, type Launch, type TraceSummary } from '../../../protocol/trace';
+import { callArguments, kernelArguments } from './arguments';
+import { driverReason, explain } from './explain';
+import { UNKNOWN } from './format';
+import { warningsOf } from './gaps';
+import { perRevision } from './per-revision';
+import { resultName } from './result-names';
+import { kernelOf, launchName, placeOf, symbolOf } from './sites';
+import { suspectLaunches } from './suspects';
+import { type LaunchRecord, PENDING, type Trace } from './trace';
+import { realFailures, unloadableKernel, verdictOf } from './verdicts';
+
+const SHOWN_FROM_ELSEWHERE = 3;
+
+const firstCause = perRevision((trace) => realFailures(trace, 1)[0]);
+const suspects = perRevision((trace) => new Set(suspectLaunches(trace)));
+
+const gpuTimes = perRevision((trace) => {
+  const times = new Map<number, number>();
+  for (const { correlation, startNs, endNs } of trace.activities) {
+    const call = trace.callOfCorrelation.get(correlation);
+    if (call !== undefined) times.set(call, (times.get(call) ?? 0) + endNs - startNs);
+  }
+  return times;
+});
+
+function describeLaunch(trace: Trace, call: number, launch: LaunchRecord): Launch {
+  const result = trace.result.at(call);
+  const traced = trace.notes.origin !== 'events';
+  const ran = launch.captured ? 'captured' : suspects(trace).has(call) ? 'suspect' : 'launched';
+  const shaped = !launch.graph && (traced || result === 0);
+  return {
+    number: launch.number === UNKNOWN ? undefined : launch.number,
+    kernel: launchName(trace, call),
+    status: result === 0 ? ran : result === PENDING ? 'pending' : 'never-ran',
+    device: launch.device === UNKNOWN ? undefined : launch.device,
+    ...(shaped && { grid: launch.grid, block: launch.block }),
+    ...(traced && { stream: trace.streams[trace.stream.at(call)], gpuNs: gpuTimes(trace).get(call) }),
+    ...(traced &&
+      shaped && {
+        signature: kernelOf(trace, launch.kernel).signature,
+        dynamicSharedBytes: launch.shared,
+        staticSharedBytes: trace.kernels.get(launch.kernel)?.limits?.staticShared,
+      }),
+  };
+}
+
+function describeUnloadable(trace: Trace, call: number): Launch | undefined {
+  const symbol = unloadableKernel(trace, call);
+  return symbol === undefined ? undefined : { kernel: symbolOf(trace, symbol).name, status: 'never-ran' };
+}
+
+/** The calls that launched something, or were meant to. */
+export function launchCalls(trace: Trace): number[] {
+  const unloadable = trace.failures.toArray().filter((call) => unloadableKernel(trace, call) !== undefined);
+  return [...trace.launches.toArray(), ...unloadable].sort((a, b) => a - b);
+}
+
+export function describeCall(trace: Trace, id: number): Call {
+  const result = trace.result.at(id);
+  const launch = trace.launchOf(id);
+  const startNs = trace.start.at(id);
+  const timed = trace.notes.origin !== 'events' && result !== PENDING;
+  return {
+    id,
+    name: trace.functionOf(id).name,
+    ...(result !== PENDING && { result, resultName: resultName(result) }),
+    verdict: verdictOf(trace, id),
+    ...(result > 0 && { ...explain(trace, id), driverSays: driverReason(trace, id) }),
+    ...(result > 0 && id === firstCause(trace) && { firstCause: true }),
+    thread: trace.thread.at(id) || undefined,
+    startNs,
+    hostNs: timed ? trace.end.at(id) - startNs : undefined,
+    ...placeOf(trace, trace.site.at(id)),
+    arguments: launch ? kernelArguments(trace, id, launch) : callArguments(trace, id),
+    launch: launch ? describeLaunch(trace, id, launch) : describeUnloadable(trace, id),
+  };
+}
+
+/** The panels list one process's calls, and must not look well if another's went wrong. */
+function findingsElsewhere({ notes }: Trace): string[] {
+  const told = (notes.others ?? []).flatMap(({ pid, findings }) =>
+    findings.filter(({ note }) => !note).map(({ summary }) => `Process ${pid}: ${summary}`),
+  );
+  const more = told.length - SHOWN_FROM_ELSEWHERE;
+  const rest = more > 0 ? [`warplens trace lists ${counted(more, 'more finding')} of other processes.`] : [];
+  return [...told.slice(0, SHOWN_FROM_ELSEWHERE), ...rest];
+}
+
+function workOf({ launches, start, end, activities }: Trace): TraceSummary['work'] {
+  if (launches.length === 0) return undefined;
+  const launchedNs = end.at(launches.at(launches.length - 1));
+  const endNs = activities.reduce((latest, activity) => Math.max(latest, activity.endNs), launchedNs);
+  return { startNs: start.at(launches.at(0)), endNs };
+}
+
+export const summarise = (trace: Trace, live: boolean): TraceSummary => ({
+  id: trace.id,
+  revision: trace.revision,
+  title: trace.notes.title,
+  origin: trace.notes.origin,
+  live,
+  warnings: warningsOf(trace),
+  elsewhere: findingsElsewhere(trace),
+  calls: trace.calls,
+  launches: trace.launches.length,
+  durationNs: trace.endNs,
+  work: workOf(trace),
+  firstCause: firstCause(trace),
+});

@@ -1,0 +1,184 @@
+import { z } from 'zod';
+import { integer } from '../../../gdbmi/records';
+import { targetTitle } from '../../../protocol/target';
+import { TRACER_PREFERENCE } from '../../../protocol/trace';
+import { attached } from '../attached';
+import { ignoreRefusal } from '../backends/cuda-gdb/focus';
+import type { Session } from '../control/session';
+import type { Stop } from '../control/stop';
+import { resolveLaunch } from '../control/targets/resolve-launch';
+import { findingsBoard } from '../diagnose/findings/board';
+import { announcedException } from '../diagnose/findings/device/watch';
+import { diagnoseTrace, faultFinding } from './diagnose';
+import { DebuggerEvents } from './events';
+import { type InstalledTracer, installTracer } from './install';
+import { catchUp, readHeader } from './log-file';
+import { newNotes } from './notes';
+import { diagnoseOthers } from './processes';
+import { shelf } from './shown';
+import { resolveSymbols } from './symbols';
+import { Trace } from './trace';
+
+/** Between looks at a running program's log, and after a step, so that someone who steps on never waits for one. */
+const REFRESH_MS = 300;
+const MAX_STOP_MARKS = 1000;
+
+/** Keeps a session's trace up to date: from the tracer's log, or else from cuda-gdb's events. */
+export class LiveTrace {
+  trace: Trace;
+  tracer: InstalledTracer | undefined;
+  private events: DebuggerEvents;
+  private pid: number | undefined;
+  /** Counts the programs with CUDA that the process has run, one after each exec. */
+  private program = 1;
+  private faultWasShown = false;
+  /** Logs that have had their findings, also in earlier runs of this session. */
+  private readonly told = new Set<string>();
+  private hasLog = false;
+  private reading: Promise<unknown> = Promise.resolve();
+  private resolving: Promise<unknown> = Promise.resolve();
+  private diagnosed = '';
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(private readonly session: Session) {
+    this.trace = new Trace(newNotes(targetTitle(session.target), 'debugged'));
+    this.events = new DebuggerEvents(this.trace);
+  }
+
+  follow(): void {
+    const { session } = this;
+    const board = findingsBoard(session);
+    session.hooks.configure.push(() => this.configure());
+    session.on('record', (record) => {
+      if ('text' in record) this.events.hear(record.text);
+      else if (record.class === 'thread-group-started') this.started(integer(record.fields, 'pid'));
+    });
+    session.on('resumed', () => this.refreshSoon());
+    let halt = 0;
+    session.on('stopped', (stop) => {
+      this.faultWasShown ||= announcedException(stop) !== undefined;
+      if (stop.info.reason === 'step' || stop.info.halt === halt) this.refreshSoon();
+      else board.track('Reading the log of driver calls', this.stopped(stop));
+      halt = stop.info.halt;
+    });
+    session.on('exited', (exit) => board.track('Reading the log of driver calls', this.exited(exit)));
+    session.on('ended', () => this.refreshSoon());
+    session.on('disposed', () => clearTimeout(this.timer));
+  }
+
+  /** Brings the records up to date, which takes no turn with cuda-gdb. */
+  read(): Promise<Trace> {
+    const reading = this.reading.then(async () => {
+      const { host } = this.session;
+      for (;;) {
+        const { trace, events } = this;
+        const [path, next] = [this.logPath(), this.logPath(this.program + 1)];
+        const [hasLog, successor] =
+          path && next ? await Promise.all([catchUp(host, path, trace), readHeader(host, next)]) : [];
+        if (this.trace !== trace) continue;
+        this.hasLog = hasLog ?? false;
+        events.placeMessages();
+        if (!successor) return trace;
+        this.program++;
+        this.begin('debugged');
+      }
+    });
+    this.reading = reading.catch(() => {});
+    return reading;
+  }
+
+  /** Also names, lines, findings and the panels. */
+  async refresh(): Promise<Trace> {
+    const trace = await this.read();
+    const resolving = this.resolving.then(() => resolveSymbols(this.session.host, trace));
+    this.resolving = resolving.catch(() => {});
+    await resolving;
+    const { exit, frames, others = [] } = trace.notes;
+    const state = [trace.id, trace.failures.length, frames.size, exit !== undefined, this.faultWasShown].join();
+    if ((this.hasLog || others.length > 0) && state !== this.diagnosed) {
+      const fault = this.faultWasShown ? undefined : faultFinding(trace);
+      findingsBoard(this.session).post('trace', [...(fault ? [fault] : []), ...diagnoseTrace(trace)]);
+    }
+    this.diagnosed = state;
+    shelf(this.session.engine).publish();
+    return trace;
+  }
+
+  private async configure(): Promise<void> {
+    const { engine, target, host } = this.session;
+    const switchedOff = engine.options.env.WARPLENS_TRACER === '0';
+    const wanted = !switchedOff && engine.store.get(`window.${TRACER_PREFERENCE}`, z.boolean(), true);
+    const installed =
+      target.kind !== 'launch'
+        ? 'The tracer cannot enter a running program'
+        : !wanted
+          ? 'The tracer is switched off'
+          : await installTracer(host, engine.options.root, await resolveLaunch(host, target));
+    if (typeof installed === 'string') return this.fallBack(installed);
+    this.tracer = installed;
+    Object.assign(this.session.programEnv, installed.env);
+    this.begin('debugged');
+  }
+
+  private async fallBack(reason: string): Promise<void> {
+    this.tracer = undefined;
+    this.begin('events', [`${reason}. These are cuda-gdb’s own events, without arguments, lines or allocations.`]);
+    await this.session.send('-gdb-set cuda kernel_events application').catch(ignoreRefusal);
+  }
+
+  private begin(origin: 'debugged' | 'events', warnings: string[] = []): void {
+    this.trace = new Trace({ ...newNotes(this.trace.notes.title, origin), warnings });
+    this.events = new DebuggerEvents(this.trace);
+    this.hasLog = false;
+    if (this.session.engine.session === this.session) shelf(this.session.engine).setLive(this.trace);
+  }
+
+  /** `run` in the console starts the program again within the session. */
+  private started(pid: number | undefined): void {
+    if (!this.tracer) return;
+    if (this.pid !== undefined) this.begin('debugged');
+    this.pid = pid;
+    this.program = 1;
+    this.faultWasShown = false;
+  }
+
+  private logPath(program = this.program): string | undefined {
+    if (!this.tracer || this.pid === undefined) return undefined;
+    return `${this.tracer.folder}/${this.pid}${program > 1 ? `-${program}` : ''}`;
+  }
+
+  private async stopped({ info }: Stop): Promise<void> {
+    clearTimeout(this.timer);
+    const trace = await this.read();
+    if (this.tracer && !this.hasLog && info.thread.kind === 'gpu')
+      return this.fallBack('The tracer did not get into this program, or could not write its log');
+    const { stops } = trace.notes;
+    const finding = info.reason === 'exception' || info.reason === 'signal';
+    if (stops.length < MAX_STOP_MARKS) stops.push({ after: trace.calls, label: info.description, finding });
+    trace.revision++;
+    await this.refresh();
+  }
+
+  private async exited(exit: Session['state']['exit']): Promise<void> {
+    clearTimeout(this.timer);
+    const trace = await this.read();
+    this.told.add(this.logPath() ?? '');
+    const others = this.tracer
+      ? await diagnoseOthers(this.session.host, this.tracer.folder, this.told, { ...trace.notes, exit })
+      : [];
+    if (others.length > 0) Object.assign(trace.notes, { pid: this.pid, others });
+    trace.notes.exit = exit;
+    trace.revision++;
+    await this.refresh();
+  }
+
+  private refreshSoon(): void {
+    clearTimeout(this.timer);
+    const again = () => this.session.state.status === 'running' && this.refreshSoon();
+    this.timer = setTimeout(() => {
+      if (this.session.engine.session === this.session) this.session.engine.background(this.refresh().then(again));
+    }, REFRESH_MS).unref();
+  }
+}
+
+export const liveTrace = attached((session: Session) => new LiveTrace(session));

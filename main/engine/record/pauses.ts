@@ -1,0 +1,149 @@
+import { z } from 'zod';
+import { breakOn } from '../../../protocol/breakpoints';
+import { foldName } from '../../../protocol/names';
+import { type LaunchBreak, launchBreak, launchBreaks } from '../../../protocol/trace';
+import { attached } from '../attached';
+import { ignoreRefusal } from '../backends/cuda-gdb/focus';
+import { InterruptibleStep } from '../control/breakpoints/interrupted-step';
+import type { Verdict } from '../control/run-control';
+import type { Session } from '../control/session';
+import type { Stop } from '../control/stop';
+import { runScript } from '../hosts/run';
+import { explain } from './explain';
+import { liveTrace } from './live';
+import { nanWatch } from './nan-watch';
+import { kernelOf, launchName } from './sites';
+import type { Trace } from './trace';
+
+/** The tracer maps one page of the file. */
+const MAX_CONTROL_CHARS = 4000;
+
+/** Whether a name holds the pattern's parts, in order. */
+export function matchesPattern(pattern: string, name: string): boolean {
+  let at = 0;
+  return pattern.split('*').every((part) => {
+    const found = name.indexOf(part, at);
+    at = found + part.length;
+    return found >= 0;
+  });
+}
+
+/** Tells the tracer where to stop the program (see tracer/pause.c), and deals with those stops. */
+class Pauses {
+  private breaks: LaunchBreak[] = [];
+  private written: string | undefined;
+  private writing: Promise<unknown> = Promise.resolve();
+  private step: InterruptibleStep | undefined;
+  /** The launch that cuda-gdb is to stop in, once the tracer has let it go. */
+  private entering: string | undefined;
+
+  constructor(private readonly session: Session) {}
+
+  private get storeKey(): string {
+    return `launchBreaks.${this.session.state.workspace}`;
+  }
+
+  join(): void {
+    const { session } = this;
+    session.engine.publish(launchBreaks, []);
+    session.hooks.configure.push(async () => {
+      const { tracer } = liveTrace(session);
+      if (!tracer) return;
+      session.programEnv.WARPLENS_TRACE_CONTROL = `${tracer.folder}/control`;
+      await this.setBreaks(session.engine.store.get(this.storeKey, z.array(launchBreak), []), false);
+    });
+    session.control.beforeStep.push((send, action, from) => {
+      if (this.written && from.thread.kind === 'host') this.step = new InterruptibleStep(send, action, from);
+    });
+    session.on('stopped', () => {
+      this.step = undefined;
+    });
+    session.control.screens.push((stop) => this.filter(stop));
+  }
+
+  async setBreaks(breaks: LaunchBreak[], remember = true): Promise<void> {
+    this.breaks = [...new Set(breaks)];
+    if (remember) this.session.engine.store.set(this.storeKey, this.breaks);
+    this.session.engine.publish(launchBreaks, this.breaks);
+    await this.instruct();
+  }
+
+  /** The tracer knows only mangled names, so under a pattern it also stops at each kernel that is new. */
+  instruct(): Promise<void> {
+    const { host } = this.session;
+    const writing = this.writing.then(async () => {
+      const { trace, tracer } = liveTrace(this.session);
+      const patterns = this.breaks.filter((entry) => typeof entry === 'string');
+      const named = [...trace.kernels].filter(
+        ([, { symbol }]) => !symbol.startsWith('_Z') || trace.notes.names.has(symbol),
+      );
+      const firstNew = named.findIndex(([id], at) => id !== at + 1) + 1 || named.length + 1;
+      const matching = named.filter(([id]) =>
+        patterns.some((pattern) => matchesPattern(pattern, kernelOf(trace, id).name)),
+      );
+      const listed = matching.map(([id]) => `k${id}`).join(' ');
+      const words = [
+        ...(nanWatch(this.session).active ? ['w1'] : []),
+        ...this.breaks.filter((entry) => typeof entry === 'number').map((number) => `n${number}`),
+        ...(patterns.length === 0 ? [] : listed.length < MAX_CONTROL_CHARS / 2 ? [`u${firstNew}`, listed] : ['u0']),
+      ].join(' ');
+      if (!tracer || words === this.written) return;
+      const path = `${tracer.folder}/control`;
+      // Truncating a file that the program has mapped would kill it.
+      if (this.written === undefined) await host.write(path, `${words}\n`);
+      else await runScript(host, 'printf "%s\\n" "$1" 1<>"$2"', [words, path]);
+      this.written = words;
+    });
+    this.writing = writing.catch(() => {});
+    return writing;
+  }
+
+  private async filter(stop: Stop): Promise<Verdict> {
+    const { info } = stop;
+    const { entering, step } = this;
+    const live = liveTrace(this.session);
+    const trapped = live.tracer && info.signal?.name === 'SIGTRAP' && info.thread.kind === 'host';
+    const pause = trapped ? (await live.read()).pauses.shift() : undefined;
+    if (entering && (pause || info.reason !== 'api-error')) await this.breakOnLaunch(undefined);
+    if (entering && info.thread.kind === 'gpu' && ['kernel-launch', 'breakpoint'].includes(info.reason))
+      info.description = `Stopped at ${entering}`;
+    if (!pause) return step?.returning && info.reason === 'step' ? step.goOn(stop) : undefined;
+    Object.assign(info, { reason: 'kernel-launch', signal: undefined, description: 'Paused' });
+    const { trace } = live;
+    const description =
+      pause.after && trace.result.at(pause.call) === 0
+        ? await nanWatch(this.session).check(stop, pause.call)
+        : await this.atLaunch(trace, pause.call, pause.after);
+    await this.instruct();
+    if (description) info.description = description;
+    return description ? undefined : step && !this.entering ? step.goOn(stop) : 'resume';
+  }
+
+  /** Gives a description if the user is to see this stop. */
+  private async atLaunch(trace: Trace, call: number, failed: boolean): Promise<string | undefined> {
+    const launch = trace.launchOf(call);
+    if (!launch) return undefined;
+    await liveTrace(this.session).refresh();
+    const name = launchName(trace, call);
+    const wanted = this.breaks.some((entry) =>
+      typeof entry === 'number' ? entry === launch.number : matchesPattern(entry, name),
+    );
+    const label = `launch ${launch.number}, ${foldName(name)}`;
+    if (!wanted) return undefined;
+    if (failed) return `Stopped at ${label}, which never ran: ${explain(trace, call).explanation}`;
+    if (launch.captured) return `Stopped at ${label}, which is being captured into a graph`;
+    return (await this.breakOnLaunch(label)) ? undefined : `Stopped before ${label}`;
+  }
+
+  /** The tracer has waited for earlier work, so the next kernel to start is the one. */
+  private async breakOnLaunch(label: string | undefined): Promise<boolean> {
+    const usual = this.session.engine.latest(breakOn).kernelLaunch ? 'application' : 'none';
+    const reply = await this.session
+      .send(`-gdb-set cuda break_on_launch ${label ? 'application' : usual}`)
+      .catch(ignoreRefusal);
+    this.entering = reply && label;
+    return reply !== undefined;
+  }
+}
+
+export const pauses = attached((session: Session) => new Pauses(session));

@@ -1,0 +1,75 @@
+import { baseName, type SourceLocation } from '../../../protocol/coordinates';
+import { isUserSource } from '../../../protocol/paths';
+import type { CallFrame } from '../../../protocol/trace';
+import { attached } from '../attached';
+import { hex } from './format';
+import { perRevision } from './per-revision';
+import { kernelIdentifier, parseSignature } from './signature';
+import type { ReturnAddress, Trace } from './trace';
+
+export const frameKey = ({ module, offset }: ReturnAddress) => `${module}+${hex(offset)}`;
+
+/** Modules whose lines, even if they have them, are never where a user made a call. */
+export const isRuntimeModule = (module: string) =>
+  /^(lib(c|pthread|stdc\+\+|cudart|ffi|python[\d.]*)[.-]|ld-linux|python[\d.]*$)|^_ctypes/.test(baseName(module));
+
+export function stackOf(trace: Trace, site: number): CallFrame[] {
+  return (trace.sites.get(site) ?? []).flatMap((address) => {
+    const resolved = trace.notes.frames.get(frameKey(address)) ?? [];
+    const module = `${baseName(address.module)}+${hex(address.offset)}`;
+    return resolved.length > 0 ? resolved.map((frame) => ({ ...frame, module })) : [{ module }];
+  });
+}
+
+/** The module that made a call, directly or through the CUDA runtime or the C library's pthread_once. */
+export const callerOf = (trace: Trace, site: number) =>
+  trace.sites.get(site)?.find(({ module }) => !/^lib(cudart|c|pthread)[.-]/.test(baseName(module)))?.module;
+
+interface CallPlace {
+  location?: SourceLocation;
+  module?: string;
+}
+
+const places = perRevision(() => new Map<number, CallPlace>());
+
+/** The user's line that led to a call, or else the module that made it. */
+export function placeOf(trace: Trace, site: number): CallPlace {
+  const known = places(trace).get(site) ?? findPlace(trace, site);
+  places(trace).set(site, known);
+  return known;
+}
+
+function findPlace(trace: Trace, site: number): CallPlace {
+  const stack = stackOf(trace, site);
+  const stubs = stack.filter((frame) => frame.function?.includes('__device_stub_'));
+  const [first, second] = stack.filter((frame) => isUserSource(frame.location?.file) && !stubs.includes(frame));
+  // Above nvcc's stubs stands a host function with the kernel's own name and line, unless it was optimised away.
+  const name = stubs.length > 0 && kernelIdentifier(parseSignature(first?.function ?? '').name);
+  const isTwin = name && stubs.some((stub) => stub.function?.includes(`${name.length}${name}`));
+  const location = (isTwin ? second : first)?.location;
+  const module = callerOf(trace, site);
+  return location ? { location } : module ? { module: baseName(module) } : {};
+}
+
+interface KernelName {
+  name: string;
+  signature: string;
+  types?: string[];
+}
+
+const parsed = attached<Trace, Map<string, KernelName>>(() => new Map());
+
+/** A kernel's demangled name and parameter types, as far as they are known. */
+export function symbolOf(trace: Trace, symbol: string): KernelName {
+  const signature = trace.notes.names.get(symbol);
+  if (signature === undefined) return { name: symbol || 'unknown kernel', signature: symbol };
+  const known = parsed(trace).get(symbol) ?? { ...parseSignature(signature), signature };
+  parsed(trace).set(symbol, known);
+  return known;
+}
+
+export const kernelOf = (trace: Trace, kernel: number) => symbolOf(trace, trace.kernels.get(kernel)?.symbol ?? '');
+
+/** What a launch started. It reads no record, so it may be asked all over a trace. */
+export const launchName = (trace: Trace, call: number) =>
+  trace.functionOf(call).name === 'cuGraphLaunch' ? 'graph' : kernelOf(trace, trace.launchKernel.at(call) - 1).name;

@@ -1,0 +1,87 @@
+import { z } from 'zod';
+import { openSanitizerLog } from '../../../protocol/sanitizer';
+import { startSession } from '../../../protocol/session';
+import {
+  forgetTarget,
+  listProcesses,
+  openDemo,
+  openFile,
+  type ProcessInfo,
+  recentTargets,
+} from '../../../protocol/start';
+import { type Target, targetIdentity, target as targetSchema } from '../../../protocol/target';
+import { demoTarget, recogniseFile } from '../control/targets/recognise';
+import { type SavedFile, withLocalCopy } from '../control/targets/saved-file';
+import { MAX_LOG_BYTES } from '../diagnose/sanitizer/log';
+import type { Engine, Feature } from '../engine';
+import type { Host } from '../hosts/host';
+import { runScript } from '../hosts/run';
+import { openSavedTrace } from '../record/files';
+import { shelf } from '../record/shown';
+import { grantedFiles } from './granted-files';
+
+const RECENT_KEY = 'recentTargets';
+const MAX_RECENT = 12;
+
+/** Needs only /proc, grep and ls, since a container may have no `ps`. */
+const LIST_PROCESSES = `cd /proc
+grep -ls '/libcuda[.]so' [0-9]*/maps | sed 's/^/cuda /'
+ls -ld [0-9]* 2>/dev/null | sed 's/^/owner /'
+for p in [0-9]*; do [ "$p" = $$ ] || { printf '\\0\\0\\n%s ' "$p"; cat "$p/cmdline"; } 2>/dev/null; done`;
+
+/** What the start page offers. */
+export const startFeature: Feature = (engine) => {
+  const stored = () => engine.store.get(RECENT_KEY, z.array(targetSchema), []);
+  const save = (targets: Target[]) => {
+    engine.store.set(RECENT_KEY, targets.slice(0, MAX_RECENT));
+    engine.publish(recentTargets, stored());
+  };
+  engine.publish(recentTargets, stored());
+  engine.handle(forgetTarget, ({ position }) => save(engine.latest(recentTargets).filter((_, at) => at !== position)));
+
+  engine.onSession((session) =>
+    session.hooks.loaded.push(() => {
+      if (!session.driver.remembered) return;
+      const remembered = targetSchema.parse(session.driver.remembered);
+      engine.store.reload();
+      save([remembered, ...stored().filter((other) => targetIdentity(other) !== targetIdentity(remembered))]);
+    }),
+  );
+
+  engine.handle(openDemo, () => engine.call(startSession, { target: demoTarget(engine.options.root) }));
+  engine.handle(openFile, async (file) => {
+    const { use, path } = await engine.withHost(undefined, (host) => recogniseFile(host, file.path));
+    if (use === 'reference') grantedFiles(engine).add(path);
+    else if (use === 'trace' || use === 'sanitizer-log') await showSavedFile(engine, use, { path });
+    else {
+      const target = use === 'launch' ? { kind: use, program: path } : { kind: use, path };
+      await engine.call(startSession, { target, run: false });
+    }
+    return use;
+  });
+  engine.handle(listProcesses, ({ connection }, { signal }) => engine.withHost(connection, processesOn, signal));
+};
+
+/** These need no session, and leave the current one as it is. */
+export async function showSavedFile(engine: Engine, use: 'trace' | 'sanitizer-log', file: SavedFile): Promise<void> {
+  if (use === 'trace') shelf(engine).show(await openSavedTrace(engine, file));
+  else
+    await withLocalCopy(engine, file, MAX_LOG_BYTES, (path) =>
+      engine.call(openSanitizerLog, { path, name: file.path }),
+    );
+}
+
+async function processesOn(host: Host): Promise<ProcessInfo[]> {
+  const [head = '', ...entries] = (await runScript(host, LIST_PROCESSES)).stdout.split('\0\0\n');
+  const usingCuda = new Set([...head.matchAll(/^cuda (\d+)/gm)].map((match) => match[1]));
+  const owners = new Map(
+    [...head.matchAll(/^owner \S+\s+\S+\s+(\S+).* (\d+)$/gm)].map((match) => [match[2], match[1]]),
+  );
+  return entries
+    .flatMap((entry) => {
+      const [, pid, command] = /^(\d+) (.*)$/s.exec(entry.replaceAll('\0', ' ').trimEnd()) ?? [];
+      const user = owners.get(pid);
+      return pid && command && user ? [{ pid: Number(pid), user, command, usesCuda: usingCuda.has(pid) }] : [];
+    })
+    .sort((a, b) => Number(b.usesCuda) - Number(a.usesCuda) || b.pid - a.pid);
+}
