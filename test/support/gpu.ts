@@ -12,7 +12,7 @@ const live = process.env.WARPLENS_GPU === '1';
 function recordingPath({ file, titlePath }) {
   const title = titlePath.slice(1).join(' ').toLowerCase().replace(/\W+/g, '-').slice(0, 80).replace(/^-|-$/g, '');
   const folder = process.env.WARPLENS_RECORDINGS ?? join(root, 'test/fixtures/recordings');
-  return join(folder, `${basename(file, '.spec.ts')}.${title}.json.gz`);
+  return join(folder, `${basename(file, '.spec.ts')}.${title}.json.br`);
 }
 
 /**
@@ -24,14 +24,20 @@ export const test = base.extend({
     const path = recordingPath(info);
     const records = !info.tags.includes('@live');
     info.skip(!live && !records, 'It needs a GPU: npm run test:gpu.');
-    info.skip(!live && !existsSync(path), 'It has no recording: make one with npm run test:gpu.');
+    if (!live && !existsSync(path)) {
+      const missing = `There is no recording ${basename(path)}: make it with npm run test:gpu.`;
+      if (process.env.CI) throw new Error(missing);
+      info.skip(true, missing);
+    }
     const scenario = new Scenario(live ? { records } : { recording: readRecording(path) });
     await use(scenario);
-    const { errors, unknown } = await scenario.close();
+    const { errors, unknown, unasked } = await scenario.close();
     // A failed run must not replace a good recording, but shows what cuda-gdb said.
     const passed = info.status === 'passed' && errors.length === 0;
     if (live && records) scenario.save(passed ? path : info.outputPath(basename(path)));
     expect(unknown, 'Requests that are not in the recording. Make it again with npm run test:gpu').toEqual([]);
+    // A test that has failed has left its later requests out.
+    if (passed) expect(unasked, 'Recorded requests that never came. If that is meant: npm run test:gpu').toEqual([]);
     expect(errors).toEqual([]);
   },
 });

@@ -3,22 +3,26 @@ import { once } from 'node:events';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { gunzipSync, gzipSync } from 'node:zlib';
+import { brotliCompressSync, brotliDecompressSync, constants } from 'node:zlib';
 import { buildCase, programPath, stageCase, stagedPath } from './cases';
 import { warplens } from './cli';
 import { TestEngine } from './engine';
 import { isAlive, root, temporaryFolder } from './files';
-import { DECK_VARIABLE, loadDeck } from './replay/deck';
+import { REPLAY_VARIABLE, recordOrReplay } from './replay/setup';
 import { Window } from './window';
 
-const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 2;
+/** The best quality saves another tenth, and takes thirty times as long. */
+const COMPRESSION = { params: { [constants.BROTLI_PARAM_QUALITY]: 9, [constants.BROTLI_PARAM_LGWIN]: 24 } };
 
 export function readRecording(path) {
-  const recording = JSON.parse(gunzipSync(readFileSync(path)).toString());
+  const recording = JSON.parse(brotliDecompressSync(readFileSync(path)).toString());
   if (recording.version !== FORMAT_VERSION)
     throw new Error(`${path} has format ${recording.version}, not ${FORMAT_VERSION}. Record it again.`);
   return recording;
 }
+
+const linesOf = (path) => (existsSync(path) ? [...new Set(readFileSync(path, 'utf8').trimEnd().split('\n'))] : []);
 
 class ScenarioEngine extends TestEngine {
   /** A recording names its own debugger, and a live run finds it on PATH. */
@@ -29,31 +33,34 @@ class ScenarioEngine extends TestEngine {
 
 /**
  * What a test may do with a GPU. With a `recording` it is all replayed; else it is live, and recorded if `records`.
- * A recording is `{version, notes, tapes}`, with one tape for each engine, window and command, in their order.
+ * A recording is `{version, notes, transcripts}`, with one transcript for each engine, window and command, in their order.
  */
 export class Scenario {
   readonly live;
   private readonly recording;
   private readonly records;
+  private readonly settleLimitMs;
   private readonly folder = temporaryFolder();
   private readonly unknownPath = join(this.folder, 'unknown');
-  private readonly tapePaths = [];
+  private readonly unaskedPath = join(this.folder, 'unasked');
+  private readonly transcriptPaths = [];
   private readonly notes = [];
   private readonly windows = [];
   private readonly closers = [];
 
-  constructor({ recording = undefined, records = false }) {
+  constructor({ recording = undefined, records = false, settleLimitMs = undefined }) {
     this.live = !recording;
     this.recording = recording;
     this.records = records;
+    this.settleLimitMs = settleLimitMs;
   }
 
   /** A `TestEngine`. `env` adds to the environment. */
   engine({ env = {}, ...options } = {}) {
-    const settings = this.deckSettings({ env, cwd: options.cwd });
-    const deck = settings && loadDeck(settings);
-    const engine = new ScenarioEngine({ ...options, env: { ...process.env, ...env }, wrapHost: deck?.wrapHost });
-    this.closers.push(() => engine.close().then(deck?.save));
+    const settings = this.replaySettings({ env, cwd: options.cwd });
+    const replay = settings && recordOrReplay(settings);
+    const engine = new ScenarioEngine({ ...options, env: { ...process.env, ...env }, wrapHost: replay?.wrapHost });
+    this.closers.push(() => engine.close().then(replay?.finish));
     return engine;
   }
 
@@ -104,33 +111,41 @@ export class Scenario {
     return this.notes[at].value;
   }
 
-  /** Ends all that was started. Gives the window's errors, and the requests that the recording could not answer. */
+  /**
+   * Ends all that was started. Gives the window's `errors`, the requests that are `unknown` to the recording, and what
+   * it holds that went `unasked`.
+   */
   async close() {
     for (const close of this.closers.splice(0).reverse()) await close();
-    const unknown = existsSync(this.unknownPath) ? readFileSync(this.unknownPath, 'utf8').trimEnd().split('\n') : [];
-    return { errors: this.windows.flatMap((window) => window.errors), unknown: [...new Set(unknown)] };
+    const unasked = linesOf(this.unaskedPath);
+    if (this.recording?.transcripts.length > this.transcriptPaths.length) unasked.push('an engine, window or command');
+    if (this.recording?.notes.length > this.notes.length) unasked.push('a note');
+    return { errors: this.windows.flatMap((window) => window.errors), unknown: linesOf(this.unknownPath), unasked };
   }
 
   save(path) {
-    const tapes = this.tapePaths.map((tape) => JSON.parse(readFileSync(tape, 'utf8')));
+    const transcripts = this.transcriptPaths.map((transcript) => JSON.parse(readFileSync(transcript, 'utf8')));
     mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, gzipSync(JSON.stringify({ version: FORMAT_VERSION, notes: this.notes, tapes }), { level: 9 }));
+    const recording = { version: FORMAT_VERSION, notes: this.notes, transcripts };
+    writeFileSync(path, brotliCompressSync(JSON.stringify(recording), COMPRESSION));
   }
 
-  private deckSettings({ env, cwd }) {
+  private replaySettings({ env, cwd }) {
     if (this.live && !this.records) return undefined;
-    const tape = this.recording?.tapes[this.tapePaths.length];
-    if (!this.live && !tape) throw new Error('The recording has fewer tapes than the scenario plays. Record it again.');
-    const tapePath = join(this.folder, `tape-${this.tapePaths.length}`);
-    this.tapePaths.push(tapePath);
-    return { root, env, cwd, tape, tapePath, unknownPath: this.unknownPath };
+    const transcript = this.recording?.transcripts[this.transcriptPaths.length];
+    if (!this.live && !transcript)
+      throw new Error('The recording has fewer transcripts than the scenario plays. Record it again.');
+    const transcriptPath = join(this.folder, `transcript-${this.transcriptPaths.length}`);
+    this.transcriptPaths.push(transcriptPath);
+    const { unknownPath, unaskedPath, settleLimitMs } = this;
+    return { root, env, cwd, transcript, transcriptPath, unknownPath, unaskedPath, settleLimitMs };
   }
 
   private childOptions(options, entry) {
-    const settings = this.deckSettings(options);
+    const settings = this.replaySettings(options);
     if (!settings) return options;
-    const path = `${settings.tapePath}.deck`;
+    const path = `${settings.transcriptPath}.settings`;
     writeFileSync(path, JSON.stringify(settings));
-    return { ...options, entry, env: { ...options.env, [DECK_VARIABLE]: path } };
+    return { ...options, entry, env: { ...options.env, [REPLAY_VARIABLE]: path } };
   }
 }

@@ -1,6 +1,5 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { gunzipSync } from 'node:zlib';
+import { setTimeout as delay } from 'node:timers/promises';
 import { expect, test } from '@playwright/test';
 import { evaluate } from '../../main/engine/backends/cuda-gdb/expressions';
 import { runScript } from '../../main/engine/hosts/run';
@@ -10,8 +9,8 @@ import { lineOf, programSource, temporaryFolder } from '../support/files';
 import { readRecording, Scenario } from '../support/scenario';
 
 /** Runs `body` live and then against its own recording. */
-async function liveThenReplayed(body) {
-  const path = join(temporaryFolder(), 'recording.json.gz');
+async function liveThenReplayed(body, options = {}) {
+  const path = join(temporaryFolder(), 'recording.json.br');
   const run = async (scenario) => {
     const result = await body(scenario).catch((error) => scenario.close().then(() => Promise.reject(error)));
     return { result, ...(await scenario.close()) };
@@ -19,8 +18,8 @@ async function liveThenReplayed(body) {
   const recorder = new Scenario({ records: true });
   const live = await run(recorder);
   recorder.save(path);
-  const replayed = await run(new Scenario({ recording: readRecording(path) }));
-  return { live, replayed, stored: gunzipSync(readFileSync(path)).toString() };
+  const replayed = await run(new Scenario({ recording: readRecording(path), ...options }));
+  return { live, replayed, stored: JSON.stringify(readRecording(path)) };
 }
 
 const buildJournal = (scenario) => scenario.build(programSource('journal.c'), ['-g']);
@@ -78,7 +77,12 @@ test('a host program replays with its writes, files, variable objects, commands 
     ['round 1\n', '10', 10, '1'],
     ['round 1\nround 2\n', '20', 20, '2'],
   ];
-  expect(live).toEqual({ result: [...rounds, '2', '7', 'hello\n', 'running', 'pause'], errors: [], unknown: [] });
+  expect(live).toEqual({
+    result: [...rounds, '2', '7', 'hello\n', 'running', 'pause'],
+    errors: [],
+    unknown: [],
+    unasked: [],
+  });
   expect(replayed).toEqual(live);
   expect(stored).not.toContain('not-for-the-recording');
   expect(stored).not.toContain(process.env.PATH);
@@ -103,6 +107,46 @@ test('threads of a dump replay in any order, and what was not recorded is refuse
   expect(replayed.unknown).toEqual([expect.stringContaining('-data-evaluate-expression "square"')]);
 });
 
+test('a setting, a repeat of it, a query or a note that a replay leaves out is reported', async () => {
+  const { replayed } = await liveThenReplayed(
+    async (scenario) => {
+      const { session } = await scenario.engine().openDump('frozen');
+      const ask = (expression) =>
+        session.stop.read({ thread: gpuThread(3, 70), frame: 0 }, (tx) => evaluate(tx.send, expression));
+      await session.send('-gdb-set listsize 3');
+      await ask('threadIdx.x');
+      if (!scenario.live) return;
+      await ask('threadIdx.x');
+      await session.send('-gdb-set listsize 3');
+      await session.send('-gdb-set radix 16');
+      await ask('square');
+      await scenario.note(() => 1);
+    },
+    { settleLimitMs: 0 },
+  );
+  expect(replayed.unknown).toEqual([]);
+  expect(replayed.unasked).toEqual(
+    ['listsize 3', 'radix 16', '-data-evaluate-expression "square"', 'a note'].map((part) =>
+      expect.stringContaining(part),
+    ),
+  );
+});
+
+test('a replay waits for work that the live run had done before it went on', async () => {
+  const { replayed } = await liveThenReplayed(async (scenario) => {
+    const engine = await scenario
+      .engine()
+      .open({ kind: 'launch', program: await buildJournal(scenario), stopAtEntry: true });
+    await engine.go();
+    const { stop } = engine.session;
+    const { scope } = engine.here();
+    const late = delay(scenario.live ? 0 : 200).then(() => stop.read(scope, (tx) => evaluate(tx.send, '6 * 7')));
+    await engine.go('over');
+    return (await late).text;
+  });
+  expect(replayed).toEqual({ result: '42', errors: [], unknown: [], unasked: [] });
+});
+
 test('the window replays an attach', async () => {
   const { live, replayed } = await liveThenReplayed(async (scenario) => {
     const program = await scenario.start(await buildJournal(scenario), [], { readyMs: 300 });
@@ -115,7 +159,7 @@ test('the window replays an attach', async () => {
     await window.close();
     return program.isAlive();
   });
-  expect(live).toEqual({ result: true, errors: [], unknown: [] });
+  expect(live).toEqual({ result: true, errors: [], unknown: [], unasked: [] });
   expect(replayed).toEqual(live);
 });
 
@@ -131,5 +175,5 @@ test('a restart replays, though its host is connected before the earlier one clo
     [1, 'main'],
     [2, 'main'],
   ]);
-  expect(replayed).toEqual({ ...live, unknown: [] });
+  expect(replayed).toEqual({ ...live, unknown: [], unasked: [] });
 });

@@ -1,7 +1,5 @@
+import { anyOf, hasEffect } from './expected';
 import { cudaFocusIn } from './position';
-
-const CONSOLE = '-interpreter-exec console "';
-const anyOf = (commands, consoleCommands) => new RegExp(`^(-(${commands})|${CONSOLE}(${consoleCommands}))`);
 
 /** The answer is the same at every stop, or the engine asks whenever it gets round to it. */
 const ANY_STOP = anyOf(
@@ -11,7 +9,7 @@ const ANY_STOP = anyOf(
 /** Asked with the focus wherever the last query left it. */
 const ANY_THREAD = anyOf(
   'cuda-focus-switch|warplens-read-lanes|cuda-info-(devices|kernels|contexts|blocks|threads|\\w+ \\w)|thread-|target-|exec-(continue|run|interrupt)',
-  'sharedlibrary|gcore|info (cuda \\w+ \\w|proc|shared|threads|files)|dump .*@(global|generic)',
+  'sharedlibrary|gcore|mem 0x|delete mem|info (cuda \\w+ \\w|proc|shared|threads|files)|dump .*@(global|generic)',
 );
 const ANY_FRAME = /^-(stack-(list-frames|select-frame|info-depth)|cuda-)/;
 /** What needs no recording, since it changes nothing that a replay can see. */
@@ -21,7 +19,7 @@ const ALWAYS_DONE = anyOf(
 );
 
 /** Hands out the recorded items of a question in their order, and the last one from then on. */
-export class Turns {
+export class InOrder {
   private readonly used = new WeakSet();
 
   /** Among the items, those whose list of `distances` is least. */
@@ -38,9 +36,13 @@ export class Turns {
 /** Finds what cuda-gdb said to a command at a place. It never answers for one thread with another's values. */
 export class Answers {
   private readonly byCommand = new Map();
-  private readonly turns = new Turns();
+  private readonly inOrder = new InOrder();
 
-  constructor(private readonly exchanges) {
+  /** What is asked for is taken out of the set `unasked`. */
+  constructor(
+    private readonly exchanges,
+    private readonly unasked,
+  ) {
     for (const exchange of exchanges) {
       if (!this.byCommand.has(exchange.command)) this.byCommand.set(exchange.command, []);
       this.byCommand.get(exchange.command).push(exchange);
@@ -57,14 +59,17 @@ export class Answers {
         (anyThread || thread === place.thread) &&
         (anyFrame || frame === place.frame),
     );
-    const recorded = this.turns.next(candidates, ({ stop, thread, settings }) => [
+    const recorded = this.inOrder.next(candidates, ({ stop, thread, settings }) => [
       Number(thread.slice(0, 4) !== place.thread.slice(0, 4)),
       Math.abs(stop - place.stop),
       Number(settings !== place.settings),
       Number(!anyStop && thread !== place.thread),
     ]);
+    const waiting = candidates.filter((candidate) => this.unasked.has(candidate));
+    for (const asked of hasEffect(command) ? waiting.slice(0, 1) : waiting) this.unasked.delete(asked);
     if (command === '-gdb-exit') return { events: [...(recorded?.events ?? []), { exit: { code: 0 } }] };
-    const known = recorded ?? this.sameFunction(command);
+    const listing = this.sameFunction(command);
+    const known = recorded ?? listing;
     if (known) return known;
     const reply = ALWAYS_DONE.test(command) ? '^done' : this.move(command, place);
     return reply && { events: [{ reply }] };
@@ -75,7 +80,9 @@ export class Answers {
     const [, digits, mode] = /^-data-disassemble -a 0x(\w+)( .*)$/.exec(command) ?? [];
     const holds = ({ reply }) => reply?.includes(`address="0x${digits.padStart(16, '0')}"`);
     const lists = (asked) => asked.startsWith('-data-disassemble -a ') && asked.endsWith(mode);
-    return digits && this.exchanges.find((exchange) => lists(exchange.command) && exchange.events.some(holds));
+    const listings = digits ? this.exchanges.filter(({ command, events }) => lists(command) && events.some(holds)) : [];
+    for (const listing of listings) this.unasked.delete(listing);
+    return listings[0];
   }
 
   /** A move to any thread or frame that was seen at this stop. */

@@ -1,5 +1,5 @@
 import { startApp } from '../../../main/app/start-app';
-import { inheritedDeck, settleBeforeSelecting } from './deck';
+import { inheritedWrapHost, settleBeforeSelecting } from './setup';
 
 settleBeforeSelecting();
-startApp({ wrapHost: inheritedDeck() });
+startApp({ wrapHost: inheritedWrapHost() });

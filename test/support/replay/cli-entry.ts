@@ -1,7 +1,7 @@
 import { Engine } from '../../../main/engine/engine';
-import { inheritedDeck } from './deck';
+import { inheritedWrapHost } from './setup';
 
-const wrapHost = inheritedDeck();
+const wrapHost = inheritedWrapHost();
 const { connect } = Engine.prototype;
 Engine.prototype.connect = function (connection) {
   this.options.wrapHost = wrapHost;

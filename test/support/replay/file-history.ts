@@ -8,12 +8,12 @@ export class FileHistory {
 
   /** With `foresee`, a file that was first looked at later is taken to have been the same earlier. */
   constructor(
-    private readonly sightings,
+    private readonly observations,
     clock,
     foresee,
   ) {
-    const past = sightings.filter((sighting) => sighting.clock <= clock);
-    this.past = foresee ? [...sightings.slice(past.length).reverse(), ...past] : past;
+    const past = observations.filter((observation) => observation.clock <= clock);
+    this.past = foresee ? [...observations.slice(past.length).reverse(), ...past] : past;
   }
 
   get exists() {
@@ -21,19 +21,19 @@ export class FileHistory {
   }
 
   latest(field) {
-    return this.exists ? this.past.findLast((sighting) => field in sighting)?.[field] : undefined;
+    return this.exists ? this.past.findLast((observation) => field in observation)?.[field] : undefined;
   }
 
   get info() {
     if (!this.exists) return undefined;
-    const info = this.latest('info') ?? this.sightings.find((sighting) => sighting.info)?.info;
+    const info = this.latest('info') ?? this.observations.find((observation) => observation.info)?.info;
     return info && { ...info, size: info.size > 0 || this.size < Infinity ? this.size : 0 };
   }
 
   /** Undefined if some of the bytes were never read. */
   read(offset, length) {
     const wanted = Math.max(0, Math.min(length, this.size - offset));
-    const pieces = [...this.sightings, ...this.past].filter((sighting) => sighting.bytes);
+    const pieces = [...this.observations, ...this.past].filter((observation) => observation.bytes);
     let covered = offset;
     for (const piece of pieces.toSorted((a, b) => a.offset - b.offset)) {
       if (piece.offset <= covered) covered = Math.max(covered, piece.offset + piece.bytes.length);

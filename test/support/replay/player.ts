@@ -1,13 +1,17 @@
 import { PassThrough } from 'node:stream';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promises';
 import { WarplensError } from '../../../protocol/errors';
-import { Answers, Turns } from './answers';
+import { Answers, InOrder } from './answers';
+import { describeRequest, expectedOf } from './expected';
 import { FileHistory } from './file-history';
 import { beginsStop, dumpedFile, Position, renameVariable, VARIABLE_MARK } from './position';
 import { isDebugger, isScratch, Scrubber, scratchMark, TERMINAL_PATH } from './scrub';
 
+/** Only a replay that is about to fail waits this long. */
+const SETTLE_LIMIT_MS = 10_000;
+
 /** A process that says what it is told to, one event for each turn of the event loop, as a pipe would. */
-class Puppet {
+class ReplayedProcess {
   readonly stdin = new PassThrough();
   readonly stdout = new PassThrough();
   readonly stderr = new PassThrough();
@@ -39,17 +43,38 @@ export class Player {
   private clock = 0;
   private debuggersStarted = 0;
   private readonly scrubber;
-  private readonly turns = new Turns();
+  private readonly inOrder = new InOrder();
   private readonly dumped = new Map();
   private readonly written = new Set();
   private readonly onClock = new Set();
+  private readonly expected;
+  private phase = 0;
+  private gaveUp = false;
 
-  /** `env` is what the test itself set. `onUnknown` hears of each request that the tape cannot answer. */
+  /** `env` is what the test itself set. `onUnknown` hears of each request that the transcript cannot answer. */
   constructor(
-    private readonly tape,
+    private readonly transcript,
     private readonly options,
   ) {
     this.scrubber = new Scrubber(options.root);
+    const exchanges = transcript.debuggers.flatMap((run) => run.exchanges);
+    this.expected = new Set(expectedOf(exchanges, Boolean(process.versions.electron)));
+  }
+
+  /** The recorded requests that should have come by the end, and have not. */
+  unasked() {
+    return [...this.expected].map((exchange) => describeRequest(exchange.command, exchange));
+  }
+
+  /** Waits for all that the engine had asked, live, when it came this far. Undefined if there is nothing to wait for. */
+  settle() {
+    const { settleLimitMs = SETTLE_LIMIT_MS } = this.options;
+    const reached = this.phase++;
+    const isBehind = () => !this.gaveUp && [...this.expected].some(({ phase }) => phase <= reached);
+    const catchUp = async () => {
+      for (const limit = Date.now() + settleLimitMs; isBehind(); await delay(5)) this.gaveUp = Date.now() > limit;
+    };
+    return isBehind() ? catchUp() : undefined;
   }
 
   async wrap() {
@@ -62,9 +87,9 @@ export class Player {
     return {
       label: 'this machine',
       local: true,
-      context: async () => ({ env: { ...env, PATH: scrubber.restore(this.tape.programFolders.join(':')) }, cwd }),
+      context: async () => ({ env: { ...env, PATH: scrubber.restore(this.transcript.programFolders.join(':')) }, cwd }),
       spawn: (command) => {
-        const child = new Puppet();
+        const child = new ReplayedProcess();
         children.push(child);
         if (isDebugger(command)) type = this.playDebugger(command, child, output);
         else this.playCommand(command, child);
@@ -94,7 +119,7 @@ export class Player {
 
   private file(path) {
     if (this.dumped.has(path)) return new FileHistory(this.dumped.get(path), Infinity, false);
-    return new FileHistory(this.tape.files[this.scrubber.hide(path)] ?? [], this.clock, !isScratch(path));
+    return new FileHistory(this.transcript.files[this.scrubber.hide(path)] ?? [], this.clock, !isScratch(path));
   }
 
   private read(path, offset, length) {
@@ -118,7 +143,7 @@ export class Player {
   /** The nearest recorded run of the command. Without one, the process fails. */
   private runOf(runs, command, child) {
     const key = this.scrubber.commandKey(command);
-    const run = this.turns.next(
+    const run = this.inOrder.next(
       runs.filter((candidate) => candidate.command === key),
       ({ clock = this.clock }) => [Math.abs(clock - this.clock)],
     );
@@ -130,7 +155,7 @@ export class Player {
 
   private playCommand(command, child) {
     child.stdin.resume();
-    const run = this.runOf(this.tape.commands, command, child);
+    const run = this.runOf(this.transcript.commands, command, child);
     const events = [...(run?.events ?? [])];
     // One that follows a log says each thing at the stop where it did so live.
     const release = () => {
@@ -147,18 +172,17 @@ export class Player {
 
   /** Returns how to type into the program's terminal. */
   private playDebugger(command, child, terminal) {
-    const run = this.runOf(this.tape.debuggers, command, child);
+    const run = this.runOf(this.transcript.debuggers, command, child);
     this.debuggersStarted++;
     // A real child keeps Node.js running while a command waits out its --timeout.
     const alive = setInterval(() => {}, 60_000);
     child.exited.then(() => clearInterval(alive));
     this.tick();
-    const answers = new Answers(run?.exchanges ?? []);
+    const answers = new Answers(run?.exchanges ?? [], this.expected);
     const position = new Position();
     const print = (line) => child.later(() => child.stdout.write(`${this.scrubber.restore(line)}\n`));
     const unknown = (key) => {
-      const { stop, thread, frame } = position;
-      this.options.onUnknown(`${key} (stop ${stop}, ${thread || 'no thread'}, frame ${frame})`);
+      this.options.onUnknown(describeRequest(key, position));
       return { events: [{ reply: '^error,msg="This command is not in the recording."' }] };
     };
     const play = (asked, token = '') => {

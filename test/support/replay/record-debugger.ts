@@ -13,8 +13,8 @@ function onLines(listener) {
 }
 
 /**
- * Cuts a conversation into exchanges: `{stop, thread, frame, settings, command, events}`. An event is `{line}`,
- * `{reply}`, `{stderr}`, `{terminal}` or `{exit}`. What a running program causes belongs to the command that set it
+ * Cuts a conversation into exchanges: `{stop, thread, frame, settings, phase, command, events}`. An event is
+ * `{line}`, `{reply}`, `{stderr}`, `{terminal}` or `{exit}`. What a running program causes belongs to the command that set it
  * running, or to the interrupt or the input that came since, never to a query that happened to be under way.
  */
 export class DebuggerRecorder {
@@ -32,7 +32,7 @@ export class DebuggerRecorder {
 
   /** Something other than a command, on which what follows depends. */
   begin(command) {
-    this.cause = { ...this.position.place, command, events: [] };
+    this.cause = { ...this.position.place, phase: this.recorder.phase, command, events: [] };
     this.exchanges.push(this.cause);
   }
 
@@ -50,7 +50,7 @@ export class DebuggerRecorder {
 
   private onCommand(line) {
     const [, token, command] = /^(\d*)(.*)$/s.exec(this.recorder.scrubber.hide(line));
-    const exchange = { ...this.position.place, command, events: [] };
+    const exchange = { ...this.position.place, phase: this.recorder.phase, command, events: [] };
     this.exchanges.push(exchange);
     this.pending.set(token, { command, exchange });
     if (beginsStop(command)) this.recorder.clock++;

@@ -35,6 +35,8 @@ const overlay = (object, changes) =>
 export class Recorder {
   /** Counts debuggers and stops. Files and other commands are filed under it. */
   clock = 0;
+  /** Counts the times that the engine has settled. */
+  phase = 0;
   lastActive = 0;
   readonly scrubber;
   /** What is read of a file that cuda-gdb wrote is kept with the command that wrote it. */
@@ -54,10 +56,13 @@ export class Recorder {
     const limit = Date.now() + SETTLE_LIMIT_MS;
     const working = () => [...this.busy].some((test) => test()) || Date.now() - this.lastActive < QUIET_MS;
     while (working() && Date.now() < limit) await delay(20);
+    this.phase++;
   }
 
-  get tape() {
-    const files = [...this.files].filter(([, sightings]) => sightings.some((sighting) => !sighting.missing));
+  get transcript() {
+    const files = [...this.files].filter(([, observations]) =>
+      observations.some((observation) => !observation.missing),
+    );
     const folders = new Set(files.map(([path]) => posix.dirname(path)));
     return {
       // Not the value of PATH: only the folders in which a program was found.
@@ -120,9 +125,9 @@ export class Recorder {
   private saw(actualPath, what) {
     const path = this.scrubber.hide(actualPath);
     if (!this.dumped.has(path) && !this.files.has(path)) this.files.set(path, []);
-    const sightings = this.dumped.get(path) ?? this.files.get(path);
-    const sighting = { clock: this.clock, ...what };
-    if (JSON.stringify(sightings.at(-1)) !== JSON.stringify(sighting)) sightings.push(sighting);
+    const observations = this.dumped.get(path) ?? this.files.get(path);
+    const observation = { clock: this.clock, ...what };
+    if (JSON.stringify(observations.at(-1)) !== JSON.stringify(observation)) observations.push(observation);
   }
 
   private recordDebugger(command, child, conversation) {
