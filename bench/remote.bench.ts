@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { addBreakpoint, parsePlace } from '../protocol/breakpoints';
-import { threadCensus } from '../protocol/census';
+import { residentThreads } from '../protocol/resident-threads';
 import { stackFrames } from '../protocol/session';
 import { sweepThreads } from '../protocol/sweep';
 import { relay } from '../test/support/sshd';
@@ -65,11 +65,11 @@ test('a value across a warp on a distant machine', async ({ gpu }) => {
       engine.call(sweepThreads, { ...engine.here(), expression: expressions[run], extent: { kind: 'warp', thread } });
     // The window asks for these at each stop.
     await engine.call(stackFrames, { stop: id, thread });
-    await engine.call(threadCensus, { stop: id });
+    await engine.call(residentThreads, { stop: id });
     const first = await timeMs(() => sweep(0));
     times.push([first, await medianMs(expressions.length - 1, (run) => sweep(run + 1))]);
   }
   const [local, remote] = times;
-  reportRoundTrips('first value across a warp after the census', local[0], remote[0]);
+  reportRoundTrips('first value across a warp after all threads are listed', local[0], remote[0]);
   reportRoundTrips('value across a warp', local[1], remote[1]);
 });

@@ -23,9 +23,9 @@ async function timeMap(window, start) {
         left ||= !stopped;
         if (!left || !stopped) return;
         times.stop ??= performance.now();
-        const census = document.querySelector('[data-census]')?.getAttribute('data-census');
-        if (census === 'provisional' || census === 'final') times.first ??= painted();
-        if (census !== 'final') return;
+        const resident = document.querySelector('[data-resident]')?.getAttribute('data-resident');
+        if (resident === 'provisional' || resident === 'final') times.first ??= painted();
+        if (resident !== 'final') return;
         observer.disconnect();
         const [first, final] = await Promise.all([times.first, painted()]);
         resolve({ first: first - times.stop, final: final - times.stop });
@@ -34,7 +34,7 @@ async function timeMap(window, start) {
       observer.observe(document.body, {
         subtree: true,
         childList: true,
-        attributeFilter: ['data-status', 'data-census'],
+        attributeFilter: ['data-status', 'data-resident'],
       });
     });
   });

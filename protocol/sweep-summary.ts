@@ -1,5 +1,5 @@
-import { type ResidentBlock, warpsPerBlock } from './census';
 import { fromLinearIndex, volume, WARP_SIZE } from './coordinates';
+import { type ResidentBlock, warpsPerBlock } from './resident-threads';
 import type { SweepResult } from './sweep';
 import { formatCount, plural } from './thread-ranges';
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import type { Roster } from './census';
 import { method } from './contract';
 import { atStop, gpuThread, scope } from './coordinates';
+import type { ThreadLayout } from './resident-threads';
 import type { Value } from './values';
 
 export const sweepExtent = z.discriminatedUnion('kind', [
@@ -12,7 +12,7 @@ export const sweepExtent = z.discriminatedUnion('kind', [
 export type SweepExtent = z.infer<typeof sweepExtent>;
 
 /** The threads that a sweep is about. */
-export interface SweepOutline extends Roster {
+export interface SweepOutline extends ThreadLayout {
   /** The cells of its extent. */
   first: number;
   count: number;

@@ -1,5 +1,5 @@
-import type { LineGroup, Span, ThreadRange } from './census';
 import { type Dim3, formatDim3, formatLocation, fromLinearIndex, sameDim3 } from './coordinates';
+import type { LineGroup, Span, ThreadRange } from './resident-threads';
 
 /** Fewer indices than this, at a distance, read better as a list than as a stride. */
 const MIN_STRIDED = 3;

@@ -2,7 +2,7 @@ import { defineConfig } from 'vitest/config';
 import base from '../vitest.config.ts';
 
 /** The suites on dumps and host programs, which between them use every part of a `Host`. */
-const SUITES = ['session', 'breakpoints', 'variables', 'census', 'memory-read', 'disassembly', 'launching'];
+const SUITES = ['session', 'breakpoints', 'variables', 'resident-threads', 'memory-read', 'disassembly', 'launching'];
 
 const over = (name, settings) => ({
   test: { ...base.test, name, include: SUITES.map((suite) => `test/engine/${suite}.test.ts`), ...settings },

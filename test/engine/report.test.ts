@@ -4,7 +4,7 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { probeMemory, readOperands } from '../../main/engine/diagnose/findings/device/addresses';
 import { warpOf } from '../../main/engine/diagnose/findings/device/warps';
 import { diagnoseHang } from '../../main/engine/diagnose/findings/hang/diagnose';
-import { takeCensus } from '../../main/engine/inspect/threads/census';
+import { findResidentThreads } from '../../main/engine/inspect/threads/resident-threads';
 import { collectFindings } from '../../protocol/findings';
 import { warplens } from '../support/cli';
 import { buildCrashes } from '../support/crashes';
@@ -104,11 +104,11 @@ test("an asserting thread's stale register is not given as a value", async () =>
 
 describe('a second sample', () => {
   const samples = async () => {
-    const census = await takeCensus((await newEngine().openDump('hang')).session.stop);
+    const resident = await findResidentThreads((await newEngine().openDump('hang')).session.stop);
     const registers = { values: new Map([['registers', { value: '0' }]]) };
     return (look, changes = {}) => ({
-      census: { ...census, ...changes },
-      looks: census.groups.map(({ waiting }) => (waiting ? registers : { values: new Map(), ...look })),
+      resident: { ...resident, ...changes },
+      looks: resident.groups.map(({ waiting }) => (waiting ? registers : { values: new Map(), ...look })),
     });
   };
   const round = (value, owner = 'k') => ({ values: new Map([[owner, { name: 'round', value }]]) });

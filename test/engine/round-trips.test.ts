@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { expect, test } from 'vitest';
 import { readMemory } from '../../main/engine/inspect/memory/read';
-import { takeCensus } from '../../main/engine/inspect/threads/census';
+import { findResidentThreads } from '../../main/engine/inspect/threads/resident-threads';
 import { addBreakpoint, parsePlace, removeBreakpoints } from '../../protocol/breakpoints';
 import { listHostThreads } from '../../protocol/focus';
 import { select, stackFrames } from '../../protocol/session';
@@ -31,7 +31,7 @@ async function bursts({ session }, work) {
 
 test('a value across the selected warp takes two round trips, in any block', async () => {
   const engine = await newEngine().open({ kind: 'dump', path: dumpPath('frozen'), connection });
-  await takeCensus(engine.session.stop);
+  await findResidentThreads(engine.session.stop);
   for (const first of [0, 64]) {
     const thread = gpu(first ? 1 : 2, first);
     await engine.call(select, { stop: engine.state.stop.id, thread });

@@ -1,6 +1,6 @@
 import { tableRows } from '../../gdbmi/replies';
-import { cellOfThread, groupsInCells, LANE_STATES, threadCensus } from '../../protocol/census';
 import { runConsoleCommand } from '../../protocol/console';
+import { cellOfThread, groupsInCells, LANE_STATES, residentThreads } from '../../protocol/resident-threads';
 import { expect, test } from '../support/gpu';
 import { sweep, textsOf } from '../support/sweeps';
 
@@ -14,13 +14,13 @@ async function stopAt(gpu, name, location) {
   return engine;
 }
 
-/** The census, and the groups and states of the focused warp or block. */
+/** The resident threads, and the groups and states of the focused warp or block. */
 async function around(engine, cells) {
-  const census = await engine.call(threadCensus, { stop: engine.state.stop.id });
-  const cell = cellOfThread(census, engine.state.selection.thread);
+  const resident = await engine.call(residentThreads, { stop: engine.state.stop.id });
+  const cell = cellOfThread(resident, engine.state.selection.thread);
   const first = cell - (cell % cells);
-  const states = [...census.stateOf.slice(first, first + cells)].map((state) => LANE_STATES[state]);
-  return { census, groups: [...groupsInCells(census, first, cells)], states };
+  const states = [...resident.stateOf.slice(first, first + cells)].map((state) => LANE_STATES[state]);
+  return { resident, groups: [...groupsInCells(resident, first, cells)], states };
 }
 
 test('odd and even lanes part in activate', async ({ gpu }) => {
@@ -69,12 +69,12 @@ test('threads just past a barrier that has opened are not waiting', { tag: '@liv
   // On a GPU that other debuggers share, cuda-gdb can let the stepped warp run to its end.
   const lost = stop.thread.warp !== before.warp;
   expect.soft(stop.description).toBe(lost ? 'Stopped after a step, in another warp' : 'Stopped after a step');
-  const { census, states } = await around(engine, 1024);
+  const { resident, states } = await around(engine, 1024);
   const { fields } = await engine.session.stop.exclusive(({ send }) => send('-cuda-info-threads'));
-  expect.soft(census.total).toBe(tableRows(fields).reduce((sum, row) => sum + Number(row.count), 0));
+  expect.soft(resident.total).toBe(tableRows(fields).reduce((sum, row) => sum + Number(row.count), 0));
   expect.soft(states).not.toContain('waiting');
   const { thread } = engine.state.selection;
   const indices = textsOf(await sweep(engine, 'i', { kind: 'block', thread }, engine.here()));
-  const resident = [...Array(1024).keys()].filter((at) => !lost || at >> 5 !== before.thread[0] >> 5);
-  expect(indices).toEqual(resident.map((at) => String(thread.block[0] * 1024 + at)));
+  const left = [...Array(1024).keys()].filter((at) => !lost || at >> 5 !== before.thread[0] >> 5);
+  expect(indices).toEqual(left.map((at) => String(thread.block[0] * 1024 + at)));
 });

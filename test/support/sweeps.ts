@@ -1,4 +1,4 @@
-import { threadOfCell } from '../../protocol/census';
+import { threadOfCell } from '../../protocol/resident-threads';
 import { SweepResult, sweepThreads } from '../../protocol/sweep';
 
 /** Runs a sweep at the engine's stop. `onUpdate` sees the result as it fills. */

@@ -3,8 +3,8 @@ import { describe, expect, test } from 'vitest';
 import { namesIn } from '../../main/engine/backends/cuda-gdb/expression-names';
 import { decodeSass } from '../../main/engine/inspect/disassembly/sass';
 import { barriersWaitedAt } from '../../main/engine/inspect/threads/barriers';
-import { threadOfCell } from '../../protocol/census';
 import { linearIndex } from '../../protocol/coordinates';
+import { threadOfCell } from '../../protocol/resident-threads';
 import { numberIn, SweepResult } from '../../protocol/sweep';
 import { summarise } from '../../protocol/sweep-summary';
 import { toSpans } from '../../protocol/thread-ranges';
@@ -13,7 +13,7 @@ import { gridSections, smSections } from '../../renderer/panels/threads/sections
 
 const count = (length, make) => Array.from({ length }, (_, at) => make(at));
 
-function rosterOf(grid, block, indices, extra = {}) {
+function layoutOf(grid, block, indices, extra = {}) {
   const kernel = { id: 0, device: 0, name: 'k', grid, block, ...extra };
   const cells = Math.ceil((block[0] * block[1] * block[2]) / 32) * 32;
   return {
@@ -88,15 +88,15 @@ describe('barriers', () => {
 
 describe('a summary', () => {
   function summaryOf(textOf, read = 256) {
-    const roster = rosterOf(
+    const layout = layoutOf(
       [4, 1, 1],
       [16, 4, 1],
       count(4, (x) => [x, 0, 0]),
     );
-    const result = new SweepResult({ ...roster, first: 0, count: 256, total: 256, live: new Uint8Array(256).fill(1) });
+    const result = new SweepResult({ ...layout, first: 0, count: 256, total: 256, live: new Uint8Array(256).fill(1) });
     const cells = count(read, (cell) => cell);
     const values = cells.map((cell) => {
-      const { thread, block } = threadOfCell(roster, cell);
+      const { thread, block } = threadOfCell(layout, cell);
       const text = textOf(thread[0], thread[1], block[0], cell);
       return text === undefined ? { state: 'optimized-out', reason: '' } : { state: 'available', text: String(text) };
     });
@@ -155,8 +155,8 @@ describe('the map', () => {
           picked.map((pick) => pick.map((at, axis) => at % grid[axis])).map((index) => [index.join(), index]),
         );
         const indices = [...unique.values()].sort((a, b) => a[2] - b[2] || a[1] - b[1] || a[0] - b[0]);
-        const roster = rosterOf(grid, block, indices);
-        const scene = layOut(gridSections(roster), roster.cells, view);
+        const layout = layoutOf(grid, block, indices);
+        const scene = layOut(gridSections(layout), layout.cells, view);
         const cells = scene.squares.filter((cell) => cell >= 0);
         expect([cells.length, new Set(cells).size]).toEqual(
           count(2, () => indices.length * block[0] * block[1] * block[2]),
@@ -168,17 +168,17 @@ describe('the map', () => {
   });
 
   test('outlines clusters, and the arrow keys cross to the next block', () => {
-    const roster = rosterOf(
+    const layout = layoutOf(
       [4, 2, 1],
       [8, 8, 1],
       count(8, (at) => [at % 4, at >> 2, 0]),
       { cluster: [2, 2, 1] },
     );
-    const scene = layOut(gridSections(roster), roster.cells, view);
+    const scene = layOut(gridSections(layout), layout.cells, view);
     expect(scene.clusters).toHaveLength(2);
     const from = (cell, direction) =>
       threadOfCell(
-        roster,
+        layout,
         neighbourCell(scene, cell, direction, () => true),
       );
     expect(from(7, [1, 0])).toMatchObject({ block: [1, 0, 0], thread: [0, 0, 0] });
@@ -187,7 +187,7 @@ describe('the map', () => {
 
   test('keeps the SMs of two devices apart', () => {
     const [first, second] = [0, 1].map(
-      (device) => rosterOf([1, 1, 1], [32, 1, 1], [[0, 0, 0]], { id: device, device }).blocks[0],
+      (device) => layoutOf([1, 1, 1], [32, 1, 1], [[0, 0, 0]], { id: device, device }).blocks[0],
     );
     const devices = [0, 1].map((id) => ({ id, sms: 2, warpsPerSm: 64 }));
     const sections = smSections({ devices, blocks: [first, { ...second, firstCell: 32 }], slotOf: [0, 1] });

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { type Census, threadCensus } from '../../../protocol/census';
 import { foldName } from '../../../protocol/names';
+import { type ResidentThreads, residentThreads } from '../../../protocol/resident-threads';
 import { formatCount, formatDoing, formatPlace, formatRange, plural } from '../../../protocol/thread-ranges';
 import { addSessionOptions, type SessionOptions, withStop } from '../headless';
 import { printResult, showProgress } from '../output';
@@ -12,14 +12,14 @@ export function threadsCommand(program: Command): void {
     (operands: string[], options: SessionOptions) =>
       withStop(operands, options, async (engine, stop) => {
         showProgress('Finding every thread');
-        const census = await engine.call(threadCensus, { stop: stop.info.id });
-        const groups = census.groups.map(({ example: _, ...group }) => group);
-        printResult(options, { total: census.total, groups, caveat: census.caveat }, () => describe(census));
+        const resident = await engine.call(residentThreads, { stop: stop.info.id });
+        const groups = resident.groups.map(({ example: _, ...group }) => group);
+        printResult(options, { total: resident.total, groups, caveat: resident.caveat }, () => describe(resident));
       }),
   );
 }
 
-function describe({ total, blocks, groups, caveat }: Census): string[] {
+function describe({ total, blocks, groups, caveat }: ResidentThreads): string[] {
   if (total === 0) return ['No thread is on a GPU at this stop.'];
   const kernels = new Set(blocks.map(({ kernel }) => kernel));
   const names = [...kernels].map(({ name }) => foldName(name)).join(', ');

@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { threadOfCell } from '../../../protocol/census';
 import { type Dim3, formatDim3, type GpuThread, volume } from '../../../protocol/coordinates';
 import { WarplensError } from '../../../protocol/errors';
 import { foldName } from '../../../protocol/names';
+import { threadOfCell } from '../../../protocol/resident-threads';
 import { SweepResult, sweepThreads } from '../../../protocol/sweep';
 import { formatCounts, type SweepSummary, summarise } from '../../../protocol/sweep-summary';
 import { formatCount, plural } from '../../../protocol/thread-ranges';

@@ -11,7 +11,7 @@ import { Name } from '../../widgets/Name';
 import { Empty, NeedsStop, QueryStatus } from '../../widgets/Status';
 import { useKernels } from './kernels';
 import { focusFirstOf } from './moves';
-import { standingOf, useFinalCensus } from './standing';
+import { placeOfThread, useFinalResidentThreads } from './thread-place';
 
 const listName = z.enum(['devices', 'kernels', 'warps', 'lanes', 'host']);
 
@@ -36,7 +36,7 @@ export default function FocusPanel() {
     stop && abilities?.hostThreads && shown === 'host' ? { stop: stop.id } : undefined,
   );
   const query = shown === 'host' ? host : neighbours;
-  const census = useFinalCensus(gpu && wantsNeighbours ? stop?.id : undefined);
+  const resident = useFinalResidentThreads(gpu && wantsNeighbours ? stop?.id : undefined);
 
   const cells = (number: number, text: ReactNode, aside: ReactNode) => (
     <>
@@ -47,7 +47,7 @@ export default function FocusPanel() {
   );
   const threadCells = (number: number, thread: Dim3, address: string, remark?: string, exception?: string) => {
     const next = { address, location: neighbours.data?.lines[address] };
-    const { place, doing, why } = standingOf(census, gpu && { ...gpu, thread }, next);
+    const { place, doing, why } = placeOfThread(resident, gpu && { ...gpu, thread }, next);
     const remarks = exception ?? [doing, remark].filter(Boolean).join(', ');
     return cells(
       number,

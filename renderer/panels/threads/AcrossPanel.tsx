@@ -1,8 +1,8 @@
 import './threads.css';
 import { useMemo, useState } from 'react';
 import { z } from 'zod';
-import { cellOfThread } from '../../../protocol/census';
 import { foldName } from '../../../protocol/names';
+import { cellOfThread } from '../../../protocol/resident-threads';
 import { showAcrossThreads, useIntent } from '../../core/intents';
 import { useSession } from '../../core/session';
 import { Empty, NeedsStop, QueryStatus } from '../../widgets/Status';
@@ -80,14 +80,14 @@ function Values({ sweep, stale }: { sweep: Sweep; stale: boolean }) {
       <div className="across-views">
         <ThreadCanvas
           label="Heat map"
-          roster={outline}
+          layout={outline}
           sections={sections}
           colouring={colouring}
           stale={stale}
           isLive={(cell) => outline.live[cell] === 1}
           describe={(cell) => (
             <>
-              <Whereabouts roster={outline} cell={cell} />
+              <Whereabouts layout={outline} cell={cell} />
               <div className="row">
                 <CellValue sweep={sweep} cell={cell} />
                 {functions[cell] && <span className="muted ellipsis">in {foldName(functions[cell], 30)}</span>}

@@ -1,6 +1,11 @@
 import { useMemo, useState } from 'react';
-import { type Census, groupOfThread, type LineGroup, type ThreadRange } from '../../../protocol/census';
 import type { GpuThread } from '../../../protocol/coordinates';
+import {
+  groupOfThread,
+  type LineGroup,
+  type ResidentThreads,
+  type ThreadRange,
+} from '../../../protocol/resident-threads';
 import { formatCount, formatDoing, formatPlace, formatRange } from '../../../protocol/thread-ranges';
 import { copyText } from '../../../protocol/window';
 import { act } from '../../core/messages';
@@ -9,11 +14,11 @@ import { SourceLink } from '../../widgets/Links';
 import { List } from '../../widgets/List';
 import { Name } from '../../widgets/Name';
 import { WholeNumbers } from '../../widgets/WholeNumbers';
-import { CensusView } from './CensusView';
-import { useCensus } from './census-store';
 import { Swatch } from './Legends';
 import { groupColour, usePalette } from './palette';
 import { pinMenuItem } from './pins';
+import { ResidentThreadsView } from './ResidentThreadsView';
+import { useResidentThreads } from './resident-threads-store';
 
 /** Of each group, until the user asks for the rest. */
 const FIRST_RANGES = 3;
@@ -29,20 +34,20 @@ function threadOf(row: Row): GpuThread {
 
 export default function ByLinePanel() {
   return (
-    <CensusView what="which line each GPU thread is on">
-      {(census, stale) => <Groups census={census} stale={stale} />}
-    </CensusView>
+    <ResidentThreadsView what="which line each GPU thread is on">
+      {(resident, stale) => <Groups resident={resident} stale={stale} />}
+    </ResidentThreadsView>
   );
 }
 
-function Groups({ census, stale }: { census: Census; stale: boolean }) {
+function Groups({ resident, stale }: { resident: ResidentThreads; stale: boolean }) {
   const palette = usePalette();
-  const hues = useCensus((state) => state.hues);
+  const hues = useResidentThreads((state) => state.hues);
   const thread = useSession()?.selection?.thread;
   const [opened, setOpened] = useState<LineGroup>();
   const rows = useMemo(
     () =>
-      census.groups.flatMap((group): Row[] => {
+      resident.groups.flatMap((group): Row[] => {
         const whole = group === opened || group.ranges.length <= FIRST_RANGES + 1;
         const ranges = group.ranges
           .slice(0, whole ? undefined : FIRST_RANGES)
@@ -50,10 +55,10 @@ function Groups({ census, stale }: { census: Census; stale: boolean }) {
         const rest: Row[] = !whole ? [{ kind: 'more', group }] : group.moreRanges ? [{ kind: 'unlisted', group }] : [];
         return [{ kind: 'group', group }, ...ranges, ...rest];
       }),
-    [census, opened],
+    [resident, opened],
   );
-  const own = thread?.kind === 'gpu' ? groupOfThread(census, thread) : undefined;
-  const nameKernel = census.blocks[0]?.kernel.id !== census.blocks.at(-1)?.kernel.id;
+  const own = thread?.kind === 'gpu' ? groupOfThread(resident, thread) : undefined;
+  const nameKernel = resident.blocks[0]?.kernel.id !== resident.blocks.at(-1)?.kernel.id;
   const asText = (group: LineGroup) =>
     [`${group.count} at ${formatPlace(group)}`, ...group.ranges.map((range) => formatRange(range, nameKernel))].join(
       '\n',
@@ -90,7 +95,7 @@ function Groups({ census, stale }: { census: Census; stale: boolean }) {
   return (
     <List
       label="Threads by line"
-      className={stale || census.provisional ? 'stale' : ''}
+      className={stale || resident.provisional ? 'stale' : ''}
       items={rows}
       current={rows.findIndex(({ group }) => group === own)}
       nesting={({ kind }) => ({ level: kind === 'group' ? 1 : 2 })}

@@ -1,14 +1,20 @@
-import { type Census, LANE_STATES, type LaneState, type LineGroup, threadOfCell } from '../../../protocol/census';
 import { foldName } from '../../../protocol/names';
+import {
+  LANE_STATES,
+  type LaneState,
+  type LineGroup,
+  type ResidentThreads,
+  threadOfCell,
+} from '../../../protocol/resident-threads';
 import { formatCounts } from '../../../protocol/sweep-summary';
 import { formatCount, formatDoing, formatPlace, plural } from '../../../protocol/thread-ranges';
 import { showPanel } from '../../core/intents';
 import { focusThread } from '../../core/session';
 import { IconButton } from '../../widgets/Icon';
 import { Link } from '../../widgets/Links';
-import { useCensus } from './census-store';
 import { scaleEnds } from './colourings';
 import { cssOf, groupColour, type Pixel, usePalette } from './palette';
+import { useResidentThreads } from './resident-threads-store';
 import type { Sweep } from './use-sweep';
 
 const LINES_IN_LEGEND = 6;
@@ -25,9 +31,15 @@ export const Swatch = ({ colour }: { colour: Pixel }) => (
   <span className="swatch" style={{ background: cssOf(colour) }} />
 );
 
-export function LineLegend({ census: { groups }, onPoint }: { census: Census; onPoint(group?: LineGroup): void }) {
+export function LineLegend({
+  resident: { groups },
+  onPoint,
+}: {
+  resident: ResidentThreads;
+  onPoint(group?: LineGroup): void;
+}) {
   const palette = usePalette();
-  const hues = useCensus((state) => state.hues);
+  const hues = useResidentThreads((state) => state.hues);
   // A fault is always worth its place.
   const shown = groups.filter((group, at) => at < LINES_IN_LEGEND || group.faulted).slice(0, 2 * LINES_IN_LEGEND);
   const oneFile = shown.every(({ file }) => file === shown[0]?.file);
@@ -62,10 +74,10 @@ export function LineLegend({ census: { groups }, onPoint }: { census: Census; on
   );
 }
 
-export function StateLegend({ census }: { census: Census }) {
+export function StateLegend({ resident }: { resident: ResidentThreads }) {
   const palette = usePalette();
   const counts = LANE_STATES.map(() => 0);
-  for (const state of census.stateOf) counts[state] = (counts[state] ?? 0) + 1;
+  for (const state of resident.stateOf) counts[state] = (counts[state] ?? 0) + 1;
   return (
     <div className="thread-legend">
       {LANE_STATES.map((state, at) =>
@@ -73,7 +85,7 @@ export function StateLegend({ census }: { census: Census }) {
           <button
             key={state}
             type="button"
-            onClick={() => focusThread(threadOfCell(census, census.stateOf.indexOf(at)))}
+            onClick={() => focusThread(threadOfCell(resident, resident.stateOf.indexOf(at)))}
           >
             <Swatch colour={palette.states[state]} />
             <b>{formatCount(counts[at])}</b>

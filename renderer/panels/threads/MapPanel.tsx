@@ -1,19 +1,19 @@
 import { useMemo, useRef, useState } from 'react';
 import { z } from 'zod';
-import { type Census, cellOfThread, type LineGroup } from '../../../protocol/census';
 import { WARP_SIZE } from '../../../protocol/coordinates';
+import { cellOfThread, type LineGroup, type ResidentThreads } from '../../../protocol/resident-threads';
 import { useIntent } from '../../core/intents';
 import { usePreference } from '../../core/preferences';
 import { useSession } from '../../core/session';
 import { QueryStatus } from '../../widgets/Status';
-import { CensusView } from './CensusView';
-import { useCensus } from './census-store';
 import { byLine, byMatch, byState, byValue, unread } from './colourings';
 import { ExpressionInput } from './ExpressionInput';
 import { findThreads } from './intents';
 import { LineLegend, MatchLegend, StateLegend, ValueLegend } from './Legends';
 import { usePalette } from './palette';
 import { CellValue, Standing, Whereabouts } from './Readout';
+import { ResidentThreadsView } from './ResidentThreadsView';
+import { useResidentThreads } from './resident-threads-store';
 import { gridSections, smSections } from './sections';
 import { ThreadCanvas } from './ThreadCanvas';
 import { type Sweep, useSweep } from './use-sweep';
@@ -29,7 +29,7 @@ export default function MapPanel() {
   const role = colour === 'value' ? 'value' : 'condition';
   const expression = asked[role];
   const { sweep, stale: sweepIsStale, query, fraction } = useSweep(expression, 'all', { revision: asked.revision });
-  const censusStop = useCensus((state) => state.stop);
+  const residentStop = useResidentThreads((state) => state.stop);
   useIntent(findThreads, () => {
     if (colour === 'value') setColour('line');
     // The panel may have only now come to the front.
@@ -67,73 +67,73 @@ export default function MapPanel() {
         />
       </div>
       <QueryStatus query={query} label="Reading threads" fraction={fraction} />
-      <CensusView what="every thread on the GPU">
-        {(census, stale) => (
+      <ResidentThreadsView what="every thread on the GPU">
+        {(resident, stale) => (
           // Cells are numbered alike only at one stop.
           <GpuMap
-            census={census}
+            resident={resident}
             stale={stale}
             bySm={arrangement === 'sm'}
             mode={mode}
-            sweep={sweep?.stop === censusStop && (stale || !sweepIsStale) ? sweep : undefined}
+            sweep={sweep?.stop === residentStop && (stale || !sweepIsStale) ? sweep : undefined}
           />
         )}
-      </CensusView>
+      </ResidentThreadsView>
     </>
   );
 }
 
 interface GpuMapProps {
-  census: Census;
+  resident: ResidentThreads;
   stale: boolean;
   bySm: boolean;
   mode: 'line' | 'state' | 'value' | 'condition';
   sweep?: Sweep;
 }
 
-function GpuMap({ census, stale, bySm, mode, sweep }: GpuMapProps) {
+function GpuMap({ resident, stale, bySm, mode, sweep }: GpuMapProps) {
   const palette = usePalette();
-  const hues = useCensus((state) => state.hues);
+  const hues = useResidentThreads((state) => state.hues);
   const thread = useSession()?.selection?.thread;
-  const focus = thread?.kind === 'gpu' ? cellOfThread(census, thread) : undefined;
+  const focus = thread?.kind === 'gpu' ? cellOfThread(resident, thread) : undefined;
   const [pointed, setPointed] = useState<LineGroup>();
-  const only = pointed && census.groups.includes(pointed) ? pointed : undefined;
-  const sections = useMemo(() => (bySm ? smSections(census) : gridSections(census)), [census, bySm]);
+  const only = pointed && resident.groups.includes(pointed) ? pointed : undefined;
+  const sections = useMemo(() => (bySm ? smSections(resident) : gridSections(resident)), [resident, bySm]);
   const matches = useMemo(
     () => (mode === 'condition' && sweep?.result.liveCells().filter((cell) => sweep.result.holds(cell))) || [],
     [mode, sweep],
   );
   const colouring = useMemo(() => {
-    if (mode === 'line') return byLine(census, palette, hues, only);
-    if (mode === 'state') return byState(census, palette);
-    if (!sweep) return unread(census, palette);
+    if (mode === 'line') return byLine(resident, palette, hues, only);
+    if (mode === 'state') return byState(resident, palette);
+    if (!sweep) return unread(resident, palette);
     return mode === 'value' ? byValue(sweep, palette) : byMatch(sweep, matches, palette);
-  }, [census, palette, hues, only, mode, sweep, matches]);
+  }, [resident, palette, hues, only, mode, sweep, matches]);
 
   return (
     <ThreadCanvas
       label="GPU map"
-      roster={census}
+      layout={resident}
       sections={sections}
       colouring={colouring}
       stale={stale}
-      isLive={(cell) => census.stateOf[cell] !== 0}
+      isLive={(cell) => resident.stateOf[cell] !== 0}
       describe={(cell) => (
         <>
-          <Whereabouts roster={census} cell={cell} slot={census.slotOf[Math.floor(cell / WARP_SIZE)]} />
+          <Whereabouts layout={resident} cell={cell} slot={resident.slotOf[Math.floor(cell / WARP_SIZE)]} />
           <div className="row">
-            {sweep && census.stateOf[cell] !== 0 && <CellValue sweep={sweep} cell={cell} />}
-            <Standing census={census} cell={cell} />
+            {sweep && resident.stateOf[cell] !== 0 && <CellValue sweep={sweep} cell={cell} />}
+            <Standing resident={resident} cell={cell} />
           </div>
         </>
       )}
     >
       <div
-        className={stale || census.provisional ? 'stale' : ''}
-        data-census={stale ? 'stale' : census.provisional ? 'provisional' : 'final'}
+        className={stale || resident.provisional ? 'stale' : ''}
+        data-resident={stale ? 'stale' : resident.provisional ? 'provisional' : 'final'}
       >
-        {mode === 'line' && <LineLegend census={census} onPoint={setPointed} />}
-        {mode === 'state' && <StateLegend census={census} />}
+        {mode === 'line' && <LineLegend resident={resident} onPoint={setPointed} />}
+        {mode === 'state' && <StateLegend resident={resident} />}
         {mode === 'value' && sweep && <ValueLegend sweep={sweep} focus={focus} />}
         {mode === 'condition' && sweep && <MatchLegend sweep={sweep} matches={matches} focus={focus} />}
       </div>

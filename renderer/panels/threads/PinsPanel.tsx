@@ -1,8 +1,8 @@
 import './threads.css';
 import { Fragment, useState } from 'react';
-import { groupOfThread } from '../../../protocol/census';
 import { formatDim3, formatLocation, formatThread, type GpuThread, threadKey } from '../../../protocol/coordinates';
 import { type ComparedRow, compareThreads } from '../../../protocol/pins';
+import { groupOfThread } from '../../../protocol/resident-threads';
 import { formatPlace } from '../../../protocol/thread-ranges';
 import { useQuery } from '../../core/query';
 import { useSession } from '../../core/session';
@@ -11,9 +11,9 @@ import { ThreadLink } from '../../widgets/Links';
 import { Name } from '../../widgets/Name';
 import { Empty, NeedsStop, QueryStatus } from '../../widgets/Status';
 import { ValueText } from '../../widgets/ValueText';
-import { useCensus } from './census-store';
 import { untilQuietMs } from './patience';
 import { isPinned, togglePin, usePins } from './pins';
+import { useResidentThreads } from './resident-threads-store';
 
 const textsOf = ({ values }: ComparedRow) =>
   values.map((value) => (value?.state === 'available' ? value.text : undefined));
@@ -26,7 +26,7 @@ const mayDiffer = (row: ComparedRow) => differs(row) || textsOf(row).some((text)
 export default function PinsPanel() {
   const { stop, selection } = useSession() ?? {};
   const { pins } = usePins();
-  const census = useCensus((kept) => (kept.stop === stop?.id ? kept.census : undefined));
+  const resident = useResidentThreads((kept) => (kept.stop === stop?.id ? kept.resident : undefined));
   const [onlyDifferent, setOnlyDifferent] = useState(false);
   const focus = selection?.thread.kind === 'gpu' ? selection.thread : undefined;
   const threads = focus && !isPinned(focus) ? [...pins, focus] : pins;
@@ -47,7 +47,7 @@ export default function PinsPanel() {
   const { columns, functions } = query.data;
   /** A waiter's stack names the line after its barrier. */
   const barrierOf = (thread: GpuThread) => {
-    const group = census && groupOfThread(census, thread);
+    const group = resident && groupOfThread(resident, thread);
     return group?.waiting && `at a barrier, ${formatPlace(group)}`;
   };
   return (

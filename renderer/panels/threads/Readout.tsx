@@ -1,6 +1,12 @@
-import { blockOfCell, type Census, LANE_STATES, type Roster, threadOfCell } from '../../../protocol/census';
 import { formatThread, WARP_SIZE } from '../../../protocol/coordinates';
 import { foldName } from '../../../protocol/names';
+import {
+  blockOfCell,
+  LANE_STATES,
+  type ResidentThreads,
+  type ThreadLayout,
+  threadOfCell,
+} from '../../../protocol/resident-threads';
 import { formatPlace } from '../../../protocol/thread-ranges';
 import { ValueText } from '../../widgets/ValueText';
 import { WholeNumbers } from '../../widgets/WholeNumbers';
@@ -8,11 +14,11 @@ import { STATE_NAMES } from './Legends';
 import type { Sweep } from './use-sweep';
 
 /** `slot` is the warp's number in its SM. */
-export function Whereabouts({ roster, cell, slot = -1 }: { roster: Roster; cell: number; slot?: number }) {
-  const hardware = `SM ${blockOfCell(roster, cell).sm}, warp ${slot}, lane ${cell % WARP_SIZE}`;
+export function Whereabouts({ layout, cell, slot = -1 }: { layout: ThreadLayout; cell: number; slot?: number }) {
+  const hardware = `SM ${blockOfCell(layout, cell).sm}, warp ${slot}, lane ${cell % WARP_SIZE}`;
   return (
     <div className="ellipsis">
-      <WholeNumbers>{formatThread(threadOfCell(roster, cell))}</WholeNumbers>
+      <WholeNumbers>{formatThread(threadOfCell(layout, cell))}</WholeNumbers>
       {slot >= 0 && (
         <span className="muted">
           {' '}
@@ -23,9 +29,9 @@ export function Whereabouts({ roster, cell, slot = -1 }: { roster: Roster; cell:
   );
 }
 
-export function Standing({ census, cell }: { census: Census; cell: number }) {
-  const group = census.groups[census.groupOf[cell] ?? -1];
-  const state = LANE_STATES[census.stateOf[cell] ?? 0] ?? 'absent';
+export function Standing({ resident, cell }: { resident: ResidentThreads; cell: number }) {
+  const group = resident.groups[resident.groupOf[cell] ?? -1];
+  const state = LANE_STATES[resident.stateOf[cell] ?? 0] ?? 'absent';
   if (!group) return <span className="muted">exited</span>;
   return (
     <span className="ellipsis">

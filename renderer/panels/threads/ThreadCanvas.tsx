@@ -9,8 +9,8 @@ import {
   useRef,
   useState,
 } from 'react';
-import { cellOfThread, type Roster, threadOfCell } from '../../../protocol/census';
 import { WARP_SIZE } from '../../../protocol/coordinates';
+import { cellOfThread, type ThreadLayout, threadOfCell } from '../../../protocol/resident-threads';
 import { focusThread, useSteadyFocus } from '../../core/session';
 import { openContextMenu } from '../../widgets/ContextMenu';
 import { type Size, useCanvas, usePixelRatio, useSize } from '../../widgets/canvas';
@@ -26,7 +26,7 @@ import { panned, revealing, type View, viewOf, wholeView, zoomed } from './viewp
 
 interface ThreadCanvasProps {
   label: string;
-  roster: Roster;
+  layout: ThreadLayout;
   sections: Section[];
   colouring: Colouring;
   isLive(cell: number): boolean;
@@ -51,7 +51,7 @@ const CLICK_PIXELS = 4;
 /** Threads as squares: the wheel zooms, a drag pans, and a click or the arrow keys move the focus. */
 export function ThreadCanvas({
   label,
-  roster,
+  layout,
   sections,
   colouring,
   isLive,
@@ -64,8 +64,8 @@ export function ThreadCanvas({
   const ratio = usePixelRatio();
   const palette = usePalette();
   const scene = useMemo(
-    () => layOut(sections, roster.cells, size.width ? size : { width: 400, height: 300 }),
-    [sections, roster.cells, size],
+    () => layOut(sections, layout.cells, size.width ? size : { width: 400, height: 300 }),
+    [sections, layout.cells, size],
   );
   const picture = useMemo(() => makePicture(scene, colouring, palette), [scene, colouring, palette]);
 
@@ -78,7 +78,7 @@ export function ThreadCanvas({
     choose((old) => ({ shape, view: move((old.shape === shape && old.view) || whole) }));
 
   const thread = useSteadyFocus();
-  const focus = useMemo(() => (thread?.kind === 'gpu' ? cellOfThread(roster, thread) : undefined), [roster, thread]);
+  const focus = useMemo(() => (thread?.kind === 'gpu' ? cellOfThread(layout, thread) : undefined), [layout, thread]);
   const [pointer, setPointer] = useState<{ x: number; y: number }>();
   const toScene = ({ x, y }: { x: number; y: number }) =>
     [(x - view.x) / view.scale, (y - view.y) / view.scale] as const;
@@ -116,7 +116,7 @@ export function ThreadCanvas({
   const goTo = async (cell: number | undefined) => {
     if (cell === undefined || cell < 0 || stale || !isLive(cell)) return;
     cursor.current = cell;
-    await focusThread(threadOfCell(roster, cell));
+    await focusThread(threadOfCell(layout, cell));
     if (cursor.current === cell) cursor.current = undefined;
   };
   const zoomToTile = (x: number, y: number) => {
@@ -183,7 +183,7 @@ export function ThreadCanvas({
           onDoubleClick={(event) => zoomToTile(...toScene(pointOf(event)))}
           onContextMenu={(event) => {
             const cell = pointer ? hover : (focus ?? -1);
-            if (cell >= 0 && isLive(cell)) openContextMenu(event, [pinMenuItem(threadOfCell(roster, cell))]);
+            if (cell >= 0 && isLive(cell)) openContextMenu(event, [pinMenuItem(threadOfCell(layout, cell))]);
           }}
           onKeyDown={onKeyDown}
         />

@@ -1,7 +1,7 @@
 import { useMemo, useState } from 'react';
-import { blockOfCell, threadOfCell } from '../../../protocol/census';
 import { volume } from '../../../protocol/coordinates';
 import { foldName } from '../../../protocol/names';
+import { blockOfCell, threadOfCell } from '../../../protocol/resident-threads';
 import type { SweepOutline, SweepResult } from '../../../protocol/sweep';
 import { copyText } from '../../../protocol/window';
 import { act } from '../../core/messages';

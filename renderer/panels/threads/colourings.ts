@@ -1,4 +1,4 @@
-import { type Census, LANE_STATES, type LineGroup } from '../../../protocol/census';
+import { LANE_STATES, type LineGroup, type ResidentThreads } from '../../../protocol/resident-threads';
 import { brief, fractionOf } from '../../widgets/colours';
 import { groupColour, mix, type Palette, type Pixel } from './palette';
 import type { Sweep } from './use-sweep';
@@ -25,30 +25,35 @@ function cellsWhere(count: number, test: (cell: number) => boolean): number[] {
   return cells;
 }
 
-const ringFaults = ({ cells, stateOf }: Census, palette: Palette) => ({
+const ringFaults = ({ cells, stateOf }: ResidentThreads, palette: Palette) => ({
   cells: cellsWhere(cells, (cell) => stateOf[cell] === FAULTED),
   colour: palette.alarm,
 });
 
 /** With `only`, the other groups fade. */
-export function byLine(census: Census, palette: Palette, hues: Map<string, number>, only?: LineGroup): Colouring {
-  const { groups, groupOf, stateOf } = census;
+export function byLine(
+  resident: ResidentThreads,
+  palette: Palette,
+  hues: Map<string, number>,
+  only?: LineGroup,
+): Colouring {
+  const { groups, groupOf, stateOf } = resident;
   const colours = groups.map((group) => (only && group !== only ? palette.unread : groupColour(palette, hues, group)));
   const faulted = (cell: number) => stateOf[cell] === FAULTED;
   return {
     colourOf: (cell) => (faulted(cell) && !only ? palette.alarm : (colours[groupOf[cell] ?? -1] ?? palette.absent)),
     glyphOf: (cell) => (faulted(cell) ? 'cross' : undefined),
     textOf: (cell) => groups[groupOf[cell] ?? -1]?.line?.toString(),
-    ringed: ringFaults(census, palette),
+    ringed: ringFaults(resident, palette),
   };
 }
 
-export function byState(census: Census, palette: Palette): Colouring {
+export function byState(resident: ResidentThreads, palette: Palette): Colouring {
   const colours = LANE_STATES.map((state) => palette.states[state]);
   return {
-    colourOf: (cell) => colours[census.stateOf[cell] ?? 0] ?? palette.absent,
-    glyphOf: (cell) => STATE_GLYPHS[census.stateOf[cell] ?? 0],
-    ringed: ringFaults(census, palette),
+    colourOf: (cell) => colours[resident.stateOf[cell] ?? 0] ?? palette.absent,
+    glyphOf: (cell) => STATE_GLYPHS[resident.stateOf[cell] ?? 0],
+    ringed: ringFaults(resident, palette),
   };
 }
 
@@ -124,6 +129,6 @@ export function byMatch(sweep: Sweep, matches: number[], palette: Palette): Colo
 }
 
 /** While the first values are on their way. */
-export const unread = (census: Census, palette: Palette): Colouring => ({
-  colourOf: (cell) => (census.stateOf[cell] ? palette.unread : palette.absent),
+export const unread = (resident: ResidentThreads, palette: Palette): Colouring => ({
+  colourOf: (cell) => (resident.stateOf[cell] ? palette.unread : palette.absent),
 });

@@ -1,5 +1,11 @@
-import { type Census, cellOfThread, groupsInCells, type LineGroup, threadOfCell } from '../../../protocol/census';
 import { type Focus, WARP_SIZE } from '../../../protocol/coordinates';
+import {
+  cellOfThread,
+  groupsInCells,
+  type LineGroup,
+  type ResidentThreads,
+  threadOfCell,
+} from '../../../protocol/resident-threads';
 import { shortenText } from '../../../protocol/shorten';
 import {
   briefCount,
@@ -12,7 +18,7 @@ import {
 } from '../../../protocol/thread-ranges';
 import type { LineAnnotation } from '../../core/annotations';
 import { focusThread } from '../../core/session';
-import { lineKey } from './census-store';
+import { lineKey } from './resident-threads-store';
 
 const RANGES_IN_HOVER = 4;
 const PLACES_APART = 3;
@@ -26,14 +32,14 @@ function describe(group: LineGroup, nameKernel: boolean): string {
 }
 
 /** How many threads stand on each line, and where the other lanes of the focused warp are. */
-export function annotate(census: Census, focus: Focus | undefined): LineAnnotation[] {
-  const cell = focus?.kind === 'gpu' ? cellOfThread(census, focus) : undefined;
-  const own = census.groups[census.groupOf[cell ?? -1] ?? -1];
+export function annotate(resident: ResidentThreads, focus: Focus | undefined): LineAnnotation[] {
+  const cell = focus?.kind === 'gpu' ? cellOfThread(resident, focus) : undefined;
+  const own = resident.groups[resident.groupOf[cell ?? -1] ?? -1];
   const warpStart = (cell ?? 0) - ((cell ?? 0) % WARP_SIZE);
-  const inWarp = groupsInCells(census, warpStart, cell === undefined ? 0 : WARP_SIZE);
-  const nameKernel = census.blocks[0]?.kernel.id !== census.blocks.at(-1)?.kernel.id;
+  const inWarp = groupsInCells(resident, warpStart, cell === undefined ? 0 : WARP_SIZE);
+  const nameKernel = resident.blocks[0]?.kernel.id !== resident.blocks.at(-1)?.kernel.id;
   const lines = new Map<string, LineGroup[]>();
-  for (const group of census.groups) lines.set(lineKey(group), [...(lines.get(lineKey(group)) ?? []), group]);
+  for (const group of resident.groups) lines.set(lineKey(group), [...(lines.get(lineKey(group)) ?? []), group]);
 
   return [...lines.values()].flatMap((groups): LineAnnotation[] => {
     const [first] = groups;
@@ -52,7 +58,7 @@ export function annotate(census: Census, focus: Focus | undefined): LineAnnotati
         .map(([group, others]) => `${plural(others.length, 'lane')} at ${formatPlace(group)}`),
       elsewhere && `this warp's ${formatSpans('lane', toSpans(lanes, [WARP_SIZE, 1, 1]))}`,
     ].filter(Boolean);
-    const target = elsewhere ? threadOfCell(census, warpStart + (lanes[0] ?? 0)) : first.example;
+    const target = elsewhere ? threadOfCell(resident, warpStart + (lanes[0] ?? 0)) : first.example;
     return [
       {
         file: first.file,

@@ -43,5 +43,8 @@ export default {
       run: async () => (await import('./pins')).toggleFocusedPin(),
     },
   ],
-  fills: [fill('background', 10, () => import('./CensusKeeper')), fill('variableRow', 10, () => import('./LaneStrip'))],
+  fills: [
+    fill('background', 10, () => import('./ResidentThreadsKeeper')),
+    fill('variableRow', 10, () => import('./LaneStrip')),
+  ],
 } satisfies Contribution;

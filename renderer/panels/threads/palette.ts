@@ -1,8 +1,8 @@
 import { useMemo } from 'react';
-import type { LaneState, LineGroup } from '../../../protocol/census';
+import type { LaneState, LineGroup } from '../../../protocol/resident-threads';
 import { useTheme } from '../../core/theme';
 import { pixelOf, RAMPS, rampOf, rgbOf } from '../../widgets/colours';
-import { lineKey } from './census-store';
+import { lineKey } from './resident-threads-store';
 
 /** A pixel as `ImageData` holds it: red in the lowest byte. */
 export type Pixel = number;

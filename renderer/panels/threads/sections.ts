@@ -1,12 +1,12 @@
-import {
-  type Census,
-  type ResidentBlock,
-  type ResidentKernel,
-  type Roster,
-  warpsPerBlock,
-} from '../../../protocol/census';
 import { type Dim3, formatDim3, volume, WARP_SIZE } from '../../../protocol/coordinates';
 import { foldName } from '../../../protocol/names';
+import {
+  type ResidentBlock,
+  type ResidentKernel,
+  type ResidentThreads,
+  type ThreadLayout,
+  warpsPerBlock,
+} from '../../../protocol/resident-threads';
 import type { SweepOutline } from '../../../protocol/sweep';
 import { briefCount, formatCount, plural } from '../../../protocol/thread-ranges';
 
@@ -124,7 +124,7 @@ function flowingGrid(kernel: ResidentKernel, blocks: ResidentBlock[], budget: nu
   return { ...tileSize(kernel), columnStep: kernel.cluster?.[0], tiles };
 }
 
-export function gridSections({ blocks: all }: Roster): Section[] {
+export function gridSections({ blocks: all }: ThreadLayout): Section[] {
   const kernels = new Map(all.map(({ kernel }) => [kernel.id, kernel]));
   const devices = new Set([...kernels.values()].map(({ device }) => device));
   return [...kernels.values()].flatMap((kernel) => {
@@ -145,7 +145,7 @@ export function gridSections({ blocks: all }: Roster): Section[] {
 }
 
 /** A row is a warp slot. Slots above the highest in use on any SM are left out. */
-export function smSections({ devices, blocks, slotOf }: Census): Section[] {
+export function smSections({ devices, blocks, slotOf }: ResidentThreads): Section[] {
   return devices.flatMap((device) => {
     const rows = new Map<number, Map<number, { first: number; lanes: number }>>();
     let [height, warps] = [1, 0];

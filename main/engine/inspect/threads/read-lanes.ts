@@ -9,10 +9,10 @@ import type { ExclusiveTransaction } from '../../control/stop';
 import { READ_LANES } from './lane-script';
 import type { Plan } from './planner';
 import { fieldsOf, tryVisit } from './stacks';
-import { laneRef, leaderOf, type Party } from './warps';
+import { type LaneGroup, laneRef, leaderOf } from './warps';
 
-/** For each lane of a party its value, or undefined if its callers are not those that the plan rests on. */
-export type LaneReader = (tx: ExclusiveTransaction, party: Party, plan: Plan) => Promise<(Value | undefined)[]>;
+/** For each lane of a group its value, or undefined if its callers are not those that the plan rests on. */
+export type LaneReader = (tx: ExclusiveTransaction, group: LaneGroup, plan: Plan) => Promise<(Value | undefined)[]>;
 
 const GONE: Value = { state: 'unreadable', reason: 'cuda-gdb cannot focus this thread.' };
 
@@ -22,10 +22,10 @@ function decode(printed: string): Value {
   return printedValue(printed);
 }
 
-export const readByCommands: LaneReader = (tx, party, { callers, read }) =>
+export const readByCommands: LaneReader = (tx, group, { callers, read }) =>
   Promise.all(
-    party.lanes.map(async (lane) => {
-      const replies = await tryVisit(tx, laneRef(party.warp, lane), [
+    group.lanes.map(async (lane) => {
+      const replies = await tryVisit(tx, laneRef(group.warp, lane), [
         ...(callers.length > 0 ? [`-stack-list-frames 0 ${callers.length - 1}`] : []),
         ...('level' in read && read.level > 0 ? [`-stack-select-frame ${read.level}`] : []),
         ...('level' in read ? [evaluateCommand(read.expression)] : []),
@@ -41,15 +41,15 @@ export const readByCommands: LaneReader = (tx, party, { callers, read }) =>
     }),
   );
 
-export const readByScript: LaneReader = async (tx, party, plan) => {
+export const readByScript: LaneReader = async (tx, group, plan) => {
   const { callers, read } = plan;
-  const { device, sm, slot } = party.warp;
+  const { device, sm, slot } = group.warp;
   const [level, expression] = 'level' in read ? [read.level, read.expression] : [-1, ''];
-  const words = [READ_LANES, device, sm, slot, party.lanes, level, quote(callers.join()), quote(expression)];
-  const replies = await tryVisit(tx, leaderOf(party), [words.join(' ')]);
+  const words = [READ_LANES, device, sm, slot, group.lanes, level, quote(callers.join()), quote(expression)];
+  const replies = await tryVisit(tx, leaderOf(group), [words.join(' ')]);
   const rows = tuples(fieldsOf(replies?.[0]), 'lanes');
   // The script has met something that it does not expect, such as another version of cuda-gdb's Python interface.
-  if (rows.length !== party.lanes.length) return readByCommands(tx, party, plan);
+  if (rows.length !== group.lanes.length) return readByCommands(tx, group, plan);
   return rows.map((row) => {
     const [value, error] = [text(row, 'value'), text(row, 'error')];
     if (error !== undefined) return failedValue(error);

@@ -7,7 +7,7 @@ import type { Frame } from '../../../../protocol/session';
 import { knownStacks } from '../../backends/cuda-gdb/frames';
 import type { ExclusiveTransaction, Stop, TransactionOptions } from '../../control/stop';
 import { inSlices } from './slices';
-import { leaderOf, type Party } from './warps';
+import { type LaneGroup, leaderOf } from './warps';
 
 /** Enough for deeply inlined template code, and still quick in a thread whose stack has overflowed. */
 const MAX_FRAMES = 48;
@@ -50,23 +50,23 @@ export async function stacksOf(stop: Stop, threads: ThreadRef[], options: Transa
 
 /** Threads of one kernel at one instruction. Their innermost frames are alike; their callers need not be. */
 const site = (kernel: number, pc: string | undefined) => `${kernel} ${pc}`;
-const siteOf = ({ warp, pc }: Party) => site(warp.kernel.id, pc);
+const siteOf = ({ warp, pc }: LaneGroup) => site(warp.kernel.id, pc);
 
 export interface Sample {
   thread: ThreadRef;
   stack: Frame[];
 }
 
-/** One thread, with its stack, at each site of these parties. `atHand` is taken for its own site. */
+/** One thread, with its stack, at each site of these groups. `atHand` is taken for its own site. */
 export async function sampleStacks(
   stop: Stop,
-  parties: Party[],
+  groups: LaneGroup[],
   options: TransactionOptions,
   atHand?: Sample,
-): Promise<(party: Party) => Sample> {
-  const leaders = new Map<string, ThreadRef>(parties.map((party) => [siteOf(party), leaderOf(party)]));
+): Promise<(group: LaneGroup) => Sample> {
+  const leaders = new Map<string, ThreadRef>(groups.map((group) => [siteOf(group), leaderOf(group)]));
   if (atHand?.thread.kind === 'gpu') leaders.set(site(atHand.thread.kernel, atHand.stack[0]?.address), atHand.thread);
   const stacks = await stacksOf(stop, [...leaders.values()], options);
   const samples = new Map([...leaders].map(([key, thread], at) => [key, { thread, stack: stacks[at] ?? [] }]));
-  return (party) => samples.get(siteOf(party)) ?? { thread: leaderOf(party), stack: [] };
+  return (group) => samples.get(siteOf(group)) ?? { thread: leaderOf(group), stack: [] };
 }

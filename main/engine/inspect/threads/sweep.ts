@@ -24,7 +24,7 @@ import { type Plan, Planner } from './planner';
 import { readByCommands, readByScript } from './read-lanes';
 import { inSlices } from './slices';
 import { readStack, type Sample, sampleStacks, stacksOf } from './stacks';
-import { enrol, leaderOf, listAllWarps, listResidents, listWarps, type Party, type Warp } from './warps';
+import { type LaneGroup, layOutThreads, leaderOf, listAllWarps, listResidents, listWarps, type Warp } from './warps';
 
 type Request = z.output<typeof sweepThreads.params>;
 
@@ -43,15 +43,15 @@ export async function sweep(
   assertReadOnly(expression);
   const options = { priority: idle ? 'idle' : 'bulk', signal } as const;
   const warps = await warpsIn(stop, extent, options);
-  const { roster, firstCells } = enrol(warps);
-  const cellsOf = ({ warp, lanes }: Party) => lanes.map((lane) => (firstCells.get(warp) ?? 0) + lane);
-  const cells = warps.flatMap(({ parties }) => parties.flatMap(cellsOf));
+  const { layout, firstCells } = layOutThreads(warps);
+  const cellsOf = ({ warp, lanes }: LaneGroup) => lanes.map((lane) => (firstCells.get(warp) ?? 0) + lane);
+  const cells = warps.flatMap(({ groups }) => groups.flatMap(cellsOf));
   const outline: SweepOutline = {
-    ...roster,
+    ...layout,
     ...(extent.kind === 'warp'
       ? { first: (warps[0]?.index ?? 0) * WARP_SIZE, count: WARP_SIZE }
-      : { first: 0, count: roster.cells }),
-    live: new Uint8Array(roster.cells),
+      : { first: 0, count: layout.cells }),
+    live: new Uint8Array(layout.cells),
     total: cells.length,
   };
   for (const cell of cells) outline.live[cell] = 1;
@@ -60,9 +60,9 @@ export async function sweep(
   const waiting: Readings[] = [];
   const flush = () => waiting.length > 0 && progress({ readings: waiting.splice(0) });
   const maxChars = MAX_TEXT_CHARS / outline.total;
-  const deliver: Deliver = (party, values, plan) =>
+  const deliver: Deliver = (group, values, plan) =>
     waiting.push({
-      cells: cellsOf(party),
+      cells: cellsOf(group),
       values: values.map((value) => shortened(withFenceExplained(stop.session, value), maxChars)),
       function: plan.function,
     });
@@ -82,10 +82,10 @@ export async function sweep(
   const timer = setInterval(flush, UPDATE_MS);
   try {
     for (let from = 0; from < ordered.length; from += WARPS_PER_ROUND) {
-      const parties = ordered.slice(from, from + WARPS_PER_ROUND).flatMap((warp) => warp.parties);
-      await readParties(
+      const groups = ordered.slice(from, from + WARPS_PER_ROUND).flatMap((warp) => warp.groups);
+      await readGroups(
         { stop, planner, scripted, options, deliver, own },
-        inHalves ? parties.flatMap(halvesOf) : parties,
+        inHalves ? groups.flatMap(halvesOf) : groups,
       );
     }
   } finally {
@@ -94,12 +94,12 @@ export async function sweep(
   }
 }
 
-const halvesOf = (party: Party): Party[] =>
-  [party.lanes.slice(0, WARP_SIZE / 2), party.lanes.slice(WARP_SIZE / 2)].flatMap((lanes) =>
-    lanes.length > 0 ? { ...party, lanes } : [],
+const halvesOf = (group: LaneGroup): LaneGroup[] =>
+  [group.lanes.slice(0, WARP_SIZE / 2), group.lanes.slice(WARP_SIZE / 2)].flatMap((lanes) =>
+    lanes.length > 0 ? { ...group, lanes } : [],
   );
 
-type Deliver = (party: Party, values: Value[], plan: Plan) => void;
+type Deliver = (group: LaneGroup, values: Value[], plan: Plan) => void;
 
 interface Round {
   stop: Stop;
@@ -112,15 +112,15 @@ interface Round {
 }
 
 /** Each lane is first taken to have the callers of another at its instruction; one that has not gets a plan of its own. */
-async function readParties(round: Round, parties: Party[]): Promise<void> {
+async function readGroups(round: Round, groups: LaneGroup[]): Promise<void> {
   const { stop, planner, options, own } = round;
-  const sampleOf = await sampleStacks(stop, parties, options, own);
-  const strays = await follow(round, parties, (party) => planner.plan(sampleOf(party).thread, sampleOf(party).stack));
+  const sampleOf = await sampleStacks(stop, groups, options, own);
+  const strays = await follow(round, groups, (group) => planner.plan(sampleOf(group).thread, sampleOf(group).stack));
   const stacks = new Map(
-    await inSlices(stop, strays, async (tx, party) => [party, await readStack(tx, leaderOf(party))] as const, options),
+    await inSlices(stop, strays, async (tx, group) => [group, await readStack(tx, leaderOf(group))] as const, options),
   );
-  await follow(round, strays, async (party) => ({
-    ...(await planner.plan(leaderOf(party), stacks.get(party) ?? [])),
+  await follow(round, strays, async (group) => ({
+    ...(await planner.plan(leaderOf(group), stacks.get(group) ?? [])),
     callers: [],
   }));
 }
@@ -128,21 +128,21 @@ async function readParties(round: Round, parties: Party[]): Promise<void> {
 /** Delivers what the plans give, and returns the lanes that they do not fit. */
 async function follow(
   { stop, scripted, options, deliver }: Round,
-  parties: Party[],
-  planOf: (party: Party) => Promise<Plan>,
-): Promise<Party[]> {
+  groups: LaneGroup[],
+  planOf: (group: LaneGroup) => Promise<Plan>,
+): Promise<LaneGroup[]> {
   const jobs = await Promise.all(
-    parties.map(async (party) => {
-      const plan = await planOf(party);
-      return { party, plan, doubt: plan.inRegisters ? await doubtAboutRegisters(stop, focusOf(party)) : undefined };
+    groups.map(async (group) => {
+      const plan = await planOf(group);
+      return { group, plan, doubt: plan.inRegisters ? await doubtAboutRegisters(stop, focusOf(group)) : undefined };
     }),
   );
-  const toRead = jobs.filter(({ party, plan }) => {
+  const toRead = jobs.filter(({ group, plan }) => {
     const { read, callers } = plan;
     if ('level' in read || callers.length > 0) return true;
     deliver(
-      party,
-      party.lanes.map(() => read.instead),
+      group,
+      group.lanes.map(() => read.instead),
       plan,
     );
     return false;
@@ -151,11 +151,11 @@ async function follow(
   const strays = await inSlices(
     stop,
     toRead,
-    async (tx, { party, plan, doubt }) => {
-      const values = await reader(tx, party, plan);
+    async (tx, { group, plan, doubt }) => {
+      const values = await reader(tx, group, plan);
       const fitting = values.filter((value) => value !== undefined).map((value) => doubted(value, doubt, plan));
-      deliver({ ...party, lanes: party.lanes.filter((_, at) => values[at]) }, fitting, plan);
-      return party.lanes.filter((_, at) => !values[at]).map((lane) => ({ ...party, lanes: [lane] }));
+      deliver({ ...group, lanes: group.lanes.filter((_, at) => values[at]) }, fitting, plan);
+      return group.lanes.filter((_, at) => !values[at]).map((lane) => ({ ...group, lanes: [lane] }));
     },
     options,
   );
@@ -171,7 +171,7 @@ function doubted(value: Value, doubt: string | undefined, { doubtOfZero }: Plan)
 const shortened = (value: Value, maxChars: number): Value =>
   'text' in value && value.text.length > maxChars ? { ...value, text: shortenText(value.text, maxChars) } : value;
 
-function focusOf({ warp, lanes: [lane = 0] }: Party): GpuFocus {
+function focusOf({ warp, lanes: [lane = 0] }: LaneGroup): GpuFocus {
   const { kernel, block, device, sm, slot, index } = warp;
   const thread = fromLinearIndex(index * WARP_SIZE + lane, kernel.block);
   return { kind: 'gpu', kernel: kernel.id, grid: kernel.gridId, block, thread, device, sm, warp: slot, lane };

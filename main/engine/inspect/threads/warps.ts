@@ -1,13 +1,13 @@
 import { integer, text } from '../../../../gdbmi/records';
 import { address, tableRows, triple } from '../../../../gdbmi/replies';
+import { type Dim3, type LaneRef, linearIndex, WARP_SIZE } from '../../../../protocol/coordinates';
 import {
   type GpuDevice,
   type ResidentBlock,
   type ResidentKernel,
-  type Roster,
+  type ThreadLayout,
   warpsPerBlock,
-} from '../../../../protocol/census';
-import { type Dim3, type LaneRef, linearIndex, WARP_SIZE } from '../../../../protocol/coordinates';
+} from '../../../../protocol/resident-threads';
 import { attached } from '../../attached';
 import type { Send } from '../../backends/cuda-gdb/focus';
 import type { Stop, Transaction, TransactionOptions } from '../../control/stop';
@@ -25,11 +25,11 @@ export interface Warp extends Sm {
   block: Dim3;
   /** Its position in its block. */
   index: number;
-  parties: Party[];
+  groups: LaneGroup[];
 }
 
 /** The lanes of one warp that stand at one instruction, and are all active or all divergent. */
-export interface Party {
+export interface LaneGroup {
   warp: Warp;
   pc: string;
   lanes: number[];
@@ -51,7 +51,7 @@ export const laneRef = ({ device, sm, slot }: Warp, lane: number): LaneRef => ({
   warp: slot,
   lane,
 });
-export const leaderOf = ({ warp, lanes }: Party) => laneRef(warp, lanes[0] ?? 0);
+export const leaderOf = ({ warp, lanes }: LaneGroup) => laneRef(warp, lanes[0] ?? 0);
 
 const rowsOf = async (send: Send, command: string) => tableRows((await send(command)).fields);
 
@@ -113,19 +113,19 @@ async function readSm(send: Send, sm: Sm, kernels: ResidentKernel[]): Promise<Wa
       kernel,
       block,
       index: first ? warpIndex(first, kernel) : 0,
-      parties: [],
+      groups: [],
     };
     const [pc, active] = [address(row, 'active_physical_pc'), Number(text(row, 'active_lanes_mask'))];
     warps.push(warp);
     if (pc && first && Number(text(row, 'divergent_lanes_mask')) === 0) {
       const lanes = active === 0xffffffff ? ALL_LANES : ALL_LANES.filter((lane) => (active >>> lane) & 1);
-      warp.parties.push({ warp, pc, lanes, active: true });
+      warp.groups.push({ warp, pc, lanes, active: true });
     } else {
       split.push(readDivergent(send, warp));
     }
   }
   await Promise.all(split);
-  return warps.filter(({ parties }) => parties.some(({ lanes }) => lanes.length > 0));
+  return warps.filter(({ groups }) => groups.some(({ lanes }) => lanes.length > 0));
 }
 
 async function readDivergent(send: Send, warp: Warp): Promise<void> {
@@ -134,9 +134,9 @@ async function readDivergent(send: Send, warp: Warp): Promise<void> {
     const pc = address(row, 'physical_pc');
     if (lane === undefined || !thread || !pc) continue;
     const active = text(row, 'state') === 'active';
-    const party = warp.parties.find((other) => other.pc === pc && other.active === active);
-    if (party) party.lanes.push(lane);
-    else warp.parties.push({ warp, pc, lanes: [lane], active });
+    const group = warp.groups.find((other) => other.pc === pc && other.active === active);
+    if (group) group.lanes.push(lane);
+    else warp.groups.push({ warp, pc, lanes: [lane], active });
     warp.index = warpIndex(thread, warp.kernel);
   }
 }
@@ -148,17 +148,17 @@ const compareBlocks = (a: Warp, b: Warp) =>
   a.kernel.id - b.kernel.id || a.block[2] - b.block[2] || a.block[1] - b.block[1] || a.block[0] - b.block[0];
 
 /** Gives each block of these warps its cells, and each warp its first cell, in rising order. */
-export function enrol(warps: Warp[]): { roster: Roster; firstCells: Map<Warp, number> } {
-  const roster: Roster = { blocks: [], cells: 0 };
+export function layOutThreads(warps: Warp[]): { layout: ThreadLayout; firstCells: Map<Warp, number> } {
+  const layout: ThreadLayout = { blocks: [], cells: 0 };
   const firstCells = new Map<Warp, number>();
   let current: { warp: Warp; block: ResidentBlock } | undefined;
   for (const warp of warps.toSorted((a, b) => compareBlocks(a, b) || a.index - b.index)) {
     if (!current || compareBlocks(current.warp, warp) !== 0) {
-      current = { warp, block: { kernel: warp.kernel, index: warp.block, sm: warp.sm, firstCell: roster.cells } };
-      roster.blocks.push(current.block);
-      roster.cells += warpsPerBlock(warp.kernel) * WARP_SIZE;
+      current = { warp, block: { kernel: warp.kernel, index: warp.block, sm: warp.sm, firstCell: layout.cells } };
+      layout.blocks.push(current.block);
+      layout.cells += warpsPerBlock(warp.kernel) * WARP_SIZE;
     }
     firstCells.set(warp, current.block.firstCell + warp.index * WARP_SIZE);
   }
-  return { roster, firstCells };
+  return { layout, firstCells };
 }

@@ -6,8 +6,8 @@ import type { Dim3, GpuFocus, LaneRef } from '../../../../../protocol/coordinate
 import { toProblem } from '../../../../../protocol/errors';
 import type { Frame } from '../../../../../protocol/session';
 import type { ExclusiveTransaction, Stop } from '../../../control/stop';
+import { type LocatedLanes, markFaults } from '../../../inspect/threads/locate';
 import { inSlices } from '../../../inspect/threads/slices';
-import { markFaults, type Standing } from '../../../inspect/threads/standing';
 import { leaderOf, listResidents, listWarps } from '../../../inspect/threads/warps';
 
 interface Lane {
@@ -77,16 +77,17 @@ export const insideTrap = ({ frames }: Warp) => frames[0]?.function === '__trap'
 /** Every warp that has faulted, `first` first, and how many more there are than were read. */
 export async function findFaultedWarps(stop: Stop, first: Warp): Promise<{ warps: Warp[]; unread: number }> {
   const resident = await listWarps(stop, (await listResidents(stop)).busySms, BULK);
-  const standings: Standing[] = resident.flatMap(({ parties }) => parties.map((party) => ({ party, stack: [] })));
-  await markFaults(stop, standings);
+  const located: LocatedLanes[] = resident.flatMap(({ groups }) => groups.map((group) => ({ group, stack: [] })));
+  await markFaults(stop, located);
   // A trap leaves no exception in the lanes, and past an inlined one stand the threads that skipped it too.
-  const trapped = ({ party }: Standing) => party.active && insideTrap(first) && party.pc === first.frames[0]?.address;
-  const others = standings
-    .filter((standing) => standing.fault || trapped(standing))
-    .filter(({ party }) => warpKey(leaderOf(party)) !== warpKey(first.focus));
+  const trapped = ({ group }: LocatedLanes) =>
+    group.active && insideTrap(first) && group.pc === first.frames[0]?.address;
+  const others = located
+    .filter((one) => one.fault || trapped(one))
+    .filter(({ group }) => warpKey(leaderOf(group)) !== warpKey(first.focus));
   // One warp for each instruction comes first, so that a rare fault is not lost among thousands of a common one.
-  const samples = new Map(others.toReversed().map((standing) => [standing.party.pc, standing]));
+  const samples = new Map(others.toReversed().map((one) => [one.group.pc, one]));
   const ordered = others.length > MAX_WARPS ? [...new Set([...samples.values(), ...others])] : others;
-  const lanes = ordered.slice(0, MAX_WARPS).map(({ party }) => leaderOf(party));
+  const lanes = ordered.slice(0, MAX_WARPS).map(({ group }) => leaderOf(group));
   return { warps: [first, ...(await readWarps(stop, lanes))], unread: others.length - lanes.length };
 }

@@ -1,15 +1,15 @@
 import { consoleCommand } from '../../../../../gdbmi/commands';
-import type { LineGroup } from '../../../../../protocol/census';
 import type { ThreadRef } from '../../../../../protocol/coordinates';
 import { toProblem, WarplensError } from '../../../../../protocol/errors';
 import type { Finding } from '../../../../../protocol/findings';
+import type { LineGroup } from '../../../../../protocol/resident-threads';
 import { type Frame, sessionState } from '../../../../../protocol/session';
 import { ignoreRefusal } from '../../../backends/cuda-gdb/focus';
 import { firstUserFrame, listFrames } from '../../../backends/cuda-gdb/frames';
 import type { Session } from '../../../control/session';
 import type { Stop, Transaction } from '../../../control/stop';
 import { cachedCode, positionOf } from '../../../inspect/disassembly/instructions';
-import { takeCensus } from '../../../inspect/threads/census';
+import { findResidentThreads } from '../../../inspect/threads/resident-threads';
 import { frameVariables } from '../../../inspect/variables/frame';
 import { diagnoseHang, type Look, type Sample } from './diagnose';
 import { onlyPolls, wideBarrierAt } from './waits';
@@ -41,9 +41,9 @@ export async function sampleHang(session: Session, afterSeconds?: number): Promi
     await session.control.resume('continue');
     stop = (await pauseAfter(session, AbortSignal.timeout(RUN_MS))) ? session.stop : undefined;
     if (!stop) return undefined;
-    second = await takeSample(stop, first.census.groups);
+    second = await takeSample(stop, first.resident.groups);
   }
-  const idle = (second ?? first).census.total === 0 && session.state.abilities.hostThreads;
+  const idle = (second ?? first).resident.total === 0 && session.state.abilities.hostThreads;
   const hostFrames = idle ? await listFrames(stop, { kind: 'host', id: 1 }).catch(withoutThread([])) : [];
   const finding = diagnoseHang({
     samples: second ? [first, second] : [first],
@@ -64,11 +64,11 @@ const withoutThread =
 
 /** A second sample reads the threads that the first did, wherever they stand by then. */
 async function takeSample(stop: Stop, earlier?: LineGroup[]): Promise<Sample> {
-  const census = await takeCensus(stop);
+  const resident = await findResidentThreads(stop);
   const looks: Sample['looks'] = [];
-  for (const group of (earlier ?? census.groups).slice(0, MAX_COMPARED_THREADS))
+  for (const group of (earlier ?? resident.groups).slice(0, MAX_COMPARED_THREADS))
     looks.push(await lookAt(stop, group).catch(withoutThread({ values: new Map() })));
-  return { census, looks };
+  return { resident, looks };
 }
 
 async function lookAt(stop: Stop, { example: thread, waiting }: LineGroup): Promise<Look> {

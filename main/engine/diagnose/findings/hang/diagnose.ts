@@ -1,13 +1,13 @@
-import {
-  type Census,
-  groupsInCells,
-  type LineGroup,
-  type ResidentBlock,
-  threadOfCell,
-} from '../../../../../protocol/census';
 import { formatDim3, volume } from '../../../../../protocol/coordinates';
 import type { Finding, Place, ThreadPosition } from '../../../../../protocol/findings';
 import { foldName } from '../../../../../protocol/names';
+import {
+  groupsInCells,
+  type LineGroup,
+  type ResidentBlock,
+  type ResidentThreads,
+  threadOfCell,
+} from '../../../../../protocol/resident-threads';
 import type { Frame } from '../../../../../protocol/session';
 import { formatCount, formatRange, plural } from '../../../../../protocol/thread-ranges';
 import { placeOfFrame } from '../device/chain';
@@ -25,7 +25,7 @@ export interface Look {
 }
 
 export interface Sample {
-  census: Census;
+  resident: ResidentThreads;
   /** One for each of the largest groups of the first sample, in their order. */
   looks: Look[];
 }
@@ -47,11 +47,11 @@ const whereIs = (group: LineGroup) =>
 
 /** How the second sample shows that the program is getting on, if it does. */
 function progressBetween(before: Sample, after: Sample): string | undefined {
-  const blocks = ({ census }: Sample) => census.blocks.map(({ kernel, index }) => `${kernel.id} ${index}`).join();
-  const kernels = ({ census }: Sample) => [...new Set(census.blocks.map(({ kernel }) => kernel.id))].join();
+  const blocks = ({ resident }: Sample) => resident.blocks.map(({ kernel, index }) => `${kernel.id} ${index}`).join();
+  const kernels = ({ resident }: Sample) => [...new Set(resident.blocks.map(({ kernel }) => kernel.id))].join();
   if (kernels(before) !== kernels(after)) return 'kernels have begun or ended';
   if (blocks(before) !== blocks(after)) return 'blocks have begun or ended';
-  if (before.census.total !== after.census.total) return 'threads have exited';
+  if (before.resident.total !== after.resident.total) return 'threads have exited';
   const changed = before.looks.flatMap((look, at) => compared(look, after.looks[at])).find(({ was, is }) => was !== is);
   if (!changed) return undefined;
   return changed.name
@@ -66,17 +66,17 @@ const compared = (before: Look, after: Look | undefined) =>
   });
 
 /** Waiters stand still for slow threads as for stuck ones, so each line of running threads needs its own proof. */
-function standsStill({ census, looks }: Sample, second: Sample): boolean {
-  return census.groups.every(({ waiting }, at) => {
+function standsStill({ resident, looks }: Sample, second: Sample): boolean {
+  return resident.groups.every(({ waiting }, at) => {
     const [look, later] = [looks[at], second.looks[at]];
     return waiting || (look && (compared(look, later).length > 0 || (look.polls && later?.polls)));
   });
 }
 
 /** The barrier of each group of either sample that waits at one. */
-function barrierNamer({ census, looks }: Sample) {
+function barrierNamer({ resident, looks }: Sample) {
   const place = ({ file, line, function: name }: LineGroup) => `${file} ${line} ${name}`;
-  const running = census.groups.flatMap((group, at) => (group.waiting ? [] : { group, look: looks[at] }));
+  const running = resident.groups.flatMap((group, at) => (group.waiting ? [] : { group, look: looks[at] }));
   const wide = new Map(running.map(({ group, look }) => [place(group), look?.barrier]));
   return (group: LineGroup) => group.waiting ?? wide.get(place(group));
 }
@@ -84,15 +84,15 @@ function barrierNamer({ census, looks }: Sample) {
 type BarrierOf = ReturnType<typeof barrierNamer>;
 
 /** Who waits for whom. Those at `__syncthreads` wait for their own block alone, so other blocks are then left out. */
-function tallyWaits(census: Census, barrierOf: BarrierOf) {
+function tallyWaits(resident: ResidentThreads, barrierOf: BarrierOf) {
   const waiters = new Map<LineGroup, number>();
   const awaited = new Map<LineGroup, number>();
   const blocks: ResidentBlock[] = [];
   const cells: number[] = [];
-  const kinds = [...new Set(census.groups.flatMap((group) => barrierOf(group) ?? []))];
+  const kinds = [...new Set(resident.groups.flatMap((group) => barrierOf(group) ?? []))];
   const withinBlocks = kinds.join() === 'barrier';
-  for (const block of census.blocks) {
-    const groups = groupsInCells(census, block.firstCell, volume(block.kernel.block));
+  for (const block of resident.blocks) {
+    const groups = groupsInCells(resident, block.firstCell, volume(block.kernel.block));
     if (withinBlocks && ![...groups.keys()].some(({ waiting }) => waiting)) continue;
     blocks.push(block);
     for (const [group, offsets] of groups) {
@@ -122,13 +122,13 @@ function placesOf(counts: [LineGroup, number][]): string {
 export function diagnoseHang(evidence: HangEvidence): Finding {
   const { samples, runMs, afterSeconds } = evidence;
   const [first, second] = samples;
-  const { census } = second ?? first;
+  const { resident } = second ?? first;
   const progress = second && progressBetween(first, second);
   const overdue = afterSeconds !== undefined && `The program was still running after ${afterSeconds} s.`;
-  if (census.total === 0) return onHost(evidence, progress, overdue);
+  if (resident.total === 0) return onHost(evidence, progress, overdue);
 
   const barrierOf = barrierNamer(first);
-  const { waiters, awaited, blocks, cells, kinds } = tallyWaits(census, barrierOf);
+  const { waiters, awaited, blocks, cells, kinds } = tallyWaits(resident, barrierOf);
   const wide = kinds.find((kind) => kind !== 'barrier');
   const [lead] = awaited[0] ?? waiters[0] ?? [];
   const kernel = blocks.find((block) => block.kernel.id === lead?.example.kernel)?.kernel;
@@ -147,9 +147,9 @@ export function diagnoseHang(evidence: HangEvidence): Finding {
       : second
         ? 'may be stuck'
         : 'had not finished';
-  const resident = census.blocks.filter((block) => block.kernel === kernel).length;
-  const absent = kernel ? volume(kernel.grid) - resident : 0;
-  const threads = cells.map((cell) => threadOfCell(census, cell)).filter((thread) => thread.kernel === kernel?.id);
+  const onGpu = resident.blocks.filter((block) => block.kernel === kernel).length;
+  const absent = kernel ? volume(kernel.grid) - onGpu : 0;
+  const threads = cells.map((cell) => threadOfCell(resident, cell)).filter((thread) => thread.kernel === kernel?.id);
   return {
     kind: 'hang',
     ...(progress && !overdue && { note: true }),
@@ -165,7 +165,7 @@ export function diagnoseHang(evidence: HangEvidence): Finding {
       !progress &&
         first.looks.some(({ polls }) => polls) &&
         'Running threads are in a loop that does nothing but watch memory.',
-      ...census.groups.slice(0, MAX_GROUPS).map((group) => describeGroup(group, barrierOf(group))),
+      ...resident.groups.slice(0, MAX_GROUPS).map((group) => describeGroup(group, barrierOf(group))),
       kernel &&
         absent > 0 &&
         `${formatCount(absent)} of the ${plural(volume(kernel.grid), 'block')} of grid ${formatDim3(kernel.grid)} had finished or not begun.`,
@@ -176,7 +176,7 @@ export function diagnoseHang(evidence: HangEvidence): Finding {
         !proven &&
         !progress &&
         'Some running threads may be getting on: they had no variables to compare. A build with -G has them.',
-      census.caveat,
+      resident.caveat,
     ),
     kernel: kernel?.name,
     kernelId: kernel?.id,

@@ -3,7 +3,7 @@ import { jumpsOf } from '../../../inspect/disassembly/flow';
 import type { Instruction } from '../../../inspect/disassembly/instructions';
 import { registersRead } from '../../../inspect/disassembly/sass';
 
-/** The barriers that the census does not know, whose waiters it counts as running. */
+/** The barriers whose waiters count as running. */
 export type WideBarrier = 'cluster barrier' | 'mbarrier';
 
 /** How far from the instruction that waits a thread may stand, where no loop holds it. */

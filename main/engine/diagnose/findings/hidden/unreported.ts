@@ -1,6 +1,6 @@
 import { type MiAsyncRecord, type MiStreamRecord, text } from '../../../../../gdbmi/records';
 import type { Session } from '../../../control/session';
-import { warpExceptions } from '../../../inspect/threads/standing';
+import { warpExceptions } from '../../../inspect/threads/locate';
 import { leaderOf, listResidents } from '../../../inspect/threads/warps';
 
 /**
@@ -18,8 +18,8 @@ export function findUnreportedExceptions(session: Session): void {
     if ((await listResidents(stop)).kernels.length === 0) return undefined;
     const [faulted] = await warpExceptions(stop);
     if (!faulted) return undefined;
-    const [party, name] = faulted;
-    return { name, thread: await stop.read({ thread: leaderOf(party), frame: 0 }, async ({ thread }) => thread) };
+    const [group, name] = faulted;
+    return { name, thread: await stop.read({ thread: leaderOf(group), frame: 0 }, async ({ thread }) => thread) };
   };
 }
 

@@ -1,45 +1,45 @@
+import { linearIndex, volume, WARP_SIZE } from '../../../../protocol/coordinates';
 import {
-  type Census,
   type GpuDevice,
   LANE_STATES,
   type LaneState,
   type LineGroup,
   type ResidentBlock,
+  type ResidentThreads,
   threadOfCell,
-} from '../../../../protocol/census';
-import { linearIndex, volume, WARP_SIZE } from '../../../../protocol/coordinates';
+} from '../../../../protocol/resident-threads';
 import { toSpans } from '../../../../protocol/thread-ranges';
 import { groupBy } from '../../group-by';
-import { placeOf, type Standing } from './standing';
-import { enrol, type Warp } from './warps';
+import { type LocatedLanes, placeOf } from './locate';
+import { layOutThreads, type Warp } from './warps';
 
 /** Of one group. A paused kernel can have a different set of threads in each of thousands of blocks. */
 const MAX_RANGES = 64;
 
-function stateOf({ fault, barrier, party }: Standing): LaneState {
+function stateOf({ fault, barrier, group }: LocatedLanes): LaneState {
   if (fault) return 'faulted';
   if (barrier) return 'waiting';
-  return party.active ? 'active' : 'divergent';
+  return group.active ? 'active' : 'divergent';
 }
 
-/** Sums up what is known of each party. */
-export function tally(devices: GpuDevice[], warps: Warp[], standings: Standing[]): Census {
-  const { roster, firstCells } = enrol(warps);
-  const census: Census = {
-    ...roster,
+/** Sums up what is known of each group. */
+export function groupByLine(devices: GpuDevice[], warps: Warp[], located: LocatedLanes[]): ResidentThreads {
+  const { layout, firstCells } = layOutThreads(warps);
+  const resident: ResidentThreads = {
+    ...layout,
     devices,
     total: 0,
     groups: [],
-    groupOf: new Int32Array(roster.cells).fill(-1),
-    stateOf: new Uint8Array(roster.cells),
-    slotOf: new Int16Array(roster.cells / WARP_SIZE).fill(-1),
+    groupOf: new Int32Array(layout.cells).fill(-1),
+    stateOf: new Uint8Array(layout.cells),
+    slotOf: new Int16Array(layout.cells / WARP_SIZE).fill(-1),
   };
-  for (const [warp, cell] of firstCells) census.slotOf[cell / WARP_SIZE] = warp.slot;
-  const cellOf = ({ party }: Standing) => (firstCells.get(party.warp) ?? 0) + (party.lanes[0] ?? 0);
-  const countOf = (members: Standing[]) => members.reduce((sum, { party }) => sum + party.lanes.length, 0);
+  for (const [warp, cell] of firstCells) resident.slotOf[cell / WARP_SIZE] = warp.slot;
+  const cellOf = ({ group }: LocatedLanes) => (firstCells.get(group.warp) ?? 0) + (group.lanes[0] ?? 0);
+  const countOf = (members: LocatedLanes[]) => members.reduce((sum, { group }) => sum + group.lanes.length, 0);
 
   // Those that share a stack, and a barrier or an assertion, share a place, which spares naming the place of each.
-  const alike = [...groupBy(standings, ({ stack }) => stack).values()].flatMap((some) => [
+  const alike = [...groupBy(located, ({ stack }) => stack).values()].flatMap((some) => [
     ...groupBy(some, ({ barrier, assertCall }) => assertCall ?? barrier).values(),
   ]);
   const byPlace = groupBy(alike, ([first]) => first && JSON.stringify([placeOf(first), !first.barrier]));
@@ -47,25 +47,25 @@ export function tally(devices: GpuDevice[], warps: Warp[], standings: Standing[]
     const faulted = members.filter(({ fault }) => fault);
     const example = (faulted.length > 0 ? faulted : members).reduce((a, b) => (cellOf(b) < cellOf(a) ? b : a));
     const names = [...new Set(faulted.flatMap(({ fault }) => fault ?? []))];
-    for (const member of members) mark(census, firstCells.get(member.party.warp) ?? 0, member);
-    census.total += countOf(members);
-    census.groups.push({
+    for (const member of members) mark(resident, firstCells.get(member.group.warp) ?? 0, member);
+    resident.total += countOf(members);
+    resident.groups.push({
       ...placeOf(example),
       count: countOf(members),
       ...(example.barrier && { waiting: 'barrier' }),
       ...(faulted.length > 0 && { faulted: { count: countOf(faulted), names } }),
-      example: threadOfCell(roster, cellOf(example)),
+      example: threadOfCell(layout, cellOf(example)),
       ranges: [],
     });
   }
-  addRanges(census);
-  return census;
+  addRanges(resident);
+  return resident;
 }
 
-/** Puts a party's cells into the group that comes next. */
-function mark({ groups, groupOf, stateOf: states }: Census, warpStart: number, standing: Standing): void {
-  const { lanes } = standing.party;
-  const state = LANE_STATES.indexOf(stateOf(standing));
+/** Puts a group's cells into the group that comes next. */
+function mark({ groups, groupOf, stateOf: states }: ResidentThreads, warpStart: number, one: LocatedLanes): void {
+  const { lanes } = one.group;
+  const state = LANE_STATES.indexOf(stateOf(one));
   const length = lanes.length === WARP_SIZE ? WARP_SIZE : 1;
   for (const lane of length === 1 ? lanes : [0]) {
     groupOf.fill(groups.length, warpStart + lane, warpStart + lane + length);
@@ -74,7 +74,7 @@ function mark({ groups, groupOf, stateOf: states }: Census, warpStart: number, s
 }
 
 /** Blocks in which a group has the same threads share a range. */
-function addRanges({ blocks, groups, groupOf }: Census): void {
+function addRanges({ blocks, groups, groupOf }: ResidentThreads): void {
   const patterns = new Map<LineGroup, Map<string, { threads: number[]; blocks: ResidentBlock[] }>>();
   for (const block of blocks) {
     // For each group, where its runs of threads begin and end.

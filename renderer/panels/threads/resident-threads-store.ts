@@ -1,10 +1,10 @@
 import { create } from 'zustand';
-import type { Census, LineGroup } from '../../../protocol/census';
+import type { LineGroup, ResidentThreads } from '../../../protocol/resident-threads';
 import type { Query } from '../../core/query';
 
-interface CensusState {
+interface ResidentThreadsState {
   /** The latest, which may be provisional or of an earlier stop. */
-  census?: Census;
+  resident?: ResidentThreads;
   /** The stop that it is of. */
   stop?: number;
   query?: Query<unknown, unknown>;
@@ -12,16 +12,16 @@ interface CensusState {
   hues: Map<string, number>;
 }
 
-/** One census serves the map, the list and the gutter. `CensusKeeper` fills this. */
-export const useCensus = create<CensusState>(() => ({ hues: new Map() }));
+/** One listing serves the map, the list and the gutter. `ResidentThreadsKeeper` fills this. */
+export const useResidentThreads = create<ResidentThreadsState>(() => ({ hues: new Map() }));
 
 export const lineKey = ({ file, line, function: name }: LineGroup) => (line ? `${line} ${file}` : `${name}`);
 
-export function keepCensus(census: Census | undefined, stop?: number): void {
-  const earlier = useCensus.getState();
+export function keepResidentThreads(resident: ResidentThreads | undefined, stop?: number): void {
+  const earlier = useResidentThreads.getState();
   // The lines of a first look are not the final ones, so they claim no colours.
-  const before = earlier.census?.provisional && earlier.stop === stop ? new Map<string, number>() : earlier.hues;
-  const keys = [...new Set(census?.groups.filter((group) => group.faulted?.count !== group.count).map(lineKey))];
+  const before = earlier.resident?.provisional && earlier.stop === stop ? new Map<string, number>() : earlier.hues;
+  const keys = [...new Set(resident?.groups.filter((group) => group.faulted?.count !== group.count).map(lineKey))];
   const hues = new Map([...before].filter(([key]) => keys.includes(key)));
   const taken = new Set(hues.values());
   let free = 0;
@@ -29,5 +29,5 @@ export function keepCensus(census: Census | undefined, stop?: number): void {
     while (taken.has(free)) free++;
     if (!hues.has(key)) hues.set(key, free++);
   }
-  useCensus.setState({ census, stop, hues });
+  useResidentThreads.setState({ resident, stop, hues });
 }

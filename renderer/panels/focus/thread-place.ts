@@ -1,30 +1,30 @@
-import { type Census, cellOfThread, LANE_STATES, threadCensus } from '../../../protocol/census';
 import { formatLocation, type GpuThread, type SourceLocation } from '../../../protocol/coordinates';
+import { cellOfThread, LANE_STATES, type ResidentThreads, residentThreads } from '../../../protocol/resident-threads';
 import { IDLE_MS, useQuery } from '../../core/query';
 
-/** The engine takes one census for each stop in any case, so this costs cuda-gdb nothing. */
-export function useFinalCensus(stop: number | undefined): Census | undefined {
-  const { data, stale } = useQuery(threadCensus, stop === undefined ? undefined : { stop }, { delayMs: IDLE_MS });
+/** The engine lists the threads of each stop in any case, so this costs cuda-gdb nothing. */
+export function useFinalResidentThreads(stop: number | undefined): ResidentThreads | undefined {
+  const { data, stale } = useQuery(residentThreads, stop === undefined ? undefined : { stop }, { delayMs: IDLE_MS });
   return stale ? undefined : data;
 }
 
-interface Standing {
+interface ThreadPlace {
   place: string;
   doing?: 'at a barrier' | 'faulted';
   /** Why `place` is not the line of the next instruction, which the stack shows. */
   why?: string;
 }
 
-/** Where a thread is, as the map and By Line have it. Until the census is there, its next instruction must do. */
-export function standingOf(
-  census: Census | undefined,
+/** Where a thread is, as the map and By Line have it. Until they are listed, its next instruction must do. */
+export function placeOfThread(
+  resident: ResidentThreads | undefined,
   thread: GpuThread | undefined,
   next: { address: string; location: SourceLocation | undefined },
-): Standing {
+): ThreadPlace {
   const nextPlace = next.location ? formatLocation(next.location) : next.address;
-  const cell = (census && thread && cellOfThread(census, thread)) ?? -1;
-  const { file, line } = census?.groups[census.groupOf[cell] ?? -1] ?? {};
-  const state = LANE_STATES[census?.stateOf[cell] ?? 0];
+  const cell = (resident && thread && cellOfThread(resident, thread)) ?? -1;
+  const { file, line } = resident?.groups[resident.groupOf[cell] ?? -1] ?? {};
+  const state = LANE_STATES[resident?.stateOf[cell] ?? 0];
   const place = file && line ? formatLocation({ file, line }) : nextPlace;
   const doing = state === 'waiting' ? 'at a barrier' : state === 'faulted' ? 'faulted' : undefined;
   if (place === nextPlace) return { place, doing };

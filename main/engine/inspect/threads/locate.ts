@@ -13,11 +13,11 @@ import { assertCalls } from './assert-call';
 import { barriersWaitedAt } from './barriers';
 import { inSlices } from './slices';
 import { readStack } from './stacks';
-import { laneRef, leaderOf, listAllWarps, type Party, smFilter, type Warp } from './warps';
+import { type LaneGroup, laneRef, leaderOf, listAllWarps, smFilter, type Warp } from './warps';
 
-/** What is known of a party. Each function of this file adds to it. */
-export interface Standing {
-  party: Party;
+/** What is known of a group. Each function of this file adds to it. */
+export interface LocatedLanes {
+  group: LaneGroup;
   stack: Frame[];
   fault?: string;
   /** The call of its failed assertion, where its pc is elsewhere. */
@@ -30,81 +30,81 @@ const BULK = { priority: 'bulk' } as const;
 /** Divergent lanes may have come to one instruction by different calls. Up to so many are asked one by one. */
 const MAX_SINGLE_LANES = 256;
 
-/** Thousands of parties share a few stacks. */
+/** Thousands of groups share a few stacks. */
 const ownFrameOf = attached(firstUserFrame);
 
 /** Where a person would say that it stands: in their own code, and on the line of its barrier or assertion. */
 export function placeOf({
   stack,
-  party,
+  group,
   barrier,
   assertCall,
-}: Standing): Partial<SourceLocation> & { function?: string } {
+}: LocatedLanes): Partial<SourceLocation> & { function?: string } {
   const frame = ownFrameOf(stack);
   const truer = (assertCall ?? barrier)?.location;
   const usable = truer && (isUserSource(truer.file) || !isUserSource(frame?.file));
-  const { file, line } = (usable && frame?.address === party.pc ? truer : frame) ?? {};
+  const { file, line } = (usable && frame?.address === group.pc ? truer : frame) ?? {};
   return { file, line, function: frame?.function };
 }
 
-/** A party inside a function without lines has so far the callers of another thread at its instruction. */
-export async function withOwnCallers(stop: Stop, standings: Standing[]): Promise<Standing[]> {
-  const borrows = ({ stack, party }: Standing) => (ownFrameOf(stack)?.address ?? party.pc) !== party.pc;
-  const borrowers = standings.filter(borrows);
-  const divergentLanes = borrowers.reduce((sum, { party }) => sum + (party.active ? 0 : party.lanes.length), 0);
-  const parties = borrowers.flatMap(({ party }) =>
-    party.active || divergentLanes > MAX_SINGLE_LANES
-      ? party
-      : party.lanes.map((lane) => ({ ...party, lanes: [lane] })),
+/** A group inside a function without lines has so far the callers of another thread at its instruction. */
+export async function withOwnCallers(stop: Stop, located: LocatedLanes[]): Promise<LocatedLanes[]> {
+  const borrows = ({ stack, group }: LocatedLanes) => (ownFrameOf(stack)?.address ?? group.pc) !== group.pc;
+  const borrowers = located.filter(borrows);
+  const divergentLanes = borrowers.reduce((sum, { group }) => sum + (group.active ? 0 : group.lanes.length), 0);
+  const groups = borrowers.flatMap(({ group }) =>
+    group.active || divergentLanes > MAX_SINGLE_LANES
+      ? group
+      : group.lanes.map((lane) => ({ ...group, lanes: [lane] })),
   );
   const own = await inSlices(
     stop,
-    parties,
-    async (tx, party) => ({ party, stack: await readStack(tx, leaderOf(party)) }),
+    groups,
+    async (tx, group) => ({ group, stack: await readStack(tx, leaderOf(group)) }),
     BULK,
   );
-  return [...standings.filter((standing) => !borrows(standing)), ...own];
+  return [...located.filter((one) => !borrows(one)), ...own];
 }
 
 const mayHaveFaulted = ({ info }: Stop) => ['exception', 'signal', 'dump'].includes(info.reason);
 
 export const warpExceptions = (stop: Stop) => stop.cached('threads.exceptions', () => readExceptions(stop));
 
-export async function markFaults(stop: Stop, standings: Standing[]): Promise<void> {
+export async function markFaults(stop: Stop, located: LocatedLanes[]): Promise<void> {
   if (!mayHaveFaulted(stop)) return;
   const exceptions = await warpExceptions(stop);
   // A trap leaves no exception in the lanes.
-  for (const standing of standings)
-    standing.fault = exceptions.get(standing.party) ?? (standing.stack[0]?.function === '__trap' ? 'Trap' : undefined);
-  const asserted = standings.filter(({ fault, stack }) => /Assert/i.test(fault ?? '') && stack[0]?.file);
+  for (const one of located)
+    one.fault = exceptions.get(one.group) ?? (one.stack[0]?.function === '__trap' ? 'Trap' : undefined);
+  const asserted = located.filter(({ fault, stack }) => /Assert/i.test(fault ?? '') && stack[0]?.file);
   const calls = await assertCalls(
     stop,
-    asserted.map(({ party }) => ({ thread: leaderOf(party), pc: party.pc })),
+    asserted.map(({ group }) => ({ thread: leaderOf(group), pc: group.pc })),
   );
-  for (const [at, standing] of asserted.entries()) standing.assertCall = calls[at];
+  for (const [at, one] of asserted.entries()) one.assertCall = calls[at];
 }
 
 /** Only lane rows name exceptions, and they do not name their warp: one lane's rows come in the order of the slots. */
-async function readExceptions(stop: Stop): Promise<Map<Party, string>> {
+async function readExceptions(stop: Stop): Promise<Map<LaneGroup, string>> {
   const bySm = groupBy(
-    (await listAllWarps(stop)).flatMap(({ parties }) => parties),
+    (await listAllWarps(stop)).flatMap(({ groups }) => groups),
     ({ warp }) => smFilter(warp),
   );
-  const questions = [...bySm].flatMap(([sm, parties]) =>
-    [...new Set(parties.filter(({ active }) => active).map(({ lanes }) => lanes[0] ?? 0))].map((lane) => ({
+  const questions = [...bySm].flatMap(([sm, groups]) =>
+    [...new Set(groups.filter(({ active }) => active).map(({ lanes }) => lanes[0] ?? 0))].map((lane) => ({
       command: `-cuda-info-lanes ${sm} lane ${lane}`,
-      asked: parties.filter(({ lanes }) => lanes.includes(lane)),
+      asked: groups.filter(({ lanes }) => lanes.includes(lane)),
     })),
   );
-  const exceptions = new Map<Party, string>();
+  const exceptions = new Map<LaneGroup, string>();
   await inSlices(
     stop,
     questions,
     async ({ send }, { command, asked }) => {
       const rows = tableRows((await send(command)).fields);
-      for (const [position, party] of rows.length === asked.length ? asked.entries() : []) {
+      for (const [position, group] of rows.length === asked.length ? asked.entries() : []) {
         const exception = text(rows[position], 'exception') ?? 'None';
-        if (exception !== 'None' && party.active) exceptions.set(party, exception);
+        if (exception !== 'None' && group.active) exceptions.set(group, exception);
       }
     },
     BULK,
@@ -118,29 +118,29 @@ async function readExceptions(stop: Stop): Promise<Map<Party, string>> {
  */
 export async function markBarriers(
   stop: Stop,
-  standings: Standing[],
+  located: LocatedLanes[],
   changed: () => void,
 ): Promise<string | undefined> {
   const { reason, thread } = stop.info;
   const landed = ['step', 'breakpoint', 'kernel-launch'].includes(reason);
-  const holdsStop = ({ warp, lanes }: Party) =>
+  const holdsStop = ({ warp, lanes }: LaneGroup) =>
     thread.kind === 'gpu' &&
     thread.sm === warp.sm &&
     lanes.includes(thread.lane) &&
     isThread(thread, laneRef(warp, thread.lane));
   // Reading a function costs half a second, which the next step must not wait for without need.
-  const blocks = [...groupBy(standings, ({ party }) => blockKey(party.warp)).values()].filter(
-    (block) => !landed || block.some(({ party }) => party.pc !== block[0]?.party.pc),
+  const blocks = [...groupBy(located, ({ group }) => blockKey(group.warp)).values()].filter(
+    (block) => !landed || block.some(({ group }) => group.pc !== block[0]?.group.pc),
   );
-  const sites = [...groupBy(blocks.flat().filter(mayWait), ({ party }) => party.pc).values()];
+  const sites = [...groupBy(blocks.flat().filter(mayWait), ({ group }) => group.pc).values()];
   const codes = new Map<string, Instruction[]>();
-  for (const [standing] of sites.sort((a, b) => b.length - a.length)) {
-    if (!standing || codes.has(standing.party.pc)) continue;
+  for (const [one] of sites.sort((a, b) => b.length - a.length)) {
+    if (!one || codes.has(one.group.pc)) continue;
     if (codes.size > 0) changed();
     try {
-      const { instructions } = await codeAt(stop, leaderOf(standing.party), standing.party.pc, BULK);
+      const { instructions } = await codeAt(stop, leaderOf(one.group), one.group.pc, BULK);
       for (const [other] of sites) {
-        if (other && positionOf(instructions, other.party.pc) >= 0) codes.set(other.party.pc, instructions);
+        if (other && positionOf(instructions, other.group.pc) >= 0) codes.set(other.group.pc, instructions);
       }
     } catch (error) {
       const { code, message, remedy = '' } = toProblem(error);
@@ -150,25 +150,25 @@ export async function markBarriers(
     }
     for (const block of blocks) {
       const waits = barriersWaitedAt(
-        block.map(({ party, fault }) => ({
-          warp: party.warp.index,
-          pc: party.pc,
-          code: codes.get(party.pc),
-          running: fault !== undefined || (landed && holdsStop(party)),
+        block.map(({ group, fault }) => ({
+          warp: group.warp.index,
+          pc: group.pc,
+          code: codes.get(group.pc),
+          running: fault !== undefined || (landed && holdsStop(group)),
         })),
       );
       for (const [position, member] of block.entries()) member.barrier = waits[position];
     }
   }
   // Threads that have jumped over an inlined trap stand where those that hit it do, so only the one that stopped is marked.
-  const stopped = mayHaveFaulted(stop) ? standings.find(({ party }) => holdsStop(party)) : undefined;
-  const code = codes.get(stopped?.party.pc ?? '') ?? [];
-  if (stopped && code[positionOf(code, stopped.party.pc) - 1]?.text.startsWith('BPT.TRAP')) stopped.fault ??= 'Trap';
+  const stopped = mayHaveFaulted(stop) ? located.find(({ group }) => holdsStop(group)) : undefined;
+  const code = codes.get(stopped?.group.pc ?? '') ?? [];
+  if (stopped && code[positionOf(code, stopped.group.pc) - 1]?.text.startsWith('BPT.TRAP')) stopped.fault ??= 'Trap';
   return undefined;
 }
 
 /** Of the compiler's own helpers, which have no lines while their callers do, only a few hold a barrier. */
-const mayWait = ({ stack: [top, caller] }: Standing) =>
+const mayWait = ({ stack: [top, caller] }: LocatedLanes) =>
   top?.file || !caller?.file || /bar|sync/i.test(top?.function ?? '');
 
 const blockKey = ({ kernel, block: [x, y, z] }: Warp) => `${kernel.id} ${x} ${y} ${z}`;

@@ -39,7 +39,7 @@ export interface ResidentBlock {
  * Numbers the threads of some resident blocks, so that facts about them fit flat arrays. Each block takes whole warps
  * of cells, in the order of `threadIdx`: a cell's warp is `cell >> 5` and its lane `cell & 31`.
  */
-export interface Roster {
+export interface ThreadLayout {
   /** By kernel, then in the order of the grid. */
   blocks: ResidentBlock[];
   cells: number;
@@ -79,7 +79,7 @@ export const LANE_STATES = ['absent', 'active', 'divergent', 'waiting', 'faulted
 export type LaneState = (typeof LANE_STATES)[number];
 
 /** Every thread that is on a GPU at one stop. */
-export interface Census extends Roster {
+export interface ResidentThreads extends ThreadLayout {
   devices: GpuDevice[];
   total: number;
   /** The largest first. */
@@ -96,12 +96,12 @@ export interface Census extends Roster {
   caveat?: string;
 }
 
-/** Progress is a provisional census, sent only when the final one will take a while. */
-export const threadCensus = method('threads.census', atStop).returns<Census, Census>();
+/** Progress is a provisional result, sent only when the final one will take a while. */
+export const residentThreads = method('threads.resident', atStop).returns<ResidentThreads, ResidentThreads>();
 
 export const warpsPerBlock = (kernel: ResidentKernel) => Math.ceil(volume(kernel.block) / WARP_SIZE);
 
-export function blockOfCell({ blocks }: Roster, cell: number): ResidentBlock {
+export function blockOfCell({ blocks }: ThreadLayout, cell: number): ResidentBlock {
   let low = 0;
   for (let high = blocks.length - 1; low < high; ) {
     const middle = (low + high + 1) >> 1;
@@ -113,27 +113,27 @@ export function blockOfCell({ blocks }: Roster, cell: number): ResidentBlock {
   return block;
 }
 
-export function threadOfCell(roster: Roster, cell: number): GpuThread {
-  const { kernel, index, firstCell } = blockOfCell(roster, cell);
+export function threadOfCell(layout: ThreadLayout, cell: number): GpuThread {
+  const { kernel, index, firstCell } = blockOfCell(layout, cell);
   return { kind: 'gpu', kernel: kernel.id, block: index, thread: fromLinearIndex(cell - firstCell, kernel.block) };
 }
 
-export const blockOfThread = ({ blocks }: Roster, thread: GpuThread) =>
+export const blockOfThread = ({ blocks }: ThreadLayout, thread: GpuThread) =>
   blocks.find(({ kernel, index }) => kernel.id === thread.kernel && sameDim3(index, thread.block));
 
-export function cellOfThread(roster: Roster, thread: GpuThread): number | undefined {
-  const block = blockOfThread(roster, thread);
+export function cellOfThread(layout: ThreadLayout, thread: GpuThread): number | undefined {
+  const block = blockOfThread(layout, thread);
   return block && block.firstCell + linearIndex(thread.thread, block.kernel.block);
 }
 
-export const groupOfThread = (census: Census, thread: GpuThread): LineGroup | undefined =>
-  census.groups[census.groupOf[cellOfThread(census, thread) ?? -1] ?? -1];
+export const groupOfThread = (resident: ResidentThreads, thread: GpuThread): LineGroup | undefined =>
+  resident.groups[resident.groupOf[cellOfThread(resident, thread) ?? -1] ?? -1];
 
 /** The groups that stand in a run of cells, such as a block or a warp, each with its offsets in that run. */
-export function groupsInCells(census: Census, first: number, count: number): Map<LineGroup, number[]> {
+export function groupsInCells(resident: ResidentThreads, first: number, count: number): Map<LineGroup, number[]> {
   const found = new Map<LineGroup, number[]>();
   for (let offset = 0; offset < count; offset++) {
-    const group = census.groups[census.groupOf[first + offset] ?? -1];
+    const group = resident.groups[resident.groupOf[first + offset] ?? -1];
     if (group) found.get(group)?.push(offset) ?? found.set(group, [offset]);
   }
   return found;
