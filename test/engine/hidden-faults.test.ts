@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { beforeAll, expect, test } from 'vitest';
-import { memoryFaultIn } from '../../main/engine/diagnose/findings/hidden/xid';
+import { memoryFaultIn } from '../../main/engine/diagnose/evidence/xid';
 import { warplens } from '../support/cli';
 import { folderWith, lineOf } from '../support/files';
 import { buildDriverClient, clientSource, tracerFixture } from '../support/stand-in';

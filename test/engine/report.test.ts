@@ -1,9 +1,9 @@
 import { copyFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { probeMemory, readOperands } from '../../main/engine/diagnose/findings/device/addresses';
-import { warpOf } from '../../main/engine/diagnose/findings/device/warps';
-import { diagnoseHang } from '../../main/engine/diagnose/findings/hang/diagnose';
+import { probeMemory, readOperands } from '../../main/engine/diagnose/evidence/device-fault/addresses';
+import { warpOf } from '../../main/engine/diagnose/evidence/device-fault/warps';
+import { diagnoseHang } from '../../main/engine/diagnose/rules/hang';
 import { findResidentThreads } from '../../main/engine/inspect/threads/resident-threads';
 import { collectFindings } from '../../protocol/findings';
 import { warplens } from '../support/cli';

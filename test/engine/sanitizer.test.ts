@@ -2,7 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { findingsOf } from '../../main/engine/diagnose/sanitizer/findings';
+import { findingsOf } from '../../main/engine/diagnose/rules/sanitizer';
 import { parseXmlLog } from '../../main/engine/diagnose/sanitizer/records';
 import { sanitize } from '../../protocol/sanitizer';
 import { warplens } from '../support/cli';

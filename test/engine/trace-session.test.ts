@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from 'vitest';
-import { findingsBoard } from '../../main/engine/diagnose/findings/board';
+import { sessionFindings } from '../../main/engine/diagnose/findings';
 import { allocationAt } from '../../main/engine/inspect/memory/allocations';
 import { addBreakpoint } from '../../protocol/breakpoints';
 import { collectFindings } from '../../protocol/findings';
@@ -42,7 +42,7 @@ test.each([
   expect(engine.latest(shownTrace)).toMatchObject({ origin: 'debugged', launches: 4, firstCause: 5, warnings: [] });
   expect(await allocationAt(engine.session.stop, 0x7000000ffcn)).toEqual({ address: 0x7000000000n, bytes: 4096 });
   expect(await allocationAt(engine.session.stop, 0x7000001000n)).toBeUndefined();
-  const near = findingsBoard(engine.session).allocationNear;
+  const near = sessionFindings(engine.session).allocationNear;
   expect(await near(0x7000001004n)).toMatchObject({ bytes: 4096, freed: false, location: { line: line('allocate') } });
   expect(await near(0x7001000008n)).toMatchObject({ bytes: 64, freed: true });
 

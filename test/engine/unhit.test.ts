@@ -3,7 +3,7 @@ import { existsSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { runsOn } from '../../main/engine/diagnose/doctor/device-code';
-import { causeAfterRun } from '../../main/engine/diagnose/unhit/diagnose';
+import { causeAfterRun } from '../../main/engine/diagnose/rules/unhit';
 import { addBreakpoint, breakpoints, parsePlace, removeBreakpoints } from '../../protocol/breakpoints';
 import { runDoctor } from '../../protocol/doctor';
 import { collectFindings } from '../../protocol/findings';

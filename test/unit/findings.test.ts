@@ -1,15 +1,15 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { placeInAllocation } from '../../main/engine/diagnose/findings/allocation';
-import { diagnoseApiErrors } from '../../main/engine/diagnose/findings/api/diagnose';
-import { ApiLog } from '../../main/engine/diagnose/findings/api/log';
-import { arrangeFindings } from '../../main/engine/diagnose/findings/arrange';
-import { parseLineInfo } from '../../main/engine/diagnose/findings/device/chain';
-import { diagnoseFault } from '../../main/engine/diagnose/findings/device/diagnose';
-import { meaningOf } from '../../main/engine/diagnose/findings/device/exceptions';
-import { planRecovery } from '../../main/engine/diagnose/findings/device/recovery';
-import { onlyPolls, wideBarrierAt } from '../../main/engine/diagnose/findings/hang/waits';
-import { diagnoseCrash } from '../../main/engine/diagnose/findings/host/diagnose';
+import { arrangeFindings } from '../../main/engine/diagnose/arrange';
+import { ApiLog } from '../../main/engine/diagnose/evidence/api-log';
+import { parseLineInfo } from '../../main/engine/diagnose/evidence/device-fault/chain';
+import { planRecovery } from '../../main/engine/diagnose/evidence/device-fault/recovery';
+import { onlyPolls, wideBarrierAt } from '../../main/engine/diagnose/evidence/waits';
+import { placeInAllocation } from '../../main/engine/diagnose/rules/allocation';
+import { diagnoseFault } from '../../main/engine/diagnose/rules/device-fault';
+import { meaningOf } from '../../main/engine/diagnose/rules/device-fault/exceptions';
+import { diagnoseApiErrors } from '../../main/engine/diagnose/rules/failed-call';
+import { diagnoseCrash } from '../../main/engine/diagnose/rules/host-crash';
 import { decodeSass, guardsOf } from '../../main/engine/inspect/disassembly/sass';
 
 /** `*` marks the instruction that faulted, and `>` where the warp rests. */

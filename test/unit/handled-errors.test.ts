@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { diagnoseApiErrors } from '../../main/engine/diagnose/findings/api/diagnose';
-import { ApiLog } from '../../main/engine/diagnose/findings/api/log';
-import { arrangeFindings } from '../../main/engine/diagnose/findings/arrange';
+import { arrangeFindings } from '../../main/engine/diagnose/arrange';
+import { ApiLog } from '../../main/engine/diagnose/evidence/api-log';
+import { diagnoseApiErrors } from '../../main/engine/diagnose/rules/failed-call';
 
 function logOf(calls) {
   const log = new ApiLog();

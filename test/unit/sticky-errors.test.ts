@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { isSticky } from '../../main/engine/diagnose/findings/api/sticky-errors';
+import { isSticky } from '../../main/engine/model/cuda-errors';
 
 const header = `${process.env.CUDA_HOME ?? '/usr/local/cuda'}/include/cuda.h`;
 

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { diagnoseTrace } from '../../main/engine/diagnose/rules/trace';
 import { describeAllocation } from '../../main/engine/record/arguments';
-import { diagnoseTrace } from '../../main/engine/record/diagnose';
 import { encodeRecord, RECORD } from '../../main/engine/record/format';
 import { incompleteReason } from '../../main/engine/record/gaps';
 import { newNotes } from '../../main/engine/record/notes';

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { WarplensError } from '../../../protocol/errors';
 import type { Finding } from '../../../protocol/findings';
 import { target as targetSchema } from '../../../protocol/target';
-import { diagnoseTrace } from '../../engine/record/diagnose';
+import { diagnoseTrace } from '../../engine/diagnose/rules/trace';
 import { openSavedTrace, traceFile } from '../../engine/record/files';
 import { incompleteReason } from '../../engine/record/gaps';
 import { perfettoFile } from '../../engine/record/perfetto';

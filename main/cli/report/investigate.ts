@@ -8,8 +8,8 @@ import { type TargetInput, target as targetSchema, targetTitle } from '../../../
 import { MANAGED_MEMORY_FAULT } from '../../engine/backends/cuda-gdb/stop-reason';
 import type { Session } from '../../engine/control/session';
 import { programOutput } from '../../engine/control/terminal';
-import { announcedException } from '../../engine/diagnose/findings/device/watch';
-import { pauseAfter } from '../../engine/diagnose/findings/hang/collect';
+import { pauseAfter } from '../../engine/diagnose/evidence/hang';
+import { announcedException } from '../../engine/diagnose/watch/device-faults';
 import type { Engine } from '../../engine/engine';
 import { interruptionOf } from '../interruption';
 import { showProgress } from '../output';

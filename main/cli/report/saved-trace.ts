@@ -1,7 +1,7 @@
 import type { Finding } from '../../../protocol/findings';
 import type { SavedFile } from '../../engine/control/targets/saved-file';
+import { diagnoseTrace } from '../../engine/diagnose/rules/trace';
 import type { Engine } from '../../engine/engine';
-import { diagnoseTrace } from '../../engine/record/diagnose';
 import { openSavedTrace } from '../../engine/record/files';
 import { incompleteReason } from '../../engine/record/gaps';
 import { type Report, toReport } from './investigate';

@@ -1,7 +1,7 @@
 import { formatDim3, formatLocation, volume } from '../../../protocol/coordinates';
 import { formatCount } from '../../../protocol/thread-ranges';
 import { counted } from '../../../protocol/trace';
-import { STICKY_ERRORS } from '../diagnose/findings/api/sticky-errors';
+import { STICKY_ERRORS } from '../model/cuda-errors';
 import { hex } from './format';
 import { RESULT_NAMES } from './result-names';
 import { launchName, placeOf } from './sites';

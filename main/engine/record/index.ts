@@ -13,18 +13,18 @@ import {
   traceTimeline,
   traceTotals,
 } from '../../../protocol/trace';
+import { supplyEvidence } from '../diagnose/evidence/trace';
+import { requireTracer, serveRunToNan } from '../diagnose/run-to-nan';
 import type { Feature } from '../engine';
 import { assertGranted, grantedOutput } from '../workspace/granted-files';
 import { writeOutput } from '../workspace/user-files';
 import { describeAllocation } from './arguments';
 import { describeCall } from './describe';
-import { supplyEvidence } from './evidence';
 import { openSavedTrace, originOf, traceFile } from './files';
 import { liveTrace } from './live';
 import { pauses } from './pauses';
 import { perfettoFile } from './perfetto';
-import { requireTracer, serveRunToNan } from './run-to-nan';
-import { shelf } from './shown';
+import { shownTraces } from './shown';
 import { stackOf } from './sites';
 import { traceStandalone } from './standalone';
 import { pageOf, rowOfCall, tableRows } from './tables';
@@ -34,7 +34,7 @@ const MAX_TOTALS = 5000;
 
 /** Launches, driver calls and allocations. */
 export const traceFeature: Feature = (engine) => {
-  const traces = shelf(engine);
+  const traces = shownTraces(engine);
   engine.onSession((session) => {
     traces.setLive(undefined);
     if (!session.state.abilities.live) return;

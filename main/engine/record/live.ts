@@ -7,15 +7,15 @@ import { ignoreRefusal } from '../backends/cuda-gdb/focus';
 import type { Session } from '../control/session';
 import type { Stop } from '../control/stop';
 import { resolveLaunch } from '../control/targets/resolve-launch';
-import { findingsBoard } from '../diagnose/findings/board';
-import { announcedException } from '../diagnose/findings/device/watch';
-import { diagnoseTrace, faultFinding } from './diagnose';
+import { sessionFindings } from '../diagnose/findings';
+import { diagnoseTrace, faultFinding } from '../diagnose/rules/trace';
+import { announcedException } from '../diagnose/watch/device-faults';
 import { DebuggerEvents } from './events';
 import { type InstalledTracer, installTracer } from './install';
 import { catchUp, readHeader } from './log-file';
 import { newNotes } from './notes';
 import { diagnoseOthers } from './processes';
-import { shelf } from './shown';
+import { shownTraces } from './shown';
 import { resolveSymbols } from './symbols';
 import { Trace } from './trace';
 
@@ -47,7 +47,7 @@ export class LiveTrace {
 
   follow(): void {
     const { session } = this;
-    const board = findingsBoard(session);
+    const posted = sessionFindings(session);
     session.hooks.configure.push(() => this.configure());
     session.on('record', (record) => {
       if ('text' in record) this.events.hear(record.text);
@@ -58,10 +58,10 @@ export class LiveTrace {
     session.on('stopped', (stop) => {
       this.faultWasShown ||= announcedException(stop) !== undefined;
       if (stop.info.reason === 'step' || stop.info.halt === halt) this.refreshSoon();
-      else board.track('Reading the log of driver calls', this.stopped(stop));
+      else posted.track('Reading the log of driver calls', this.stopped(stop));
       halt = stop.info.halt;
     });
-    session.on('exited', (exit) => board.track('Reading the log of driver calls', this.exited(exit)));
+    session.on('exited', (exit) => posted.track('Reading the log of driver calls', this.exited(exit)));
     session.on('ended', () => this.refreshSoon());
     session.on('disposed', () => clearTimeout(this.timer));
   }
@@ -97,10 +97,10 @@ export class LiveTrace {
     const state = [trace.id, trace.failures.length, frames.size, exit !== undefined, this.faultWasShown].join();
     if ((this.hasLog || others.length > 0) && state !== this.diagnosed) {
       const fault = this.faultWasShown ? undefined : faultFinding(trace);
-      findingsBoard(this.session).post('trace', [...(fault ? [fault] : []), ...diagnoseTrace(trace)]);
+      sessionFindings(this.session).post('trace', [...(fault ? [fault] : []), ...diagnoseTrace(trace)]);
     }
     this.diagnosed = state;
-    shelf(this.session.engine).publish();
+    shownTraces(this.session.engine).publish();
     return trace;
   }
 
@@ -130,7 +130,7 @@ export class LiveTrace {
     this.trace = new Trace({ ...newNotes(this.trace.notes.title, origin), warnings });
     this.events = new DebuggerEvents(this.trace);
     this.hasLog = false;
-    if (this.session.engine.session === this.session) shelf(this.session.engine).setLive(this.trace);
+    if (this.session.engine.session === this.session) shownTraces(this.session.engine).setLive(this.trace);
   }
 
   /** `run` in the console starts the program again within the session. */

@@ -8,10 +8,10 @@ import { InterruptibleStep } from '../control/breakpoints/interrupted-step';
 import type { Verdict } from '../control/run-control';
 import type { Session } from '../control/session';
 import type { Stop } from '../control/stop';
+import { nanWatch } from '../diagnose/watch/nan';
 import { runScript } from '../hosts/run';
 import { explain } from './explain';
 import { liveTrace } from './live';
-import { nanWatch } from './nan-watch';
 import { kernelOf, launchName } from './sites';
 import type { Trace } from './trace';
 

@@ -1,6 +1,6 @@
 import { counted } from '../../../protocol/trace';
+import { diagnoseCalls } from '../diagnose/rules/trace';
 import type { Host } from '../hosts/host';
-import { diagnoseCalls } from './diagnose';
 import { incompleteReason } from './gaps';
 import { catchUp, readHeader } from './log-file';
 import type { Notes } from './notes';

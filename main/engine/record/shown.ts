@@ -6,7 +6,7 @@ import { summarise } from './describe';
 import type { Trace } from './trace';
 
 /** Which trace the panels show: the session's, unless a timing run or a file stands in front of it. */
-class Shelf {
+class ShownTraces {
   private live: Trace | undefined;
   private other: Trace | undefined;
 
@@ -41,4 +41,4 @@ class Shelf {
   }
 }
 
-export const shelf = attached((engine: Engine) => new Shelf(engine));
+export const shownTraces = attached((engine: Engine) => new ShownTraces(engine));

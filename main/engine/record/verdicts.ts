@@ -1,7 +1,7 @@
 // Which failed calls matter.
 import type { Verdict } from '../../../protocol/trace';
-import { whyHandled } from '../diagnose/findings/api/handled';
-import { isSticky } from '../diagnose/findings/api/sticky-errors';
+import { isSticky } from '../model/cuda-errors';
+import { whyHandled } from '../model/handled-errors';
 import { perRevision } from './per-revision';
 import { type Sequel, sequelsOfRefusals } from './retries';
 import { callerOf, frameKey, isRuntimeModule } from './sites';

@@ -17,7 +17,7 @@ import type { Engine, Feature } from '../engine';
 import type { Host } from '../hosts/host';
 import { runScript } from '../hosts/run';
 import { openSavedTrace } from '../record/files';
-import { shelf } from '../record/shown';
+import { shownTraces } from '../record/shown';
 import { grantedFiles } from './granted-files';
 
 const RECENT_KEY = 'recentTargets';
@@ -64,7 +64,7 @@ export const startFeature: Feature = (engine) => {
 
 /** These need no session, and leave the current one as it is. */
 export async function showSavedFile(engine: Engine, use: 'trace' | 'sanitizer-log', file: SavedFile): Promise<void> {
-  if (use === 'trace') shelf(engine).show(await openSavedTrace(engine, file));
+  if (use === 'trace') shownTraces(engine).show(await openSavedTrace(engine, file));
   else
     await withLocalCopy(engine, file, MAX_LOG_BYTES, (path) =>
       engine.call(openSanitizerLog, { path, name: file.path }),

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { Writable } from 'node:stream';
 import { setTimeout as delay } from 'node:timers/promises';
-import { XID_LIBRARY } from '../../../main/engine/diagnose/findings/hidden/xid';
+import { XID_LIBRARY } from '../../../main/engine/diagnose/evidence/xid';
 import { DebuggerRecorder } from './record-debugger';
 import { isDebugger, Scrubber, scratchMark } from './scrub';
 

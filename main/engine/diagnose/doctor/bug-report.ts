@@ -4,7 +4,7 @@ import { attached } from '../../attached';
 import type { Session } from '../../control/session';
 import { resolveLaunch } from '../../control/targets/resolve-launch';
 import type { Engine } from '../../engine';
-import { findingsBoard } from '../findings/board';
+import { sessionFindings } from '../findings';
 
 /** Start-up shows the versions and settings, and the end shows what went wrong. */
 const KEPT_LINES = { first: 200, last: 2000 };
@@ -45,7 +45,7 @@ export async function composeBugReport(engine: Engine, checks: Check[]): Promise
     ...(lines.length > 0 ? lines.map(hide) : ['None.']),
   ];
   const runtime = process.versions.electron ? `Electron ${process.versions.electron}` : `Node.js ${process.version}`;
-  const findings = session ? findingsBoard(session).state.findings : [];
+  const findings = session ? sessionFindings(session).state.findings : [];
   return [
     '# Warplens bug report, format 1',
     `Warplens ${version}, ${runtime}, ${process.platform} ${process.arch}`,

@@ -18,7 +18,7 @@ import { attached } from '../../attached';
 import { tableOf } from '../../control/breakpoints/table';
 import type { Session } from '../../control/session';
 import type { Feature } from '../../engine';
-import { findingsBoard } from '../findings/board';
+import { sessionFindings } from '../findings';
 import { requireLaunch, runSanitizer } from './run';
 import { excerptNear, judgeSavedLog } from './saved-log';
 
@@ -64,7 +64,7 @@ export const sanitizerFeature: Feature = (engine) => {
     requireLaunch(session.target);
     if (stateOf(session).running)
       throw new WarplensError('wrong-state', 'A sanitizer run is under way.', 'Wait for it, or cancel it.');
-    findingsBoard(session).track(`Running ${tool}`, runFor(session, tool));
+    sessionFindings(session).track(`Running ${tool}`, runFor(session, tool));
   });
   engine.handle(cancelSanitizer, () => engine.session && stateOf(engine.session).running?.abort());
 
@@ -97,7 +97,7 @@ export const sanitizerFeature: Feature = (engine) => {
 
 function post(session: Session, tool: SanitizerTool, findings: Finding[]): void {
   stateOf(session).found.set(tool, findings);
-  findingsBoard(session).post(`sanitizer ${tool}`, findings);
+  sessionFindings(session).post(`sanitizer ${tool}`, findings);
 }
 
 async function runFor(session: Session, tool: SanitizerTool): Promise<void> {

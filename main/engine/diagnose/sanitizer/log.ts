@@ -3,8 +3,8 @@ import { WarplensError } from '../../../../protocol/errors';
 import type { Finding } from '../../../../protocol/findings';
 import type { SanitizerVerdict } from '../../../../protocol/sanitizer';
 import { formatCount, plural } from '../../../../protocol/thread-ranges';
-import { arrangeFindings } from '../findings/arrange';
-import { findingsOf } from './findings';
+import { arrangeFindings } from '../arrange';
+import { findingsOf } from '../rules/sanitizer';
 import { parseXmlLog, type SanitizerRecord } from './records';
 import { parseTextLog } from './text-log';
 

@@ -2,7 +2,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import { groupBy } from '../../group-by';
 import { kernelIdentifier, parseSignature } from '../../record/signature';
-import { LAUNCHES } from '../findings/api/log';
+import { LAUNCHES } from '../evidence/api-log';
 import type { SanitizerFrame, SanitizerRecord } from './records';
 
 export interface TextLog {

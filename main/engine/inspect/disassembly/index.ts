@@ -2,7 +2,7 @@ import { disassemble, type ListedInstruction, prepareStep, warpFault } from '../
 import { attached } from '../../attached';
 import { ignoreRefusal } from '../../backends/cuda-gdb/focus';
 import type { Session } from '../../control/session';
-import { warpOf } from '../../diagnose/findings/device/warps';
+import { warpOf } from '../../diagnose/evidence/device-fault/warps';
 import type { Feature } from '../../engine';
 import { codeAt, type Instruction, positionOf } from './instructions';
 

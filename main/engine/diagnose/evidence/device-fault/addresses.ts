@@ -1,0 +1,189 @@
+import type { MiReply } from '../../../../../gdbmi/client';
+import { evaluateCommand } from '../../../../../gdbmi/commands';
+import { text } from '../../../../../gdbmi/records';
+import type { AddressSpace, Scope } from '../../../../../protocol/coordinates';
+import type { Stop } from '../../../control/stop';
+import { codeAt, positionOf } from '../../../inspect/disassembly/instructions';
+import { effectiveAddress, guardsOf, type MemoryOperand } from '../../../inspect/disassembly/sass';
+import { hostMappings } from '../../../inspect/memory/host-mappings';
+import { MAX_SHARED_BYTES, sharedLayout } from '../../../inspect/memory/shared-layout';
+import { canRead, WINDOW_BYTES } from '../../../inspect/memory/spaces';
+import type { AccessEvidence, LaneEvidence, WarpEvidence } from '../../rules/device-fault/evidence';
+import { dumpMemory } from './dump-memory';
+import { planRecovery } from './recovery';
+import { laneOf, visitAll, type Warp } from './warps';
+
+const BULK = { priority: 'bulk' } as const;
+/** A thread's stack hangs from the top of its window, and reaches no lower than this. */
+const STACK_FOOT = (WINDOW_BYTES * 15n) / 16n;
+
+export const scopeOf = ({ focus }: Warp): Scope => ({ thread: laneOf(focus, focus.lane), frame: 0 });
+
+/** What each lane's registers still say about the instruction at `pc`. */
+export async function readOperands(stop: Stop, warp: Warp, pc: string) {
+  const { instructions } = await codeAt(stop, warp.focus, pc, BULK);
+  const fault = positionOf(instructions, pc);
+  const { text: instruction = '', sass } = instructions[fault] ?? {};
+  const memory = sass?.memory;
+  const guards = sass ? guardsOf(sass) : [];
+  const active = warp.lanes.filter((lane) => lane.active);
+  const rest = positionOf(instructions, active[0]?.pc ?? pc);
+  const addressRegisters = memory?.terms.flatMap(({ registers }) => registers) ?? [];
+  const recovery = planRecovery(instructions, fault, rest, [
+    ...addressRegisters,
+    ...guards.map(({ register }) => register),
+  ]);
+  const access = memory && { instruction, access: memory.access, space: memory.space, bytes: memory.bytes };
+  const evidence: WarpEvidence = { block: warp.focus.block, lanes: [] };
+  if (!recovery) {
+    // The lanes may have parted since, so any of them may be the one.
+    evidence.lanes = warp.lanes.map(doubtful);
+    return { access, evidence };
+  }
+  const values = await readSources(stop, warp, recovery.sources);
+  for (const { lane, thread } of active) {
+    const read = (register: string) => recovery.value(register, values.get(lane) ?? new Map());
+    if (guards.some(({ register, negated }) => read(register) === (negated ? 1n : 0n))) continue;
+    evidence.lanes.push({
+      lane,
+      thread,
+      inputs: values.get(lane),
+      ...(memory && addressParts(memory, read)),
+      ...(guards.some(({ register }) => read(register) === undefined) && { mayHaveSkipped: true }),
+    });
+  }
+  const overwritten = recovery.overwritten.filter((register) => addressRegisters.includes(register));
+  const divided = active.length < warp.lanes.length;
+  const exact = !recovery.strayed && !(recovery.joins && divided && rest > fault + 1);
+  if (recovery.forks || !exact) evidence.lanes.push(...warp.lanes.filter((lane) => !lane.active).map(doubtful));
+  return { access, evidence: { ...evidence, overwritten, exact, incomplete: recovery.forks } };
+}
+
+const doubtful = ({ lane, thread }: LaneEvidence): LaneEvidence => ({ lane, thread, mayHaveSkipped: true });
+
+const numberIn = (reply: MiReply | undefined) => /^\d+$/.exec(text(reply?.fields, 'value') ?? '')?.[0];
+
+/** By lane. Each is asked for alone, since some versions cannot read predicates. */
+async function readSources(stop: Stop, warp: Warp, sources: string[]): Promise<Map<number, Map<string, bigint>>> {
+  const ask = (source: string) =>
+    evaluateCommand(source.startsWith('c[') ? `*(@parameter unsigned*)${source.slice(7, -1)}` : `(unsigned)$${source}`);
+  const read = async (names: string[], lanes: number[]) => {
+    const refs = lanes.map((lane) => laneOf(warp.focus, lane));
+    return (await visitAll(stop, names.length > 0 ? refs : [], names.map(ask))).map(({ focus, replies }) => ({
+      lane: focus.lane,
+      values: names.flatMap((name, at): [string, bigint][] => {
+        const digits = numberIn(replies[at]);
+        return digits ? [[name, BigInt(digits)]] : [];
+      }),
+    }));
+  };
+  const lanes = warp.lanes.filter(({ active }) => active).map(({ lane }) => lane);
+  const isUniform = (source: string) => /^(U|c\[)/.test(source);
+  const [uniform] = await read(sources.filter(isUniform), lanes.slice(0, 1));
+  const own = await read(
+    sources.filter((source) => !isUniform(source)),
+    lanes,
+  );
+  const valuesOf = (lane: number) => [
+    ...(uniform?.values ?? []),
+    ...(own.find((one) => one.lane === lane)?.values ?? []),
+  ];
+  return new Map(lanes.map((lane) => [lane, new Map(valuesOf(lane))]));
+}
+
+function addressParts(memory: MemoryOperand, read: (register: string) => bigint | undefined): Partial<LaneEvidence> {
+  const lowTerms = memory.terms.map((term) => ({ ...term, registers: term.registers.slice(0, 1) }));
+  const high = memory.terms.length === 1 ? memory.terms[0]?.registers[1] : undefined;
+  return {
+    address: effectiveAddress(memory, read),
+    lowHalf: effectiveAddress({ ...memory, terms: lowTerms, addressBits: 32 }, read),
+    highHalf: high === undefined ? undefined : read(high),
+  };
+}
+
+type Probe = (space: AddressSpace, addresses: bigint[]) => Promise<boolean[]>;
+
+/** Settles which memory a generic access meant, and asks for each lane whether that memory exists. */
+export async function probeMemory(
+  stop: Stop,
+  warp: Warp,
+  access: AccessEvidence,
+  lanes: LaneEvidence[],
+  windowed: boolean,
+) {
+  const readable: Probe = (space, addresses) =>
+    stop.read(
+      scopeOf(warp),
+      (tx) => Promise.all(addresses.map((address) => canRead(tx.send, { space, address }))),
+      BULK,
+    );
+  const addressed = lanes.filter((lane) => lane.address !== undefined);
+  const addresses = addressed.map(({ address = 0n }) => address);
+  const generic = access.space === 'generic';
+  if (generic && !windowed) access.space = 'global';
+  if (access.space === 'generic' && addresses.length > 0) {
+    const middle = addresses.toSorted((a, b) => Number(a - b))[addresses.length >> 1] ?? 0n;
+    // Shared memory starts at the foot of its window.
+    const [shared] = await readable('shared', [middle - (middle % WINDOW_BYTES)]);
+    const [anyShared] = await readable('shared', [0n]);
+    if (shared) access.space = 'shared';
+    else if (anyShared || middle % WINDOW_BYTES > STACK_FOOT) access.space = 'local';
+  }
+
+  if (access.space === 'shared' || access.space === 'generic')
+    access.shared = await sharedLayout(stop, scopeOf(warp), BULK);
+  if (access.space === 'local') {
+    const answers = await readable('local', addresses);
+    if (answers.includes(true)) for (const [at, lane] of addressed.entries()) lane.mapped = answers[at];
+  }
+  if (access.space !== 'global') return;
+  const saved = await dumpMemory(stop);
+  const mappings = saved ? [] : await hostMappings(stop, { thread: { kind: 'host', id: 1 }, frame: 0 });
+  const ranges = saved?.map(({ address, size }) => ({ start: address, end: address + BigInt(size) })) ?? mappings;
+  const overlaps = (from: bigint, to: bigint) => ranges.some(({ start, end }) => start < to && from < end);
+  const live = saved ? [] : await readable('global', addresses);
+  for (const lane of lanes) {
+    const { address, highHalf } = lane;
+    if (address !== undefined && !saved) {
+      lane.mapped = live[addressed.indexOf(lane)];
+      lane.onHost =
+        !lane.mapped && mappings.some(({ start, end, reserved }) => !reserved && start <= address && address < end);
+    } else if (ranges.length === 0) continue;
+    else if (address !== undefined) lane.mapped = overlaps(address, address + 1n);
+    // The instruction's offset may carry into the upper half.
+    else if (
+      highHalf !== undefined &&
+      !overlaps((highHalf << 32n) - WINDOW_BYTES, ((highHalf + 1n) << 32n) + WINDOW_BYTES)
+    )
+      lane.mapped = false;
+  }
+  if (generic) await excuseWindows(lanes, readable);
+}
+
+/** A wild index into a shared or local array leaves its window. The other lanes' addresses are right, though not global. */
+async function excuseWindows(lanes: LaneEvidence[], readable: Probe): Promise<void> {
+  const unmapped = lanes.filter(({ mapped }) => mapped === false);
+  if (unmapped.length < 2) return;
+  const excuse = async (lane: LaneEvidence) => {
+    const { address = 0n } = lane;
+    const offset = address % WINDOW_BYTES;
+    const space = offset < MAX_SHARED_BYTES ? 'shared' : offset > STACK_FOOT ? 'local' : undefined;
+    if (!space || address < WINDOW_BYTES || lane.onHost) return;
+    if (!(await readable(space, [address, offset])).includes(false)) lane.mapped = true;
+  };
+  await Promise.all(unmapped.map(excuse));
+}
+
+/** Optimised code does not check its stack pointer, so an overflow shows as a bad local access. */
+export async function lanesOutOfStack(stop: Stop, warp: Warp): Promise<LaneEvidence[]> {
+  const lanes = warp.lanes.map(({ lane }) => laneOf(warp.focus, lane));
+  const visits = await visitAll(stop, lanes, [evaluateCommand('*(@local char*)$R1')]);
+  const out = visits.filter(({ replies }) => !replies[0]);
+  const recurses = warp.frames.filter((frame) => frame.function === warp.frames[0]?.function).length > 2;
+  // A dump without local memory refuses every lane.
+  return out.length < visits.length || recurses
+    ? out
+        .map(({ focus }) => ({ lane: focus.lane, thread: focus.thread }))
+        .filter(({ lane }) => warp.lanes.some((one) => one.lane === lane && one.active))
+    : [];
+}

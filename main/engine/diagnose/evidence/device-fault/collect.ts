@@ -1,0 +1,187 @@
+import { text, tuples } from '../../../../../gdbmi/records';
+import { formatLocation } from '../../../../../protocol/coordinates';
+import { toProblem } from '../../../../../protocol/errors';
+import type { Place } from '../../../../../protocol/findings';
+import { isUserSource } from '../../../../../protocol/paths';
+import { sameFile } from '../../../../../protocol/sources';
+import { plural } from '../../../../../protocol/thread-ranges';
+import { mayBeMisread, registersAreReused } from '../../../backends/cuda-gdb/caller-variables';
+import type { Stop } from '../../../control/stop';
+import { instructionsAround } from '../../../inspect/disassembly/instructions';
+import { hex } from '../../../inspect/memory/spaces';
+import { assertCalls } from '../../../inspect/threads/assert-call';
+import { listResidents } from '../../../inspect/threads/warps';
+import { sessionFindings } from '../../findings';
+import { placeAtFault } from '../../rules/device-fault';
+import { findCulprits } from '../../rules/device-fault/culprits';
+import type { FaultEvidence, LaneEvidence } from '../../rules/device-fault/evidence';
+import { blamesAddress, meaningOf, meaningOfFault, TRAP } from '../../rules/device-fault/exceptions';
+import { lanesOutOfStack, probeMemory, readOperands, scopeOf } from './addresses';
+import { type FailedAssertion, matchAssertion, sameLine } from './assertion';
+import { callChain, placeOfFrame } from './chain';
+import { dumpMemory } from './dump-memory';
+import { exceptionOf, findFaultedWarps, insideTrap, laneOf, visitAll, type Warp } from './warps';
+
+const BULK = { priority: 'bulk' } as const;
+const INSTRUCTION_BYTES = 16n;
+const MAX_FAULTS = 8;
+/** Warps of one fault whose lanes are read one by one. Where there are more, a few tell the story as well. */
+const MAX_EXAMINED_WARPS = 16;
+const SAMPLED_WARPS = 4;
+
+/** Without `$errorpc`, the warp stands just past the instruction that stopped it. */
+const faultingPc = ({ errorPc, frames }: Warp) =>
+  errorPc ?? hex(BigInt.asUintN(64, BigInt(frames[0]?.address ?? 0) - INSTRUCTION_BYTES));
+
+/** The active lanes; of those, the ones that hold the exception, if any does. */
+function faultedLanes(lanes: Warp['lanes']): Warp['lanes'] {
+  const active = lanes.filter((lane) => lane.active);
+  return active.some(({ exception }) => exception) ? active.filter(({ exception }) => exception) : active;
+}
+
+/** A dump that was saved at a breakpoint says SIGTRAP too. */
+export async function hasTrapped(stop: Stop, warp: Warp): Promise<boolean> {
+  const { at } = await instructionsAround(stop, warp.focus, faultingPc(warp), { before: 0, after: 0 }, BULK);
+  return at.sass?.opcode === 'BPT';
+}
+
+/** One piece of evidence for each line at which warps have faulted, the stopping warp's first. */
+export async function collectFaults(stop: Stop, first: Warp, assertions: () => Promise<FailedAssertion[]>) {
+  const { warps, unread } = await findFaultedWarps(stop, first);
+  const nameOf = (warp: Warp) => exceptionOf(warp) ?? (warp === first ? stop.info.exception?.name : undefined) ?? TRAP;
+  const message = text(stop.fields, 'message');
+  const chains = new Map<string, Place[]>();
+  const groups = new Map<string, { chain: Place[]; warps: [Warp, ...Warp[]] }>();
+  const asserted = warps.filter((warp) => meaningOf(nameOf(warp)).kind === 'assert' && warp.frames[0]?.file);
+  const calls = await assertCalls(
+    stop,
+    asserted.map((warp) => ({ thread: scopeOf(warp).thread, pc: warp.frames[0]?.address ?? '0' })),
+  );
+  for (const warp of warps) {
+    const pc = calls[asserted.indexOf(warp)]?.address ?? faultingPc(warp);
+    const site = [pc, ...warp.frames.slice(1).map(({ address }) => address)].join();
+    const chain =
+      chains.get(site) ?? (await stop.read(scopeOf(warp), (tx) => callChain(tx.send, pc, warp.frames), BULK));
+    chains.set(site, chain);
+    const location = placeAtFault(chain)?.location;
+    const key = `${warp.focus.kernel} ${meaningOf(nameOf(warp), message).kind} ${location ? formatLocation(location) : pc}`;
+    if (groups.has(key)) groups.get(key)?.warps.push(warp);
+    else groups.set(key, { chain, warps: [warp] });
+  }
+
+  const { kernels } = await listResidents(stop);
+  const faults: FaultEvidence[] = [];
+  for (const { chain, warps: members } of [...groups.values()].slice(0, MAX_FAULTS)) {
+    const [{ focus, frames }] = members;
+    const evidence: FaultEvidence = {
+      exceptions: [...new Set(members.map(nameOf))],
+      message: members[0] === first ? message : undefined,
+      kernel: kernels.find(({ id }) => id === focus.kernel)?.name,
+      kernelId: focus.kernel,
+      chain,
+      rest: frames[0] && placeOfFrame(frames[0]),
+      warps: members.map(({ focus: { block }, lanes }) => ({
+        block,
+        lanes: faultedLanes(lanes).map(({ lane, thread }) => ({ lane, thread })),
+      })),
+      unreadWarps: faults.length === 0 ? unread : 0,
+      missing: [],
+    };
+    if (faults.length === 0 && groups.size > MAX_FAULTS)
+      evidence.missing.push(`Warps also faulted at ${plural(groups.size - MAX_FAULTS, 'further line')}.`);
+    await examine(stop, members, evidence, assertions).catch((error) => {
+      stop.signal.throwIfAborted();
+      const { code, message: cause, remedy = '' } = toProblem(error);
+      if (code === 'not-found' && meaningOfFault(evidence).kind === 'other') evidence.reallyIs = 'Invalid PC';
+      else evidence.missing.push(`The faulting instruction could not be examined: ${cause} ${remedy}`.trim());
+    });
+    if (!evidence.reallyIs && evidence.warps.length > 0 && !evidence.chain.some(({ location }) => location))
+      evidence.missing.push('The code has no line information: build it with -lineinfo, or with -G.');
+    faults.push(evidence);
+  }
+  return faults;
+}
+
+async function examine(
+  stop: Stop,
+  warps: [Warp, ...Warp[]],
+  evidence: FaultEvidence,
+  assertions: () => Promise<FailedAssertion[]>,
+) {
+  const meaning = meaningOfFault(evidence);
+  const { kind, precise } = meaning;
+  if (kind === 'assert') return addAssertion(evidence, await assertions());
+  // A trap may be predicated, unless it is the whole of __trap().
+  if (precise && (kind !== 'trap' || insideTrap(warps[0]))) return;
+  if (!warps[0].errorPc && !exceptionOf(warps[0]) && kind !== 'trap') {
+    Object.assign(evidence, { warps: [], chain: [], rest: undefined });
+    evidence.missing.push('The GPU recorded neither the warp nor the instruction: compute-sanitizer can find them.');
+    return;
+  }
+  if (!warps[0].errorPc && kind !== 'trap') {
+    evidence.missing.push(
+      'The GPU did not record the faulting instruction, so the line is where the warp came to rest.',
+    );
+    return;
+  }
+  const examined = warps.length > MAX_EXAMINED_WARPS ? warps.slice(0, SAMPLED_WARPS) : warps;
+  for (const [position, warp] of examined.entries()) {
+    const { access, evidence: read } = await readOperands(stop, warp, faultingPc(warp));
+    if (read.lanes.length > 0) evidence.warps[position] = read;
+    if (access && blamesAddress(meaning)) await probeMemory(stop, warp, access, read.lanes, kind === 'shared-overrun');
+    const overflowed = access?.space === 'local' ? await lanesOutOfStack(stop, warp) : [];
+    if (overflowed.length > 0) {
+      Object.assign(evidence, {
+        reallyIs: 'Stack Overflow',
+        access: undefined,
+        warps: [{ ...read, lanes: overflowed }],
+      });
+      evidence.unreadWarps += warps.length - 1;
+      return;
+    }
+    evidence.access ??= access;
+  }
+  if (kind === 'trap') return;
+  await addLocals(stop, warps[0], evidence.warps[0]?.lanes ?? []);
+  const { culprits, certainty } = findCulprits(evidence);
+  const address = culprits[0]?.address;
+  if (address !== undefined) evidence.allocation = await sessionFindings(stop.session).allocationNear?.(address);
+  if (certainty !== 'certain' && (await dumpMemory(stop))?.length === 0)
+    evidence.missing.push('The dump was saved without memory, so addresses cannot be checked against it.');
+}
+
+function addAssertion(evidence: FaultEvidence, all: FailedAssertion[]): void {
+  const lines = evidence.chain.flatMap(({ location }) => location ?? []);
+  const threads = evidence.warps.flatMap(({ block, lanes }) => lanes.map(({ thread }) => ({ block, thread })));
+  const found = matchAssertion(all, lines, threads);
+  evidence.assertion = found?.condition;
+  if (!found) evidence.missing.push("The assertion's text is neither in the program's output nor in saved memory.");
+  else if (!lines.some((line) => sameLine(line, found.location))) {
+    // The message has the line as the compiler saw it, even where two assertions share one call.
+    const file = lines.find((line) => sameFile(line.file, found.location.file))?.file ?? found.location.file;
+    evidence.chain = [{ label: 'assert', location: { ...found.location, file } }, ...evidence.chain];
+  }
+}
+
+const WHOLE_NUMBER = /^(-?\d+|0x[\da-f]+)(?= |$)/;
+
+async function addLocals(stop: Stop, warp: Warp, lanes: LaneEvidence[]): Promise<void> {
+  const frame = warp.frames.find(({ file }) => isUserSource(file))?.level;
+  if (frame === undefined) return;
+  const threads = lanes.map(({ lane }) => laneOf(warp.focus, lane));
+  const commands = [`-stack-select-frame ${frame}`, '-stack-list-variables --simple-values'];
+  const scope = { thread: warp.focus, frame };
+  const atRisk =
+    frame > 0 &&
+    (await stop.read(scope, ({ send }) => registersAreReused(stop.session, scope, send), { priority: 'bulk' }));
+  for (const { focus, replies } of await visitAll(stop, threads, commands)) {
+    const lane = lanes.find((one) => one.lane === focus.lane);
+    if (!lane || !replies[0]) continue;
+    lane.locals = tuples(replies[1]?.fields, 'variables').flatMap((variable) => {
+      const [name, value] = [text(variable, 'name'), WHOLE_NUMBER.exec(text(variable, 'value') ?? '')?.[0]];
+      const type = text(variable, 'type') ?? '';
+      const usable = !/\b(float|double)$/.test(type) && !(atRisk && mayBeMisread(type));
+      return name && value && usable ? [{ name, value, frame }] : [];
+    });
+  }
+}

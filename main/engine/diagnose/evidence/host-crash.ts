@@ -1,0 +1,61 @@
+import { text, tuples } from '../../../../gdbmi/records';
+import type { Finding } from '../../../../protocol/findings';
+import { evaluate } from '../../backends/cuda-gdb/expressions';
+import { ignoreRefusal } from '../../backends/cuda-gdb/focus';
+import { listFrames } from '../../backends/cuda-gdb/frames';
+import { MANAGED_MEMORY_FAULT } from '../../backends/cuda-gdb/stop-reason';
+import type { Stop } from '../../control/stop';
+import { hostMappings } from '../../inspect/memory/host-mappings';
+import { canRead, hex } from '../../inspect/memory/spaces';
+import { sessionFindings } from '../findings';
+import { type CrashEvidence, diagnoseCrash, ownFrame } from '../rules/host-crash';
+
+const CRASHES = ['SIGSEGV', 'SIGBUS', 'SIGABRT', 'SIGFPE', 'SIGILL', MANAGED_MEMORY_FAULT];
+const HAVE_ADDRESS = ['SIGSEGV', 'SIGBUS', MANAGED_MEMORY_FAULT];
+
+/** The signal of a host thread's crash, if that is what this stop is. */
+export function crashSignal({ info: { thread, signal }, session }: Stop) {
+  const crashes = signal?.name === 'SIGTRAP' ? session.control.heldSignal?.fatal : CRASHES.includes(signal?.name ?? '');
+  return thread.kind === 'host' && crashes ? signal : undefined;
+}
+
+export async function explainCrash(stop: Stop, signal: CrashEvidence['signal']): Promise<Finding> {
+  const { thread } = stop.info;
+  const frames = await listFrames(stop, thread);
+  const evidence: CrashEvidence = { signal, frames, holders: [] };
+  if (!HAVE_ADDRESS.includes(signal.name)) return diagnoseCrash(evidence);
+  const scope = { thread, frame: ownFrame(frames)?.level ?? 0 };
+  const [code, fault, variables] = await stop.read(scope, ({ send }) =>
+    Promise.all([
+      evaluate(send, '$_siginfo.si_code'),
+      evaluate(send, '(unsigned long)$_siginfo._sifields._sigfault.si_addr'),
+      send('-stack-list-variables --simple-values').catch(ignoreRefusal),
+    ]),
+  );
+  // A signal that was sent, or a general protection fault (128), carries no address.
+  if (
+    code.state !== 'available' ||
+    fault.state !== 'available' ||
+    Number(code.text) <= 0 ||
+    (code.text === '128' && fault.text === '0')
+  )
+    return diagnoseCrash(evidence);
+  const address = BigInt(fault.text);
+  const [[withoutCuda, readable], mappings] = await Promise.all([
+    stop.read(scope, ({ send }) =>
+      Promise.all([0n, address].map((at) => canRead(send, { space: 'global', address: at }))),
+    ),
+    hostMappings(stop, scope),
+  ]);
+  const hostCanRead = mappings.some(({ start, end, reserved }) => !reserved && start <= address && address < end);
+  return diagnoseCrash({
+    ...evidence,
+    address,
+    // Until CUDA has started, every `@global` read succeeds.
+    onDevice: readable && !withoutCuda && !hostCanRead,
+    holders: tuples(variables?.fields, 'variables')
+      .filter((variable) => text(variable, 'value')?.split(' ')[0] === hex(address))
+      .flatMap((variable) => text(variable, 'name') ?? []),
+    allocation: await sessionFindings(stop.session).allocationNear?.(address),
+  });
+}

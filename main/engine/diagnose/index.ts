@@ -1,0 +1,51 @@
+import { collectFindings, explainHang, findingsState, saveDump } from '../../../protocol/findings';
+import type { Session } from '../control/session';
+import type { Feature } from '../engine';
+import { assertGranted } from '../workspace/granted-files';
+import { sampleHang } from './evidence/hang';
+import { sessionFindings } from './findings';
+import { saveGpuDump } from './save-dump';
+import { doubtAssertedRegisters } from './watch/device-faults';
+import { watchApiErrors } from './watch/failed-calls';
+import { watchHiddenFaults } from './watch/hidden-faults';
+import { watchStops } from './watch/stops';
+import { findUnreportedExceptions } from './watch/unreported-exceptions';
+
+/** Device faults, hangs, host crashes and failed calls. */
+export const findingsFeature: Feature = (engine) => {
+  const sampling = new WeakMap<Session, Promise<void>>();
+  engine.onSession((session) => {
+    const posted = sessionFindings(session);
+    engine.publish(findingsState, posted.state);
+    watchStops(session);
+    watchApiErrors(session);
+    watchHiddenFaults(session);
+    findUnreportedExceptions(session);
+    doubtAssertedRegisters(session);
+    session.on('resumed', () => posted.post('hang', []));
+  });
+
+  engine.handle(collectFindings, () => sessionFindings(engine.requireSession()).collect());
+
+  engine.handle(explainHang, ({ afterSeconds }) => {
+    const session = engine.requireSession();
+    const posted = sessionFindings(session);
+    // A second asking joins the first, whose samples it would otherwise cut short.
+    const work =
+      sampling.get(session) ??
+      sampleHang(session, afterSeconds)
+        .then((finding) => posted.post('hang', finding ? [finding] : []))
+        .finally(() => sampling.delete(session));
+    sampling.set(session, work);
+    posted.track(
+      'Watching the threads',
+      work.catch(() => {}),
+    );
+    return work;
+  });
+
+  engine.handle(saveDump, ({ stop, path }, { signal }) => {
+    assertGranted(engine, path);
+    return saveGpuDump(engine.stop(stop), path, signal);
+  });
+};

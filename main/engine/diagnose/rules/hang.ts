@@ -1,0 +1,244 @@
+import { formatDim3, volume } from '../../../../protocol/coordinates';
+import type { Finding, Place, ThreadPosition } from '../../../../protocol/findings';
+import { foldName } from '../../../../protocol/names';
+import {
+  groupsInCells,
+  type LineGroup,
+  type ResidentBlock,
+  type ResidentThreads,
+  threadOfCell,
+} from '../../../../protocol/resident-threads';
+import type { Frame } from '../../../../protocol/session';
+import { formatCount, formatRange, plural } from '../../../../protocol/thread-ranges';
+import { placeOfFrame } from '../evidence/device-fault/chain';
+import type { WideBarrier } from '../evidence/waits';
+import { hostPlaces, libraryCall, ownFrame } from './host-crash';
+import { at, blocksOf, listed, sentences } from './wording';
+
+/** What one thread held and did. */
+export interface Look {
+  /** By a key that is the same in the next sample. Registers have no name. */
+  values: Map<string, { name?: string; value: string }>;
+  /** Its loop does nothing but watch memory. */
+  polls?: boolean;
+  barrier?: WideBarrier;
+}
+
+export interface Sample {
+  resident: ResidentThreads;
+  /** One for each of the largest groups of the first sample, in their order. */
+  looks: Look[];
+}
+
+export interface HangEvidence {
+  /** One for a dump, else two. */
+  samples: [Sample] | [Sample, Sample];
+  runMs: number;
+  hostFrames: Frame[];
+  afterSeconds?: number;
+}
+
+const MAX_THREADS = 1024;
+const MAX_GROUPS = 8;
+
+const locationOf = ({ file, line }: LineGroup) => (file && line ? { file, line } : undefined);
+const whereIs = (group: LineGroup) =>
+  at(locationOf(group)) || ` in ${foldName(group.function ?? 'code without lines')}`;
+
+/** How the second sample shows that the program is getting on, if it does. */
+function progressBetween(before: Sample, after: Sample): string | undefined {
+  const blocks = ({ resident }: Sample) => resident.blocks.map(({ kernel, index }) => `${kernel.id} ${index}`).join();
+  const kernels = ({ resident }: Sample) => [...new Set(resident.blocks.map(({ kernel }) => kernel.id))].join();
+  if (kernels(before) !== kernels(after)) return 'kernels have begun or ended';
+  if (blocks(before) !== blocks(after)) return 'blocks have begun or ended';
+  if (before.resident.total !== after.resident.total) return 'threads have exited';
+  const changed = before.looks.flatMap((look, at) => compared(look, after.looks[at])).find(({ was, is }) => was !== is);
+  if (!changed) return undefined;
+  return changed.name
+    ? `\`${changed.name}\` went from ${changed.was} to ${changed.is}`
+    : 'waiting threads have passed their barrier';
+}
+
+const compared = (before: Look, after: Look | undefined) =>
+  [...before.values].flatMap(([key, { name, value: was }]) => {
+    const is = after?.values.get(key)?.value;
+    return is === undefined ? [] : { name, was, is };
+  });
+
+/** Waiters stand still for slow threads as for stuck ones, so each line of running threads needs its own proof. */
+function standsStill({ resident, looks }: Sample, second: Sample): boolean {
+  return resident.groups.every(({ waiting }, at) => {
+    const [look, later] = [looks[at], second.looks[at]];
+    return waiting || (look && (compared(look, later).length > 0 || (look.polls && later?.polls)));
+  });
+}
+
+/** The barrier of each group of either sample that waits at one. */
+function barrierNamer({ resident, looks }: Sample) {
+  const place = ({ file, line, function: name }: LineGroup) => `${file} ${line} ${name}`;
+  const running = resident.groups.flatMap((group, at) => (group.waiting ? [] : { group, look: looks[at] }));
+  const wide = new Map(running.map(({ group, look }) => [place(group), look?.barrier]));
+  return (group: LineGroup) => group.waiting ?? wide.get(place(group));
+}
+
+type BarrierOf = ReturnType<typeof barrierNamer>;
+
+/** Who waits for whom. Those at `__syncthreads` wait for their own block alone, so other blocks are then left out. */
+function tallyWaits(resident: ResidentThreads, barrierOf: BarrierOf) {
+  const waiters = new Map<LineGroup, number>();
+  const awaited = new Map<LineGroup, number>();
+  const blocks: ResidentBlock[] = [];
+  const cells: number[] = [];
+  const kinds = [...new Set(resident.groups.flatMap((group) => barrierOf(group) ?? []))];
+  const withinBlocks = kinds.join() === 'barrier';
+  for (const block of resident.blocks) {
+    const groups = groupsInCells(resident, block.firstCell, volume(block.kernel.block));
+    if (withinBlocks && ![...groups.keys()].some(({ waiting }) => waiting)) continue;
+    blocks.push(block);
+    for (const [group, offsets] of groups) {
+      const counts = barrierOf(group) ? waiters : awaited;
+      counts.set(group, (counts.get(group) ?? 0) + offsets.length);
+      if (counts === awaited && cells.length < MAX_THREADS)
+        cells.push(...offsets.map((offset) => block.firstCell + offset));
+    }
+  }
+  const largestFirst = (counts: typeof waiters) => [...counts].sort((a, b) => b[1] - a[1]);
+  return {
+    waiters: largestFirst(waiters),
+    awaited: largestFirst(awaited),
+    blocks,
+    cells: cells.slice(0, MAX_THREADS),
+    kinds,
+  };
+}
+
+const total = (counts: [LineGroup, number][]) => counts.reduce((sum, [, count]) => sum + count, 0);
+
+function placesOf(counts: [LineGroup, number][]): string {
+  const places = [...new Set(counts.map(([group]) => whereIs(group).trim()))];
+  return listed(places.length > 3 ? [...places.slice(0, 2), `at ${places.length - 2} other lines`] : places);
+}
+
+export function diagnoseHang(evidence: HangEvidence): Finding {
+  const { samples, runMs, afterSeconds } = evidence;
+  const [first, second] = samples;
+  const { resident } = second ?? first;
+  const progress = second && progressBetween(first, second);
+  const overdue = afterSeconds !== undefined && `The program was still running after ${afterSeconds} s.`;
+  if (resident.total === 0) return onHost(evidence, progress, overdue);
+
+  const barrierOf = barrierNamer(first);
+  const { waiters, awaited, blocks, cells, kinds } = tallyWaits(resident, barrierOf);
+  const wide = kinds.find((kind) => kind !== 'barrier');
+  const [lead] = awaited[0] ?? waiters[0] ?? [];
+  const kernel = blocks.find((block) => block.kernel.id === lead?.example.kernel)?.kernel;
+  const name = foldName(kernel?.name ?? 'The kernel');
+  const inBlocks = `in ${blocksOf(blocks.map(({ index }) => ({ block: index })))}`;
+  const runners = `${plural(total(awaited), 'thread')} ${placesOf(awaited)}`;
+  const picture =
+    waiters.length === 0
+      ? `${inBlocks}, it has ${runners}`
+      : `${inBlocks}, ${formatCount(total(waiters))} threads wait at ${kinds.length > 1 ? 'barriers' : `the ${kinds[0]}`} ${placesOf(waiters)}${awaited.length > 0 ? `${wide ? ', beside' : ' for'} ${runners}` : ''}`;
+  const proven = second !== undefined && standsStill(first, second);
+  const state = progress
+    ? 'is slow rather than stuck'
+    : proven
+      ? 'is stuck'
+      : second
+        ? 'may be stuck'
+        : 'had not finished';
+  const onGpu = resident.blocks.filter((block) => block.kernel === kernel).length;
+  const absent = kernel ? volume(kernel.grid) - onGpu : 0;
+  const threads = cells.map((cell) => threadOfCell(resident, cell)).filter((thread) => thread.kernel === kernel?.id);
+  return {
+    kind: 'hang',
+    ...(progress && !overdue && { note: true }),
+    summary: progress ? `${name} ${state}: ${progress} within ${runMs} ms.` : `${name} ${state}: ${picture}.`,
+    advice: (!progress && wide && WIDE_ADVICE[wide]) || adviceFor(progress, waiters.length, awaited.length, absent),
+    evidence: sentences(
+      overdue,
+      second && !progress && `After ${runMs} ms more, the same blocks were on the GPU and no thread had exited.`,
+      second &&
+        !progress &&
+        first.looks.some((look, at) => compared(look, second.looks[at]).length > 0) &&
+        'Nothing had changed in the threads that were compared, one for each line.',
+      !progress &&
+        first.looks.some(({ polls }) => polls) &&
+        'Running threads are in a loop that does nothing but watch memory.',
+      ...resident.groups.slice(0, MAX_GROUPS).map((group) => describeGroup(group, barrierOf(group))),
+      kernel &&
+        absent > 0 &&
+        `${formatCount(absent)} of the ${plural(volume(kernel.grid), 'block')} of grid ${formatDim3(kernel.grid)} had finished or not begun.`,
+    ),
+    missing: sentences(
+      !second && 'One sample cannot tell a stuck kernel from a slow one.',
+      second &&
+        !proven &&
+        !progress &&
+        'Some running threads may be getting on: they had no variables to compare. A build with -G has them.',
+      resident.caveat,
+    ),
+    kernel: kernel?.name,
+    kernelId: kernel?.id,
+    location: lead && locationOf(lead),
+    places: [...awaited, ...waiters]
+      .slice(0, MAX_GROUPS)
+      .map(([group, count]) =>
+        placeOfGroup(group, `${formatCount(count)} ${barrierOf(group) ? 'waiting' : 'running'}`, kernel?.id),
+      ),
+    ...(!progress &&
+      threads.length > 0 && {
+        threads: threads.map(({ block, thread }): ThreadPosition => ({ block, thread })),
+        ...(total(awaited) > threads.length && { threadCount: total(awaited) }),
+        // A cluster barrier or an mbarrier may be waiting for another block, or for a copy.
+        certainty: proven && !wide ? 'certain' : 'suspected',
+      }),
+  };
+}
+
+const describeGroup = (group: LineGroup, barrier: string | undefined) =>
+  `${plural(group.count, 'thread')}${barrier ? ` waiting at the ${barrier}` : ''}${whereIs(group)}: ${group.ranges
+    .slice(0, 3)
+    .map((range) => formatRange(range, false))
+    .join('; ')}${group.ranges.length > 3 ? '; and more' : ''}.`;
+
+const placeOfGroup = (group: LineGroup, label: string, kernel: number | undefined): Place => ({
+  label,
+  location: locationOf(group),
+  ...(group.example.kernel === kernel && { thread: { block: group.example.block, thread: group.example.thread } }),
+});
+
+const WIDE_ADVICE: Record<WideBarrier, string> = {
+  'cluster barrier': 'Every thread of every block of the cluster must arrive: look for those that have not.',
+  mbarrier:
+    "Check the mbarrier's count against its arrivals, the bytes that it expects, and the phase that is awaited.",
+};
+
+function adviceFor(progress: string | undefined, waiters: number, awaited: number, absent: number): string {
+  if (progress) return 'Give it more time. If it never ends, check the condition that should end the loop.';
+  if (waiters > 0 && awaited === 0) return 'Every thread of a block must reach the same barrier, with the same count.';
+  const order = absent > 0 ? ' If it waits for another block, that one may have exited, or have no room to start.' : '';
+  return `Check what should end the loop that the running threads are in, and who should bring it about.${order}`;
+}
+
+function onHost({ hostFrames, samples }: HangEvidence, progress: string | undefined, overdue: string | false): Finding {
+  const own = ownFrame(hostFrames);
+  const call = libraryCall(hostFrames)?.function;
+  const { location } = own ? placeOfFrame(own) : {};
+  const host =
+    own || call
+      ? `, and the main thread is in ${[call, own?.function].flatMap((name) => (name ? foldName(name) : [])).join(', called from ')}${at(location)}`
+      : '';
+  return {
+    kind: 'hang',
+    ...(!overdue && { note: true }),
+    summary: `No kernel is running${host}.`,
+    advice: 'Look at what the host threads are waiting for, or working on.',
+    evidence: sentences(
+      overdue,
+      progress ? `Between two samples, ${progress}.` : `The GPU was idle in ${plural(samples.length, 'sample')}.`,
+    ),
+    location,
+    places: hostPlaces(hostFrames),
+  };
+}

@@ -1,0 +1,108 @@
+import { baseName } from '../../../../protocol/coordinates';
+import { cudaLibraryOf, isNearestSymbol } from '../../../../protocol/cuda-libraries';
+import type { Finding, Place } from '../../../../protocol/findings';
+import { foldName } from '../../../../protocol/names';
+import { isUserSource } from '../../../../protocol/paths';
+import type { Frame } from '../../../../protocol/session';
+import { MANAGED_MEMORY_FAULT } from '../../backends/cuda-gdb/stop-reason';
+import { hex } from '../../inspect/memory/spaces';
+import { placeOfFrame } from '../evidence/device-fault/chain';
+import type { KnownAllocation } from '../findings';
+import { placeInAllocation } from './allocation';
+import { NULL_BYTES } from './device-fault/culprits';
+import { at, listed, sentences } from './wording';
+
+export interface CrashEvidence {
+  signal: { name: string; meaning: string };
+  frames: Frame[];
+  address?: bigint;
+  /** The address is memory of the GPU, which the host cannot touch. */
+  onDevice?: boolean;
+  /** The variables of the user's frame that hold the address. */
+  holders: string[];
+  allocation?: KnownAllocation;
+}
+
+const MAX_PLACES = 12;
+const ADVICE_BY_SIGNAL: Record<string, string> = {
+  SIGTRAP: 'Look for the failed check that raised it, or for a debug break that was left in the code.',
+  [MANAGED_MEMORY_FAULT]:
+    'Call cudaDeviceSynchronize before the host touches managed memory, or attach it to the host with cudaStreamAttachMemAsync.',
+};
+
+/** The innermost frame with the user's source, or else the first in the program itself. */
+export const ownFrame = (frames: Frame[]) =>
+  frames.find(({ file }) => isUserSource(file)) ??
+  frames.find((frame) => frame.function && !frame.library && !frame.file);
+
+/** The call by which the thread left the user's code: into a CUDA library if there is one on the way. */
+export function libraryCall(frames: Frame[]): Frame | undefined {
+  const inside = frames.slice(0, ownFrame(frames)?.level).filter((frame) => frame.function);
+  return (
+    inside.findLast((frame) => cudaLibraryOf(frame) && !isNearestSymbol(frame, frames[frame.level + 1])) ??
+    inside.at(-1)
+  );
+}
+
+export function hostPlaces(frames: Frame[]): Place[] {
+  const own = ownFrame(frames)?.level ?? 0;
+  const places = frames.slice(0, own + 3).map((frame) => {
+    const { label, location } = placeOfFrame(frame);
+    const name = isNearestSymbol(frame, frames[frame.level + 1]) ? `${label} (nearest symbol only)` : label;
+    return { label: frame.library ? `${name} in ${baseName(frame.library)}` : name, location };
+  });
+  return places.length > MAX_PLACES ? [...places.slice(0, 3), { label: '…' }, ...places.slice(4 - MAX_PLACES)] : places;
+}
+
+export function diagnoseCrash({ signal, frames, address, onDevice, holders, allocation }: CrashEvidence): Finding {
+  const own = ownFrame(frames);
+  const { location } = own ? placeOfFrame(own) : {};
+  const call = libraryCall(frames);
+  const library = frames.slice(0, own?.level).map(cudaLibraryOf).findLast(Boolean);
+  const who = `${foldName(own?.function ?? 'The program')}${at(location)}`;
+  const aborted = signal.name === 'SIGABRT';
+  const isNull = address !== undefined && address < NULL_BYTES;
+  const managed = signal.name === MANAGED_MEMORY_FAULT;
+  const ending = aborted ? 'aborted' : managed ? 'crashed' : `crashed with ${signal.name}`;
+  const cause = managed
+    ? ': managed memory was used on the host while the GPU had it'
+    : onDevice
+      ? ': device memory was used on the host'
+      : isNull
+        ? ' on a null pointer'
+        : '';
+  const inside = call?.function && (library || !aborted);
+  const near = address === undefined ? undefined : placeInAllocation(address, allocation);
+  const guesses = frames.slice(0, own?.level).filter((frame) => isNearestSymbol(frame, frames[frame.level + 1]));
+  return {
+    kind: 'host-crash',
+    summary: inside
+      ? `${who} called ${foldName(call.function ?? '')}, which ${ending}${library ? ` inside ${library}` : ''}${cause}.`
+      : `${who} ${ending}${library ? ` inside ${library}` : ''}${cause}.`,
+    advice: ADVICE_BY_SIGNAL[signal.name] ?? adviceFor(onDevice, library, aborted),
+    evidence: sentences(
+      `A host thread received ${signal.name} (${signal.meaning}).`,
+      address !== undefined &&
+        `The fault address is ${hex(address)}${onDevice && !managed ? ', which is device memory' : ''}.`,
+      holders.length > 0 && `That is the value of ${listed(holders.map((name) => `\`${name}\``))}.`,
+      near && `The address is ${near}.`,
+      guesses.length > 0 &&
+        `${listed([...new Set(guesses.map((frame) => frame.function ?? ''))])} in the stack may be only the nearest exported symbol.`,
+    ),
+    ...(!location && { missing: ['No frame has a source line: build the host code with -g.'] }),
+    location,
+    places: hostPlaces(frames),
+    ...(address !== undefined && { address: hex(address), space: onDevice ? 'global' : 'host' }),
+  };
+}
+
+function adviceFor(onDevice: boolean | undefined, library: string | undefined, aborted: boolean): string {
+  if (onDevice && library === 'cuBLAS')
+    return 'Pass a host pointer for this argument. For alpha, beta or a result on the device, call cublasSetPointerMode first.';
+  if (onDevice && library) return 'Pass a host pointer for this argument.';
+  if (onDevice) return 'Copy the data to the host with cudaMemcpy before you use it.';
+  if (aborted) return "The program's last output usually says why.";
+  return library
+    ? "Check this call's arguments: its handles, its sizes, and which pointers must be on the host."
+    : 'Look at the pointers and indices on this line.';
+}

@@ -1,0 +1,133 @@
+import { baseName, type Dim3, formatDim3, formatLocation } from '../../../../protocol/coordinates';
+import type { Finding } from '../../../../protocol/findings';
+import { foldName } from '../../../../protocol/names';
+import { formatCount } from '../../../../protocol/thread-ranges';
+import { type Allocation, type Call, counted } from '../../../../protocol/trace';
+import { STICKY_ERRORS } from '../../model/cuda-errors';
+import { describeAllocation, showsLeaks } from '../../record/arguments';
+import { describeCall } from '../../record/describe';
+import { suspectLaunches } from '../../record/suspects';
+import type { Trace } from '../../record/trace';
+import { type Failure, failuresOf, firstFault } from '../../record/verdicts';
+
+const MAX_FAILURES = 2000;
+const MAX_LEAK_SITES = 10;
+
+const extent = (size: Dim3) => (size[1] === 1 && size[2] === 1 ? String(size[0]) : formatDim3(size));
+const where = ({ location, module }: Call | Allocation) =>
+  location ? ` at ${formatLocation(location)}` : module ? ` in ${module}` : '';
+const sentence = (clause = '') => `${clause.charAt(0).toUpperCase()}${clause.slice(1).replace(/\.$/, '')}.`;
+
+/** A kernel's fault, if a call has reported one. */
+export function faultFinding(trace: Trace): Finding | undefined {
+  const fault = firstFault(trace);
+  if (fault === undefined) return undefined;
+  const call = describeCall(trace, fault);
+  const suspects = suspectLaunches(trace).map((id) => describeCall(trace, id));
+  const kernels = new Set(suspects.map(({ launch }) => launch?.kernel));
+  return {
+    kind: STICKY_ERRORS[trace.result.at(fault)]?.[0] ?? 'other',
+    summary: sentence(call.explanation?.replace('this call', `${call.name}${where(call)}`)),
+    advice: call.advice ?? '',
+    evidence: [
+      `${call.name} was the first call to return ${call.resultName}; later failures only repeat it.`,
+      ...suspects
+        .slice(0, 5)
+        .map((one) => `Nothing had waited for ${foldName(one.launch?.kernel ?? '')}, launched${where(one)}.`),
+    ],
+    kernel: kernels.size === 1 ? suspects[0]?.launch?.kernel : undefined,
+    api: { call: call.name, code: call.result ?? 0, name: call.resultName ?? '' },
+  };
+}
+
+/** The session's debugger gives its own account, which is merged with this one. A saved trace stands alone. */
+const hasDebugger = (trace: Trace) => trace.notes.origin === 'debugged' && !trace.saved;
+
+function failureFinding(trace: Trace, { call: id, count, sequel, handled }: Failure): Finding {
+  const call = describeCall(trace, id);
+  const { launch, name, result = 0, resultName = '', explanation, driverSays } = call;
+  const shape = launch?.grid && launch.block ? `<<<${extent(launch.grid)}, ${extent(launch.block)}>>>` : '';
+  // The debugger has the runtime's own account, which tells whether the program fetched the error, and so leads.
+  const deferred = hasDebugger(trace) && !launch;
+  // Only the debugger can tell a fallback on another kernel from an error that nobody looked at.
+  const fellBack = sequel === 'replaced';
+  return {
+    kind: launch ? 'failed-launch' : 'api-error',
+    summary: launch
+      ? `${foldName(launch.kernel)}${shape}${where(call)} never ran: ${explanation?.replace(/\.$/, '')}.`
+      : `${name}${where(call)} returned ${resultName}: ${explanation?.replace(/\.$/, '')}.`,
+    advice: call.advice ?? '',
+    evidence: [
+      launch
+        ? `${name} returned ${resultName} (${result})${launch.number === undefined ? '' : ` for launch ${launch.number}`}.`
+        : `The log of driver calls shows that ${explanation?.replace(/\.$/, '')}.`,
+      ...(driverSays && driverSays !== explanation ? [`The driver says "${driverSays}".`] : []),
+      ...(handled ? [handled] : []),
+    ],
+    ...((handled || deferred) && { note: true }),
+    kernel: launch?.kernel,
+    location: call.location,
+    api: { call: name, code: result, name: resultName, ...(launch && !fellBack && { handled: Boolean(handled) }) },
+    ...(count > 1 && { count }),
+  };
+}
+
+export const leaksOf = (trace: Trace): Allocation[] =>
+  showsLeaks(trace) ? [...trace.allocations.live.values()].map((live) => describeAllocation(trace, live)) : [];
+
+/** A note: many correct programs leave their buffers to the driver, and frameworks keep theirs on purpose. */
+function leakFindings(trace: Trace): Finding[] {
+  const leaks = leaksOf(trace);
+  const sites = new Map<string, { first: Allocation; count: number; bytes: number }>();
+  for (const leak of leaks) {
+    const site = sites.get(where(leak)) ?? { first: leak, count: 0, bytes: 0 };
+    sites.set(where(leak), { first: site.first, count: site.count + 1, bytes: site.bytes + leak.bytes });
+  }
+  const largest = [...sites.values()].sort((a, b) => b.bytes - a.bytes).slice(0, MAX_LEAK_SITES);
+  if (leaks.length === 0) return [];
+  return [
+    {
+      kind: 'leak',
+      note: true,
+      summary: `${counted(leaks.length, 'allocation')} of ${counted(trace.allocations.liveBytes, 'byte')} in all ${leaks.length === 1 ? 'was' : 'were'} still held at exit.`,
+      advice: 'The driver takes them back at exit. Free them if this code is to run many times in one process.',
+      evidence: largest.map(
+        ({ first, count, bytes }) =>
+          `${counted(bytes, 'byte')}${count > 1 ? ` in ${formatCount(count)} allocations` : ''}${where(first)}.`,
+      ),
+      location: largest[0]?.first.location,
+      count: leaks.length > 1 ? leaks.length : undefined,
+    },
+  ];
+}
+
+/** The debugger halts a faulting program before any call can report the fault. */
+const stopFindings = (trace: Trace): Finding[] =>
+  [...new Set(trace.notes.stops.filter(({ finding }) => finding).map(({ label }) => label))].map((label) => ({
+    kind: 'other',
+    summary: sentence(label),
+    advice: 'Debug the program again, or run warplens report, to see where.',
+    evidence: ['The debugger stopped the program for this while the trace was made.'],
+  }));
+
+/** The failed calls and the fault of a trace's own process, the first cause first. */
+export function diagnoseCalls(trace: Trace): Finding[] {
+  const failures = [...failuresOf(trace).values()].sort((a, b) => Number(!!a.handled) - Number(!!b.handled));
+  const failed = failures.slice(0, MAX_FAILURES).map((failure) => failureFinding(trace, failure));
+  if (hasDebugger(trace)) return failed;
+  const fault = faultFinding(trace);
+  return [...failed, ...(fault ? [fault] : stopFindings(trace))];
+}
+
+/** What went wrong in a traced run, in any of its processes. Notes come last. */
+export function diagnoseTrace(trace: Trace): (Finding & { pid?: number })[] {
+  const { pid, others = [] } = trace.notes;
+  const own = { pid, program: trace.program, findings: [...diagnoseCalls(trace), ...leakFindings(trace)] };
+  const all = [own, ...others].flatMap(({ pid, program, findings }) =>
+    findings.map((finding) => {
+      const whose = others.length > 0 ? [`This was in process ${pid}, ${baseName(program)}.`] : [];
+      return { ...finding, ...(pid !== undefined && { pid }), evidence: [...finding.evidence, ...whose] };
+    }),
+  );
+  return all.sort((a, b) => Number(a.note ?? false) - Number(b.note ?? false));
+}

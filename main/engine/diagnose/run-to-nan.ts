@@ -1,0 +1,83 @@
+import type { z } from 'zod';
+import { formatLocation } from '../../../protocol/coordinates';
+import { DTYPE_BYTES } from '../../../protocol/dtypes';
+import { WarplensError } from '../../../protocol/errors';
+import { cancelNanWatch, nanWatchState, runToNan } from '../../../protocol/trace';
+import { rereadAt } from '../backends/cuda-gdb/caller-variables';
+import { assertReadOnly, evaluate } from '../backends/cuda-gdb/expressions';
+import type { Session } from '../control/session';
+import type { Engine } from '../engine';
+import { liveTrace } from '../record/live';
+import { pauses } from '../record/pauses';
+import { placeOf } from '../record/sites';
+import { nanWatch, type WatchedBuffer } from './watch/nan';
+
+export function requireTracer(session: Session, purpose: string): void {
+  if (liveTrace(session).tracer) return;
+  const remedy = 'Launch the program with the tracer on; the Launches panel says why it is off.';
+  throw new WarplensError('unsupported', `${purpose} needs the tracer.`, remedy);
+}
+
+async function addressOf(session: Session, expression: string): Promise<bigint> {
+  const { stop, state } = session;
+  if (!stop || !state.selection)
+    throw new WarplensError('wrong-state', 'An expression needs a stopped program.', 'Choose an allocation instead.');
+  assertReadOnly(expression);
+  const scope = { thread: state.selection.thread, frame: state.selection.frame.level };
+  const readable = await rereadAt(stop, scope, expression);
+  const value = await stop.read(scope, ({ send }) => evaluate(send, `(unsigned long long)(${readable})`));
+  if (value.state === 'available' && /^(\d+|0x[\da-f]+)$/.test(value.text)) return BigInt(value.text);
+  const reason = value.state === 'available' ? `it is ${value.text}` : value.reason;
+  throw new WarplensError('bad-input', `${expression} gives no address: ${reason}`, 'Name a device pointer.');
+}
+
+async function chooseBuffer(
+  session: Session,
+  { buffer, dtype, length }: z.output<typeof runToNan.params>,
+): Promise<WatchedBuffer> {
+  const trace = await liveTrace(session).refresh();
+  const address = typeof buffer === 'string' ? await addressOf(session, buffer) : undefined;
+  const allocation =
+    address === undefined ? trace.allocations.all[Number(buffer)] : trace.allocations.holding(address, trace.calls);
+  if (!allocation)
+    throw new WarplensError(
+      'bad-input',
+      `${buffer} names no device allocation.`,
+      'Choose one from the Allocations panel.',
+    );
+  const { location } = placeOf(trace, trace.site.at(allocation.call));
+  const label =
+    typeof buffer === 'string' ? buffer : `allocation ${buffer}${location ? ` (${formatLocation(location)})` : ''}`;
+  const offset = Number((address ?? allocation.start) - allocation.start);
+  return { allocation: allocation.number, offset, bytes: length && length * DTYPE_BYTES[dtype], dtype, label };
+}
+
+export function serveRunToNan(engine: Engine): void {
+  engine.onSession((session) => {
+    engine.publish(nanWatchState, undefined);
+    session.on('exited', () => nanWatch(session).giveUp('before the program ended'));
+    session.on('ended', () => nanWatch(session).giveUp('before the session ended'));
+  });
+
+  engine.handle(runToNan, async (request) => {
+    let session = engine.requireSession();
+    requireTracer(session, 'Running to a NaN');
+    const buffer = await chooseBuffer(session, request);
+    const isLive = liveTrace(session).trace.allocations.all[buffer.allocation]?.freedBy === undefined;
+    if (!request.restart && !(session.stop && isLive)) {
+      const cause = isLive ? 'The program is not stopped.' : `${buffer.label} has been freed.`;
+      throw new WarplensError('wrong-state', cause, 'Run it again from the start.');
+    }
+    if (request.restart) session = await engine.startSession(session.target, false);
+    requireTracer(session, 'Running to a NaN');
+    await nanWatch(session).start(buffer, session.stop);
+    await pauses(session).instruct();
+    await (request.restart ? session.run() : session.control.resume('continue'));
+  });
+
+  engine.handle(cancelNanWatch, async () => {
+    const session = engine.requireSession();
+    nanWatch(session).end(undefined);
+    if (session.alive) await pauses(session).instruct();
+  });
+}

@@ -1,0 +1,59 @@
+import { open, rm, symlink } from 'node:fs/promises';
+import { basename, dirname } from 'node:path';
+import { consoleCommand } from '../../../gdbmi/commands';
+import { toProblem, WarplensError } from '../../../protocol/errors';
+import type { Stop } from '../control/stop';
+import type { Host } from '../hosts/host';
+import { grantedOutput } from '../workspace/granted-files';
+import { replaceThrough } from '../workspace/user-files';
+
+const COPY_BYTES = 8 * 2 ** 20;
+
+export async function saveGpuDump(stop: Stop, path: string, signal: AbortSignal): Promise<void> {
+  if (!stop.session.state.abilities.live)
+    throw new WarplensError('unsupported', 'This is a dump already.', 'Copy its file.');
+  const output = await grantedOutput(stop.session.engine, { path, kind: 'gpu-dump' });
+  await replaceThrough(output, (partial) =>
+    writeDump(stop, partial, signal).catch((error) => {
+      signal.throwIfAborted();
+      throw new WarplensError(
+        'storage',
+        `The dump could not be saved as ${path}.`,
+        'It takes cuda-gdb 12.9 or later, a kernel on the GPU, and room for all device memory in use.',
+        toProblem(error).message,
+      );
+    }),
+  );
+}
+
+async function writeDump(stop: Stop, path: string, signal: AbortSignal): Promise<void> {
+  const { host } = stop.session;
+  const link = `${await host.scratch()}/saving`;
+  // gcore takes no quoted name, and a dump may be too large for the scratch folder, so here it writes through a link.
+  const written = host.local ? `${link}/${basename(path)}` : link;
+  try {
+    if (host.local) await symlink(dirname(path), link);
+    const { output } = await stop.exclusive((tx) =>
+      tx.send(consoleCommand(`gcore --no-cpu --cuda-core-file ${written}`)),
+    );
+    // A failure is only a warning.
+    if (!(await host.stat(written))?.size) throw new Error(output.trim() || 'cuda-gdb wrote no file.');
+    if (!host.local) await download(host, written, path, signal);
+  } finally {
+    await (host.local ? rm(link, { force: true }) : host.remove(link));
+  }
+}
+
+async function download(host: Host, from: string, to: string, signal: AbortSignal): Promise<void> {
+  const file = await open(to, 'wx');
+  try {
+    for (let offset = 0, length = COPY_BYTES; length === COPY_BYTES; offset += length) {
+      signal.throwIfAborted();
+      const bytes = await host.read(from, offset, COPY_BYTES);
+      await file.appendFile(bytes);
+      length = bytes.length;
+    }
+  } finally {
+    await file.close();
+  }
+}

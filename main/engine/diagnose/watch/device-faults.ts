@@ -1,0 +1,74 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { baseName, type Focus } from '../../../../protocol/coordinates';
+import { WarplensError } from '../../../../protocol/errors';
+import type { Finding } from '../../../../protocol/findings';
+import { registerDoubts } from '../../backends/cuda-gdb/expressions';
+import type { Session } from '../../control/session';
+import type { Stop } from '../../control/stop';
+import { programOutput } from '../../control/terminal';
+import { assertionsInDump, printedAssertions } from '../evidence/device-fault/assertion';
+import { collectFaults, hasTrapped } from '../evidence/device-fault/collect';
+import { exceptionOf, insideTrap, warpOf } from '../evidence/device-fault/warps';
+import { diagnoseFault } from '../rules/device-fault';
+import { meaningOf, TRAP } from '../rules/device-fault/exceptions';
+import { at } from '../rules/wording';
+
+/** The terminal and cuda-gdb are separate streams, so an assertion's message may arrive after its stop. */
+const OUTPUT_LAG_MS = 300;
+
+/** The exception that a stop announces by itself. A dump announces neither an assertion nor a trap. */
+export function announcedException({ info }: Stop): string | undefined {
+  return info.exception?.name ?? (info.thread.kind === 'gpu' && info.signal?.name === 'SIGTRAP' ? TRAP : undefined);
+}
+
+/** What can be said before anything has been asked. */
+export function firstImpression(stop: Stop, exception: string): Finding {
+  const { kind, deed, advice } = meaningOf(exception);
+  const given = stop.info.exception?.location;
+  const shown = stop.session.state.selection?.frame.file;
+  const location = given && shown && baseName(shown) === baseName(given.file) ? { ...given, file: shown } : given;
+  return { kind, summary: `A GPU thread ${deed}${at(location)}.`, advice, evidence: [], location };
+}
+
+/** Empty if no warp has faulted. `signalled` says that a dump was saved on SIGTRAP. */
+export async function explainDeviceFaults(stop: Stop, signalled: boolean): Promise<Finding[]> {
+  const { thread } = stop.info;
+  if (thread.kind !== 'gpu') return [];
+  const warp = await warpOf(stop, thread);
+  if (!warp) throw new WarplensError('refused', 'cuda-gdb would not show the warp that stopped.', 'Try a newer one.');
+  const faulted =
+    announcedException(stop) || exceptionOf(warp) || insideTrap(warp) || (signalled && (await hasTrapped(stop, warp)));
+  return faulted ? (await collectFaults(stop, warp, () => assertions(stop))).map(diagnoseFault) : [];
+}
+
+async function assertions(stop: Stop) {
+  if (stop.info.reason === 'dump') return assertionsInDump(stop);
+  const printed = () => printedAssertions(programOutput(stop.session));
+  if (printed().length === 0) await delay(OUTPUT_LAG_MS);
+  return printed();
+}
+
+/** What a finding says and offers only while its live stop lasts. */
+export function whileStopped(finding: Finding): Finding {
+  const survives = finding.kind === 'assert' || finding.kind === 'trap';
+  return {
+    ...finding,
+    warning: survives ? 'Continuing ends this kernel.' : 'Continuing ends the program.',
+    actions: [{ label: 'Save dump…', command: 'findings.saveDump' }],
+  };
+}
+
+/** The routine that reports an assertion never returns, so it does not keep its caller's registers. */
+export function doubtAssertedRegisters(session: Session): void {
+  const hasAsserted = async (stop: Stop, thread: Focus) => {
+    const lane = thread.kind === 'gpu' && (await warpOf(stop, thread))?.lanes.find((one) => one.lane === thread.lane);
+    return lane ? meaningOf(lane.exception ?? '').kind === 'assert' : false;
+  };
+  registerDoubts(session).push(async (stop, thread) => {
+    const { reason, exception } = stop.info;
+    const possible =
+      reason === 'exception' || (reason === 'dump' && (exception || (await hasAsserted(stop, stop.info.thread))));
+    if (!possible || !(await hasAsserted(stop, thread))) return undefined;
+    return 'The failed assertion has overwritten the registers of this thread.';
+  });
+}

@@ -1,0 +1,66 @@
+import { text } from '../../../../gdbmi/records';
+import { breakOn } from '../../../../protocol/breakpoints';
+import { listFrames } from '../../backends/cuda-gdb/frames';
+import type { Session } from '../../control/session';
+import { isSticky } from '../../model/cuda-errors';
+import { throttled } from '../../throttle';
+import { ApiLog } from '../evidence/api-log';
+import { sessionFindings } from '../findings';
+import { diagnoseApiErrors, type RunOutcome } from '../rules/failed-call';
+import { announcedException } from './device-faults';
+
+/** A stop, and a warning too, holds the program up for 80 ms. After so many, cuda-gdb is told to keep quiet. */
+const MAX_REPORTED = { calls: 60, repeats: 12 };
+const POST_MS = 100;
+
+/**
+ * cuda-gdb's warning of a failed call does not say who made it. So the program is stopped there unseen, for its stack.
+ * A step cannot be taken up again after such a stop, so steps get the warning alone.
+ */
+export function watchApiErrors(session: Session): void {
+  const log = new ApiLog();
+  const outcome: RunOutcome = { faulted: false, failed: false };
+  const post = () => sessionFindings(session).post('api', diagnoseApiErrors(log, outcome));
+  const postSoon = throttled(POST_MS, post);
+  const userStops = () => session.engine.latest(breakOn).apiError;
+  let userHides = false;
+  let mode: string | undefined;
+  const choose = (wanted: 'stop' | 'ignore') => {
+    const calls = log.failures.reduce((sum, { count }) => sum + count, log.dropped);
+    const spent = calls >= MAX_REPORTED.calls || calls - log.failures.length >= MAX_REPORTED.repeats;
+    const next = userStops() || userHides ? undefined : spent && (log.quiet || !log.fetchIsDue) ? 'hide' : wanted;
+    if (next && next !== mode) session.send(`-gdb-set cuda api_failures ${next}`).catch(() => {});
+    mode = next;
+    log.quiet = next === 'hide';
+  };
+
+  session.on('record', (record) => {
+    if ('text' in record) return void (log.hear(record.text) && postSoon());
+    if (record.class !== 'cmd-param-changed' || text(record.fields, 'param') !== 'cuda api_failures') return;
+    userHides = text(record.fields, 'value') === 'hide';
+    mode = undefined;
+  });
+  session.on('resumed', (action = 'continue') => {
+    if (!session.runsInForeground) choose(action === 'continue' ? 'stop' : 'ignore');
+  });
+  session.control.filters.push(async (stop) => {
+    const { reason, signal, thread } = stop.info;
+    if (reason !== 'api-error') return undefined;
+    log.add(signal?.meaning ?? '', await listFrames(stop, thread, 0, undefined, { priority: 'control' }));
+    post();
+    // A kernel has failed and cuda-gdb has missed it. The program would only hang or exit from here.
+    if (!outcome.faulted && isSticky(Number(/CUresult=(\d+)/.exec(signal?.meaning ?? '')?.[1]))) return undefined;
+    if (userStops() || session.runsInForeground || (stop.after ?? 'continue') !== 'continue') return undefined;
+    choose('stop');
+    return 'resume';
+  });
+  session.on('stopped', (stop) => {
+    outcome.faulted ||= announcedException(stop) !== undefined;
+    outcome.failed = stop.info.signal?.name === 'SIGABRT';
+    post();
+  });
+  session.on('exited', ({ exitCode, signal }) => {
+    outcome.failed = Boolean(exitCode) || signal === 'SIGABRT';
+    post();
+  });
+}

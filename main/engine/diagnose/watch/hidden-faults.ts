@@ -1,0 +1,55 @@
+import type { Session } from '../../control/session';
+import { installLibraries } from '../../hosts/native-libraries';
+import { isSticky } from '../../model/cuda-errors';
+import { listenForXids, memoryFaultIn, wasListening, XID_LIBRARY } from '../evidence/xid';
+import { sessionFindings } from '../findings';
+import { diagnoseHiddenFault, UNCHECKED } from '../rules/hidden-fault';
+import { announcedException } from './device-faults';
+import { SIGNAL_OWNER } from './stops';
+import { isDriverLoading } from './unreported-exceptions';
+
+/**
+ * When a kernel's last store is wild, cuda-gdb drops the store and the program runs on with no error. The driver still
+ * reports the fault, once the program has ended.
+ */
+export function watchHiddenFaults(session: Session): void {
+  if (session.target.kind !== 'launch') return;
+  const posted = sessionFindings(session);
+  let installed: ReturnType<typeof installLibraries> | undefined;
+  let run: { pid?: number; listener: Promise<() => Promise<string>>; faultWasShown?: boolean } | undefined;
+
+  const listen = async () => {
+    installed ??= installLibraries(session.host, session.engine.options.root, [XID_LIBRARY]);
+    const libraries = await installed;
+    return 'folder' in libraries ? listenForXids(session.host, libraries.folder) : async () => '';
+  };
+  const explain = async ({ pid, listener, faultWasShown }: NonNullable<typeof run>, killed: boolean) => {
+    const heard = await (await listener)();
+    if (faultWasShown) return;
+    const launches = (await posted.kernelsLaunched?.()) ?? [];
+    const fault = memoryFaultIn(heard, pid);
+    const callTold = posted.state.findings.some(({ api, note }) => api && !note && isSticky(api.code));
+    // cuda-gdb kills a program that it resumes over a fault.
+    if (killed && (callTold || (fault && fault.blame !== 'none'))) posted.post(SIGNAL_OWNER, []);
+    if (callTold) return;
+    if (!fault) return posted.post('hidden', launches.length > 0 && !wasListening(heard) ? [UNCHECKED] : []);
+    const allocation = fault.page === undefined ? undefined : await posted.allocationNear?.(fault.page);
+    posted.post('hidden', [diagnoseHiddenFault(fault, launches, allocation)]);
+  };
+  const finish = () => {
+    if (run) posted.track('Asking the driver about faults', explain(run, session.state.exit?.signal === 'SIGKILL'));
+    run = undefined;
+  };
+
+  session.on('record', (record) => {
+    if (run || !isDriverLoading(record)) return;
+    posted.post('hidden', []);
+    run = { pid: session.state.pid, listener: listen() };
+    session.engine.background(run.listener);
+  });
+  session.on('stopped', (stop) => {
+    if (run && announcedException(stop)) run.faultWasShown = true;
+  });
+  session.on('exited', finish);
+  session.on('ended', finish);
+}

@@ -1,0 +1,157 @@
+import { formatLocation } from '../../../../protocol/coordinates';
+import { DTYPE_BYTES, type Dtype, decode } from '../../../../protocol/dtypes';
+import { WarplensError } from '../../../../protocol/errors';
+import type { Finding } from '../../../../protocol/findings';
+import { foldName } from '../../../../protocol/names';
+import { formatCount } from '../../../../protocol/thread-ranges';
+import { counted, type NanWatch, nanWatchState } from '../../../../protocol/trace';
+import { attached } from '../../attached';
+import type { Session } from '../../control/session';
+import type { Stop } from '../../control/stop';
+import { readMemory, SLICE_BYTES } from '../../inspect/memory/read';
+import { describeCall } from '../../record/describe';
+import { hex } from '../../record/format';
+import { liveTrace } from '../../record/live';
+import { sessionFindings } from '../findings';
+
+const MAX_LISTED = 8;
+
+export interface WatchedBuffer {
+  /** Its number in the run, which a rerun repeats, unlike its address. */
+  allocation: number;
+  offset: number;
+  /** To the end of the allocation, if not given. */
+  bytes?: number;
+  dtype: Dtype;
+  label: string;
+}
+
+/** Checks one buffer after each call that may have changed it, for a NaN or an infinity that was not there before. */
+class Watch {
+  private buffer: WatchedBuffer | undefined;
+  /** A bit for each number that was not finite at the last check. */
+  private known: Uint8Array | undefined;
+  private checks = 0;
+
+  constructor(private readonly session: Session) {}
+
+  get active(): boolean {
+    return this.buffer !== undefined;
+  }
+
+  /** With a stop, what the buffer holds now is not blamed on the next launch. */
+  async start(buffer: WatchedBuffer, stop?: Stop): Promise<void> {
+    this.buffer = buffer;
+    this.known = undefined;
+    this.checks = 0;
+    sessionFindings(this.session).post('nan', []);
+    try {
+      if (stop) await this.scan(stop, buffer);
+    } catch (error) {
+      this.end(undefined);
+      throw error;
+    }
+    this.publish({ state: 'watching', label: buffer.label, checks: 0 });
+  }
+
+  end(outcome: NanWatch | undefined): void {
+    this.buffer = this.known = undefined;
+    this.publish(outcome);
+  }
+
+  /** The program has ended, or the buffer is gone. */
+  giveUp(why: string): void {
+    if (this.buffer) this.end({ state: 'clean', label: this.buffer.label, checks: this.checks, why });
+  }
+
+  /** Gives a description if the program is to stay stopped. */
+  async check(stop: Stop, call: number): Promise<string | undefined> {
+    const { buffer } = this;
+    const live = liveTrace(this.session);
+    const allocation = buffer && live.trace.allocations.all[buffer.allocation];
+    if (!buffer || !allocation) return undefined;
+    if (allocation.freedBy !== undefined) return void this.giveUp('before it was freed');
+    const isFirstLook = this.known === undefined;
+    const found = await this.scan(stop, buffer).catch((error) => {
+      this.end(undefined);
+      throw error;
+    });
+    if (this.buffer !== buffer) return undefined;
+    this.publish({ state: 'watching', label: buffer.label, checks: ++this.checks });
+    const [first] = found.elements;
+    if (isFirstLook || !first) return undefined;
+
+    const culprit = describeCall(await live.refresh(), call);
+    const { launch, location } = culprit;
+    const copied = live.trace.functionOf(call).role === 'copy';
+    const who = launch
+      ? `launch ${launch.number}, ${foldName(launch.kernel)},`
+      : copied
+        ? culprit.name
+        : `work that was under way before ${culprit.name}`;
+    const what = Number.isNaN(first.value) ? 'NaN' : String(first.value);
+    const clause = `${who} put ${what} at element ${formatCount(first.index)} of ${buffer.label}`;
+    const listed = found.elements.map(({ index }) => index).join(', ');
+    const finding: Finding = {
+      kind: 'other',
+      summary: `${clause.replace(/^(launch|work) /, (word) => word.charAt(0).toUpperCase() + word.slice(1))}.`,
+      advice: launch
+        ? `Break at launch ${launch.number} and restart, to step through it.`
+        : 'Look at where that data came from.',
+      evidence: [
+        `${counted(found.count, 'element')} stopped being finite: ${listed}${found.count > MAX_LISTED ? ' and more' : ''}.`,
+        `The buffer was read as ${buffer.dtype} before and after this call${location ? ` at ${formatLocation(location)}` : ''}.`,
+      ],
+      kernel: launch?.kernel,
+      location,
+      address: hex(found.address + BigInt(first.index * DTYPE_BYTES[buffer.dtype])),
+      space: 'global',
+    };
+    sessionFindings(this.session).post('nan', [finding]);
+    const place = { address: hex(found.address), dtype: buffer.dtype, length: found.length };
+    const elements = found.elements.map(({ index }) => index);
+    this.end({
+      state: 'found',
+      label: buffer.label,
+      checks: this.checks,
+      call,
+      summary: finding.summary,
+      elements,
+      ...place,
+    });
+    return `Stopped: ${clause}`;
+  }
+
+  private async scan(stop: Stop, { allocation, offset, bytes, dtype, label }: WatchedBuffer) {
+    const { start = 0n, bytes: size = 0 } = liveTrace(this.session).trace.allocations.all[allocation] ?? {};
+    const address = start + BigInt(offset);
+    const width = DTYPE_BYTES[dtype];
+    const length = Math.max(0, Math.floor(Math.min(bytes ?? size, size - offset) / width));
+    const known = this.known ?? new Uint8Array(Math.ceil(length / 8));
+    const found = { address, length, count: 0, elements: [] as { index: number; value: number }[] };
+    const scope = { thread: stop.info.thread, frame: 0 };
+    for (let from = 0; from < length; from += SLICE_BYTES / width) {
+      const place = { space: 'global', address: address + BigInt(from * width) } as const;
+      const read = await readMemory(stop, scope, place, Math.min(SLICE_BYTES, (length - from) * width));
+      if (read.holes[0])
+        throw new WarplensError('refused', `${label} cannot be checked for NaNs. ${read.holes[0].reason}`);
+      const values = decode(dtype, read.bytes);
+      for (let at = 0; at < values.length; at++) {
+        const [index, value] = [from + at, values[at] ?? 0];
+        const [byte, bit] = [known[index >>> 3] ?? 0, 1 << (index & 7)];
+        const bad = !Number.isFinite(value);
+        if (bad === ((byte & bit) !== 0)) continue;
+        known[index >>> 3] = byte ^ bit;
+        if (bad && found.count++ < MAX_LISTED) found.elements.push({ index, value });
+      }
+    }
+    this.known = known;
+    return found;
+  }
+
+  private publish(state: NanWatch | undefined): void {
+    if (this.session.engine.session === this.session) this.session.engine.publish(nanWatchState, state);
+  }
+}
+
+export const nanWatch = attached((session: Session) => new Watch(session));

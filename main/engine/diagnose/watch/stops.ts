@@ -1,0 +1,91 @@
+import { toProblem } from '../../../../protocol/errors';
+import type { Finding } from '../../../../protocol/findings';
+import type { Session } from '../../control/session';
+import type { Stop } from '../../control/stop';
+import { sampleHang } from '../evidence/hang';
+import { crashSignal, explainCrash } from '../evidence/host-crash';
+import { sessionFindings } from '../findings';
+import { announcedException, explainDeviceFaults, firstImpression, whileStopped } from './device-faults';
+
+/** A program that fails an assertion in every launch stops again and again. */
+const MAX_EARLIER = 50;
+
+/** Of the finding that a signal ended the program, which a better explanation replaces. */
+export const SIGNAL_OWNER = 'signal';
+
+/** Explains each stop that is a fault, and the end of a program that a signal took unannounced. */
+export function watchStops(session: Session): void {
+  const posted = sessionFindings(session);
+  let earlier: Finding[] = [];
+  let current: Finding[] = [];
+  let explainedHalt: number | undefined;
+  let dumpedOnTrap = false;
+  const show = (findings: Finding[]) => {
+    current = findings;
+    const present = findings.map((finding) =>
+      session.state.abilities.live && finding.kind !== 'host-crash' ? whileStopped(finding) : finding,
+    );
+    posted.post('stops', [...earlier, ...present]);
+  };
+  const explain = async (stop: Stop) => {
+    const signal = crashSignal(stop);
+    const findings = signal ? [await explainCrash(stop, signal)] : await explainDeviceFaults(stop, dumpedOnTrap);
+    // A GPU dump without a fault was saved on request, which is done to a kernel that does not end.
+    const unfinished =
+      findings.length === 0 && !dumpedOnTrap && !session.state.abilities.live && stop.info.thread.kind === 'gpu';
+    const hang = unfinished && (await sampleHang(session));
+    stop.signal.throwIfAborted();
+    explainedHalt = stop.info.halt;
+    if (hang) posted.post('hang', [hang]);
+    else if (findings.length > 0) show(findings);
+  };
+  const leaveStop = () => {
+    const past = current.map((finding) => ({ ...finding, kernelId: undefined }));
+    earlier = [...earlier, ...past.filter(({ summary }) => !earlier.some((other) => other.summary === summary))].slice(
+      0,
+      MAX_EARLIER,
+    );
+    show([]);
+  };
+
+  session.on('record', (record) => {
+    if (session.state.status === 'starting' && 'text' in record && record.text.includes('signal SIGTRAP'))
+      dumpedOnTrap = true;
+  });
+  session.on('stopped', (stop) => {
+    const exception = announcedException(stop);
+    if (stop.info.halt === explainedHalt || !(exception || crashSignal(stop) || stop.info.reason === 'dump')) return;
+    if (exception) show([firstImpression(stop, exception)]);
+    const explained = explain(stop).catch((error) => {
+      stop.signal.throwIfAborted();
+      const missing = [`The cause could not be looked into: ${toProblem(error).message}`];
+      show([{ ...(current[0] ?? unexplained(stop)), missing }]);
+    });
+    posted.track('Looking for the cause', explained);
+  });
+  session.on('resumed', leaveStop);
+  session.on('ended', leaveStop);
+  session.on('exited', ({ exitCode, signal }) => {
+    // A program that ends by itself has handled its signal, as virtual machines do.
+    if (exitCode === 0) earlier = earlier.map((one) => (one.kind === 'host-crash' ? { ...one, note: true } : one));
+    posted.post(SIGNAL_OWNER, signal && earlier.length === 0 ? [killedBy(signal)] : []);
+    show([]);
+  });
+}
+
+const unexplained = (stop: Stop): Finding => ({
+  kind: crashSignal(stop) ? 'host-crash' : 'other',
+  summary: stop.info.reason === 'dump' ? 'Why this dump was saved is not known.' : `${stop.info.description}.`,
+  advice: 'Look at the stack, or try another version of cuda-gdb.',
+  evidence: [],
+});
+
+const killedBy = (signal: string): Finding => ({
+  kind: 'other',
+  summary: `The program was ended by ${signal}.`,
+  advice:
+    signal === 'SIGKILL'
+      ? 'Look in dmesg for the out-of-memory killer, and at the limits of the job. cuda-gdb also kills a program whose kernel faults just as a library is loaded: warplens trace runs it without the debugger.'
+      : 'Find what sent the signal.',
+  evidence: [],
+});

@@ -1,0 +1,29 @@
+import { type MiAsyncRecord, type MiStreamRecord, text } from '../../../../gdbmi/records';
+import type { Session } from '../../control/session';
+import { warpExceptions } from '../../inspect/threads/locate';
+import { leaderOf, listResidents } from '../../inspect/threads/warps';
+
+/**
+ * The host may stop, at a breakpoint or a failed call, before cuda-gdb has been told of a kernel's fault. cuda-gdb 13.0
+ * then shows the host, and kills the program when it is resumed. So the warps are looked at first.
+ */
+export function findUnreportedExceptions(session: Session): void {
+  let hasDriver = false;
+  session.on('record', (record) => {
+    hasDriver ||= isDriverLoading(record);
+  });
+  session.control.exceptionBehind = async (stop) => {
+    const { thread, exception } = stop.info;
+    if (!hasDriver || !session.state.abilities.live || thread.kind !== 'host' || exception) return undefined;
+    if ((await listResidents(stop)).kernels.length === 0) return undefined;
+    const [faulted] = await warpExceptions(stop);
+    if (!faulted) return undefined;
+    const [group, name] = faulted;
+    return { name, thread: await stop.read({ thread: leaderOf(group), frame: 0 }, async ({ thread }) => thread) };
+  };
+}
+
+export const isDriverLoading = (record: MiAsyncRecord | MiStreamRecord) =>
+  record.kind === 'notify' &&
+  record.class === 'library-loaded' &&
+  /\/libcuda\.so/.test(text(record.fields, 'id') ?? '');
