@@ -130,9 +130,9 @@ test('a tensor ten times the size, and a step while it is read', async ({ gpu })
     await delay(200 + 7 * round);
     const pressed = performance.now();
     const onTraffic = (_, line) => /^\d+\^running/.test(line) && waits.push(performance.now() - pressed);
-    engine.session.on('traffic', onTraffic);
+    engine.session.gdb.on('traffic', onTraffic);
     await engine.go('over-instruction');
-    engine.session.off('traffic', onTraffic);
+    engine.session.gdb.off('traffic', onTraffic);
     expect(await reading).toBe('stale');
   }
   report({

@@ -75,7 +75,7 @@ test('cuda-gdb may call the driver when it detaches, which it must to let go of 
   const { pid, serveAndExit } = await startService();
   const engine = await newEngine().open({ kind: 'attach', pid });
   const sent = [];
-  engine.session.on('traffic', (direction, line) => direction === 'sent' && sent.push(line.replace(/^\d+/, '')));
+  engine.session.gdb.on('traffic', (direction, line) => direction === 'sent' && sent.push(line.replace(/^\d+/, '')));
   await engine.call(endSession);
   expect(sent.slice(-3)).toEqual(['-gdb-set may-call-functions on', '-target-detach', '-gdb-exit']);
   expect(engine.latest(backgroundProblem)).toBeUndefined();

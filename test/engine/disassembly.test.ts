@@ -15,7 +15,7 @@ test('the faulting instruction of an optimised dump is decoded, and its function
   expect(after.map(({ sass }) => sass.opcode)).toEqual(['IMAD', 'STG']);
 
   const sent = [];
-  engine.session.on('traffic', (_, line) => sent.push(line));
+  engine.session.gdb.on('traffic', (_, line) => sent.push(line));
   const code = await codeAt(stop, thread, before[0].address);
   expect(code.instructions.every(({ sass }) => sass)).toBe(true);
   expect(sent.filter((line) => line.includes('-data-disassemble'))).toEqual([]);

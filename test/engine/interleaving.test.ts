@@ -132,9 +132,9 @@ test(`${OPERATIONS} interleaved operations give no value under the wrong thread`
         if (direction === 'sent' && line.includes(`mark ${mark}:`)) thread = engine.state.selection.thread;
       };
 
-      engine.session.on('traffic', note);
+      engine.session.gdb.on('traffic', note);
       await engine.call(runConsoleCommand, { line: `printf "mark ${mark}:%d\\n", blockIdx.x * 128 + threadIdx.x` });
-      engine.session.off('traffic', note);
+      engine.session.gdb.off('traffic', note);
       const lines = await engine.call(readConsole, { count: 200 });
       const printed = lines.findLast(({ kind, text }) => kind === 'output' && text.includes(`mark ${mark}:`));
       check('the console', thread, /:(\d+)/.exec(printed?.text.split(`mark ${mark}`)[1])?.[1], idOf(thread));
@@ -145,7 +145,7 @@ test(`${OPERATIONS} interleaved operations give no value under the wrong thread`
     const cancel = new AbortController();
     let lines = 0;
     const countDown = (direction) => direction === 'received' && lines++ === cancelAfter && cancel.abort();
-    engine.session.on('traffic', countDown);
+    engine.session.gdb.on('traffic', countDown);
     try {
       await actions[kind](engine.state.stop.id, gpu(block, thread), expression, { signal: cancel.signal });
     } catch (error) {
@@ -154,7 +154,7 @@ test(`${OPERATIONS} interleaved operations give no value under the wrong thread`
       // A console command has ended the stop, and the next is not there until it has answered.
       while (engine.session.stop.signal.aborted) await once(engine.session, 'stopped');
     } finally {
-      engine.session.off('traffic', countDown);
+      engine.session.gdb.off('traffic', countDown);
     }
   }
 

@@ -23,9 +23,9 @@ async function bursts({ session }, work) {
     if (direction === 'sent') sent.at(-1).push(line.replace(/^\d+/, ''));
     previous = direction;
   };
-  session.on('traffic', listener);
+  session.gdb.on('traffic', listener);
   await work();
-  session.off('traffic', listener);
+  session.gdb.off('traffic', listener);
   return sent;
 }
 
@@ -54,7 +54,7 @@ test('a step waits neither for a query under way nor for the focus to return, an
   const asked = engine.call(stackFrames, { stop: stop.id, thread: { kind: 'host', id: other.id } });
   const refused = expect(asked).rejects.toMatchObject({ code: 'stale' });
   const [first] = await bursts(engine, async () => {
-    await once(engine.session, 'traffic');
+    await once(engine.session.gdb, 'traffic');
     await engine.go('over');
   });
   await refused;
@@ -80,7 +80,7 @@ test('a memory read that a step overtakes leaves no file for the next one to tri
   // Holds the next read back inside cuda-gdb.
   const held = engine.session.send('-interpreter-exec console "shell sleep 0.5"');
   const overtaken = expect(read()).rejects.toMatchObject({ code: 'stale' });
-  await new Promise((done) => engine.session.on('traffic', (_, line) => line.includes('append binary') && done()));
+  await new Promise((done) => engine.session.gdb.on('traffic', (_, line) => line.includes('append binary') && done()));
   await engine.go('over');
   await Promise.all([held, overtaken]);
   expect([...(await read()).bytes]).toEqual([42, 0, 0, 0]);

@@ -26,7 +26,7 @@ describe.each([
     const engine = await open('frozen');
     const { selection } = engine.state;
     const sent = [];
-    engine.session.on('traffic', (direction, line) => direction === 'sent' && sent.push(line));
+    engine.session.gdb.on('traffic', (direction, line) => direction === 'sent' && sent.push(line));
     const inBlock = async (expression) => textsOf(await sweep(engine, expression, blockOf(gpu(3, 0)), engine.here()));
     expect(await inBlock('square')).toEqual(count(128, (t) => String(t * t)));
     expect(await inBlock('window')).toEqual(count(128, (t) => `{${383 + t}, ${384 + t}, ${385 + t}}`));

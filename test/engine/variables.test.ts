@@ -44,7 +44,7 @@ const evaluated = async (engine, expression) =>
 test('structs, references, pointers and long arrays expand to their true values', async () => {
   const engine = await stoppedAt('inner', 'values');
   let received = 0;
-  engine.session.on('traffic', (_direction, line) => {
+  engine.session.gdb.on('traffic', (_direction, line) => {
     received += line.length;
   });
   expect(await children(engine, '/alias')).toEqual(['[0]=1', '[1]=2', '[2]=3']);

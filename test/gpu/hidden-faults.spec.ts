@@ -41,7 +41,7 @@ test('a host breakpoint just behind a faulting launch shows the fault', async ({
 test('the tracer makes no failing call, and no kernel that waits for the host hangs', async ({ gpu }) => {
   const engine = await gpu.engine().open({ kind: 'launch', program: await gpu.build('handshake.cu') });
   const refusals = [];
-  engine.session.on('record', ({ text = '' }) => refusals.push(...(text.match(/(?<=Returning .* from )\w+/) ?? [])));
+  engine.session.gdb.on('text', ({ text }) => refusals.push(...(text.match(/(?<=Returning .* from )\w+/) ?? [])));
   expect((await engine.go()).exit).toEqual({ exitCode: 0 });
   expect([...new Set(refusals)]).toEqual(['cuLaunchKernel']);
   const { json } = await gpu.warplens(['report', '--json', '--', await gpu.build('handshake.cu')]);

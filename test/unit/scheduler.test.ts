@@ -44,7 +44,7 @@ test('under any interleaving a read sees its own scope or fails', async () => {
     fc.asyncProperty(fc.scheduler(), fc.array(job, { maxLength: 25, size: 'max' }), async (order, jobs) => {
       const send = fakeDebugger((reply) => order.schedule(reply));
       const stop = new Stop({ state: {} }, {}, {}, undefined, {
-        send,
+        gdb: { send, version: '13.1' },
         scheduler: new Scheduler(),
         focus: new DebuggerFocus(),
       });

@@ -64,7 +64,7 @@ test('a host program replays with its writes, files, variable objects, commands 
     const x = async () => (await read((tx) => evaluate(tx.send, 'point.x'))).text;
     if (!scenario.live) await x();
     seen.push(await x());
-    await session.control.modify((send) => send('-data-evaluate-expression point.x=7'));
+    await session.control.modify(({ send }) => send('-data-evaluate-expression point.x=7'));
     seen.push(await x(), (await runScript(host, 'echo "$1"', ['hello'])).stdout);
     await engine.call(resume, { action: 'continue' });
     terminal.write('hi\n');

@@ -5,7 +5,7 @@ import { fromProblem } from '../../../protocol/errors';
 import { collectFindings, explainHang, type Finding } from '../../../protocol/findings';
 import { type ProgramExit, startSession } from '../../../protocol/session';
 import { type TargetInput, target as targetSchema, targetTitle } from '../../../protocol/target';
-import { MANAGED_MEMORY_FAULT } from '../../engine/backends/cuda-gdb/stop-reason';
+import { MANAGED_MEMORY_FAULT } from '../../engine/backends/cuda-gdb/halt';
 import type { Session } from '../../engine/control/session';
 import { programOutput } from '../../engine/control/terminal';
 import { pauseAfter } from '../../engine/diagnose/evidence/hang';

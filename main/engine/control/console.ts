@@ -10,7 +10,7 @@ import {
 } from '../../../protocol/console';
 import { toProblem, WarplensError } from '../../../protocol/errors';
 import { attached } from '../attached';
-import type { Send } from '../backends/cuda-gdb/focus';
+import type { Send } from '../backends/cuda-gdb/connection';
 import type { Engine, Feature } from '../engine';
 import { runScript } from '../hosts/run';
 import { throttled } from '../throttle';
@@ -37,8 +37,6 @@ const REFUSED: [RegExp, string][] = [
 
 class Transcript {
   lines: ConsoleLine[] = [];
-  /** The MI commands whose output the user asked for. */
-  readonly asked = new Set<string>();
   private open = false;
 
   constructor(private readonly changed: () => void) {}
@@ -70,13 +68,11 @@ export const consoleFeature: Feature = (engine) => {
   engine.onSession((session) => {
     const transcript = transcriptOf(session);
     publisher(engine)();
-    session.on('record', (record, during) => {
-      // What the panels' own queries print is theirs.
-      const wanted = during === undefined || during.startsWith('-exec-') || transcript.asked.has(during);
-      if ('text' in record && wanted) transcript.append(record.kind === 'console' ? 'output' : 'log', record.text);
+    session.gdb.on('text', ({ stream, text, forUser }) => {
+      if (forUser) transcript.append(stream === 'console' ? 'output' : 'log', text);
     });
     const backInControl = () => {
-      session.runsInForeground = false;
+      session.gdb.runsInForeground = false;
     };
     session.on('stopped', backInControl).on('exited', backInControl);
   });
@@ -120,18 +116,18 @@ async function execute(session: Session, line: string): Promise<void> {
   }
   const background = RESUMES.test(line) && session.state.abilities.live;
   const command = consoleCommand(background && !line.endsWith('&') ? `${line} &` : line);
-  const { asked } = transcriptOf(session);
-  const run = async (send: Send) => {
+  const asked = session.gdb.typed;
+  const run = async ({ send }: { send: Send }) => {
     asked.add(command);
     const wasRunning = session.state.status === 'running';
     // Any other command may hide a `continue`, as a script or an alias can.
-    if (!wasRunning) session.runsInForeground = !background;
+    if (!wasRunning) session.gdb.runsInForeground = !background;
     try {
       await send(command);
     } finally {
       asked.delete(command);
-      if (session.state.status !== 'running') session.runsInForeground = false;
+      if (session.state.status !== 'running') session.gdb.runsInForeground = false;
     }
   };
-  await (session.stop ? session.control.modify(run, { followFocus: true }) : run((sent) => session.send(sent)));
+  await (session.stop ? session.control.modify(run, { followFocus: true }) : run(session.gdb));
 }

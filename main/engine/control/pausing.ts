@@ -1,8 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { type MiTuple, text } from '../../../gdbmi/records';
 import type { ResumeAction } from '../../../protocol/session';
-import { ignoreRefusal } from '../backends/cuda-gdb/focus';
-import { decodeStop, type Expected, isInterrupt } from '../backends/cuda-gdb/stop-reason';
+import { ignoreRefusal } from '../backends/cuda-gdb/connection';
+import { describeHalt, type Expected, type Halt, isInterrupt } from '../backends/cuda-gdb/halt';
 import type { Session } from './session';
 import { awaitsInterrupt, suspend } from './signals';
 import type { Line, Stop } from './stop';
@@ -56,13 +55,13 @@ export class Pausing {
     if (!stillRuns() || this.session.state.status !== 'running') return;
     this.owed++;
     if (awaited) return suspend(this.session);
-    const answered = this.line
+    const answered = this.line.gdb
       .send('-exec-interrupt')
       .catch(ignoreRefusal)
       .then(() => true);
     if (await Promise.race([answered, delay(INTERRUPT_MS, false, { ref: false })])) return;
     const { pid } = this.session.state;
-    if (pid && stillRuns() && this.session.runsInForeground) await this.session.host.signal(pid, 'SIGINT');
+    if (pid && stillRuns() && this.session.gdb.runsInForeground) await this.session.host.signal(pid, 'SIGINT');
   }
 
   /** Runs `body` at the next halt, and brings that about. */
@@ -82,14 +81,14 @@ export class Pausing {
   }
 
   /** Reads a halt in the light of the interrupts that were sent. Any halt answers a request. */
-  readHalt(fields: MiTuple, otherwiseExpected: Expected) {
+  readHalt(halt: Halt, otherwiseExpected: Expected) {
     const { request } = this;
     const expected = request ? 'pause' : otherwiseExpected;
     this.forgetRequest();
     if (Date.now() - this.wentOnAt > LATE_INTERRUPT_MS && !request) this.owed = 0;
-    const details = decodeStop(fields, expected ?? (this.owed > 0 ? 'pause' : undefined));
+    const details = describeHalt(halt, expected ?? (this.owed > 0 ? 'pause' : undefined));
     if (details.reason === 'pause' && this.owed > 0) this.owed--;
-    const late = !expected && isInterrupt(text(fields, 'signal-name')) && !this.stepping;
+    const late = !expected && isInterrupt(halt.signal?.name) && !this.stepping;
     return {
       details,
       unseen: details.reason === 'pause' && (request === 'unseen' || late),

@@ -1,19 +1,21 @@
 import type { MiReply } from '../../../gdbmi/client';
 import { consoleCommand } from '../../../gdbmi/commands';
-import { type MiAsyncRecord, type MiTuple, text, tuple } from '../../../gdbmi/records';
+import { tuple } from '../../../gdbmi/records';
 import { decodeFrame } from '../../../gdbmi/replies';
 import type { Focus, Scope, ThreadRef } from '../../../protocol/coordinates';
 import { WarplensError } from '../../../protocol/errors';
 import type { ResumeAction, Selection, StopInfo } from '../../../protocol/session';
-import { askFocus, DebuggerFocus, focusOf, ignoreRefusal, type Send } from '../backends/cuda-gdb/focus';
+import type { Connection } from '../backends/cuda-gdb/connection';
+import { ignoreRefusal, type ScopedTransaction, type Send } from '../backends/cuda-gdb/connection';
+import { askFocus, DebuggerFocus } from '../backends/cuda-gdb/focus';
 import { firstUserFrame, frameToShow, listFrames } from '../backends/cuda-gdb/frames';
-import { decodeExit, decodeStop, type Expected } from '../backends/cuda-gdb/stop-reason';
+import { describeHalt, type Expected, type Halt } from '../backends/cuda-gdb/halt';
 import { throttled } from '../throttle';
 import { Pausing } from './pausing';
 import { Scheduler } from './scheduler';
 import type { Session } from './session';
 import { type OwnSignal, ownSignal } from './signals';
-import { type Line, type ScopedTransaction, Stop } from './stop';
+import { type Line, Stop } from './stop';
 
 const COMMANDS: Record<ResumeAction, string> = {
   continue: '-exec-continue',
@@ -42,7 +44,7 @@ export class RunControl {
   /** Ahead of the filters, for stops that Warplens itself has caused. After a verdict, no filter sees the stop. */
   readonly screens: StopFilter[] = [];
   /** What these send goes out in the selected scope, just ahead of each step. */
-  readonly beforeStep: ((send: Send, action: ResumeAction, from: Selection) => void)[] = [];
+  readonly beforeStep: ((gdb: Connection, action: ResumeAction, from: Selection) => void)[] = [];
   /** Awaited before the user is shown a thread: that of a stop, or one that they choose. */
   readonly beforeSelecting: ((stop: Stop, thread: ThreadRef) => Promise<void>)[] = [];
   /** Finds a GPU exception that cuda-gdb has not reported, though it has stopped. That then becomes the stop. */
@@ -58,31 +60,28 @@ export class RunControl {
 
   constructor(private readonly session: Session) {
     this.line = {
-      send: (command) => session.send(command),
+      gdb: session.gdb,
       scheduler: new Scheduler(throttled(REFOCUS_MS, () => this.refocus())),
-      focus: new DebuggerFocus(() => session.state.debugger?.version),
+      focus: new DebuggerFocus(),
     };
     this.pausing = new Pausing(session, this.line, this);
+    // While a target loads, its driver watches for the first stop.
+    const inCharge = () => session.state.status !== 'starting' && session.alive;
+    session.gdb
+      .on('running', () => inCharge() && this.markRunning())
+      .on('stopped', (halt) => inCharge() && session.engine.background(this.halted(halt)))
+      .on('exited', (exit) => inCharge() && this.exited(exit))
+      .on('resumeFailed', (message) => inCharge() && session.engine.background(this.recoverStop(message)));
   }
 
   get busy(): boolean {
     return this.line.scheduler.busy;
   }
 
-  onRecord(record: MiAsyncRecord): void {
-    if (record.class === 'running' && text(record.fields, 'thread-id') === 'all') this.markRunning();
-    if (record.class === 'stopped') this.session.engine.background(this.halted(record.fields));
-    // A step that fails after it has begun, say on a breakpoint that cannot be inserted, sends no *stopped.
-    if (record.class === 'error') {
-      this.session.engine.background(Promise.reject(new WarplensError('refused', text(record.fields, 'msg') ?? '')));
-      if (this.session.state.status === 'running') this.session.engine.background(this.recoverStop());
-    }
-  }
-
   async start(stopAtEntry: boolean): Promise<void> {
     this.stopsAtEntry = stopAtEntry;
     this.markRunning();
-    await this.line.send(stopAtEntry ? '-exec-run --start' : '-exec-run');
+    await this.line.gdb.send(stopAtEntry ? '-exec-run --start' : '-exec-run');
   }
 
   /** `before` runs in the selected scope just ahead of the command. */
@@ -98,9 +97,9 @@ export class RunControl {
           // A step behind a switch that fails would move another warp. One that has worked at this stop works again.
           if (stop.tookFocus(selection.thread)) moved.catch(() => {});
           else await moved;
-          for (const hook of this.beforeStep) hook(this.line.send, action, selection);
+          for (const hook of this.beforeStep) hook(this.line.gdb, action, selection);
         }
-        if (before) await before(this.line.send);
+        if (before) await before(this.line.gdb.send);
         await this.go(action === 'continue' ? await this.continuation() : COMMANDS[action]);
       } catch (error) {
         if (this.session.alive) this.announce(this.renew(stop), selection);
@@ -141,20 +140,23 @@ export class RunControl {
    * Runs something that may write, call a function or move the focus, in `scope` or else the selected one. The stop
    * ends and a new one takes its place. With `followFocus`, the selection goes where cuda-gdb's focus went.
    */
-  modify<T>(body: (send: Send) => Promise<T>, options: { scope?: Scope; followFocus?: boolean } = {}): Promise<T> {
+  modify<T>(body: (gdb: Connection) => Promise<T>, options: { scope?: Scope; followFocus?: boolean } = {}): Promise<T> {
     return this.line.scheduler.run({ priority: 'control' }, async () => {
       const { stop, selection } = this.requireStop();
       await this.line.focus.moveTo(this.tracked, options.scope ?? scopeOf(selection));
       stop.end();
       try {
         this.allowCalls(true);
-        return await body(async (command) => {
-          const reply = await this.line.send(command);
-          // `*running` may come a moment later, and until it stops cuda-gdb may answer nothing more.
-          if (reply.class === 'running' && this.stop === stop) this.markRunning();
-          // In the console, gdb's rule holds: the signal is dropped.
-          if (reply.class === 'running') this.heldSignal = undefined;
-          return reply;
+        return await body({
+          version: this.line.gdb.version,
+          send: async (command) => {
+            const reply = await this.line.gdb.send(command);
+            // `*running` may come a moment later, and until it stops cuda-gdb may answer nothing more.
+            if (reply.class === 'running' && this.stop === stop) this.markRunning();
+            // In the console, gdb's rule holds: the signal is dropped.
+            if (reply.class === 'running') this.heldSignal = undefined;
+            return reply;
+          },
         });
       } finally {
         this.line.focus.assume(undefined);
@@ -169,24 +171,22 @@ export class RunControl {
   }
 
   /** The program has stopped, or a target was loaded already stopped. */
-  async halted(fields: MiTuple, expected: Expected = this.stopsAtEntry ? 'entry' : undefined): Promise<void> {
-    const exit = decodeExit(fields);
-    if (exit) return this.exited(exit);
+  async halted(halt: Halt, expected: Expected = this.stopsAtEntry ? 'entry' : undefined): Promise<void> {
     this.endStop();
     this.stopsAtEntry = false;
-    const { details, unseen, mustShow } = this.pausing.readHalt(fields, expected);
-    const halt = ++this.halts;
-    const thread = focusOf(fields, 'thread-id') ?? (await askFocus(this.line.send));
+    const { details, unseen, mustShow } = this.pausing.readHalt(halt, expected);
+    const count = ++this.halts;
+    const thread = halt.thread ?? (await askFocus(this.line.gdb));
     if (!thread) throw new WarplensError('refused', 'cuda-gdb stopped without a thread to show.');
-    const info: StopInfo = { id: this.session.engine.nextStopId(), halt, thread, ...details };
-    const stop = new Stop(this.session, info, fields, this.lastAction, this.line);
+    const info: StopInfo = { id: this.session.engine.nextStopId(), halt: count, thread, ...details };
+    const stop = new Stop(this.session, info, halt, this.lastAction, this.line);
     this.stop = stop;
     this.line.focus.assume(thread, 0);
     this.allowCalls(false);
     await this.pausing.runWaitingWork();
     const verdict = (await this.becameException(stop)) ? undefined : unseen ? 'resume' : await this.filtered(stop);
     if (this.stop !== stop) return;
-    if (verdict === 'arrived') Object.assign(info, { breakpoint: undefined }, decodeStop({}, undefined));
+    if (verdict === 'arrived') Object.assign(info, { breakpoint: undefined }, describeHalt({ cause: 'step' }));
     if (verdict && verdict !== 'arrived' && !mustShow && !this.pausing.requested) {
       this.markRunning();
       await this.line.scheduler.run({ priority: 'control' }, async () => {
@@ -217,10 +217,9 @@ export class RunControl {
     stop.read(scopeOf(state.selection), async () => {}, { priority: 'idle' }).catch(() => {});
   }
 
-  private readonly tracked: Send = (command) => {
-    this.line.focus.noteSent(command);
-    return this.line.send(command);
-  };
+  private get tracked(): Connection {
+    return this.line.focus.watching(this.line.gdb);
+  }
 
   /** The command that continues. gdb's `signal` is for the thread that has the focus, and lets all of them run. */
   private async continuation(): Promise<string> {
@@ -235,12 +234,12 @@ export class RunControl {
     this.allowCalls(true);
     this.line.focus.assume(undefined);
     this.pausing.noteGoingOn();
-    return this.line.send(command);
+    return this.line.gdb.send(command);
   }
 
   /** Looking at a value must never run the program. Breakpoint conditions and the console may. */
   private allowCalls(allowed: boolean): void {
-    this.line.send(`-gdb-set may-call-functions ${allowed ? 'on' : 'off'}`).catch(() => {});
+    this.line.gdb.send(`-gdb-set may-call-functions ${allowed ? 'on' : 'off'}`).catch(() => {});
   }
 
   private prepareFor(stop: Stop, thread: ThreadRef): Promise<unknown> {
@@ -250,10 +249,10 @@ export class RunControl {
   private async becameException(stop: Stop): Promise<boolean> {
     const exception = await this.exceptionBehind?.(stop).catch(() => undefined);
     if (!exception) return false;
-    const told = decodeStop({ exception_name: exception.name }, undefined);
+    const told = describeHalt({ cause: 'signal', exception: { name: exception.name } });
     Object.assign(stop.info, { breakpoint: undefined, signal: undefined, thread: exception.thread }, told);
     // That is the host's.
-    delete stop.fields.frame;
+    stop.halt.frame = undefined;
     return true;
   }
 
@@ -268,15 +267,17 @@ export class RunControl {
     return outcome;
   }
 
-  private async recoverStop(): Promise<void> {
+  private async recoverStop(message: string): Promise<void> {
+    this.session.engine.background(Promise.reject(new WarplensError('refused', message)));
+    if (this.session.state.status !== 'running') return;
     const selection = await this.askSelection().catch(ignoreRefusal);
-    if (selection && !this.stop) await this.halted({});
+    if (selection && !this.stop) await this.halted({ cause: 'step' });
   }
 
   private async askSelection(): Promise<Selection | undefined> {
     const [reply, thread] = await Promise.all([
-      this.line.send('-stack-info-frame').catch(ignoreRefusal),
-      askFocus(this.line.send),
+      this.line.gdb.send('-stack-info-frame').catch(ignoreRefusal),
+      askFocus(this.line.gdb),
     ]);
     const frame = tuple(reply?.fields, 'frame');
     return thread && frame && { thread, frame: decodeFrame(frame) };
@@ -288,7 +289,7 @@ export class RunControl {
     this.stop = new Stop(
       this.session,
       { ...old.info, id: this.session.engine.nextStopId() },
-      old.fields,
+      old.halt,
       old.after,
       this.line,
     );

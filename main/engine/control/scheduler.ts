@@ -1,5 +1,5 @@
-/** Run control goes first, then what is on view, then sweeps and large reads, then work that may never be needed. */
-export type Priority = 'control' | 'visible' | 'bulk' | 'idle';
+import type { Priority } from '../backends/cuda-gdb/connection';
+
 const ORDER: Priority[] = ['control', 'visible', 'bulk', 'idle'];
 
 export interface JobOptions {

@@ -1,14 +1,10 @@
 import { EventEmitter } from 'node:events';
-import { setTimeout as delay } from 'node:timers/promises';
-import type { MiReply } from '../../../gdbmi/client';
-import { consoleCommand } from '../../../gdbmi/commands';
-import { integer, type MiAsyncRecord, type MiStreamRecord } from '../../../gdbmi/records';
 import { toProblem, WarplensError } from '../../../protocol/errors';
 import type { ProgramExit, ResumeAction, SessionState } from '../../../protocol/session';
 import type { Target } from '../../../protocol/target';
-import type { DebuggerProcess } from '../backends/cuda-gdb/debugger-process';
-import { type DebuggerRequest, startDebugger } from '../backends/cuda-gdb/find-debugger';
-import { ignoreRefusal } from '../backends/cuda-gdb/focus';
+import type { Send } from '../backends/cuda-gdb/connection';
+import { CudaGdb } from '../backends/cuda-gdb/cuda-gdb';
+import type { DebuggerRequest } from '../backends/cuda-gdb/find-debugger';
 import type { Engine } from '../engine';
 import type { Host, HostTerminal } from '../hosts/host';
 import { RunControl } from './run-control';
@@ -17,10 +13,6 @@ import { driverFor, type TargetDriver } from './targets';
 
 interface SessionEvents {
   changed: [];
-  /** Everything that cuda-gdb sends but replies, and the command that it was working on. */
-  record: [record: MiAsyncRecord | MiStreamRecord, during: string | undefined];
-  /** Every line to and from cuda-gdb. */
-  traffic: [direction: 'sent' | 'received', line: string];
   terminal: [terminal: HostTerminal];
   /** Also when a write or a console command has renewed the stop; `info.halt` tells. */
   stopped: [stop: Stop];
@@ -47,23 +39,15 @@ interface SessionHooks {
   beforeRun: Hook[];
 }
 
-const SETTINGS = [
-  'print frame-arguments none',
-  'print elements 200',
-  'width 0',
-  'height 0',
-  'breakpoint pending on',
-  'debuginfod enabled off',
-  'host-charset UTF-8',
-  'target-charset UTF-8',
-];
-
 /** How long cuda-gdb gets to let go of the program before it is killed. Detaching from a GPU takes about a second. */
 const LEAVE_MS = { detach: 10_000, kill: 2000 };
 
 /** One cuda-gdb and one target, from start to end. */
 export class Session extends EventEmitter<SessionEvents> {
   state: SessionState;
+  readonly gdb = new CudaGdb(() =>
+    this.state.status === 'closed' ? new WarplensError('stale', 'The session has ended.') : undefined,
+  );
   readonly control = new RunControl(this);
   readonly hooks: SessionHooks = { connected: [], configure: [], loaded: [], beforeRun: [] };
   /** What features add to a launched program's environment, on top of the user's. Null removes a variable. */
@@ -72,11 +56,8 @@ export class Session extends EventEmitter<SessionEvents> {
   restoredEnv: Record<string, string | null> = {};
   /** What features add to cuda-gdb's command line, in a `connected` hook. */
   readonly debuggerArgs: string[] = [];
-  /** Set while a console command may be running the program, which blocks cuda-gdb's input. */
-  runsInForeground = false;
   readonly driver: TargetDriver;
   private connected: Host | undefined;
-  private process: DebuggerProcess | undefined;
   private readonly over = new AbortController();
   private starting: Promise<unknown> = Promise.resolve();
   /** A cuda-gdb that is attaching is not cut short: it would leave the process half changed. */
@@ -93,6 +74,13 @@ export class Session extends EventEmitter<SessionEvents> {
     this.setMaxListeners(0);
     this.driver = driverFor(this, target);
     this.state = { id, target, status: 'starting', abilities: this.driver.abilities };
+    this.gdb.on('unresponsive', (unresponsive) => this.update({ unresponsive }));
+    this.gdb.on('processStarted', (pid) => {
+      // The process of a dump, or behind a cuda-gdbserver, is not on the host, where its id may be another's.
+      if (target.kind !== 'launch' && target.kind !== 'attach') return;
+      // A second one is a child that is followed.
+      if (this.state.pid === undefined || (target.kind === 'launch' && target.followChild)) this.update({ pid });
+    });
   }
 
   get host(): Host {
@@ -112,16 +100,10 @@ export class Session extends EventEmitter<SessionEvents> {
 
   /** Whether cuda-gdb is there to take commands. */
   get alive(): boolean {
-    return this.process !== undefined && !this.ending;
+    return this.gdb.started && !this.ending;
   }
 
-  /** For commands whose answer does not depend on the focus and which do not move it. All others go through a `Stop`. */
-  send(command: string): Promise<MiReply> {
-    if (!this.process) return Promise.reject(new WarplensError('wrong-state', 'cuda-gdb is not running.'));
-    return this.process.send(command).catch((error) => {
-      throw this.state.status === 'closed' ? new WarplensError('stale', 'The session has ended.') : error;
-    });
-  }
+  readonly send: Send = this.gdb.send;
 
   update(changes: Partial<SessionState>): void {
     if (this.ending) return;
@@ -194,13 +176,11 @@ export class Session extends EventEmitter<SessionEvents> {
     const started = this.startDebugger([...this.debuggerArgs, ...(plan.debuggerArgs ?? [])], plan.forProgram);
     if (this.target.kind === 'attach') this.attaching = started.catch(() => {});
     await started;
-    await Promise.all(SETTINGS.map((setting) => this.send(`-gdb-set ${setting}`).catch(ignoreRefusal)));
-    // Or an internal error leaves cuda-gdb's own core file in the user's folder.
-    await this.send(consoleCommand('maint set internal-error corefile no')).catch(ignoreRefusal);
+    await this.gdb.configure();
     await this.runHooks('configure');
-    const halt = await this.driver.load();
+    const first = await this.driver.load();
     await this.runHooks('loaded');
-    if (halt) await this.control.halted(halt.fields, halt.reason);
+    if (first) await this.control.halted(first.halt, first.reason);
     else this.update({ status: 'ready', activity: undefined });
   }
 
@@ -218,30 +198,12 @@ export class Session extends EventEmitter<SessionEvents> {
 
   private async startDebugger(args: string[], forProgram: DebuggerRequest['forProgram']): Promise<void> {
     const request = { path: this.target.debugger, root: this.engine.options.root, args, forProgram };
-    const { process, path, version, programEnv } = await startDebugger(this.host, request, {
-      onRecord: (record, during) => this.onRecord(record, during),
-      onTraffic: (direction, line) => this.emit('traffic', direction, line),
-      onUnresponsive: (unresponsive) => this.update({ unresponsive: unresponsive && !this.runsInForeground }),
-    });
-    this.process = process;
-    if (this.ending) await this.leave(process, 'starting');
+    const { gone, path, version, programEnv } = await this.gdb.start(this.host, request);
+    if (this.ending) await this.leave('starting');
     this.throwIfEnded();
     this.restoredEnv = programEnv;
-    void process.gone.then((error) => this.fail(error));
+    void gone.then((error) => this.fail(error));
     this.update({ debugger: { path, version } });
-  }
-
-  private onRecord(record: MiAsyncRecord | MiStreamRecord, during: string | undefined): void {
-    // The process of a dump, or behind a cuda-gdbserver, is not on the host, where its id may be another's.
-    const ownsProcess = this.target.kind === 'launch' || this.target.kind === 'attach';
-    if (record.kind === 'notify' && record.class === 'thread-group-started' && ownsProcess) {
-      // A second one is a child that is followed.
-      const first = this.state.pid === undefined || (this.target.kind === 'launch' && this.target.followChild);
-      if (first) this.update({ pid: integer(record.fields, 'pid') });
-    }
-    this.emit('record', record, during);
-    // While a target loads, its driver watches for the first stop.
-    if (record.kind === 'exec' && this.state.status !== 'starting' && !this.ending) this.control.onRecord(record);
   }
 
   private finish(outcome: Pick<SessionState, 'status' | 'problem'>): Promise<void> {
@@ -249,7 +211,7 @@ export class Session extends EventEmitter<SessionEvents> {
     const { status } = this.state;
     const gone = { stop: undefined, selection: undefined, activity: undefined, unresponsive: undefined };
     this.state = { ...this.state, ...gone, ...outcome };
-    this.ending = (this.process ? this.leave(this.process, status) : this.attaching).then(async () => {
+    this.ending = (this.gdb.started ? this.leave(status) : this.attaching).then(async () => {
       await this.driver.recover?.();
       this.emit('ended');
     });
@@ -259,17 +221,8 @@ export class Session extends EventEmitter<SessionEvents> {
     return this.ending;
   }
 
-  private async leave(process: DebuggerProcess, status: SessionState['status']): Promise<void> {
-    const politely = async () => {
-      await this.driver.release?.(status === 'running');
-      await process.send('-gdb-exit');
-    };
-    politely().catch(() => {});
-    await Promise.race([
-      process.gone,
-      delay(LEAVE_MS[this.state.abilities.detaches ? 'detach' : 'kill'], 0, { ref: false }),
-    ]);
-    process.kill();
-    await process.gone;
+  private leave(status: SessionState['status']): Promise<void> {
+    const graceMs = LEAVE_MS[this.state.abilities.detaches ? 'detach' : 'kill'];
+    return this.gdb.exit(() => this.driver.release?.(status === 'running'), graceMs);
   }
 }

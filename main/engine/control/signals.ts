@@ -1,9 +1,8 @@
 import { constants } from 'node:os';
 import { consoleCommand } from '../../../gdbmi/commands';
-import { integer, text, tuple } from '../../../gdbmi/records';
 import type { ThreadRef } from '../../../protocol/coordinates';
+import { ignoreRefusal } from '../backends/cuda-gdb/connection';
 import { evaluate } from '../backends/cuda-gdb/expressions';
-import { ignoreRefusal } from '../backends/cuda-gdb/focus';
 import { procFile, statusField } from '../hosts/proc';
 import type { Session } from './session';
 import type { Stop } from './stop';
@@ -26,9 +25,9 @@ const inMask = (status: string, field: string, name: OwnSignal['name']) =>
 
 /** The signal of this stop, if the program would have had it without a debugger and gdb will not pass it on. */
 export async function ownSignal(stop: Stop): Promise<OwnSignal | undefined> {
-  const { info, fields, session } = stop;
+  const { info, halt, session } = stop;
   const name = info.signal?.name;
-  const id = integer(fields, 'thread-id');
+  const id = halt.hostThread;
   if (id === undefined || (name !== 'SIGINT' && name !== 'SIGTRAP')) return undefined;
   if (name === 'SIGTRAP' && info.thread.kind === 'gpu') return undefined;
   const thread = { kind: 'host', id } as const;
@@ -43,7 +42,7 @@ export async function ownSignal(stop: Stop): Promise<OwnSignal | undefined> {
     ),
     procFile(session.host, session.state.pid, 'status'),
   ]);
-  const library = text(tuple(fields, 'frame'), 'from') ?? '';
+  const library = halt.frame?.library ?? '';
   const own =
     code === FROM_KERNEL
       ? name === 'SIGINT' || !TALKS_TO_DEBUGGER.test(library)

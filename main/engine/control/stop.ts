@@ -1,49 +1,28 @@
 import { setMaxListeners } from 'node:events';
-import type { MiReply } from '../../../gdbmi/client';
-import type { MiTuple } from '../../../gdbmi/records';
 import { type Focus, type Scope, type ThreadRef, threadKey } from '../../../protocol/coordinates';
 import { WarplensError } from '../../../protocol/errors';
 import type { ResumeAction, StopInfo } from '../../../protocol/session';
-import { type DebuggerFocus, movesFocus, type Send } from '../backends/cuda-gdb/focus';
-import type { Priority, Scheduler } from './scheduler';
+import type {
+  Connection,
+  ExclusiveTransaction,
+  ScopedTransaction,
+  StoppedProgram,
+  Transaction,
+  TransactionOptions,
+} from '../backends/cuda-gdb/connection';
+import type { DebuggerFocus } from '../backends/cuda-gdb/focus';
+import type { Halt } from '../backends/cuda-gdb/halt';
+import type { Scheduler } from './scheduler';
 import type { Session } from './session';
 
-export interface TransactionOptions {
-  /** `visible` by default. */
-  priority?: Priority;
-  signal?: AbortSignal;
-}
-
-/** A turn with cuda-gdb. Commands sent without awaiting in between are pipelined, and may outlast a stop that ends. */
-export interface Transaction {
-  /** Rejects with `MiError` if cuda-gdb refuses, and with `stale` once the stop has ended. */
-  send: Send;
-}
-
-export interface ScopedTransaction extends Transaction {
-  readonly thread: Focus;
-}
-
-export interface ExclusiveTransaction extends Transaction {
-  /** Throws `no-such-thread` unless cuda-gdb confirms the move. */
-  focus(scope: Scope): Promise<Focus>;
-  /**
-   * Sends a switch and the commands behind it at once. Many visits may be in flight; one whose switch is not
-   * confirmed rejects with `no-such-thread` and its replies are dropped. The commands must not write.
-   */
-  visit(thread: ThreadRef, commands: string[]): Promise<{ thread: Focus; replies: PromiseSettledResult<MiReply>[] }>;
-}
-
 export interface Line {
-  send: Send;
+  gdb: Connection;
   scheduler: Scheduler;
   focus: DebuggerFocus;
 }
 
-const INNERMOST_FRAME = '-stack-select-frame 0';
-
 /** A stopped program, and the only way to ask about it. Resuming, writing or a console command ends it, with its data. */
-export class Stop {
+export class Stop implements StoppedProgram {
   private readonly ending = new AbortController();
   private readonly cache = new Map<string, Promise<unknown>>();
   private readonly prepared = new Map<string, Promise<Focus>>();
@@ -53,8 +32,7 @@ export class Stop {
   constructor(
     readonly session: Session,
     readonly info: StopInfo,
-    /** Of the `*stopped` record, or of a dump's `^connected`. */
-    readonly fields: MiTuple,
+    readonly halt: Halt,
     /** What was done to get here. */
     readonly after: ResumeAction | undefined,
     private readonly line: Line,
@@ -62,7 +40,6 @@ export class Stop {
     setMaxListeners(0, this.ending.signal);
   }
 
-  /** Fires when the stop ends. */
   get signal(): AbortSignal {
     return this.ending.signal;
   }
@@ -77,45 +54,18 @@ export class Stop {
     return this.switchesBack.get(threadKey(thread));
   }
 
-  /** Reads in one scope, side by side with other reads of that scope. The body must not move the focus. */
   read<T>(scope: Scope, body: (tx: ScopedTransaction) => Promise<T>, options: TransactionOptions = {}): Promise<T> {
     const key = `${threadKey(scope.thread)} ${scope.frame}`;
-    return this.transact(key, options, async (tx) => {
-      const thread = await this.prepare(key, scope);
-      const send: Send = (command) =>
-        movesFocus(command)
-          ? Promise.reject(new Error(`${command} needs an exclusive transaction.`))
-          : tx.send(command);
-      return body({ ...tx, send, thread });
-    });
+    return this.transact(key, options, async (tx) => body(this.line.focus.scoped(tx, await this.prepare(key, scope))));
   }
 
-  /** Has cuda-gdb to itself and may move its focus, which is anywhere at the start. The user's selection stays. */
   exclusive<T>(body: (tx: ExclusiveTransaction) => Promise<T>, options: TransactionOptions = {}): Promise<T> {
-    const { focus } = this.line;
     return this.transact(undefined, options, (tx) => {
       this.trySwitchingBack();
-      // A switch to the thread that has the focus leaves its selected frame alone.
-      let mayBeInCaller = true;
-      const send: Send = (command) => {
-        if (command.startsWith('-stack-select-frame')) mayBeInCaller = command !== INNERMOST_FRAME;
-        return tx.send(command);
-      };
-      return body({
-        ...tx,
-        send,
-        focus: (scope) => focus.moveTo(send, scope),
-        async visit(wanted, commands) {
-          const switched = focus.switchTo(send, wanted);
-          if (mayBeInCaller) send(INNERMOST_FRAME).catch(() => {});
-          const replies = Promise.allSettled(commands.map(send));
-          return { thread: await switched, replies: await replies };
-        },
-      });
+      return body(this.line.focus.exclusive(tx));
     });
   }
 
-  /** Computes once for this stop. `make` is shared by all callers, so it must not use one caller's signal. */
   cached<T>(key: string, make: () => Promise<T>): Promise<T> {
     let value = this.cache.get(key) as Promise<T> | undefined;
     if (!value) {
@@ -149,16 +99,18 @@ export class Stop {
     return move;
   }
 
-  private guarded(signal?: AbortSignal): Send {
-    return async (command) => {
-      this.signal.throwIfAborted();
-      signal?.throwIfAborted();
-      this.line.focus.noteSent(command);
-      try {
-        return await this.line.send(command);
-      } finally {
-        this.signal.throwIfAborted();
-      }
+  private guarded(...signals: (AbortSignal | undefined)[]): Transaction {
+    const gdb = this.line.focus.watching(this.line.gdb);
+    return {
+      ...gdb,
+      send: async (command) => {
+        for (const signal of [this.signal, ...signals]) signal?.throwIfAborted();
+        try {
+          return await gdb.send(command);
+        } finally {
+          this.signal.throwIfAborted();
+        }
+      },
     };
   }
 
@@ -170,16 +122,14 @@ export class Stop {
     const { priority = 'visible', signal } = options;
     return this.line.scheduler.run({ priority, shareKey, signals: [this.signal, signal] }, async () => {
       const finished = new AbortController();
-      const guarded = this.guarded(signal);
       // A branch of the body that outlives it must not read in whatever scope comes next.
-      const send: Send = (command) =>
-        finished.signal.aborted ? Promise.reject(finished.signal.reason) : guarded(command);
+      const tx = this.guarded(finished.signal, signal);
       // Once the stop has ended nothing more can be sent, so the turn need not last until the replies are in.
       const outdated = new Promise<never>((_, reject) =>
         this.signal.addEventListener('abort', () => reject(this.signal.reason), { signal: finished.signal }),
       );
       try {
-        const result = await Promise.race([body({ send }), outdated]);
+        const result = await Promise.race([body(tx), outdated]);
         this.signal.throwIfAborted();
         return result;
       } finally {

@@ -12,7 +12,7 @@ import {
 } from '../../../protocol/coordinates';
 import { WarplensError } from '../../../protocol/errors';
 import { firstThreadOf, listHostThreads, listKernels, listNeighbours, neighbourOf } from '../../../protocol/focus';
-import { ignoreRefusal, type Send } from '../backends/cuda-gdb/focus';
+import { ignoreRefusal, type Send } from '../backends/cuda-gdb/connection';
 import type { Stop } from '../control/stop';
 import type { Feature } from '../engine';
 

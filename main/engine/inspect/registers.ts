@@ -8,7 +8,7 @@ import {
   readRegisterInLanes,
   readRegisters,
 } from '../../../protocol/registers';
-import type { ExclusiveTransaction, Transaction } from '../control/stop';
+import type { ExclusiveTransaction, Transaction } from '../backends/cuda-gdb/connection';
 import type { Feature } from '../engine';
 
 const DEVICE_GROUPS: Record<string, RegisterGroup> = {

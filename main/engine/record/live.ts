@@ -1,9 +1,8 @@
 import { z } from 'zod';
-import { integer } from '../../../gdbmi/records';
 import { targetTitle } from '../../../protocol/target';
 import { TRACER_PREFERENCE } from '../../../protocol/trace';
 import { attached } from '../attached';
-import { ignoreRefusal } from '../backends/cuda-gdb/focus';
+import { ignoreRefusal } from '../backends/cuda-gdb/connection';
 import type { Session } from '../control/session';
 import type { Stop } from '../control/stop';
 import { resolveLaunch } from '../control/targets/resolve-launch';
@@ -49,10 +48,7 @@ export class LiveTrace {
     const { session } = this;
     const posted = sessionFindings(session);
     session.hooks.configure.push(() => this.configure());
-    session.on('record', (record) => {
-      if ('text' in record) this.events.hear(record.text);
-      else if (record.class === 'thread-group-started') this.started(integer(record.fields, 'pid'));
-    });
+    session.gdb.on('text', ({ text }) => this.events.hear(text)).on('processStarted', (pid) => this.started(pid));
     session.on('resumed', () => this.refreshSoon());
     let halt = 0;
     session.on('stopped', (stop) => {

@@ -3,7 +3,7 @@ import { breakOn } from '../../../protocol/breakpoints';
 import { foldName } from '../../../protocol/names';
 import { type LaunchBreak, launchBreak, launchBreaks } from '../../../protocol/trace';
 import { attached } from '../attached';
-import { ignoreRefusal } from '../backends/cuda-gdb/focus';
+import { ignoreRefusal } from '../backends/cuda-gdb/connection';
 import { InterruptibleStep } from '../control/breakpoints/interrupted-step';
 import type { Verdict } from '../control/run-control';
 import type { Session } from '../control/session';
@@ -52,7 +52,7 @@ class Pauses {
       session.programEnv.WARPLENS_TRACE_CONTROL = `${tracer.folder}/control`;
       await this.setBreaks(session.engine.store.get(this.storeKey, z.array(launchBreak), []), false);
     });
-    session.control.beforeStep.push((send, action, from) => {
+    session.control.beforeStep.push(({ send }, action, from) => {
       if (this.written && from.thread.kind === 'host') this.step = new InterruptibleStep(send, action, from);
     });
     session.on('stopped', () => {

@@ -3,9 +3,9 @@ import { evaluateCommand } from '../../../../gdbmi/commands';
 import type { Scope } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
 import type { Session } from '../../control/session';
-import type { Stop, TransactionOptions } from '../../control/stop';
+import type { Stop } from '../../control/stop';
+import { consoleOutput, ignoreRefusal, type Send, type TransactionOptions } from './connection';
 import { namesIn, replaceNames } from './expression-names';
-import { consoleOutput, ignoreRefusal, type Send } from './focus';
 import { isInMemory, splitType } from './printed-types';
 
 /**

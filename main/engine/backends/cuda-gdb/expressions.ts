@@ -7,8 +7,8 @@ import type { Value } from '../../../../protocol/values';
 import { attached } from '../../attached';
 import type { Session } from '../../control/session';
 import type { Stop } from '../../control/stop';
+import type { Send } from './connection';
 import { withoutLiterals } from './expression-names';
-import type { Send } from './focus';
 
 const WRITES = /\+\+|--|<<=|>>=|(?<![=!<>])=(?!=)|\$_shell\b/;
 

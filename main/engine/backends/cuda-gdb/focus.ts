@@ -1,17 +1,22 @@
-import { MiError, type MiReply } from '../../../../gdbmi/client';
-import { consoleCommand, FOCUS_QUERY, switchToLane, switchToThread } from '../../../../gdbmi/commands';
+import { MiError } from '../../../../gdbmi/client';
+import { FOCUS_QUERY, switchToLane, switchToThread } from '../../../../gdbmi/commands';
 import { integer, type MiTuple } from '../../../../gdbmi/records';
 import { decodeFocus } from '../../../../gdbmi/replies';
 import { type Focus, formatThread, isThread, type Scope, type ThreadRef } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
-
-export type Send = (command: string) => Promise<MiReply>;
+import {
+  type ExclusiveTransaction,
+  ignoreRefusal,
+  type ScopedTransaction,
+  type Send,
+  type Transaction,
+} from './connection';
 
 /** `--thread` and `--frame` silently run a command on the host thread. */
 const MOVES_THREAD = /^-(cuda-focus-switch|thread-select)\b|^\S+ --(thread|frame) /;
 const MOVES_FRAME = /^-(cuda-info-|stack-select-frame)/;
 
-export const movesFocus = (command: string) => MOVES_THREAD.test(command) || MOVES_FRAME.test(command);
+const INNERMOST_FRAME = '-stack-select-frame 0';
 
 export function focusOf(fields: MiTuple, hostKey: string): Focus | undefined {
   const gpu = decodeFocus(fields);
@@ -27,8 +32,6 @@ export class DebuggerFocus {
   /** Counts moves, so that the reply to an earlier one cannot vouch for the focus after a later one. */
   private moves = 0;
 
-  constructor(private readonly version: () => string | undefined = () => undefined) {}
-
   /** Also for when the focus was moved by something else: a stop, or the console. */
   assume(thread: Focus | undefined, frame?: number): void {
     this.moves++;
@@ -40,17 +43,60 @@ export class DebuggerFocus {
     return this.thread !== undefined && isThread(this.thread, thread);
   }
 
-  noteSent(command: string): void {
+  /** The same connection, with an eye on what moves the focus. */
+  watching({ send, version }: Transaction): Transaction {
+    return {
+      version,
+      send: (command) => {
+        this.noteSent(command);
+        return send(command);
+      },
+    };
+  }
+
+  /** For a turn that is shared with other reads of `thread`. */
+  scoped({ send, version }: Transaction, thread: Focus): ScopedTransaction {
+    return {
+      version,
+      thread,
+      send: (command) =>
+        MOVES_THREAD.test(command) || MOVES_FRAME.test(command)
+          ? Promise.reject(new Error(`${command} needs an exclusive transaction.`))
+          : send(command),
+    };
+  }
+
+  exclusive(turn: Transaction): ExclusiveTransaction {
+    // A switch to the thread that has the focus leaves its selected frame alone.
+    let mayBeInCaller = true;
+    const send: Send = (command) => {
+      if (command.startsWith('-stack-select-frame')) mayBeInCaller = command !== INNERMOST_FRAME;
+      return turn.send(command);
+    };
+    const tx = { ...turn, send };
+    return {
+      ...tx,
+      focus: (scope) => this.moveTo(tx, scope),
+      visit: async (wanted, commands) => {
+        const switched = this.switchTo(tx, wanted);
+        if (mayBeInCaller) send(INNERMOST_FRAME).catch(() => {});
+        const replies = Promise.allSettled(commands.map(send));
+        return { thread: await switched, replies: await replies };
+      },
+    };
+  }
+
+  private noteSent(command: string): void {
     if (MOVES_THREAD.test(command)) this.assume(undefined);
     else if (MOVES_FRAME.test(command)) this.assume(this.thread);
   }
 
   /** Sends all that it needs before it returns, and resolves once cuda-gdb has confirmed the thread and the frame. */
-  async moveTo(send: Send, scope: Scope): Promise<Focus> {
+  async moveTo(tx: Transaction, scope: Scope): Promise<Focus> {
     const known = this.isOn(scope.thread) ? this.thread : undefined;
     if (known && this.frame === scope.frame) return known;
-    const switched = known ?? this.switchTo(send, scope.thread);
-    const selected = send(`-stack-select-frame ${scope.frame}`);
+    const switched = known ?? this.switchTo(tx, scope.thread);
+    const selected = tx.send(`-stack-select-frame ${scope.frame}`);
     const move = this.moves;
     // If the switch fails, that is the error to tell.
     selected.catch(() => {});
@@ -61,14 +107,12 @@ export class DebuggerFocus {
   }
 
   /** Sends the switch before it returns, so that reads can be pipelined behind it. */
-  async switchTo(send: Send, wanted: ThreadRef): Promise<Focus> {
+  async switchTo({ send, version }: Transaction, wanted: ThreadRef): Promise<Focus> {
     const reply = send(switchCommand(wanted));
     const move = this.moves;
     // To a switch that leaves the focus where it is, 12.x answers "CUDA focus unchanged" and does not say where that is.
     const asked =
-      wanted.kind !== 'host' && this.version()?.startsWith('12.')
-        ? send(FOCUS_QUERY).catch(() => undefined)
-        : undefined;
+      wanted.kind !== 'host' && version.startsWith('12.') ? send(FOCUS_QUERY).catch(() => undefined) : undefined;
     const { fields } = await reply.catch((error) => {
       throw error instanceof MiError ? noSuchThread(wanted) : error;
     });
@@ -86,20 +130,10 @@ export class DebuggerFocus {
 }
 
 /** Asks where the focus is: a console command can move it without a word. */
-export async function askFocus(send: Send): Promise<Focus | undefined> {
+export async function askFocus({ send }: Transaction): Promise<Focus | undefined> {
   const [gpu, host] = await Promise.all([send(FOCUS_QUERY).catch(ignoreRefusal), send('-thread-list-ids')]);
   return focusOf({ ...host.fields, ...gpu?.fields }, 'current-thread-id');
 }
-
-/** For `catch`: turns cuda-gdb's `^error` into undefined, and lets a stale stop or a dead debugger through. */
-export function ignoreRefusal(error: unknown): undefined {
-  if (error instanceof MiError) return undefined;
-  throw error;
-}
-
-/** What a console command prints; nothing, if cuda-gdb refuses it. */
-export const consoleOutput = async (send: Send, line: string) =>
-  (await send(consoleCommand(line)).catch(ignoreRefusal))?.output ?? '';
 
 function switchCommand(thread: ThreadRef): string {
   if (thread.kind === 'host') return `-thread-select ${thread.id}`;

@@ -1,13 +1,14 @@
 import { MiError } from '../../../../gdbmi/client';
-import { tuple, tuples } from '../../../../gdbmi/records';
+import { tuples } from '../../../../gdbmi/records';
 import { decodeFrame } from '../../../../gdbmi/replies';
 import { isThread, type ThreadRef, threadKey } from '../../../../protocol/coordinates';
 import { isUserSource } from '../../../../protocol/paths';
 import type { Frame } from '../../../../protocol/session';
 import { attached } from '../../attached';
 import type { Session } from '../../control/session';
-import type { Stop, TransactionOptions } from '../../control/stop';
+import type { Stop } from '../../control/stop';
 import { demangled } from '../../hosts/demangle';
+import type { TransactionOptions } from './connection';
 
 /** How many frames a first look takes. Unwinding a whole stack can take seconds. */
 export const FIRST_FRAMES = 51;
@@ -65,8 +66,7 @@ export const firstUserFrame = (frames: Frame[]) =>
 
 /** A step or a breakpoint shows where it landed; any other stop shows the user's own code. */
 export async function frameToShow(stop: Stop): Promise<Frame> {
-  const fields = tuple(stop.fields, 'frame');
-  const top = fields && decodeFrame(fields);
+  const top = stop.halt.frame;
   const landed = ['step', 'breakpoint'].includes(stop.info.reason);
   if (top && (landed ? top.file : isUserSource(top.file))) return withReadableName(stop, top);
   const frames = await listFrames(stop, stop.info.thread, 0, undefined, { priority: 'control' }).catch((error) => {

@@ -3,17 +3,17 @@ import { quote } from '../../../../gdbmi/quote';
 import { type MiTuple, tuple, tuples } from '../../../../gdbmi/records';
 import type { BreakpointOptions } from '../../../../protocol/breakpoints';
 import { WarplensError } from '../../../../protocol/errors';
-import { ignoreRefusal } from '../../backends/cuda-gdb/focus';
+import { type BreakpointReport, decodeReport } from '../../backends/cuda-gdb/breakpoint-report';
+import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
 import type { Session } from '../session';
 import { explainCondition, placeArguments } from './commands';
 import { strayFunction } from './edits';
 import { type Entry, hasStandIn, ownLocations, PLAIN, toBreakpoint } from './entry';
 import { fullCondition } from './options';
-import { decodeReport, type Report } from './report';
 import { readPlace } from './source-text';
 
 /** cuda-gdb does not list the condition of a pending breakpoint. */
-const withPendingCondition = (entry: Entry, report: Report): Report =>
+const withPendingCondition = (entry: Entry, report: BreakpointReport): BreakpointReport =>
   report.locations.length > 0 ? report : { ...report, condition: report.condition ?? entry.report?.condition };
 
 /** Sets one breakpoint at a time in cuda-gdb, and notes in its entry what cuda-gdb makes of it. */
@@ -28,12 +28,12 @@ export class Binder {
     });
   }
 
-  decode(fields: MiTuple | undefined): Report {
+  decode(fields: MiTuple | undefined): BreakpointReport {
     return decodeReport(fields ?? {}, this.started);
   }
 
   /** Takes over what differs from cuda-gdb's previous report, which only the console can have changed. */
-  follow(entry: Entry, given: Report): void {
+  follow(entry: Entry, given: BreakpointReport): void {
     const report = withPendingCondition(entry, given);
     const before = entry.report;
     const { condition, only, hitCount, ...options } = entry.options;
@@ -49,7 +49,7 @@ export class Binder {
     this.note(entry, report);
   }
 
-  private note(entry: Entry, report: Report): void {
+  private note(entry: Entry, report: BreakpointReport): void {
     if (report.condition !== entry.report?.condition) entry.conditionRejected = false;
     entry.report = report;
     const own = ownLocations(entry, this.started);

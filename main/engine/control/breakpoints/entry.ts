@@ -1,7 +1,7 @@
 import type { Breakpoint, BreakpointOptions } from '../../../../protocol/breakpoints';
+import type { BreakpointReport, ReportedLocation } from '../../backends/cuda-gdb/breakpoint-report';
 import type { Anchor } from './anchor';
 import type { CodeKind } from './code-kind';
-import type { Report, ReportedLocation } from './report';
 
 /** One of the user's breakpoints, and what is known of it in this session. */
 export interface Entry {
@@ -18,7 +18,7 @@ export interface Entry {
   binaryNoted?: boolean;
   code?: CodeKind;
   /** Undefined while cuda-gdb does not hold it. */
-  report?: Report;
+  report?: BreakpointReport;
   /** An instruction whose address is not known yet: `report` is of a breakpoint on its function. */
   scouting?: boolean;
   /** Why cuda-gdb would not take it. */

@@ -1,6 +1,5 @@
-import { text } from '../../../../gdbmi/records';
 import { type BreakEvents, breakEvents, breakOn, setBreakOn } from '../../../../protocol/breakpoints';
-import { ignoreRefusal } from '../../backends/cuda-gdb/focus';
+import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
 import type { Feature } from '../../engine';
 import type { Session } from '../session';
 
@@ -28,10 +27,9 @@ export const breakEventsFeature: Feature = (engine) => {
         ),
       ),
     );
-    session.on('record', (record) => {
-      if (record.kind !== 'notify' || record.class !== 'cmd-param-changed') return;
-      const event = EVENTS.find((candidate) => SETTINGS[candidate].name === text(record.fields, 'param'));
-      if (event) show({ [event]: /^(application|system|all|stop)/.test(text(record.fields, 'value') ?? '') });
+    session.gdb.on('settingChanged', (name, value) => {
+      const event = EVENTS.find((candidate) => SETTINGS[candidate].name === name);
+      if (event) show({ [event]: /^(application|system|all|stop)/.test(value) });
     });
   });
 

@@ -1,5 +1,3 @@
-import { tuple } from '../../../../gdbmi/records';
-import { address } from '../../../../gdbmi/replies';
 import { formatPlace } from '../../../../protocol/breakpoints';
 import { formatThread } from '../../../../protocol/coordinates';
 import { backgroundProblem } from '../../../../protocol/messages';
@@ -22,18 +20,18 @@ export function filterHits(session: Session, table: BreakpointTable): void {
   let complaint: string | undefined;
   const mayHide = (entry: Entry) => entry.options.logMessage || entry.scouting || hasStandIn(entry, table.started);
 
-  session.control.beforeStep.push((send, action, from) => {
+  session.control.beforeStep.push(({ send }, action, from) => {
     if ([table.errand, ...table.entries].some((entry) => entry?.options.enabled && mayHide(entry)))
       step = new InterruptibleStep(send, action, from);
   });
   session.on('stopped', () => {
     step = undefined;
   });
-  session.on('record', (record) => {
-    if (record.kind !== 'log') return;
+  session.gdb.on('text', ({ stream, text }) => {
+    if (stream !== 'log') return;
     // The cause comes in the records that follow.
-    if (CONDITION_FAILED.test(record.text)) complaint = record.text;
-    else if (complaint && complaint.length < 1000) complaint += record.text;
+    if (CONDITION_FAILED.test(text)) complaint = text;
+    else if (complaint && complaint.length < 1000) complaint += text;
   });
 
   session.control.filters.push(async (stop) => {
@@ -79,7 +77,7 @@ async function handleHit(stop: Stop, table: BreakpointTable, entry: Entry | unde
 /** Its function has been entered, so its address is known. Returns whether the thread is at that very instruction. */
 async function settleScout(stop: Stop, table: BreakpointTable, entry: Entry): Promise<boolean> {
   const { place } = entry;
-  const pc = address(tuple(stop.fields, 'frame'), 'addr');
+  const pc = stop.halt.frame?.address;
   const here = pc ? await instructionAt(stop.session, pc) : undefined;
   // The scout also stops in inlined copies, and in the host's stub of a kernel.
   if (!pc || place.kind !== 'instruction' || here?.function !== place.function || here.gpu !== place.gpu) return false;

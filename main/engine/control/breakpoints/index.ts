@@ -1,4 +1,3 @@
-import { text, tuple } from '../../../../gdbmi/records';
 import {
   addBreakpoint,
   breakpoints,
@@ -94,15 +93,13 @@ export const breakpointsFeature: Feature = (engine) => {
 
 function followDebugger(session: Session, table: BreakpointTable): void {
   const { engine } = session;
-  session.on('record', (record) => {
-    if (record.kind === 'exec' && record.class === 'stopped') table.flush();
-    if (record.kind === 'log') table.conditionFailed(CONDITION_NOT_PARSED.exec(record.text)?.[1]);
-    if (record.kind !== 'notify') return;
-    const fields = tuple(record.fields, 'bkpt');
-    if (record.class === 'breakpoint-created' && fields) engine.background(table.adopt(fields));
-    if (record.class === 'breakpoint-modified') table.modified(fields);
-    if (record.class === 'breakpoint-deleted') table.deleted(text(record.fields, 'id'));
-  });
+  session.gdb
+    .on('stopped', () => table.flush())
+    .on('exited', () => table.flush())
+    .on('text', ({ stream, text }) => stream === 'log' && table.conditionFailed(CONDITION_NOT_PARSED.exec(text)?.[1]))
+    .on('breakpointCreated', (report) => engine.background(table.adopt(report)))
+    .on('breakpointChanged', (report) => table.modified(report))
+    .on('breakpointDeleted', (number) => table.deleted(number));
 
   // cuda-gdb turns such a breakpoint off without a word, and the program runs past it.
   const told = new Set<string>();

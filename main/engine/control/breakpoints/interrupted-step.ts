@@ -3,7 +3,7 @@ import { decodeFrame } from '../../../../gdbmi/replies';
 import { isThread, type ThreadRef } from '../../../../protocol/coordinates';
 import { toProblem } from '../../../../protocol/errors';
 import type { Frame, ResumeAction, Selection } from '../../../../protocol/session';
-import type { Send } from '../../backends/cuda-gdb/focus';
+import type { Send } from '../../backends/cuda-gdb/connection';
 import type { Verdict } from '../run-control';
 import type { Stop } from '../stop';
 

@@ -1,4 +1,3 @@
-import type { MiTuple } from '../../../../gdbmi/records';
 import {
   type AddedBreakpoint,
   type Breakpoint,
@@ -10,6 +9,7 @@ import {
 } from '../../../../protocol/breakpoints';
 import { WarplensError } from '../../../../protocol/errors';
 import { attached } from '../../attached';
+import type { BreakpointReport } from '../../backends/cuda-gdb/breakpoint-report';
 import type { Session } from '../session';
 import { Binder } from './binder';
 import { instructionAt } from './commands';
@@ -156,8 +156,7 @@ export class BreakpointTable {
   }
 
   /** A breakpoint was made in the console. */
-  async adopt(fields: MiTuple): Promise<void> {
-    const report = this.binder.decode(fields);
+  async adopt(report: BreakpointReport): Promise<void> {
     const entry = this.newEntry(report.place, PLAIN);
     this.entries.push(entry);
     this.binder.follow(entry, report);
@@ -168,8 +167,7 @@ export class BreakpointTable {
   }
 
   /** cuda-gdb has bound it or counted a hit, or the console has changed it. */
-  modified(fields: MiTuple | undefined): void {
-    const report = this.binder.decode(fields);
+  modified(report: BreakpointReport): void {
     const entry = this.byNumber(report.number);
     if (!entry?.report) return;
     if (report.hits > entry.report.hits && entry.report.ignore === 0) this.justHit.add(report.number);

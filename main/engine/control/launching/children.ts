@@ -1,5 +1,4 @@
 import { consoleCommand } from '../../../../gdbmi/commands';
-import { text } from '../../../../gdbmi/records';
 import { childProcesses } from '../../../../protocol/launching';
 import type { Feature } from '../../engine';
 import type { Session } from '../session';
@@ -27,11 +26,9 @@ function listChildren(session: Session): void {
     const all = [...engine.latest(childProcesses), { number, pid, command }].sort((a, b) => a.number - b.number);
     if (engine.session === session) engine.publish(childProcesses, all);
   };
-  session.on('record', (record) => {
-    const pid =
-      record.kind === 'console' && /^\[Detaching after v?fork from child process (\d+)/.exec(record.text)?.[1];
-    if (!pid || ++count > MAX_CHILDREN) return;
-    setTimeout((number) => engine.background(describe(number, Number(pid))), EXEC_MS, count).unref();
+  session.gdb.on('childDetached', (pid) => {
+    if (++count > MAX_CHILDREN) return;
+    setTimeout((number) => engine.background(describe(number, pid)), EXEC_MS, count).unref();
   });
 }
 
@@ -41,8 +38,8 @@ function followChild(session: Session, wanted: number): void {
   session.hooks.loaded.push(() =>
     Promise.all(['fork', 'vfork'].map((call) => session.send(consoleCommand(`catch ${call}`)))),
   );
-  session.control.filters.push(async ({ fields }) => {
-    if (!/^v?fork$/.test(text(fields, 'reason') ?? '')) return undefined;
+  session.control.filters.push(async ({ halt }) => {
+    if (halt.cause !== 'fork') return undefined;
     await session.send(`-gdb-set follow-fork-mode ${++count === wanted ? 'child' : 'parent'}`);
     return 'resume';
   });

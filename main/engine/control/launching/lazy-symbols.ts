@@ -3,7 +3,7 @@ import { text, tuples } from '../../../../gdbmi/records';
 import { breakpoints } from '../../../../protocol/breakpoints';
 import { type ThreadRef, threadKey } from '../../../../protocol/coordinates';
 import { toProblem } from '../../../../protocol/errors';
-import { ignoreRefusal, type Send } from '../../backends/cuda-gdb/focus';
+import { ignoreRefusal, type Send } from '../../backends/cuda-gdb/connection';
 import { hostStack } from '../../backends/cuda-gdb/frames';
 import type { Feature } from '../../engine';
 import type { Entry } from '../breakpoints/entry';
@@ -41,12 +41,11 @@ class LazySymbols {
     await session.send('-gdb-set auto-solib-add off');
     hostStack(session).prepare = (stop, thread) =>
       stop.cached(`symbols ${threadKey(thread)}`, () => this.loadForStack(stop, thread));
-    session.on('record', (record) => {
-      if (record.kind !== 'notify') return;
-      const library = text(record.fields, 'host-name');
-      if (record.class === 'library-unloaded') this.loaded.delete(library ?? '');
-      for (const range of tuples(record.fields, 'ranges')) this.endingAt.set(text(range, 'to'), library);
-    });
+    session.gdb
+      .on('libraryUnloaded', ({ hostPath }) => this.loaded.delete(hostPath))
+      .on('libraryLoaded', ({ hostPath, ends }) => {
+        for (const end of ends) this.endingAt.set(end, hostPath);
+      });
     this.stopWatching = session.engine.subscribe(({ name }) => {
       // The subscription reports the topic at once, before there is a way to end it.
       if (name === breakpoints.name) queueMicrotask(() => this.checkBreakpoints());
@@ -59,7 +58,7 @@ class LazySymbols {
     if (!hostStack(session).prepare || !tableOf(session).entries.some(mayBeInLibrary)) return;
     this.stopWatching();
     hostStack(session).prepare = undefined;
-    const loadAll = async (send: Send) => {
+    const loadAll = async ({ send }: { send: Send }) => {
       await Promise.all([
         send('-gdb-set auto-solib-add on'),
         send(consoleCommand('sharedlibrary')).catch(ignoreRefusal),
@@ -68,7 +67,7 @@ class LazySymbols {
     // New symbols change the frames of a stop, so it must be renewed.
     const loading = session.control.modify(loadAll).catch((error) => {
       if (toProblem(error).code !== 'wrong-state') throw error;
-      return session.control.whilePaused(() => loadAll((command) => session.send(command)));
+      return session.control.whilePaused(() => loadAll(session.gdb));
     });
     session.engine.background(loading);
   }

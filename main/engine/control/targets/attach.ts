@@ -34,7 +34,7 @@ export function attachDriver(session: Session, { pid }: AttachTarget): TargetDri
       session.update({ activity: 'Attaching' });
       if (!process.attached) throw await explainRefusal(session, pid, process.complaints.trim());
       // A CUDA process runs for a moment while the driver lets the debugger in.
-      return { fields: await process.stopped(), reason: 'attach' };
+      return { halt: await process.stopped(), reason: 'attach' };
     },
 
     release: () => process.release(),

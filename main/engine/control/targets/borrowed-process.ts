@@ -1,5 +1,5 @@
-import type { MiTuple } from '../../../../gdbmi/records';
-import { ignoreRefusal } from '../../backends/cuda-gdb/focus';
+import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
+import type { Halt } from '../../backends/cuda-gdb/halt';
 import type { Session } from '../session';
 import { awaitsInterrupt, suspend } from '../signals';
 
@@ -12,26 +12,35 @@ export class BorrowedProcess {
   /** What cuda-gdb said before it was attached. */
   complaints = '';
   running = false;
-  private lastStop: MiTuple = {};
+  private lastStop: Halt = { cause: 'step' };
   private onStop = () => {};
 
   constructor(private readonly session: Session) {
-    session.on('record', (record) => {
-      if (record.kind === 'log' && !this.attached) this.complaints += record.text;
-      if (record.kind === 'notify' && record.class.startsWith('thread-group-'))
-        this.attached = record.class === 'thread-group-started';
-      if (record.kind !== 'exec') return;
-      if (record.class === 'running') this.running = true;
-      if (record.class !== 'stopped') return;
+    const halted = (halt = this.lastStop) => {
       this.running = false;
-      this.lastStop = record.fields;
+      this.lastStop = halt;
       this.onStop();
-    });
+    };
+    session.gdb
+      .on('text', ({ stream, text }) => {
+        if (stream === 'log' && !this.attached) this.complaints += text;
+      })
+      .on('processStarted', () => {
+        this.attached = true;
+      })
+      .on('processGone', () => {
+        this.attached = false;
+      })
+      .on('running', () => {
+        this.running = true;
+      })
+      .on('stopped', halted)
+      .on('exited', () => halted());
     session.on('ended', () => this.onStop());
   }
 
-  /** The fields of its stop, now or once it stops. */
-  stopped(): Promise<MiTuple> {
+  /** Its halt, now or once it stops. */
+  stopped(): Promise<Halt> {
     return new Promise((resolve) => {
       this.onStop = () => resolve(this.lastStop);
       if (!this.running) this.onStop();
@@ -44,7 +53,7 @@ export class BorrowedProcess {
     if (this.running) {
       const { pid } = session.state;
       if (await awaitsInterrupt(session)) await suspend(session);
-      else if (pid && session.runsInForeground) await session.host.signal(pid, 'SIGINT');
+      else if (pid && session.gdb.runsInForeground) await session.host.signal(pid, 'SIGINT');
       else await session.send('-exec-interrupt').catch(ignoreRefusal);
       await this.stopped();
     }

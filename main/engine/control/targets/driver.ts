@@ -1,6 +1,6 @@
-import type { MiTuple } from '../../../../gdbmi/records';
 import type { Abilities, Target } from '../../../../protocol/target';
 import type { DebuggerRequest } from '../../backends/cuda-gdb/find-debugger';
+import type { Halt } from '../../backends/cuda-gdb/halt';
 
 /** What differs between launching, attaching and opening a dump. */
 export interface TargetDriver {
@@ -16,7 +16,7 @@ export interface TargetDriver {
   /** Before cuda-gdb starts: refuses a target that cannot work, with the cause and the remedy. */
   check(): Promise<{ workspace: string; debuggerArgs?: string[] } & Pick<DebuggerRequest, 'forProgram'>>;
   /** Returns the first stop, for a target that is stopped once it is loaded. */
-  load(): Promise<{ fields: MiTuple; reason: 'attach' | 'dump' } | undefined>;
+  load(): Promise<{ halt: Halt; reason: 'attach' | 'dump' } | undefined>;
   run?(): Promise<void>;
   /** Lets go of the program before cuda-gdb exits. */
   release?(running: boolean): Promise<void>;

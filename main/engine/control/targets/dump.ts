@@ -2,6 +2,7 @@ import { MiError } from '../../../../gdbmi/client';
 import { quote } from '../../../../gdbmi/quote';
 import { WarplensError } from '../../../../protocol/errors';
 import type { DumpTarget } from '../../../../protocol/target';
+import { decodeHalt } from '../../backends/cuda-gdb/halt';
 import type { Host } from '../../hosts/host';
 import { pathResolver } from '../../hosts/paths';
 import type { Session } from '../session';
@@ -41,7 +42,7 @@ export function dumpDriver(session: Session, target: DumpTarget): TargetDriver {
         if (core) await session.send(`-file-exec-and-symbols ${quote(core.program)}`);
         // The path must not be quoted: cuda-gdb would take the quotes as part of the name.
         const { fields } = await session.send(`-target-select ${core ? `core ${core.path}` : 'cudacore'} ${this.file}`);
-        return { fields, reason: 'dump' };
+        return { halt: decodeHalt(fields), reason: 'dump' };
       } catch (error) {
         const died = error instanceof WarplensError && error.code === 'debugger-died';
         if (!died && !(error instanceof MiError)) throw error;

@@ -62,7 +62,7 @@ export function launchDriver(session: Session, target: LaunchTarget): TargetDriv
     async release() {
       const { pid } = session.state;
       // A program that runs in the foreground keeps cuda-gdb from reading the command to exit.
-      if (pid && session.runsInForeground) await session.host.signal(pid, 'SIGKILL');
+      if (pid && session.gdb.runsInForeground) await session.host.signal(pid, 'SIGKILL');
     },
   };
 }

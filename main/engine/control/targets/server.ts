@@ -38,7 +38,7 @@ export function serverDriver(session: Session, target: ServerTarget): TargetDriv
           error.message,
         );
       }
-      return { fields: await process.stopped(), reason: 'attach' };
+      return { halt: await process.stopped(), reason: 'attach' };
     },
 
     release: () => process.release(),

@@ -17,7 +17,7 @@ import { tryTools } from './tools';
 export const doctorFeature: Feature = (engine) => {
   engine.onSession((session) => {
     const log = trafficLog(session);
-    session.on('traffic', (direction, line) => log.add(direction, line));
+    session.gdb.on('traffic', (direction, line) => log.add(direction, line));
     watchForDebuggingOff(session);
   });
 

@@ -1,9 +1,9 @@
 import { text, tuples } from '../../../../gdbmi/records';
 import type { Finding } from '../../../../protocol/findings';
+import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
 import { evaluate } from '../../backends/cuda-gdb/expressions';
-import { ignoreRefusal } from '../../backends/cuda-gdb/focus';
 import { listFrames } from '../../backends/cuda-gdb/frames';
-import { MANAGED_MEMORY_FAULT } from '../../backends/cuda-gdb/stop-reason';
+import { MANAGED_MEMORY_FAULT } from '../../backends/cuda-gdb/halt';
 import type { Stop } from '../../control/stop';
 import { hostMappings } from '../../inspect/memory/host-mappings';
 import { canRead, hex } from '../../inspect/memory/spaces';

@@ -4,7 +4,7 @@ import type { Finding, Place } from '../../../../protocol/findings';
 import { foldName } from '../../../../protocol/names';
 import { isUserSource } from '../../../../protocol/paths';
 import type { Frame } from '../../../../protocol/session';
-import { MANAGED_MEMORY_FAULT } from '../../backends/cuda-gdb/stop-reason';
+import { MANAGED_MEMORY_FAULT } from '../../backends/cuda-gdb/halt';
 import { hex } from '../../inspect/memory/spaces';
 import { placeOfFrame } from '../evidence/device-fault/chain';
 import type { KnownAllocation } from '../findings';

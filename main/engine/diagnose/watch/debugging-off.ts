@@ -1,4 +1,3 @@
-import { text } from '../../../../gdbmi/records';
 import type { Check } from '../../../../protocol/doctor';
 import type { Finding } from '../../../../protocol/findings';
 import { sessionState } from '../../../../protocol/session';
@@ -114,11 +113,10 @@ export function watchForDebuggingOff(session: Session): void {
   const setup = setupOf(session);
   const posted = sessionFindings(session);
 
-  session.on('record', (record) => {
-    if (record.kind === 'notify' && record.class === 'library-loaded') return noteLibrary(text(record.fields, 'id'));
+  session.gdb.on('libraryLoaded', ({ path }) => noteLibrary(path));
+  session.gdb.on('text', ({ text }) => {
     // While stopped, such words answer something that the user asked; a numbered line is the program's own source.
-    if ('text' in record && session.state.status !== 'stopped' && !/^\d+\t/.test(record.text))
-      setup.hear(record.text, SYMPTOMS);
+    if (session.state.status !== 'stopped' && !/^\d+\t/.test(text)) setup.hear(text, SYMPTOMS);
   });
 
   function noteLibrary(path = ''): void {

@@ -1,4 +1,3 @@
-import { text } from '../../../../gdbmi/records';
 import { breakOn } from '../../../../protocol/breakpoints';
 import { listFrames } from '../../backends/cuda-gdb/frames';
 import type { Session } from '../../control/session';
@@ -34,14 +33,14 @@ export function watchApiErrors(session: Session): void {
     log.quiet = next === 'hide';
   };
 
-  session.on('record', (record) => {
-    if ('text' in record) return void (log.hear(record.text) && postSoon());
-    if (record.class !== 'cmd-param-changed' || text(record.fields, 'param') !== 'cuda api_failures') return;
-    userHides = text(record.fields, 'value') === 'hide';
+  session.gdb.on('text', ({ text }) => log.hear(text) && postSoon());
+  session.gdb.on('settingChanged', (name, value) => {
+    if (name !== 'cuda api_failures') return;
+    userHides = value === 'hide';
     mode = undefined;
   });
   session.on('resumed', (action = 'continue') => {
-    if (!session.runsInForeground) choose(action === 'continue' ? 'stop' : 'ignore');
+    if (!session.gdb.runsInForeground) choose(action === 'continue' ? 'stop' : 'ignore');
   });
   session.control.filters.push(async (stop) => {
     const { reason, signal, thread } = stop.info;
@@ -50,7 +49,7 @@ export function watchApiErrors(session: Session): void {
     post();
     // A kernel has failed and cuda-gdb has missed it. The program would only hang or exit from here.
     if (!outcome.faulted && isSticky(Number(/CUresult=(\d+)/.exec(signal?.meaning ?? '')?.[1]))) return undefined;
-    if (userStops() || session.runsInForeground || (stop.after ?? 'continue') !== 'continue') return undefined;
+    if (userStops() || session.gdb.runsInForeground || (stop.after ?? 'continue') !== 'continue') return undefined;
     choose('stop');
     return 'resume';
   });

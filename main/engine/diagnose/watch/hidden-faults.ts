@@ -6,7 +6,7 @@ import { sessionFindings } from '../findings';
 import { diagnoseHiddenFault, UNCHECKED } from '../rules/hidden-fault';
 import { announcedException } from './device-faults';
 import { SIGNAL_OWNER } from './stops';
-import { isDriverLoading } from './unreported-exceptions';
+import { isDriver } from './unreported-exceptions';
 
 /**
  * When a kernel's last store is wild, cuda-gdb drops the store and the program runs on with no error. The driver still
@@ -41,8 +41,8 @@ export function watchHiddenFaults(session: Session): void {
     run = undefined;
   };
 
-  session.on('record', (record) => {
-    if (run || !isDriverLoading(record)) return;
+  session.gdb.on('libraryLoaded', ({ path }) => {
+    if (run || !isDriver(path)) return;
     posted.post('hidden', []);
     run = { pid: session.state.pid, listener: listen() };
     session.engine.background(run.listener);

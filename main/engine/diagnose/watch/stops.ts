@@ -48,9 +48,8 @@ export function watchStops(session: Session): void {
     show([]);
   };
 
-  session.on('record', (record) => {
-    if (session.state.status === 'starting' && 'text' in record && record.text.includes('signal SIGTRAP'))
-      dumpedOnTrap = true;
+  session.gdb.on('text', ({ text }) => {
+    if (session.state.status === 'starting' && text.includes('signal SIGTRAP')) dumpedOnTrap = true;
   });
   session.on('stopped', (stop) => {
     const exception = announcedException(stop);

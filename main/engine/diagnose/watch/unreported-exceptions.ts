@@ -1,4 +1,3 @@
-import { type MiAsyncRecord, type MiStreamRecord, text } from '../../../../gdbmi/records';
 import type { Session } from '../../control/session';
 import { warpExceptions } from '../../inspect/threads/locate';
 import { leaderOf, listResidents } from '../../inspect/threads/warps';
@@ -9,8 +8,8 @@ import { leaderOf, listResidents } from '../../inspect/threads/warps';
  */
 export function findUnreportedExceptions(session: Session): void {
   let hasDriver = false;
-  session.on('record', (record) => {
-    hasDriver ||= isDriverLoading(record);
+  session.gdb.on('libraryLoaded', ({ path }) => {
+    hasDriver ||= isDriver(path);
   });
   session.control.exceptionBehind = async (stop) => {
     const { thread, exception } = stop.info;
@@ -23,7 +22,4 @@ export function findUnreportedExceptions(session: Session): void {
   };
 }
 
-export const isDriverLoading = (record: MiAsyncRecord | MiStreamRecord) =>
-  record.kind === 'notify' &&
-  record.class === 'library-loaded' &&
-  /\/libcuda\.so/.test(text(record.fields, 'id') ?? '');
+export const isDriver = (library: string) => /\/libcuda\.so/.test(library);

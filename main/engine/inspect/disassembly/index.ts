@@ -1,6 +1,6 @@
 import { disassemble, type ListedInstruction, prepareStep, warpFault } from '../../../../protocol/disassembly';
 import { attached } from '../../attached';
-import { ignoreRefusal } from '../../backends/cuda-gdb/focus';
+import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
 import type { Session } from '../../control/session';
 import { warpOf } from '../../diagnose/evidence/device-fault/warps';
 import type { Feature } from '../../engine';

@@ -10,9 +10,9 @@ import {
 } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
 import { attached } from '../../attached';
-import type { Send } from '../../backends/cuda-gdb/focus';
+import type { Send, TransactionOptions } from '../../backends/cuda-gdb/connection';
 import type { Session } from '../../control/session';
-import type { Stop, TransactionOptions } from '../../control/stop';
+import type { Stop } from '../../control/stop';
 import { decodeSass, type Sass } from './sass';
 
 export interface Instruction {
@@ -41,9 +41,7 @@ const UNNAMED_BYTES = 512;
  */
 const cacheOf = attached((session: Session) => {
   const cache: { owner: string; code: Code }[] = [];
-  session.on('record', (record) => {
-    if (record.kind === 'notify' && /^(library-unloaded|thread-group-exited)$/.test(record.class)) cache.length = 0;
-  });
+  session.gdb.on('libraryUnloaded', () => cache.splice(0)).on('processGone', () => cache.splice(0));
   return cache;
 });
 

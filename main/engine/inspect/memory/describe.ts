@@ -4,7 +4,8 @@ import { WarplensError } from '../../../../protocol/errors';
 import { elementCount, formatShape, rowMajorStrides } from '../../../../protocol/layout';
 import { type Layout, MAX_DIMENSIONS, type TensorInfo, type ViewSpec } from '../../../../protocol/memory';
 import { rereadAt } from '../../backends/cuda-gdb/caller-variables';
-import type { Stop, TransactionOptions } from '../../control/stop';
+import type { TransactionOptions } from '../../backends/cuda-gdb/connection';
+import type { Stop } from '../../control/stop';
 import { evaluateInteger, type Located, locate } from './locate';
 import { hex } from './spaces';
 

@@ -2,7 +2,7 @@ import { quote } from '../../../../gdbmi/quote';
 import { text, tuple, tuples } from '../../../../gdbmi/records';
 import { baseName } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
-import { consoleOutput, ignoreRefusal, type Send } from '../../backends/cuda-gdb/focus';
+import { consoleOutput, ignoreRefusal, type Send } from '../../backends/cuda-gdb/connection';
 import { canRead, hex, type Place } from './spaces';
 
 const DEVICE_SYMBOL = /^\[ *\d+\] \w (0x\w+) (\S+) section \.nv\.(?:global|constant)\S* *(\S*)/gm;

@@ -1,6 +1,5 @@
-import { integer } from '../../../../gdbmi/records';
 import type { Scope } from '../../../../protocol/coordinates';
-import { consoleOutput } from '../../backends/cuda-gdb/focus';
+import { consoleOutput } from '../../backends/cuda-gdb/connection';
 import type { Stop } from '../../control/stop';
 
 export interface Mapping {
@@ -17,7 +16,7 @@ const MAPPING = /^\s*(0x\w+)\s+(0x\w+)\s+0x\w+\s+0x\w+ +(?:([r-][w-][x-])[ps])? 
 export const onHost = (stop: Stop, scope: Scope): Scope =>
   scope.thread.kind === 'host' || !stop.session.state.abilities.hostThreads
     ? scope
-    : { thread: { kind: 'host', id: integer(stop.fields, 'thread-id') ?? 1 }, frame: 0 };
+    : { thread: { kind: 'host', id: stop.halt.hostThread ?? 1 }, frame: 0 };
 
 /** The program's address space. A core lists only its files, and a GPU dump nothing. */
 export function hostMappings(stop: Stop, scope: Scope): Promise<Mapping[]> {

@@ -5,9 +5,9 @@ import { type AddressSpace, type Scope, threadKey } from '../../../../protocol/c
 import { WarplensError } from '../../../../protocol/errors';
 import { followsFocus } from '../../../../protocol/layout';
 import { attached } from '../../attached';
-import type { Send } from '../../backends/cuda-gdb/focus';
+import type { Send, Transaction, TransactionOptions } from '../../backends/cuda-gdb/connection';
 import type { Session } from '../../control/session';
-import type { Stop, Transaction, TransactionOptions } from '../../control/stop';
+import type { Stop } from '../../control/stop';
 import { allocationAt } from './allocations';
 import { hostMappings, onHost } from './host-mappings';
 import { canRead, lvalueAt, type Place, spaceOf } from './spaces';

@@ -1,9 +1,9 @@
 import { tuples } from '../../../../gdbmi/records';
 import { decodeFrame } from '../../../../gdbmi/replies';
 import type { Focus, Scope } from '../../../../protocol/coordinates';
+import { consoleOutput, ignoreRefusal, type Send, type TransactionOptions } from '../../backends/cuda-gdb/connection';
 import { evaluate } from '../../backends/cuda-gdb/expressions';
-import { consoleOutput, ignoreRefusal, type Send } from '../../backends/cuda-gdb/focus';
-import type { Stop, TransactionOptions } from '../../control/stop';
+import type { Stop } from '../../control/stop';
 import { elfSections } from '../../elf';
 import type { Host } from '../../hosts/host';
 import { kernelsAt } from '../focus';

@@ -1,6 +1,6 @@
 import { evaluateCommand } from '../../../../gdbmi/commands';
 import type { AddressSpace, Scope } from '../../../../protocol/coordinates';
-import { ignoreRefusal, type Send } from '../../backends/cuda-gdb/focus';
+import { ignoreRefusal, type Send } from '../../backends/cuda-gdb/connection';
 import type { Stop } from '../../control/stop';
 import { hostMappings } from './host-mappings';
 

@@ -16,7 +16,7 @@ export async function write(stop: Stop, scope: Scope, layout: Layout, element: n
   let bits = encodeElement(dtype, typed);
   const lvalue = lvalueAt({ space, address: addressOf(layout, element) }, UNSIGNED[DTYPE_BYTES[dtype]]);
   await stop.session.control.modify(
-    async (send) => {
+    async ({ send }) => {
       const current = () => evaluateInteger(send, lvalue, 'The element');
       if (dtype === 'e2m1') {
         const shift = BigInt(4 * (placeOf(layout, element) % 2));

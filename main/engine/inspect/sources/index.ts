@@ -12,7 +12,7 @@ import {
   readSource,
   sourceRevision,
 } from '../../../../protocol/sources';
-import { ignoreRefusal } from '../../backends/cuda-gdb/focus';
+import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
 import type { Session } from '../../control/session';
 import type { Feature } from '../../engine';
 import { assertGranted } from '../../workspace/granted-files';

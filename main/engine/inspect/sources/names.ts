@@ -7,7 +7,7 @@ import { findingsState } from '../../../../protocol/findings';
 import { isUserSource } from '../../../../protocol/paths';
 import { sameFile } from '../../../../protocol/sources';
 import { attached } from '../../attached';
-import { ignoreRefusal } from '../../backends/cuda-gdb/focus';
+import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
 import type { Session } from '../../control/session';
 
 const MAX_LISTED = 20_000;

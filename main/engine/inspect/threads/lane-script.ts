@@ -1,6 +1,6 @@
 import { consoleCommand } from '../../../../gdbmi/commands';
 import { attached } from '../../attached';
-import { ignoreRefusal } from '../../backends/cuda-gdb/focus';
+import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
 import type { Session } from '../../control/session';
 
 export const READ_LANES = '-warplens-read-lanes';

@@ -7,10 +7,11 @@ import { readRegisters } from '../../../../protocol/registers';
 import type { Frame } from '../../../../protocol/session';
 import type { Value } from '../../../../protocol/values';
 import { mayBeMisread, rereadAt } from '../../backends/cuda-gdb/caller-variables';
+import type { TransactionOptions } from '../../backends/cuda-gdb/connection';
 import { namesIn } from '../../backends/cuda-gdb/expression-names';
 import { firstUserFrame } from '../../backends/cuda-gdb/frames';
 import { isInMemory, splitType } from '../../backends/cuda-gdb/printed-types';
-import type { Stop, TransactionOptions } from '../../control/stop';
+import type { Stop } from '../../control/stop';
 import { fieldsOf, type Sample, tryVisit } from './stacks';
 
 /** How threads with one call stack get their value. */

@@ -1,6 +1,7 @@
 import { attached } from '../../attached';
+import type { ExclusiveTransaction, TransactionOptions } from '../../backends/cuda-gdb/connection';
 import type { Session } from '../../control/session';
-import type { ExclusiveTransaction, Stop, TransactionOptions } from '../../control/stop';
+import type { Stop } from '../../control/stop';
 
 /** A step that is pressed during a slice waits for it, so a slice is a small part of a step's 40 ms or more. */
 const SLICE_MS = 8;

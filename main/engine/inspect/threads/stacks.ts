@@ -4,8 +4,9 @@ import { decodeFrame } from '../../../../gdbmi/replies';
 import { type ThreadRef, threadKey } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
 import type { Frame } from '../../../../protocol/session';
+import type { ExclusiveTransaction, TransactionOptions } from '../../backends/cuda-gdb/connection';
 import { knownStacks } from '../../backends/cuda-gdb/frames';
-import type { ExclusiveTransaction, Stop, TransactionOptions } from '../../control/stop';
+import type { Stop } from '../../control/stop';
 import { inSlices } from './slices';
 import { type LaneGroup, leaderOf } from './warps';
 

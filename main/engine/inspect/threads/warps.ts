@@ -9,8 +9,8 @@ import {
   warpsPerBlock,
 } from '../../../../protocol/resident-threads';
 import { attached } from '../../attached';
-import type { Send } from '../../backends/cuda-gdb/focus';
-import type { Stop, Transaction, TransactionOptions } from '../../control/stop';
+import type { Send, Transaction, TransactionOptions } from '../../backends/cuda-gdb/connection';
+import type { Stop } from '../../control/stop';
 import { kernelsAt } from '../focus';
 import { inSlices } from './slices';
 

@@ -1,8 +1,8 @@
 import type { Scope } from '../../../../protocol/coordinates';
 import { toProblem } from '../../../../protocol/errors';
 import type { Variable } from '../../../../protocol/variables';
+import type { Send } from '../../backends/cuda-gdb/connection';
 import { evaluate } from '../../backends/cuda-gdb/expressions';
-import type { Send } from '../../backends/cuda-gdb/focus';
 import type { Stop } from '../../control/stop';
 import { deviceVariableBehind } from '../memory/device-variables';
 import { isDeviceMemory } from '../memory/read';

@@ -12,8 +12,8 @@ import {
   variableTree,
 } from '../../../../protocol/variables';
 import { rereader } from '../../backends/cuda-gdb/caller-variables';
+import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
 import { assertReadOnly, doubtAboutRegisters, printedValue } from '../../backends/cuda-gdb/expressions';
-import { ignoreRefusal } from '../../backends/cuda-gdb/focus';
 import { isInMemory } from '../../backends/cuda-gdb/printed-types';
 import type { Stop } from '../../control/stop';
 import type { Feature } from '../../engine';
@@ -102,7 +102,7 @@ export const variablesFeature: Feature = (engine) => {
       }
       return reader.send(evaluateCommand(`${operand(place)} = (${readable})`));
     };
-    await session.control.modify((send) => assign(readerIn(session, scope, send)), { scope });
+    await session.control.modify(({ send }) => assign(readerIn(session, scope, send)), { scope });
   });
 };
 

@@ -6,8 +6,8 @@ import { toProblem } from '../../../../protocol/errors';
 import type { Variable, VariableRef } from '../../../../protocol/variables';
 import { attached } from '../../attached';
 import { type Reread, rereader } from '../../backends/cuda-gdb/caller-variables';
+import type { Send } from '../../backends/cuda-gdb/connection';
 import { evaluate, failedValue } from '../../backends/cuda-gdb/expressions';
-import type { Send } from '../../backends/cuda-gdb/focus';
 import type { Session } from '../../control/session';
 import { describeVariable, operand, unavailableVariable } from './describe';
 

@@ -4,7 +4,7 @@ import { text, tuples } from '../../../../../gdbmi/records';
 import { baseName } from '../../../../../protocol/coordinates';
 import type { Place } from '../../../../../protocol/findings';
 import type { Frame } from '../../../../../protocol/session';
-import { consoleOutput, ignoreRefusal, type Send } from '../../../backends/cuda-gdb/focus';
+import { consoleOutput, ignoreRefusal, type Send } from '../../../backends/cuda-gdb/connection';
 
 import { isLoaded } from './warps';
 

@@ -49,7 +49,7 @@ export async function hasTrapped(stop: Stop, warp: Warp): Promise<boolean> {
 export async function collectFaults(stop: Stop, first: Warp, assertions: () => Promise<FailedAssertion[]>) {
   const { warps, unread } = await findFaultedWarps(stop, first);
   const nameOf = (warp: Warp) => exceptionOf(warp) ?? (warp === first ? stop.info.exception?.name : undefined) ?? TRAP;
-  const message = text(stop.fields, 'message');
+  const { message } = stop.halt;
   const chains = new Map<string, Place[]>();
   const groups = new Map<string, { chain: Place[]; warps: [Warp, ...Warp[]] }>();
   const asserted = warps.filter((warp) => meaningOf(nameOf(warp)).kind === 'assert' && warp.frames[0]?.file);

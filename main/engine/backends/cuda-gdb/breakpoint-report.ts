@@ -3,7 +3,7 @@ import { address, decodeFrame } from '../../../../gdbmi/replies';
 import { type BoundLocation, type Breakpoint, parsePlace } from '../../../../protocol/breakpoints';
 
 /** What cuda-gdb says of one breakpoint. */
-export interface Report {
+export interface BreakpointReport {
   number: string;
   enabled: boolean;
   temporary: boolean;
@@ -23,7 +23,7 @@ export interface ReportedLocation extends BoundLocation {
 /** Where no program has code. While a module loads, its locations are offsets for a moment. */
 const LOWEST_ADDRESS = 0x10000;
 
-export function decodeReport(fields: MiTuple, started: boolean): Report {
+export function decodeReport(fields: MiTuple, started: boolean): BreakpointReport {
   const several = tuples(fields, 'locations');
   const locations = (several.length > 0 ? several : [{ ...fields, enabled: 'y' }])
     .filter((location) => Number(address(location, 'addr')) >= (started ? LOWEST_ADDRESS : 0))
