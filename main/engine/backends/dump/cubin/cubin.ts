@@ -1,9 +1,11 @@
 import type { Module } from '../../../model/gpu-state';
+import { frameDescriptions, type Unwinding, unwindingAt } from './call-frames';
 import { Cursor, unlessDamaged } from './cursor';
 import { AT, declaresTag, type Entry, readUnits, scopesAt, TAG } from './debug-info';
 import { type ElfSection, type ElfSymbol, elfSections, elfSymbols } from './elf';
 import { lineRows, rowAt } from './line-program';
 import { lineUnits } from './line-table';
+import { type RegisterMap, readRegisterMap, registerMapOffsets } from './register-map';
 
 /** A line that an instruction belongs to. */
 export interface SourceLine {
@@ -78,15 +80,40 @@ export class Cubin {
     return unlessDamaged(() => declaresTag(abbreviations, TAG.inlinedCall));
   });
 
+  private readonly descriptions = once(async () => {
+    const section = await this.section('.debug_frame');
+    return unlessDamaged(() => frameDescriptions(section)) ?? [];
+  });
+
+  private readonly registerMaps = once(async () => {
+    const section = await this.section('.nv_debug_info_reg_sass');
+    return { section, offsets: unlessDamaged(() => registerMapOffsets(section)) };
+  });
+
   holds(address: number): boolean {
     return this.code.some((section) => contains(section, address));
   }
 
   /** A function that is called but has no section of its own lies inside its kernel's symbol. */
   async functionAt(address: number): Promise<ElfSymbol | undefined> {
-    return (await this.symbols())
-      .filter((symbol) => symbol.isFunction && contains(symbol, address))
-      .sort((a, b) => a.size - b.size)[0];
+    return smallestAround(
+      (await this.symbols()).filter(({ isFunction }) => isFunction),
+      address,
+    );
+  }
+
+  async unwindingAt(address: number): Promise<Unwinding | undefined> {
+    const [section, description] = [
+      await this.section('.debug_frame'),
+      smallestAround(await this.descriptions(), address),
+    ];
+    return description && unlessDamaged(() => unwindingAt(section, description, address));
+  }
+
+  async registerMap(symbol: string): Promise<RegisterMap | undefined> {
+    const { section, offsets } = await this.registerMaps();
+    const offset = offsets?.get(symbol);
+    return offset === undefined ? undefined : unlessDamaged(() => readRegisterMap(section, offset));
   }
 
   /** Fewer bytes than asked for at the end of the function's section. */
@@ -130,7 +157,11 @@ export class Cubin {
   }
 }
 
-const contains = (range: { address: number; size: number }, address: number) =>
-  range.address <= address && address < range.address + range.size;
+type Range = { address: number; size: number };
+
+const smallestAround = <Item extends Range>(ranges: Item[], address: number): Item | undefined =>
+  ranges.filter((range) => contains(range, address)).sort((a, b) => a.size - b.size)[0];
+
+const contains = (range: Range, address: number) => range.address <= address && address < range.address + range.size;
 
 const symbolOf = (entry: Entry) => entry.text(AT.mipsLinkageName) ?? entry.text(AT.linkageName) ?? entry.name ?? '??';
