@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { beforeAll, expect, test } from 'vitest';
-import { memoryFaultIn } from '../../main/engine/features/findings/hidden/xid';
+import { blameForFault } from '../../main/engine/features/findings/hidden/xid';
 import { warplens } from '../support/cli';
 import { folderWith, lineOf } from '../support/files';
 import { buildDriverClient, clientSource, tracerFixture } from '../support/stand-in';
@@ -55,14 +55,14 @@ test('other Xids raise no alarm, and a machine without NVML says what it could n
 });
 
 const logged = (pid) =>
-  `log NVRM: Xid (PCI:0000:00:06): 31, pid=${pid}, name=app, channel 0x0000000a, intr 00000000. MMU Fault: ENGINE GRAPHICS GPC1 GPCCLIENT_T1_0 faulted @ 0x7ffd_a6001000. Fault is of type FAULT_PDE ACCESS_TYPE_VIRT_WRITE`;
+  `log NVRM: Xid (PCI:0000:00:06): 31, pid=${pid}, name=app, channel 0x0000000a, intr 00000000. MMU Fault: ENGINE GRAPHICS GPC1`;
 
 test.each([
-  [['xid 31 90000 3', logged(7)], { blame: 'named', page: 0x7ffda6001000n, access: 'write' }],
+  [['xid 31 90000 3', logged(7)], 'named'],
   [['xid 31 10 3', logged(77)], undefined],
-  [['xid 31 10 3', 'xid 31 20 3', logged(77)], { blame: 'timing' }],
-  [['xid 31 90000 3'], { blame: 'none' }],
-  [['xid 31 90000 0'], { blame: 'alone' }],
+  [['xid 31 10 3', 'xid 31 20 3', logged(77)], 'timing'],
+  [['xid 31 90000 3'], 'none'],
+  [['xid 31 90000 0'], 'alone'],
 ])('whose fault is %j', (lines, fault) => {
-  expect(memoryFaultIn(['listening', ...lines].join('\n'), 7)).toEqual(fault);
+  expect(blameForFault(['listening', ...lines].join('\n'), 7)).toEqual(fault);
 });

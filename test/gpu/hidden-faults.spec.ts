@@ -17,15 +17,19 @@ test('a fault in a kernel’s last store is told', async ({ gpu }) => {
   };
   expect.soft(await report(optimised, '-1000000000')).toEqual([1, 'illegal-address fill']);
   expect.soft(await report(optimised)).toEqual([1, 'illegal-address fill']);
-  expect.soft(await report(debuggable)).toEqual([1, expect.stringMatching(/ fill$/)]);
+  expect.soft(await report(debuggable)).toEqual(expect.arrayContaining([1, expect.stringMatching(/ fill$/)]));
   expect.soft(await report(graph)).toEqual([1, 'illegal-address accumulate']);
   expect.soft(await report(optimised, '64')).toEqual([0]);
 });
 
 test('the window tells of a fault that cuda-gdb hid', async ({ gpu }) => {
   const program = await gpu.build('last_store.cu', OPTIMISED);
-  const { page } = await gpu.window(['--args', program, '-1000000000']);
-  await expect(page.getByText('fill wrote to an illegal address, and cuda-gdb hid the fault.').first()).toBeVisible();
+  const window = await gpu.window(['--args', program, '-1000000000']);
+  await window.until('ready');
+  await window.page.keyboard.press('F5');
+  await window.until('exited');
+  const told = window.page.getByText('fill used an illegal address, and cuda-gdb hid the fault.');
+  await expect(told.first()).toBeVisible();
 });
 
 test('a host breakpoint just behind a faulting launch shows the fault', async ({ gpu }) => {

@@ -63,7 +63,11 @@ static void print_kernel_log(long log) {
     record[size > 0 ? size : 0] = 0;
     const char *text = record;
     while (*text && *text++ != ';') continue;
-    if (starts_with(text, "NVRM: Xid")) print("log "), print(text);
+    if (!starts_with(text, "NVRM: Xid")) continue;
+    // A faulting kernel brings hundreds of lines of Xid 13, which do not name its process.
+    const char *number = text;
+    while (*number && *number++ != ')') continue;
+    if (!starts_with(number, ": 13,")) print("log "), print(text);
   }
 }
 

@@ -2,17 +2,15 @@ import type { SourceLocation } from '../../../../../protocol/coordinates';
 import type { Finding } from '../../../../../protocol/findings';
 import { foldName } from '../../../../../protocol/names';
 import { plural } from '../../../../../protocol/thread-ranges';
-import { hex } from '../../memory/spaces';
-import { placeInAllocation } from '../allocation';
-import type { KnownAllocation, KnownLaunch } from '../board';
+import type { KnownLaunch } from '../board';
 import { at, sentences } from '../wording';
-import type { MemoryFault } from './xid';
+import type { Blame } from './xid';
 
 const KERNELS_SHOWN = 5;
 const NAME_THE_LINE = 'Run compute-sanitizer’s memcheck for the line and the thread';
 const NAME_THE_LAUNCH = 'run warplens trace, which uses no debugger, for the launch';
 
-const BLAME: Record<MemoryFault['blame'], string> = {
+const BLAME: Record<Blame, string> = {
   named: 'The kernel’s log names this process.',
   alone: 'No other process was seen on that GPU.',
   timing: 'Other processes use that GPU too, but the report came as this one ended, which is when its own would come.',
@@ -22,15 +20,9 @@ const BLAME: Record<MemoryFault['blame'], string> = {
 const launchOf = ({ kernel, location }: KnownLaunch) => `${foldName(kernel)}, launched${at(location)}`;
 
 /** `launches` has the latest launch of each kernel that ran. */
-export function diagnoseHiddenFault(
-  { blame, page, access }: MemoryFault,
-  launches: KnownLaunch[],
-  allocation: KnownAllocation | undefined,
-): Finding {
+export function diagnoseHiddenFault(blame: Blame, launches: KnownLaunch[]): Finding {
   const only = launches.length === 1 ? launches[0] : undefined;
-  const near = page === undefined ? undefined : placeInAllocation(page, allocation);
-  const deed = access === 'write' ? 'wrote to' : access === 'read' ? 'read from' : 'used';
-  const fault = `${blame === 'timing' ? 'probably ' : ''}${deed} an illegal address`;
+  const fault = `${blame === 'timing' ? 'probably ' : ''}used an illegal address`;
   return {
     kind: 'illegal-address',
     summary:
@@ -41,7 +33,6 @@ export function diagnoseHiddenFault(
     evidence: sentences(
       'The driver reported a fault of the GPU’s memory management unit (Xid 31).',
       BLAME[blame],
-      page !== undefined && `The address is in the page at ${hex(page)}${near ? `, which begins ${near}` : ''}.`,
       'cuda-gdb lets a fault pass when it comes from one of a kernel’s last accesses. Alone, the program gets an error.',
       ...launches
         .slice(0, KERNELS_SHOWN)
@@ -50,7 +41,6 @@ export function diagnoseHiddenFault(
     ),
     missing: ['The line and the thread, and which launch it was: the driver reports the fault only at the end.'],
     ...(blame === 'none' ? { note: true } : { kernel: only?.kernel, ...launchPlace(only?.location) }),
-    access,
     actions: [{ label: 'Run memcheck', command: 'sanitizer.memcheck' }],
   };
 }

@@ -6,7 +6,7 @@ import { announcedException } from '../device/watch';
 import { SIGNAL_OWNER } from '../stops';
 import { diagnoseHiddenFault, UNCHECKED } from './diagnose';
 import { isDriverLoading } from './unreported';
-import { listenForXids, memoryFaultIn, wasListening, XID_LIBRARY } from './xid';
+import { blameForFault, listenForXids, wasListening, XID_LIBRARY } from './xid';
 
 /**
  * When a kernel's last store is wild, cuda-gdb drops the store and the program runs on with no error. The driver still
@@ -27,14 +27,13 @@ export function watchHiddenFaults(session: Session): void {
     const heard = await (await listener)();
     if (faultWasShown) return;
     const launches = (await board.kernelsLaunched?.()) ?? [];
-    const fault = memoryFaultIn(heard, pid);
+    const blame = blameForFault(heard, pid);
     const callTold = board.state.findings.some(({ api, note }) => api && !note && isSticky(api.code));
     // cuda-gdb kills a program that it resumes over a fault.
-    if (killed && (callTold || (fault && fault.blame !== 'none'))) board.post(SIGNAL_OWNER, []);
+    if (killed && (callTold || (blame && blame !== 'none'))) board.post(SIGNAL_OWNER, []);
     if (callTold) return;
-    if (!fault) return board.post('hidden', launches.length > 0 && !wasListening(heard) ? [UNCHECKED] : []);
-    const allocation = fault.page === undefined ? undefined : await board.allocationNear?.(fault.page);
-    board.post('hidden', [diagnoseHiddenFault(fault, launches, allocation)]);
+    if (!blame) return board.post('hidden', launches.length > 0 && !wasListening(heard) ? [UNCHECKED] : []);
+    board.post('hidden', [diagnoseHiddenFault(blame, launches)]);
   };
   const finish = () => {
     if (run) board.track('Asking the driver about faults', explain(run, session.state.exit?.signal === 'SIGKILL'));

@@ -7,14 +7,11 @@ const MMU_FAULT = 31;
 /** A fault that the debugger has held back is reported as its process lets go of the GPU. */
 const TEARDOWN_MS = 3000;
 
-/** A bad access to memory that the driver reported while a program ran. */
-export interface MemoryFault {
-  /** `named` by the kernel's log; else by being `alone` on that GPU, by the fault's `timing`, or not at all. */
-  blame: 'named' | 'alone' | 'timing' | 'none';
-  /** The start of the page. */
-  page?: bigint;
-  access?: 'read' | 'write' | 'atomic';
-}
+/**
+ * What ties a bad access to memory to the program: it is `named` in the kernel's log, was `alone` on that GPU, the
+ * report's `timing`, or nothing. The address in that log is of no use: under the debugger it is rubbish.
+ */
+export type Blame = 'named' | 'alone' | 'timing' | 'none';
 
 /** Runs tracer/xid. The function that it gives ends the listening, and gives what was heard. */
 export function listenForXids(host: Host, folder: string): () => Promise<string> {
@@ -32,17 +29,12 @@ export function listenForXids(host: Host, folder: string): () => Promise<string>
 
 export const wasListening = (heard: string) => heard.startsWith('listening');
 
-/** The fault that is most surely of process `pid`. */
-export function memoryFaultIn(heard: string, pid: number | undefined): MemoryFault | undefined {
-  const logged = [...heard.matchAll(new RegExp(`^log NVRM: Xid \\S+ ${MMU_FAULT}, pid=(\\d+)(.*)`, 'gm'))];
-  const own = logged.find(([, owner]) => Number(owner) === pid)?.[2];
-  if (own !== undefined) {
-    const page = /faulted @ (0x[\da-f_]+)/.exec(own)?.[1]?.replace('_', '');
-    const access = (['read', 'write', 'atomic'] as const).find((word) => own.includes(`_${word.toUpperCase()}`));
-    return { blame: 'named', page: page === undefined ? undefined : BigInt(page), access };
-  }
+/** Undefined if there was no fault, or each was another process's. */
+export function blameForFault(heard: string, pid: number | undefined): Blame | undefined {
+  const logged = [...heard.matchAll(new RegExp(`^log NVRM: Xid \\S+ ${MMU_FAULT}, pid=(\\d+)`, 'gm'))];
+  if (logged.some(([, owner]) => Number(owner) === pid)) return 'named';
   const events = [...heard.matchAll(new RegExp(`^xid ${MMU_FAULT} (\\d+) (\\d+)$`, 'gm'))];
   if (events.length <= logged.length) return undefined;
-  if (events.some(([, , others]) => others === '0')) return { blame: 'alone' };
-  return { blame: events.some(([, age]) => Number(age) <= TEARDOWN_MS) ? 'timing' : 'none' };
+  if (events.some(([, , others]) => others === '0')) return 'alone';
+  return events.some(([, age]) => Number(age) <= TEARDOWN_MS) ? 'timing' : 'none';
 }
