@@ -1,7 +1,7 @@
 import type { Session } from '../../control/session';
 import { installLibraries } from '../../hosts/native-libraries';
 import { isSticky } from '../../model/cuda-errors';
-import { listenForXids, memoryFaultIn, wasListening, XID_LIBRARY } from '../evidence/xid';
+import { blameForFault, listenForXids, wasListening, XID_LIBRARY } from '../evidence/xid';
 import { sessionFindings } from '../findings';
 import { diagnoseHiddenFault, UNCHECKED } from '../rules/hidden-fault';
 import { announcedException } from './device-faults';
@@ -27,14 +27,13 @@ export function watchHiddenFaults(session: Session): void {
     const heard = await (await listener)();
     if (faultWasShown) return;
     const launches = (await posted.kernelsLaunched?.()) ?? [];
-    const fault = memoryFaultIn(heard, pid);
+    const blame = blameForFault(heard, pid);
     const callTold = posted.state.findings.some(({ api, note }) => api && !note && isSticky(api.code));
     // cuda-gdb kills a program that it resumes over a fault.
-    if (killed && (callTold || (fault && fault.blame !== 'none'))) posted.post(SIGNAL_OWNER, []);
+    if (killed && (callTold || (blame && blame !== 'none'))) posted.post(SIGNAL_OWNER, []);
     if (callTold) return;
-    if (!fault) return posted.post('hidden', launches.length > 0 && !wasListening(heard) ? [UNCHECKED] : []);
-    const allocation = fault.page === undefined ? undefined : await posted.allocationNear?.(fault.page);
-    posted.post('hidden', [diagnoseHiddenFault(fault, launches, allocation)]);
+    if (!blame) return posted.post('hidden', launches.length > 0 && !wasListening(heard) ? [UNCHECKED] : []);
+    posted.post('hidden', [diagnoseHiddenFault(blame, launches)]);
   };
   const finish = () => {
     if (run) posted.track('Asking the driver about faults', explain(run, session.state.exit?.signal === 'SIGKILL'));
