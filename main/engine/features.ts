@@ -5,6 +5,7 @@ import { sessionFeature } from './control/methods';
 import { terminalFeature } from './control/terminal';
 import { findingsFeature } from './diagnose';
 import { doctorFeature } from './diagnose/doctor';
+import { diagnoseCalls } from './diagnose/rules/trace';
 import { sanitizerFeature } from './diagnose/sanitizer';
 import { unhitFeature } from './diagnose/watch/unhit';
 import type { Feature } from './engine';
@@ -33,7 +34,7 @@ export const features: Feature[] = [
   threadsFeature,
   focusFeature,
   findingsFeature,
-  traceFeature,
+  traceFeature(diagnoseCalls),
   disassemblyFeature,
   registersFeature,
   doctorFeature,

@@ -1,6 +1,7 @@
 import { beforeAll, expect, test } from 'vitest';
-import { sessionFindings } from '../../main/engine/diagnose/findings';
+import { allocationNear } from '../../main/engine/diagnose/evidence/trace';
 import { allocationAt } from '../../main/engine/inspect/memory/allocations';
+import { liveTrace } from '../../main/engine/record/live';
 import { addBreakpoint } from '../../protocol/breakpoints';
 import { collectFindings } from '../../protocol/findings';
 import { setPreference } from '../../protocol/preferences';
@@ -42,7 +43,7 @@ test.each([
   expect(engine.latest(shownTrace)).toMatchObject({ origin: 'debugged', launches: 4, firstCause: 5, warnings: [] });
   expect(await allocationAt(engine.session.stop, 0x7000000ffcn)).toEqual({ address: 0x7000000000n, bytes: 4096 });
   expect(await allocationAt(engine.session.stop, 0x7000001000n)).toBeUndefined();
-  const near = sessionFindings(engine.session).allocationNear;
+  const near = async (address) => allocationNear(await liveTrace(engine.session).refresh(), address);
   expect(await near(0x7000001004n)).toMatchObject({ bytes: 4096, freed: false, location: { line: line('allocate') } });
   expect(await near(0x7001000008n)).toMatchObject({ bytes: 64, freed: true });
 

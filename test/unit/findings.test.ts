@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { decodeMessage } from '../../main/engine/backends/cuda-gdb/messages';
 import { arrangeFindings } from '../../main/engine/diagnose/arrange';
 import { ApiLog } from '../../main/engine/diagnose/evidence/api-log';
 import { parseLineInfo } from '../../main/engine/diagnose/evidence/device-fault/chain';
@@ -204,9 +205,9 @@ test('an inline chain is read innermost first', () => {
 });
 
 describe('failed calls', () => {
-  const driver = (words) => `warning: Cuda Driver error detected: ${words}\n`;
+  const driver = (words) => decodeMessage(`warning: Cuda Driver error detected: ${words}\n`);
   const warning = (call, name, code) =>
-    `warning: Cuda Runtime API error detected: ${call} returned ${name}(CUresult=${code}): words\n`;
+    decodeMessage(`warning: Cuda Runtime API error detected: ${call} returned ${name}(CUresult=${code}): words\n`);
   const diagnose = (lines, outcome = {}) => {
     const log = new ApiLog();
     for (const line of lines) log.hear(line);
@@ -291,9 +292,9 @@ describe('failed calls', () => {
   });
 
   test('a warning with only a number is read', () => {
-    expect(alarms(['warning: Cuda API error detected: cudaLaunchKernel returned (0x9)\n'])).toMatchObject([
-      { api: { code: 9 } },
-    ]);
+    expect(
+      alarms([decodeMessage('warning: Cuda API error detected: cudaLaunchKernel returned (0x9)\n')]),
+    ).toMatchObject([{ api: { code: 9 } }]);
   });
 });
 

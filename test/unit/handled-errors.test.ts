@@ -6,7 +6,7 @@ import { diagnoseApiErrors } from '../../main/engine/diagnose/rules/failed-call'
 function logOf(calls) {
   const log = new ApiLog();
   for (const [call, code, line = 7] of calls)
-    log.take({ call, code }, [{ function: call }, { function: 'main', file: '/src/k.cu', line }]);
+    log.add({ call, code }, [{ function: call }, { function: 'main', file: '/src/k.cu', line }]);
   return log;
 }
 const diagnose = (calls, failed = false) => diagnoseApiErrors(logOf(calls), { faulted: false, failed });
@@ -75,7 +75,7 @@ test('once cuda-gdb keeps quiet, a failed copy and a fault are still findings', 
     [1, 'cuMemcpyHtoD_v2'],
     [700, 'cuCtxSynchronize'],
   ])
-    log.hear(`warning: Cuda Driver error detected: Returning ${code} (CUDA_ERROR) from ${call}`);
+    log.hear({ kind: 'driver-failure', call, code });
   const found = alarms(diagnoseApiErrors(log, { faulted: false, failed: false }));
   expect(found.map(({ api }) => api.code)).toEqual([1, 700]);
 });

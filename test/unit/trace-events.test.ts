@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { decodeMessage } from '../../main/engine/backends/cuda-gdb/messages';
 import { DebuggerEvents } from '../../main/engine/record/events';
 import { newNotes } from '../../main/engine/record/notes';
 import { tableRows } from '../../main/engine/record/tables';
@@ -7,7 +8,7 @@ import { Trace } from '../../main/engine/record/trace';
 function rowsAfter(lines, filter = '') {
   const trace = new Trace(newNotes('test', 'events'));
   const events = new DebuggerEvents(trace);
-  for (const line of lines) events.hear(`${line}\n`);
+  for (const line of lines) events.hear(decodeMessage(`${line}\n`));
   events.placeMessages();
   return tableRows(trace, { trace: trace.id, table: 'launches', filter, failedOnly: false }, 0, 100).rows;
 }

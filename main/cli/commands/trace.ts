@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { WarplensError } from '../../../protocol/errors';
 import type { Finding } from '../../../protocol/findings';
 import { target as targetSchema } from '../../../protocol/target';
-import { diagnoseTrace } from '../../engine/diagnose/rules/trace';
+import { diagnoseCalls, diagnoseTrace } from '../../engine/diagnose/rules/trace';
 import { openSavedTrace, traceFile } from '../../engine/record/files';
 import { incompleteReason } from '../../engine/record/gaps';
 import { perfettoFile } from '../../engine/record/perfetto';
@@ -54,7 +54,12 @@ export function traceCommand(program: Command): void {
       const { trace, ...run } = await withEngine(async (engine) => {
         if (target.kind === 'dump') return { trace: await openSavedTrace(engine, target) };
         const streams = { ownInput: 0, ownOutput: !json };
-        return traceStandalone(engine, target, { timing, interrupt: interruptionOf(engine), streams });
+        return traceStandalone(engine, target, {
+          timing,
+          diagnose: diagnoseCalls,
+          interrupt: interruptionOf(engine),
+          streams,
+        });
       });
       for (const output of outputs)
         await writeOutput(output, output.kind === 'trace' ? traceFile(trace) : perfettoFile(trace));

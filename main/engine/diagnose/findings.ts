@@ -1,28 +1,10 @@
-import type { SourceLocation } from '../../../protocol/coordinates';
 import { type Finding, type FindingsState, findingsState } from '../../../protocol/findings';
 import { attached } from '../attached';
 import type { Session } from '../control/session';
 import { arrangeFindings } from './arrange';
 
-export interface KnownAllocation {
-  start: bigint;
-  bytes: number;
-  freed?: boolean;
-  /** Where it was allocated. */
-  location?: SourceLocation;
-}
-
-export interface KnownLaunch {
-  kernel: string;
-  location?: SourceLocation;
-}
-
 /** The findings of one session, from every feature. */
 class SessionFindings {
-  /** Set by a feature that logs allocations: the one that holds an address, or else the nearest. */
-  allocationNear?: (address: bigint) => KnownAllocation | undefined | Promise<KnownAllocation | undefined>;
-  /** Set by a feature that logs launches: the latest launch of each kernel that ran, the latest first. */
-  kernelsLaunched?: () => Promise<KnownLaunch[]>;
   private readonly byOwner = new Map<string, Finding[]>();
   private readonly work = new Map<Promise<unknown>, string>();
 

@@ -1,14 +1,17 @@
 import { collectFindings, explainHang, findingsState, saveDump } from '../../../protocol/findings';
 import type { Session } from '../control/session';
 import type { Feature } from '../engine';
+import { liveTrace } from '../record/live';
 import { assertGranted } from '../workspace/granted-files';
 import { sampleHang } from './evidence/hang';
 import { sessionFindings } from './findings';
+import { serveRunToNan } from './run-to-nan';
 import { saveGpuDump } from './save-dump';
 import { doubtAssertedRegisters } from './watch/device-faults';
 import { watchApiErrors } from './watch/failed-calls';
 import { watchHiddenFaults } from './watch/hidden-faults';
 import { watchStops } from './watch/stops';
+import { watchTrace } from './watch/trace';
 import { findUnreportedExceptions } from './watch/unreported-exceptions';
 
 /** Device faults, hangs, host crashes and failed calls. */
@@ -17,13 +20,17 @@ export const findingsFeature: Feature = (engine) => {
   engine.onSession((session) => {
     const posted = sessionFindings(session);
     engine.publish(findingsState, posted.state);
-    watchStops(session);
+    const live = liveTrace(session);
+    watchStops(session, live);
+    watchTrace(session, live);
     watchApiErrors(session);
-    watchHiddenFaults(session);
+    watchHiddenFaults(session, live);
     findUnreportedExceptions(session);
     doubtAssertedRegisters(session);
     session.on('resumed', () => posted.post('hang', []));
   });
+
+  serveRunToNan(engine);
 
   engine.handle(collectFindings, () => sessionFindings(engine.requireSession()).collect());
 

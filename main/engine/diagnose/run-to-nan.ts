@@ -7,16 +7,10 @@ import { rereadAt } from '../backends/cuda-gdb/caller-variables';
 import { assertReadOnly, evaluate } from '../backends/cuda-gdb/expressions';
 import type { Session } from '../control/session';
 import type { Engine } from '../engine';
-import { liveTrace } from '../record/live';
+import { liveTrace, requireTracer } from '../record/live';
 import { pauses } from '../record/pauses';
 import { placeOf } from '../record/sites';
 import { nanWatch, type WatchedBuffer } from './watch/nan';
-
-export function requireTracer(session: Session, purpose: string): void {
-  if (liveTrace(session).tracer) return;
-  const remedy = 'Launch the program with the tracer on; the Launches panel says why it is off.';
-  throw new WarplensError('unsupported', `${purpose} needs the tracer.`, remedy);
-}
 
 async function addressOf(session: Session, expression: string): Promise<bigint> {
   const { stop, state } = session;

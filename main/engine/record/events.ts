@@ -1,24 +1,12 @@
-import type { Dim3 } from '../../../protocol/coordinates';
+import type { CudaMessage } from '../backends/cuda-gdb/messages';
 import { MAX_RECORD_BYTES } from './format';
 import type { Trace } from './trace';
 import { RecordWriter, type WrittenCall } from './writer';
-
-/** Names hold parentheses and angle brackets, so the match is anchored at the end. */
-const LAUNCH = /^\[Launch of CUDA Kernel (\d+) \((.*)<<<\(([\d,]+)\),\(([\d,]+)\)>>>\) on Device (\d+)/s;
-const DRIVER_LOG = /^(?:warning: )?Cuda Driver (?:error|warning) detected: (.*)/is;
-const RETURNING = /^Returning (\d+) \(\w+\) from (\w+)/;
-/** 13.x says "cudaLaunchKernel returned NAME(CUresult=1)", and 12.x "cudaLaunchKernel returned (0x1)". */
-const API_FAILURE = /^(?:warning: )?Cuda (?:\w+ )?API error detected: ((\w+) returned \w*\((?:CUresult=)?(\w+)\).*)/is;
 
 const MAX_MESSAGES = 5000;
 
 const plainName = (symbol: string) => symbol.replace(/(_v\d+)?(_pt(sz|ds))?$/, '');
 const isLaunch = (name: string) => /^cu(da)?Launch(Cooperative)?Kernel/.test(name);
-
-function parseDim3(text = ''): Dim3 {
-  const [x = 1, y = 1, z = 1] = text.split(',').map(Number);
-  return [x, y, z];
-}
 
 /** Puts what cuda-gdb prints about launches and failed calls into a trace. Without the tracer, that is all there is. */
 export class DebuggerEvents {
@@ -31,35 +19,27 @@ export class DebuggerEvents {
 
   constructor(private readonly trace: Trace) {}
 
-  /** Whether the line was about a launch or a call. */
-  hear(line: string): boolean {
-    const launch = LAUNCH.exec(line);
-    const logged = DRIVER_LOG.exec(line)?.[1]?.trim();
-    const returned = RETURNING.exec(logged ?? '');
-    const failure = API_FAILURE.exec(line.trim());
-    if (launch) {
-      const [, number, kernel, grid, block, device] = launch;
-      const shape = { grid: parseDim3(grid), block: parseDim3(block), device: Number(device) };
+  hear(message: CudaMessage): void {
+    if (message.kind === 'launch') {
       this.lastFailure = undefined;
       this.placeMessages();
-      this.write('launch', 0, 'launch', { number: Number(number), kernel, ...shape });
-    } else if (returned) {
-      const [name, result] = [plainName(returned[2] ?? ''), Number(returned[1])];
+      this.write('launch', 0, 'launch', message);
+    } else if (message.kind === 'driver-failure') {
+      const [name, result] = [plainName(message.call), message.code];
       const reasons = this.trace.notes.reasons.get(`${name} ${result}`) ?? [];
       if (reasons.length < MAX_MESSAGES) reasons.push(this.reason.join(' '));
       this.reason = [];
       this.trace.notes.reasons.set(`${name} ${result}`, reasons);
       this.fail(name, result, 'quiet');
-    } else if (logged) {
-      if (this.reason.length < MAX_MESSAGES) this.reason.push(logged);
-    } else if (failure) {
-      const [, text = '', name = '', result] = failure;
-      if (this.trace.notes.origin === 'events') this.fail(plainName(name), Number(result), 'other');
-      else if (name.startsWith('cuda') && this.unplaced.length < MAX_MESSAGES)
-        this.unplaced.push({ text, result: Number(result) });
-    } else return false;
+    } else if (message.kind === 'driver-log') {
+      if (this.reason.length < MAX_MESSAGES) this.reason.push(message.text);
+    } else if (message.kind === 'failed-call') {
+      const { text, call, code } = message;
+      if (this.trace.notes.origin === 'events') this.fail(plainName(call), code, 'other');
+      else if (call.startsWith('cuda') && this.unplaced.length < MAX_MESSAGES)
+        this.unplaced.push({ text, result: code });
+    } else return;
     this.trace.revision++;
-    return true;
   }
 
   /** Once the trace is up to date, adds what no call of it accounts for. */
@@ -79,7 +59,7 @@ export class DebuggerEvents {
   private fail(name: string, result: number, role: string): void {
     const last = this.lastFailure;
     const retold = last?.result === result && (last.name === name || (isLaunch(last.name) && isLaunch(name)));
-    if (!Number.isInteger(result) || (retold && role !== 'quiet')) return;
+    if (retold && role !== 'quiet') return;
     this.lastFailure = role === 'quiet' && !isLaunch(name) ? undefined : { name, result };
     this.write(name, result, role, isLaunch(name) ? {} : undefined);
   }

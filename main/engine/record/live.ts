@@ -1,19 +1,18 @@
+import { EventEmitter } from 'node:events';
 import { z } from 'zod';
+import { WarplensError } from '../../../protocol/errors';
 import { targetTitle } from '../../../protocol/target';
 import { TRACER_PREFERENCE } from '../../../protocol/trace';
 import { attached } from '../attached';
-import { ignoreRefusal } from '../backends/cuda-gdb/connection';
+import { announceLaunches } from '../backends/cuda-gdb/messages';
 import type { Session } from '../control/session';
 import type { Stop } from '../control/stop';
 import { resolveLaunch } from '../control/targets/resolve-launch';
-import { sessionFindings } from '../diagnose/findings';
-import { diagnoseTrace, faultFinding } from '../diagnose/rules/trace';
-import { announcedException } from '../diagnose/watch/device-faults';
 import { DebuggerEvents } from './events';
 import { type InstalledTracer, installTracer } from './install';
 import { catchUp, readHeader } from './log-file';
 import { newNotes } from './notes';
-import { diagnoseOthers } from './processes';
+import { type DiagnoseLog, diagnoseOthers } from './processes';
 import { shownTraces } from './shown';
 import { resolveSymbols } from './symbols';
 import { Trace } from './trace';
@@ -22,42 +21,46 @@ import { Trace } from './trace';
 const REFRESH_MS = 300;
 const MAX_STOP_MARKS = 1000;
 
+interface LiveTraceEvents {
+  /** A stop or the program's end is being written down. */
+  busy: [work: Promise<void>];
+  /** What the tracer has logged so far has its names and lines. */
+  refreshed: [trace: Trace];
+}
+
 /** Keeps a session's trace up to date: from the tracer's log, or else from cuda-gdb's events. */
-export class LiveTrace {
+export class LiveTrace extends EventEmitter<LiveTraceEvents> {
   trace: Trace;
   tracer: InstalledTracer | undefined;
   private events: DebuggerEvents;
   private pid: number | undefined;
   /** Counts the programs with CUDA that the process has run, one after each exec. */
   private program = 1;
-  private faultWasShown = false;
   /** Logs that have had their findings, also in earlier runs of this session. */
   private readonly told = new Set<string>();
   private hasLog = false;
   private reading: Promise<unknown> = Promise.resolve();
   private resolving: Promise<unknown> = Promise.resolve();
-  private diagnosed = '';
   private timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly session: Session) {
+    super();
     this.trace = new Trace(newNotes(targetTitle(session.target), 'debugged'));
     this.events = new DebuggerEvents(this.trace);
   }
 
-  follow(): void {
+  follow(diagnose: DiagnoseLog): void {
     const { session } = this;
-    const posted = sessionFindings(session);
     session.hooks.configure.push(() => this.configure());
-    session.gdb.on('text', ({ text }) => this.events.hear(text)).on('processStarted', (pid) => this.started(pid));
+    session.gdb.on('message', (message) => this.events.hear(message)).on('processStarted', (pid) => this.started(pid));
     session.on('resumed', () => this.refreshSoon());
     let halt = 0;
     session.on('stopped', (stop) => {
-      this.faultWasShown ||= announcedException(stop) !== undefined;
       if (stop.info.reason === 'step' || stop.info.halt === halt) this.refreshSoon();
-      else posted.track('Reading the log of driver calls', this.stopped(stop));
+      else this.emit('busy', this.stopped(stop));
       halt = stop.info.halt;
     });
-    session.on('exited', (exit) => posted.track('Reading the log of driver calls', this.exited(exit)));
+    session.on('exited', (exit) => this.emit('busy', this.exited(exit, diagnose)));
     session.on('ended', () => this.refreshSoon());
     session.on('disposed', () => clearTimeout(this.timer));
   }
@@ -89,13 +92,7 @@ export class LiveTrace {
     const resolving = this.resolving.then(() => resolveSymbols(this.session.host, trace));
     this.resolving = resolving.catch(() => {});
     await resolving;
-    const { exit, frames, others = [] } = trace.notes;
-    const state = [trace.id, trace.failures.length, frames.size, exit !== undefined, this.faultWasShown].join();
-    if ((this.hasLog || others.length > 0) && state !== this.diagnosed) {
-      const fault = this.faultWasShown ? undefined : faultFinding(trace);
-      sessionFindings(this.session).post('trace', [...(fault ? [fault] : []), ...diagnoseTrace(trace)]);
-    }
-    this.diagnosed = state;
+    if (this.hasLog || trace.notes.others) this.emit('refreshed', trace);
     shownTraces(this.session.engine).publish();
     return trace;
   }
@@ -119,7 +116,7 @@ export class LiveTrace {
   private async fallBack(reason: string): Promise<void> {
     this.tracer = undefined;
     this.begin('events', [`${reason}. These are cuda-gdb’s own events, without arguments, lines or allocations.`]);
-    await this.session.send('-gdb-set cuda kernel_events application').catch(ignoreRefusal);
+    await announceLaunches(this.session.gdb);
   }
 
   private begin(origin: 'debugged' | 'events', warnings: string[] = []): void {
@@ -135,7 +132,6 @@ export class LiveTrace {
     if (this.pid !== undefined) this.begin('debugged');
     this.pid = pid;
     this.program = 1;
-    this.faultWasShown = false;
   }
 
   private logPath(program = this.program): string | undefined {
@@ -155,12 +151,12 @@ export class LiveTrace {
     await this.refresh();
   }
 
-  private async exited(exit: Session['state']['exit']): Promise<void> {
+  private async exited(exit: Session['state']['exit'], diagnose: DiagnoseLog): Promise<void> {
     clearTimeout(this.timer);
     const trace = await this.read();
     this.told.add(this.logPath() ?? '');
     const others = this.tracer
-      ? await diagnoseOthers(this.session.host, this.tracer.folder, this.told, { ...trace.notes, exit })
+      ? await diagnoseOthers(this.session.host, this.tracer.folder, this.told, { ...trace.notes, exit }, diagnose)
       : [];
     if (others.length > 0) Object.assign(trace.notes, { pid: this.pid, others });
     trace.notes.exit = exit;
@@ -178,3 +174,9 @@ export class LiveTrace {
 }
 
 export const liveTrace = attached((session: Session) => new LiveTrace(session));
+
+export function requireTracer(session: Session, purpose: string): void {
+  if (liveTrace(session).tracer) return;
+  const remedy = 'Launch the program with the tracer on; the Launches panel says why it is off.';
+  throw new WarplensError('unsupported', `${purpose} needs the tracer.`, remedy);
+}

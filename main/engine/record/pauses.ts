@@ -8,7 +8,6 @@ import { InterruptibleStep } from '../control/breakpoints/interrupted-step';
 import type { Verdict } from '../control/run-control';
 import type { Session } from '../control/session';
 import type { Stop } from '../control/stop';
-import { nanWatch } from '../diagnose/watch/nan';
 import { runScript } from '../hosts/run';
 import { explain } from './explain';
 import { liveTrace } from './live';
@@ -30,6 +29,8 @@ export function matchesPattern(pattern: string, name: string): boolean {
 
 /** Tells the tracer where to stop the program (see tracer/pause.c), and deals with those stops. */
 class Pauses {
+  /** While it is set, the program pauses after each call that may write device memory. A description keeps it stopped. */
+  afterCall: ((stop: Stop, call: number) => Promise<string | undefined>) | undefined;
   private breaks: LaunchBreak[] = [];
   private written: string | undefined;
   private writing: Promise<unknown> = Promise.resolve();
@@ -83,7 +84,7 @@ class Pauses {
       );
       const listed = matching.map(([id]) => `k${id}`).join(' ');
       const words = [
-        ...(nanWatch(this.session).active ? ['w1'] : []),
+        ...(this.afterCall ? ['w1'] : []),
         ...this.breaks.filter((entry) => typeof entry === 'number').map((number) => `n${number}`),
         ...(patterns.length === 0 ? [] : listed.length < MAX_CONTROL_CHARS / 2 ? [`u${firstNew}`, listed] : ['u0']),
       ].join(' ');
@@ -112,7 +113,7 @@ class Pauses {
     const { trace } = live;
     const description =
       pause.after && trace.result.at(pause.call) === 0
-        ? await nanWatch(this.session).check(stop, pause.call)
+        ? await this.afterCall?.(stop, pause.call)
         : await this.atLaunch(trace, pause.call, pause.after);
     await this.instruct();
     if (description) info.description = description;

@@ -1,5 +1,5 @@
+import type { Finding } from '../../../protocol/findings';
 import { counted } from '../../../protocol/trace';
-import { diagnoseCalls } from '../diagnose/rules/trace';
 import type { Host } from '../hosts/host';
 import { incompleteReason } from './gaps';
 import { catchUp, readHeader } from './log-file';
@@ -11,6 +11,9 @@ import { isAnswer } from './verdicts';
 /** A process's id, and after an exec the number of the program. */
 const LOG_NAME = /^\d+(-\d+)?$/;
 const NO_LOG = 'The tracer could not write its log. Set TMPDIR to a folder that has room.';
+
+/** Of a process whose calls are not listed, only what this finds is kept. */
+export type DiagnoseLog = (trace: Trace) => Finding[];
 
 interface Log {
   path: string;
@@ -28,11 +31,11 @@ async function listLogs(host: Host, folder: string): Promise<Log[]> {
 }
 
 /** It shares the names and lines in `notes`, so that many workers of one program cost one look-up. */
-async function diagnoseLog(host: Host, { path, pid }: Log, notes: Notes) {
+async function diagnoseLog(host: Host, { path, pid }: Log, notes: Notes, diagnose: DiagnoseLog) {
   const trace = new Trace(notes);
   if (!(await catchUp(host, path, trace))) return { pid, program: '', findings: [], incomplete: NO_LOG };
   if (!trace.failures.toArray().every((call) => isAnswer(trace, call))) await resolveSymbols(host, trace);
-  const findings = diagnoseCalls(trace);
+  const findings = diagnose(trace);
   // That is said once, of the whole run.
   trace.notes.interrupted = undefined;
   return { pid, program: trace.program, findings, incomplete: incompleteReason(trace) };
@@ -50,7 +53,7 @@ function tellOfOthers(shown: Log, others: Log[]): string {
 }
 
 /** Reads the busiest log of a run into `trace`, and what went wrong in the others into its notes. False if none is there. */
-export async function readProcesses(host: Host, folder: string, trace: Trace): Promise<boolean> {
+export async function readProcesses(host: Host, folder: string, trace: Trace, diagnose: DiagnoseLog): Promise<boolean> {
   const logs = await listLogs(host, folder);
   if (logs.length === 0) return false;
   const [shown] = logs.filter(({ recordBytes }) => recordBytes >= 0).sort((a, b) => b.recordBytes - a.recordBytes);
@@ -63,17 +66,23 @@ export async function readProcesses(host: Host, folder: string, trace: Trace): P
     await resolveSymbols(host, trace);
     if (others.length > 0) notes.warnings.push(tellOfOthers(shown, others));
   }
-  for (const log of others) accounts.push(await diagnoseLog(host, log, { ...notes }));
+  for (const log of others) accounts.push(await diagnoseLog(host, log, { ...notes }, diagnose));
   if (accounts.length > 0) notes.others = accounts;
   return true;
 }
 
 /** What went wrong in a debugged run's other processes, and in the programs that it ran before an exec. Adds to `told`. */
-export async function diagnoseOthers(host: Host, folder: string, told: Set<string>, notes: Notes) {
+export async function diagnoseOthers(
+  host: Host,
+  folder: string,
+  told: Set<string>,
+  notes: Notes,
+  diagnose: DiagnoseLog,
+) {
   const accounts: Notes['others'] = [];
   for (const log of (await listLogs(host, folder)).filter(({ path }) => !told.has(path))) {
     told.add(log.path);
-    accounts.push(await diagnoseLog(host, log, { ...notes, origin: 'plain' }));
+    accounts.push(await diagnoseLog(host, log, { ...notes, origin: 'plain' }, diagnose));
   }
   return accounts;
 }

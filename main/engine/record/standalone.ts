@@ -11,11 +11,12 @@ import type { Command, Host } from '../hosts/host';
 import { runScript } from '../hosts/run';
 import { installTracer } from './install';
 import { newNotes } from './notes';
-import { readProcesses } from './processes';
+import { type DiagnoseLog, readProcesses } from './processes';
 import { Trace } from './trace';
 
 export interface StandaloneOptions {
   timing: boolean;
+  diagnose: DiagnoseLog;
   signal?: AbortSignal;
   /** Ends the program, but unlike `signal` still gives its trace. */
   interrupt?: AbortSignal;
@@ -95,7 +96,7 @@ export function traceStandalone(engine: Engine, target: LaunchTarget, options: S
     const { exit, interrupted, output, seconds } = await runProgram(host, { ...launch, env }, options);
     const trace = new Trace({ ...newNotes(targetTitle(target), options.timing ? 'timed' : 'plain'), exit });
     if (interrupted) trace.notes.interrupted = true;
-    if (await readProcesses(host, tracer.folder, trace)) return { trace, output, seconds };
+    if (await readProcesses(host, tracer.folder, trace, options.diagnose)) return { trace, output, seconds };
     if (exit.exitCode === 126 || exit.exitCode === 127)
       throw new WarplensError('refused', `${launch.program} did not start.`, 'Run it by hand to see why.', output);
     trace.notes.warnings.push('The program made no call to the CUDA driver.');

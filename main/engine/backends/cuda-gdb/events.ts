@@ -3,6 +3,7 @@ import { integer, type MiAsyncRecord, type MiStreamRecord, text, tuple, tuples }
 import type { ProgramExit } from '../../../../protocol/session';
 import { type BreakpointReport, decodeReport } from './breakpoint-report';
 import { decodeExit, decodeHalt, type Halt } from './halt';
+import { type CudaMessage, decodeMessage } from './messages';
 
 export interface DebuggerText {
   /** `raw` is outside the protocol: a start-up failure, a crash, or what a script has printed. */
@@ -34,6 +35,7 @@ export interface DebuggerEvents {
   breakpointDeleted: [number: string];
   settingChanged: [name: string, value: string];
   text: [text: DebuggerText];
+  message: [message: CudaMessage];
   /** Every line to and from cuda-gdb. */
   traffic: [direction: 'sent' | 'received', line: string];
   /** A command has been left unanswered for a long time, or is no longer. */
@@ -44,6 +46,8 @@ type Events = EventEmitter<DebuggerEvents>;
 
 export function emitText(to: Events, { kind, text }: MiStreamRecord, forUser: boolean): void {
   to.emit('text', { stream: kind, text, forUser });
+  const message = decodeMessage(text);
+  if (message) to.emit('message', message);
   const child = kind === 'console' && /^\[Detaching after v?fork from child process (\d+)/.exec(text)?.[1];
   if (child) to.emit('childDetached', Number(child));
 }

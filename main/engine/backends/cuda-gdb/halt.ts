@@ -3,6 +3,7 @@ import { address, decodeFrame } from '../../../../gdbmi/replies';
 import type { Focus } from '../../../../protocol/coordinates';
 import type { DeviceException, Frame, ProgramExit, StopInfo, StopReason } from '../../../../protocol/session';
 import { focusOf } from './focus';
+import { decodeFailedCall, type FailedCall } from './messages';
 
 /** What cuda-gdb says of a stop, or of a dump that it has opened. */
 export interface Halt {
@@ -18,6 +19,7 @@ export interface Halt {
   temporary?: boolean;
   signal?: { name: string; meaning: string };
   exception?: DeviceException;
+  failedCall?: FailedCall;
   /** The driver's words about the exception. */
   message?: string;
 }
@@ -63,6 +65,7 @@ export function decodeHalt(fields: MiTuple): Halt {
     temporary: text(fields, 'disp') === 'del',
     signal: name ? { name, meaning: text(fields, 'signal-meaning') ?? '' } : undefined,
     exception: decodeException(fields),
+    failedCall: decodeFailedCall(text(fields, 'signal-meaning') ?? ''),
     message: text(fields, 'message'),
   };
 }

@@ -2,6 +2,7 @@ import type { SourceLocation } from '../../../../protocol/coordinates';
 import { cudaLibraryOf } from '../../../../protocol/cuda-libraries';
 import { isUserSource } from '../../../../protocol/paths';
 import type { Frame } from '../../../../protocol/session';
+import type { CudaMessage, FailedCall } from '../../backends/cuda-gdb/messages';
 
 export interface Caller {
   location?: SourceLocation;
@@ -12,11 +13,7 @@ export interface Caller {
   library?: string;
 }
 
-export interface ApiFailure {
-  call: string;
-  code: number;
-  name?: string;
-  meaning?: string;
+export interface ApiFailure extends FailedCall {
   /** From the driver's log. */
   reasons: string[];
   caller?: Caller;
@@ -25,10 +22,6 @@ export interface ApiFailure {
   unfetched?: number;
 }
 
-const API_ERROR =
-  /Cuda (?:\w+ )?API error detected: (\S+) returned (\w*) ?\((?:CUresult=)?(0x[\da-f]+|\d+)\)(?:: (.*))?/;
-const DRIVER_LOG = /Cuda Driver \w+ detected: (.*)/;
-const RETURNING = /^Returning (\d+) \((\w+)\) from (\S+)/;
 export const LAUNCHES = /^cu(da)?(Launch(Cooperative)?Kernel|GraphLaunch)/;
 /** No library tries these to see whether they work, so the driver's log is evidence enough. */
 const NEVER_A_PROBE = /^cuMem(cpy|set|Free)/;
@@ -58,21 +51,16 @@ export class ApiLog {
     return this.awaitsFetch && this.latest?.unfetched === 1;
   }
 
-  /** Takes any text from cuda-gdb, and says whether the log has changed. */
-  hear(text: string): boolean {
-    if (!text.includes(' detected: ')) return false;
+  /** Says whether the log has changed. */
+  hear(message: CudaMessage): boolean {
     // A warning is often printed twice.
-    const repeated = text === this.warning;
-    this.warning = repeated ? '' : text;
-    if (API_ERROR.test(text)) return text.startsWith('warning') && !repeated && this.add(text) !== undefined;
-    const message = DRIVER_LOG.exec(text)?.[1];
-    if (!message) return false;
-    const [, code, name, call] = RETURNING.exec(message) ?? [];
-    if (!call) {
-      this.reasons = [...this.reasons, message].slice(-MAX_REASONS);
-      return false;
-    }
-    const failure = { call, code: Number(code), name, reasons: this.reasons, count: 1 };
+    const warning = message.kind === 'failed-call' && message.warning && message.text !== this.warning;
+    this.warning = warning ? message.text : '';
+    if (warning) this.add(message);
+    if (message.kind === 'driver-log') this.reasons = [...this.reasons, message.text].slice(-MAX_REASONS);
+    if (message.kind !== 'driver-failure') return warning;
+    const { call, code, name } = message;
+    const failure = { call, code, name, reasons: this.reasons, count: 1 };
     const alike = (other: ApiFailure) => other.code === failure.code && other.reasons[0] === failure.reasons[0];
     const again = this.quiet ? this.failures.findLast(alike) : undefined;
     if (again) again.count++;
@@ -86,21 +74,7 @@ export class ApiLog {
   }
 
   /** Takes an error that cuda-gdb stopped for, or warned of. */
-  add(message: string, frames?: Frame[]): ApiFailure | undefined {
-    const [, call, name, digits, meaning] = API_ERROR.exec(message) ?? [];
-    return call ? this.take({ call, name, meaning, code: Number(digits) }, frames) : undefined;
-  }
-
-  take(
-    {
-      call,
-      code,
-      name,
-      meaning,
-      reasons = this.reasons,
-    }: Pick<ApiFailure, 'call' | 'code' | 'name' | 'meaning'> & { reasons?: string[] },
-    frames?: Frame[],
-  ): ApiFailure {
+  add({ call, code, name, meaning }: FailedCall, frames?: Frame[], reasons = this.reasons): ApiFailure {
     const { latest, returned } = this;
     if (FETCHES.test(call) && latest?.code === code) {
       if (this.awaitsFetch && latest.unfetched) latest.unfetched--;
@@ -115,15 +89,7 @@ export class ApiLog {
       reasons = [...this.uncount(this.failures, latest), ...reasons];
     this.reasons = [];
     this.returned = undefined;
-    this.latest = this.count(this.failures, {
-      call,
-      code,
-      name: name || undefined,
-      meaning,
-      reasons,
-      caller,
-      count: 1,
-    });
+    this.latest = this.count(this.failures, { call, code, name, meaning, reasons, caller, count: 1 });
     this.latest.unfetched = (this.latest.unfetched ?? 0) + 1;
     this.awaitsFetch = true;
     return this.latest;

@@ -7,8 +7,9 @@ import { MANAGED_MEMORY_FAULT } from '../../backends/cuda-gdb/halt';
 import type { Stop } from '../../control/stop';
 import { hostMappings } from '../../inspect/memory/host-mappings';
 import { canRead, hex } from '../../inspect/memory/spaces';
-import { sessionFindings } from '../findings';
+import type { LiveTrace } from '../../record/live';
 import { type CrashEvidence, diagnoseCrash, ownFrame } from '../rules/host-crash';
+import { allocationNear } from './trace';
 
 const CRASHES = ['SIGSEGV', 'SIGBUS', 'SIGABRT', 'SIGFPE', 'SIGILL', MANAGED_MEMORY_FAULT];
 const HAVE_ADDRESS = ['SIGSEGV', 'SIGBUS', MANAGED_MEMORY_FAULT];
@@ -19,7 +20,7 @@ export function crashSignal({ info: { thread, signal }, session }: Stop) {
   return thread.kind === 'host' && crashes ? signal : undefined;
 }
 
-export async function explainCrash(stop: Stop, signal: CrashEvidence['signal']): Promise<Finding> {
+export async function explainCrash(stop: Stop, signal: CrashEvidence['signal'], live: LiveTrace): Promise<Finding> {
   const { thread } = stop.info;
   const frames = await listFrames(stop, thread);
   const evidence: CrashEvidence = { signal, frames, holders: [] };
@@ -56,6 +57,6 @@ export async function explainCrash(stop: Stop, signal: CrashEvidence['signal']):
     holders: tuples(variables?.fields, 'variables')
       .filter((variable) => text(variable, 'value')?.split(' ')[0] === hex(address))
       .flatMap((variable) => text(variable, 'name') ?? []),
-    allocation: await sessionFindings(stop.session).allocationNear?.(address),
+    allocation: allocationNear(await live.refresh(), address),
   });
 }

@@ -1,12 +1,24 @@
-import type { Session } from '../../control/session';
-import { allocationSources } from '../../inspect/memory/allocations';
-import { liveTrace } from '../../record/live';
+import type { SourceLocation } from '../../../../protocol/coordinates';
+import { describeCall, launchCalls } from '../../record/describe';
 import { launchName, placeOf } from '../../record/sites';
 import type { Trace } from '../../record/trace';
-import { type KnownLaunch, sessionFindings } from '../findings';
 
-/** A kernel that was captured counts if any graph was launched. */
-function kernelsLaunched(trace: Trace): KnownLaunch[] {
+export interface KnownAllocation {
+  start: bigint;
+  bytes: number;
+  freed?: boolean;
+  /** Where it was allocated. */
+  location?: SourceLocation;
+}
+
+export interface KnownLaunch {
+  kernel: string;
+  location?: SourceLocation;
+}
+
+/** The latest launch of each kernel that ran, the latest first. One that was captured counts if any graph was launched. */
+export function kernelsLaunched(trace: Trace): KnownLaunch[] {
+  if (trace.droppedCalls > 0) return [];
   const latest = new Map<string, KnownLaunch>();
   for (let at = trace.launches.length - 1; at >= 0; at--) {
     const call = trace.launches.at(at);
@@ -24,30 +36,35 @@ function graphsAreCaptured(trace: Trace): boolean {
   return used.includes('cuStreamEndCapture') && !used.some((name) => /^cuGraphAdd(Kernel)?Node$/.test(name));
 }
 
-/** Tells findings and memory views of launches, and where allocations begin and end, unless the log may have missed some. */
-export function supplyEvidence(session: Session): void {
-  const live = liveTrace(session);
-  sessionFindings(session).kernelsLaunched = async () => {
-    const trace = await live.refresh();
-    return trace.droppedCalls === 0 ? kernelsLaunched(trace) : [];
+/** The allocation that holds an address, or else the nearest, unless the log may have missed some. */
+export function allocationNear(trace: Trace, address: bigint): KnownAllocation | undefined {
+  const found = trace.droppedEssentials === 0 ? trace.allocations.near(address) : undefined;
+  if (!found) return undefined;
+  // A stream frees in its own time, so kernels that were launched before may still use the memory.
+  const freed = found.freedBy !== undefined && trace.functionOf(found.freedBy).name !== 'cuMemFreeAsync';
+  return {
+    start: found.start,
+    bytes: found.bytes,
+    freed,
+    location: placeOf(trace, trace.site.at(found.call)).location,
   };
-  allocationSources(session).push(async (address) => {
-    const trace = await live.read();
-    const found = trace.droppedEssentials === 0 ? trace.allocations.holding(address, trace.calls) : undefined;
-    // Mappings often lie side by side to make one buffer, so the end of one is no bound.
-    return found && found.kind !== 'mapped' ? { address: found.start, bytes: found.bytes } : undefined;
-  });
-  sessionFindings(session).allocationNear = async (address) => {
-    const trace = await live.refresh();
-    const found = trace.droppedEssentials === 0 ? trace.allocations.near(address) : undefined;
-    if (!found) return undefined;
-    // A stream frees in its own time, so kernels that were launched before may still use the memory.
-    const freed = found.freedBy !== undefined && trace.functionOf(found.freedBy).name !== 'cuMemFreeAsync';
+}
+
+/** One entry for each kernel and outcome. Undefined if some kernel may have run unseen, as those of a graph do. */
+export function launchOutcomes(trace: Trace): { kernel?: string; failure?: string }[] | undefined {
+  // The tracer may not have got into the program.
+  const unseen = trace.notes.origin !== 'events' && trace.calls === 0;
+  if (unseen || trace.droppedCalls > 0 || trace.damagedAt !== undefined) return undefined;
+  const examples = new Map<string, number>();
+  for (const call of launchCalls(trace))
+    examples.set(`${trace.launchKernel.at(call) || -call} ${trace.result.at(call)}`, call);
+  const calls = [...examples.values()];
+  if (calls.some((call) => trace.launchOf(call)?.graph)) return undefined;
+  return calls.map((call) => {
+    const { launch, resultName, driverSays, explanation = driverSays } = describeCall(trace, call);
     return {
-      start: found.start,
-      bytes: found.bytes,
-      freed,
-      location: placeOf(trace, trace.site.at(found.call)).location,
+      kernel: trace.launchOf(call)?.kernel === 0 ? undefined : launch?.kernel,
+      failure: launch?.status === 'never-ran' ? [resultName, explanation].filter(Boolean).join(', ') : undefined,
     };
-  };
+  });
 }

@@ -1,5 +1,5 @@
 import { formatCount, plural } from '../../../../protocol/thread-ranges';
-import type { KnownAllocation } from '../findings';
+import type { KnownAllocation } from '../evidence/trace';
 import { at } from './wording';
 
 /** Beyond this, the nearest allocation says nothing about an address. */

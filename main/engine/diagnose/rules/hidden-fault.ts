@@ -2,8 +2,8 @@ import type { SourceLocation } from '../../../../protocol/coordinates';
 import type { Finding } from '../../../../protocol/findings';
 import { foldName } from '../../../../protocol/names';
 import { plural } from '../../../../protocol/thread-ranges';
+import type { KnownLaunch } from '../evidence/trace';
 import type { Blame } from '../evidence/xid';
-import type { KnownLaunch } from '../findings';
 import { at, sentences } from './wording';
 
 const KERNELS_SHOWN = 5;

@@ -7,7 +7,7 @@ import type { Frame } from '../../../../protocol/session';
 import { MANAGED_MEMORY_FAULT } from '../../backends/cuda-gdb/halt';
 import { hex } from '../../inspect/memory/spaces';
 import { placeOfFrame } from '../evidence/device-fault/chain';
-import type { KnownAllocation } from '../findings';
+import type { KnownAllocation } from '../evidence/trace';
 import { placeInAllocation } from './allocation';
 import { NULL_BYTES } from './device-fault/culprits';
 import { at, listed, sentences } from './wording';

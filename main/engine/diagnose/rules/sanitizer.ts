@@ -56,7 +56,7 @@ export function findingsOf(records: SanitizerRecord[], failed: boolean): Finding
       continue;
     }
     if (api && result !== undefined)
-      calls.take({ call: api, code: result, name: error, meaning: message, reasons }, hostFrames(record));
+      calls.add({ call: api, code: result, name: error, meaning: message }, hostFrames(record), reasons);
     else if (record.kind === 'Leak') leaks.push(record);
     else {
       const place = record.where ? deviceFrames(record) : (source?.where ?? calledFrom(record));

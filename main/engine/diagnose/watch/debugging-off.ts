@@ -1,47 +1,13 @@
-import type { Check } from '../../../../protocol/doctor';
 import type { Finding } from '../../../../protocol/findings';
 import { sessionState } from '../../../../protocol/session';
 import { attached } from '../../attached';
+import { decodeDebuggingOff } from '../../backends/cuda-gdb/messages';
 import type { Session } from '../../control/session';
 import { describeVersions, driverChecks } from '../doctor/checks';
 import { readDeviceCode } from '../doctor/device-code';
 import { type Machine, probeMachine } from '../doctor/machine';
 import { sessionFindings } from '../findings';
-
-interface Symptom {
-  words: RegExp;
-  cause: string;
-  advice: string;
-}
-
-/** The driver prints this one itself, on the program's terminal. */
-const NO_BACK_END: Symptom = {
-  words: /Could not find CUDA Debugger back-end/,
-  cause: 'the driver cannot find its debugger back-end, libcudadebugger.so.1',
-  advice: "Install libcudadebugger of the driver's own version; in a container, update the NVIDIA Container Toolkit.",
-};
-
-const SYMPTOMS: Symptom[] = [
-  NO_BACK_END,
-  {
-    words: /Incompatible CUDA driver version|CUDA driver is not compatible|CUDBG_ERROR_INCOMPATIBLE_API/,
-    cause: 'this cuda-gdb does not fit the driver',
-    advice: "Use a cuda-gdb of the driver's CUDA version, or update the driver.",
-  },
-  {
-    words: /DEVICES_WATCHDOGGED|X is running on all devices/,
-    cause: 'the GPU drives a display and cannot be halted',
-    advice: 'Pick another GPU with CUDA_VISIBLE_DEVICES, or debug over ssh with the desktop stopped.',
-  },
-  {
-    // Those left out are about one read that failed.
-    words:
-      /CUDBG_ERROR_(?!MISSING_DATA|ADDRESS_|MEMORY_MAPPING|INVALID_(MEMORY|ADDRESS|COORDINATES|LANE|WARP|SM|GRID|CALL))[A-Z]|\[CUDA Debugging is disabled\]|CUDA driver (initialization failed|failed initialization)|CUDA Debugger API failed/,
-    cause: "the driver's debugger interface has failed",
-    advice:
-      "Check that the GPU has free memory, that no other debugger or profiler is using it, and that cuda-gdb is of the driver's CUDA version.",
-  },
-];
+import { debuggingOff, type SetupEvidence } from '../rules/debugging-off';
 
 const MAX_QUOTE_CHARS = 400;
 
@@ -51,7 +17,7 @@ class Setup {
   off: Finding | undefined;
   /** Whether the program has loaded the driver, and the runtime as a shared library. */
   readonly loaded = { driver: false, runtime: false };
-  private heard: { symptom: Symptom; line: string } | undefined;
+  private heard: SetupEvidence['heard'];
   private probed: Promise<Machine> | undefined;
   private read: ReturnType<typeof readDeviceCode> | undefined;
 
@@ -68,11 +34,9 @@ class Setup {
     return this.read;
   }
 
-  hear(words: string, symptoms: Symptom[]): void {
-    const symptom = this.heard ? undefined : symptoms.find((candidate) => candidate.words.test(words));
-    if (!symptom) return;
-    const line = words.split('\n').find((candidate) => symptom.words.test(candidate)) ?? words;
-    this.heard = { symptom, line: line.trim().slice(0, MAX_QUOTE_CHARS) };
+  hear({ cause, text }: NonNullable<SetupEvidence['heard']>): void {
+    if (this.heard) return;
+    this.heard = { cause, text: text.slice(0, MAX_QUOTE_CHARS) };
     sessionFindings(this.session).track('Checking the GPU set-up', this.examine());
   }
 
@@ -84,28 +48,13 @@ class Setup {
     const problems = driverChecks(machine).filter(({ status }) => status === 'problem');
     // The program may bring its own library path, so a driver that it has loaded is there whatever the probe says.
     const faults = this.loaded.driver && !this.heard ? problems.filter(({ name }) => name === 'WSL') : problems;
-    this.off = debuggingOff(this.heard, faults, describeVersions(machine, this.session.state.debugger?.version));
+    const versions = describeVersions(machine, this.session.state.debugger?.version);
+    this.off = debuggingOff({ heard: this.heard, faults, versions });
     sessionFindings(this.session).post('setup', this.off ? [this.off] : []);
   }
 }
 
 export const setupOf = attached((session: Session) => new Setup(session));
-
-function debuggingOff(heard: Setup['heard'], faults: Check[], versions: string): Finding | undefined {
-  const [fault] = faults;
-  if (!heard && !fault) return undefined;
-  const cause =
-    heard && fault?.name !== 'WSL'
-      ? `GPU debugging is off: ${heard.symptom.cause}.`
-      : `GPU debugging is off. ${fault?.detail}`;
-  return {
-    kind: 'other',
-    summary: `${cause} Versions: ${versions}`,
-    advice: (fault?.name === 'WSL' ? fault.fix : (heard?.symptom.advice ?? fault?.fix)) ?? '',
-    evidence: [...(heard ? [`The run printed: ${heard.line}`] : []), ...faults.map(({ detail }) => detail)],
-    actions: [{ label: 'Run the doctor', command: 'doctor.open' }],
-  };
-}
 
 /** cuda-gdb runs a program to a clean exit even when it cannot see the GPU, with a line of warning at most. */
 export function watchForDebuggingOff(session: Session): void {
@@ -114,9 +63,9 @@ export function watchForDebuggingOff(session: Session): void {
   const posted = sessionFindings(session);
 
   session.gdb.on('libraryLoaded', ({ path }) => noteLibrary(path));
-  session.gdb.on('text', ({ text }) => {
-    // While stopped, such words answer something that the user asked; a numbered line is the program's own source.
-    if (session.state.status !== 'stopped' && !/^\d+\t/.test(text)) setup.hear(text, SYMPTOMS);
+  session.gdb.on('message', (message) => {
+    // While stopped, such words answer something that the user asked.
+    if (message.kind === 'debugging-off' && session.state.status !== 'stopped') setup.hear(message);
   });
 
   function noteLibrary(path = ''): void {
@@ -130,7 +79,9 @@ export function watchForDebuggingOff(session: Session): void {
     let recent = '';
     output.on('data', (chunk) => {
       recent = recent.slice(-MAX_QUOTE_CHARS) + chunk;
-      setup.hear(recent, [NO_BACK_END]);
+      const message = decodeDebuggingOff(recent);
+      // The driver prints only this one itself. The others would be the program's own words.
+      if (message?.cause === 'no-back-end') setup.hear(message);
     });
   });
 

@@ -1,20 +1,15 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import { baseName, type Focus } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
 import type { Finding } from '../../../../protocol/findings';
 import { registerDoubts } from '../../backends/cuda-gdb/expressions';
 import type { Session } from '../../control/session';
 import type { Stop } from '../../control/stop';
-import { programOutput } from '../../control/terminal';
-import { assertionsInDump, printedAssertions } from '../evidence/device-fault/assertion';
+import type { LiveTrace } from '../../record/live';
 import { collectFaults, hasTrapped } from '../evidence/device-fault/collect';
 import { exceptionOf, insideTrap, warpOf } from '../evidence/device-fault/warps';
 import { diagnoseFault } from '../rules/device-fault';
 import { meaningOf, TRAP } from '../rules/device-fault/exceptions';
 import { at } from '../rules/wording';
-
-/** The terminal and cuda-gdb are separate streams, so an assertion's message may arrive after its stop. */
-const OUTPUT_LAG_MS = 300;
 
 /** The exception that a stop announces by itself. A dump announces neither an assertion nor a trap. */
 export function announcedException({ info }: Stop): string | undefined {
@@ -31,21 +26,14 @@ export function firstImpression(stop: Stop, exception: string): Finding {
 }
 
 /** Empty if no warp has faulted. `signalled` says that a dump was saved on SIGTRAP. */
-export async function explainDeviceFaults(stop: Stop, signalled: boolean): Promise<Finding[]> {
+export async function explainDeviceFaults(stop: Stop, signalled: boolean, live: LiveTrace): Promise<Finding[]> {
   const { thread } = stop.info;
   if (thread.kind !== 'gpu') return [];
   const warp = await warpOf(stop, thread);
   if (!warp) throw new WarplensError('refused', 'cuda-gdb would not show the warp that stopped.', 'Try a newer one.');
   const faulted =
     announcedException(stop) || exceptionOf(warp) || insideTrap(warp) || (signalled && (await hasTrapped(stop, warp)));
-  return faulted ? (await collectFaults(stop, warp, () => assertions(stop))).map(diagnoseFault) : [];
-}
-
-async function assertions(stop: Stop) {
-  if (stop.info.reason === 'dump') return assertionsInDump(stop);
-  const printed = () => printedAssertions(programOutput(stop.session));
-  if (printed().length === 0) await delay(OUTPUT_LAG_MS);
-  return printed();
+  return faulted ? (await collectFaults(stop, warp, live)).map(diagnoseFault) : [];
 }
 
 /** What a finding says and offers only while its live stop lasts. */

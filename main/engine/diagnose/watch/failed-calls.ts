@@ -33,7 +33,7 @@ export function watchApiErrors(session: Session): void {
     log.quiet = next === 'hide';
   };
 
-  session.gdb.on('text', ({ text }) => log.hear(text) && postSoon());
+  session.gdb.on('message', (message) => log.hear(message) && postSoon());
   session.gdb.on('settingChanged', (name, value) => {
     if (name !== 'cuda api_failures') return;
     userHides = value === 'hide';
@@ -43,12 +43,13 @@ export function watchApiErrors(session: Session): void {
     if (!session.gdb.runsInForeground) choose(action === 'continue' ? 'stop' : 'ignore');
   });
   session.control.filters.push(async (stop) => {
-    const { reason, signal, thread } = stop.info;
+    const { reason, thread } = stop.info;
     if (reason !== 'api-error') return undefined;
-    log.add(signal?.meaning ?? '', await listFrames(stop, thread, 0, undefined, { priority: 'control' }));
+    const { failedCall } = stop.halt;
+    if (failedCall) log.add(failedCall, await listFrames(stop, thread, 0, undefined, { priority: 'control' }));
     post();
     // A kernel has failed and cuda-gdb has missed it. The program would only hang or exit from here.
-    if (!outcome.faulted && isSticky(Number(/CUresult=(\d+)/.exec(signal?.meaning ?? '')?.[1]))) return undefined;
+    if (!outcome.faulted && failedCall && isSticky(failedCall.code)) return undefined;
     if (userStops() || session.gdb.runsInForeground || (stop.after ?? 'continue') !== 'continue') return undefined;
     choose('stop');
     return 'resume';

@@ -1,6 +1,8 @@
 import type { Session } from '../../control/session';
 import { installLibraries } from '../../hosts/native-libraries';
 import { isSticky } from '../../model/cuda-errors';
+import type { LiveTrace } from '../../record/live';
+import { kernelsLaunched } from '../evidence/trace';
 import { blameForFault, listenForXids, wasListening, XID_LIBRARY } from '../evidence/xid';
 import { sessionFindings } from '../findings';
 import { diagnoseHiddenFault, UNCHECKED } from '../rules/hidden-fault';
@@ -12,7 +14,7 @@ import { isDriver } from './unreported-exceptions';
  * When a kernel's last store is wild, cuda-gdb drops the store and the program runs on with no error. The driver still
  * reports the fault, once the program has ended.
  */
-export function watchHiddenFaults(session: Session): void {
+export function watchHiddenFaults(session: Session, live: LiveTrace): void {
   if (session.target.kind !== 'launch') return;
   const posted = sessionFindings(session);
   let installed: ReturnType<typeof installLibraries> | undefined;
@@ -26,7 +28,7 @@ export function watchHiddenFaults(session: Session): void {
   const explain = async ({ pid, listener, faultWasShown }: NonNullable<typeof run>, killed: boolean) => {
     const heard = await (await listener)();
     if (faultWasShown) return;
-    const launches = (await posted.kernelsLaunched?.()) ?? [];
+    const launches = kernelsLaunched(await live.refresh());
     const blame = blameForFault(heard, pid);
     const callTold = posted.state.findings.some(({ api, note }) => api && !note && isSticky(api.code));
     // cuda-gdb kills a program that it resumes over a fault.

@@ -12,6 +12,7 @@ import { readMemory, SLICE_BYTES } from '../../inspect/memory/read';
 import { describeCall } from '../../record/describe';
 import { hex } from '../../record/format';
 import { liveTrace } from '../../record/live';
+import { pauses } from '../../record/pauses';
 import { sessionFindings } from '../findings';
 
 const MAX_LISTED = 8;
@@ -35,15 +36,12 @@ class Watch {
 
   constructor(private readonly session: Session) {}
 
-  get active(): boolean {
-    return this.buffer !== undefined;
-  }
-
   /** With a stop, what the buffer holds now is not blamed on the next launch. */
   async start(buffer: WatchedBuffer, stop?: Stop): Promise<void> {
     this.buffer = buffer;
     this.known = undefined;
     this.checks = 0;
+    pauses(this.session).afterCall = (at, call) => this.check(at, call);
     sessionFindings(this.session).post('nan', []);
     try {
       if (stop) await this.scan(stop, buffer);
@@ -55,7 +53,7 @@ class Watch {
   }
 
   end(outcome: NanWatch | undefined): void {
-    this.buffer = this.known = undefined;
+    this.buffer = this.known = pauses(this.session).afterCall = undefined;
     this.publish(outcome);
   }
 
@@ -65,7 +63,7 @@ class Watch {
   }
 
   /** Gives a description if the program is to stay stopped. */
-  async check(stop: Stop, call: number): Promise<string | undefined> {
+  private async check(stop: Stop, call: number): Promise<string | undefined> {
     const { buffer } = this;
     const live = liveTrace(this.session);
     const allocation = buffer && live.trace.allocations.all[buffer.allocation];

@@ -2,6 +2,7 @@ import { toProblem } from '../../../../protocol/errors';
 import type { Finding } from '../../../../protocol/findings';
 import type { Session } from '../../control/session';
 import type { Stop } from '../../control/stop';
+import type { LiveTrace } from '../../record/live';
 import { sampleHang } from '../evidence/hang';
 import { crashSignal, explainCrash } from '../evidence/host-crash';
 import { sessionFindings } from '../findings';
@@ -14,7 +15,7 @@ const MAX_EARLIER = 50;
 export const SIGNAL_OWNER = 'signal';
 
 /** Explains each stop that is a fault, and the end of a program that a signal took unannounced. */
-export function watchStops(session: Session): void {
+export function watchStops(session: Session, live: LiveTrace): void {
   const posted = sessionFindings(session);
   let earlier: Finding[] = [];
   let current: Finding[] = [];
@@ -29,7 +30,9 @@ export function watchStops(session: Session): void {
   };
   const explain = async (stop: Stop) => {
     const signal = crashSignal(stop);
-    const findings = signal ? [await explainCrash(stop, signal)] : await explainDeviceFaults(stop, dumpedOnTrap);
+    const findings = signal
+      ? [await explainCrash(stop, signal, live)]
+      : await explainDeviceFaults(stop, dumpedOnTrap, live);
     // A GPU dump without a fault was saved on request, which is done to a kernel that does not end.
     const unfinished =
       findings.length === 0 && !dumpedOnTrap && !session.state.abilities.live && stop.info.thread.kind === 'gpu';
@@ -48,8 +51,8 @@ export function watchStops(session: Session): void {
     show([]);
   };
 
-  session.gdb.on('text', ({ text }) => {
-    if (session.state.status === 'starting' && text.includes('signal SIGTRAP')) dumpedOnTrap = true;
+  session.gdb.on('message', ({ kind }) => {
+    dumpedOnTrap ||= kind === 'sigtrap' && session.state.status === 'starting';
   });
   session.on('stopped', (stop) => {
     const exception = announcedException(stop);

@@ -7,7 +7,8 @@ import { tableOf } from '../../control/breakpoints/table';
 import type { Session } from '../../control/session';
 import type { Feature } from '../../engine';
 import { namesakes } from '../../inspect/sources/names';
-import { launchesOf } from '../evidence/launches';
+import { liveTrace } from '../../record/live';
+import { launchOutcomes } from '../evidence/trace';
 import { sessionFindings } from '../findings';
 import { type BuildEvidence, bareName, type Cause, causeAfterRun, obstacleBeforeRun } from '../rules/unhit';
 import { setupOf } from './debugging-off';
@@ -102,7 +103,7 @@ async function explainAtExit(session: Session): Promise<Finding[]> {
   const table = tableOf(session);
   const entries = candidates(session);
   const unhit = entries.filter((entry) => table.toBreakpoint(entry).hits === 0);
-  const launches = unhit.length > 0 ? await launchesOf(session) : undefined;
+  const launches = unhit.length > 0 ? launchOutcomes(await liveTrace(session).refresh()) : undefined;
   // Breakpoints that were left over from other work are no news to someone whose program did stop.
   const stoppedElsewhere = unhit.length < entries.length;
   return Promise.all(

@@ -1,6 +1,8 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { baseName, type SourceLocation } from '../../../../../protocol/coordinates';
 import type { ThreadPosition } from '../../../../../protocol/findings';
 import type { Stop } from '../../../control/stop';
+import { programOutput } from '../../../control/terminal';
 import { dumpMemory } from './dump-memory';
 
 export interface FailedAssertion {
@@ -14,7 +16,7 @@ const PRINTED =
 const MAX_LINE_CHARS = 8000;
 
 /** Reads what the driver prints for each thread that fails an assertion. */
-export function printedAssertions(output: string): FailedAssertion[] {
+function printedAssertions(output: string): FailedAssertion[] {
   return output.split('\n').flatMap((line) => {
     const match = line.length < MAX_LINE_CHARS && line.includes('] Assertion `') && PRINTED.exec(line);
     if (!match) return [];
@@ -62,7 +64,7 @@ function queuedAssertions(chunked: Buffer): FailedAssertion[] {
 }
 
 /** The queue is one of the dump's pieces of global memory, filled from its start. */
-export async function assertionsInDump(stop: Stop): Promise<FailedAssertion[]> {
+async function assertionsInDump(stop: Stop): Promise<FailedAssertion[]> {
   const { host, driver } = stop.session;
   const { file } = driver;
   const sections = (await dumpMemory(stop))?.slice(0, MAX_QUEUES) ?? [];
@@ -71,6 +73,16 @@ export async function assertionsInDump(stop: Stop): Promise<FailedAssertion[]> {
     sections.map(({ offset, size }) => host.read(file, offset, Math.min(size, QUEUE_HEAD_BYTES))),
   );
   return heads.flatMap((head) => queuedAssertions(Buffer.from(head)));
+}
+
+/** The terminal and cuda-gdb are separate streams, so an assertion's message may arrive after its stop. */
+const OUTPUT_LAG_MS = 300;
+
+export async function failedAssertions(stop: Stop): Promise<FailedAssertion[]> {
+  if (stop.info.reason === 'dump') return assertionsInDump(stop);
+  const printed = () => printedAssertions(programOutput(stop.session));
+  if (printed().length === 0) await delay(OUTPUT_LAG_MS);
+  return printed();
 }
 
 /** A message names its file as the compiler was given it. */

@@ -11,13 +11,14 @@ import { instructionsAround } from '../../../inspect/disassembly/instructions';
 import { hex } from '../../../inspect/memory/spaces';
 import { assertCalls } from '../../../inspect/threads/assert-call';
 import { listResidents } from '../../../inspect/threads/warps';
-import { sessionFindings } from '../../findings';
+import type { LiveTrace } from '../../../record/live';
 import { placeAtFault } from '../../rules/device-fault';
 import { findCulprits } from '../../rules/device-fault/culprits';
 import type { FaultEvidence, LaneEvidence } from '../../rules/device-fault/evidence';
 import { blamesAddress, meaningOf, meaningOfFault, TRAP } from '../../rules/device-fault/exceptions';
+import { allocationNear } from '../trace';
 import { lanesOutOfStack, probeMemory, readOperands, scopeOf } from './addresses';
-import { type FailedAssertion, matchAssertion, sameLine } from './assertion';
+import { type FailedAssertion, failedAssertions, matchAssertion, sameLine } from './assertion';
 import { callChain, placeOfFrame } from './chain';
 import { dumpMemory } from './dump-memory';
 import { exceptionOf, findFaultedWarps, insideTrap, laneOf, visitAll, type Warp } from './warps';
@@ -46,7 +47,7 @@ export async function hasTrapped(stop: Stop, warp: Warp): Promise<boolean> {
 }
 
 /** One piece of evidence for each line at which warps have faulted, the stopping warp's first. */
-export async function collectFaults(stop: Stop, first: Warp, assertions: () => Promise<FailedAssertion[]>) {
+export async function collectFaults(stop: Stop, first: Warp, live: LiveTrace) {
   const { warps, unread } = await findFaultedWarps(stop, first);
   const nameOf = (warp: Warp) => exceptionOf(warp) ?? (warp === first ? stop.info.exception?.name : undefined) ?? TRAP;
   const { message } = stop.halt;
@@ -89,7 +90,7 @@ export async function collectFaults(stop: Stop, first: Warp, assertions: () => P
     };
     if (faults.length === 0 && groups.size > MAX_FAULTS)
       evidence.missing.push(`Warps also faulted at ${plural(groups.size - MAX_FAULTS, 'further line')}.`);
-    await examine(stop, members, evidence, assertions).catch((error) => {
+    await examine(stop, members, evidence, live).catch((error) => {
       stop.signal.throwIfAborted();
       const { code, message: cause, remedy = '' } = toProblem(error);
       if (code === 'not-found' && meaningOfFault(evidence).kind === 'other') evidence.reallyIs = 'Invalid PC';
@@ -102,15 +103,10 @@ export async function collectFaults(stop: Stop, first: Warp, assertions: () => P
   return faults;
 }
 
-async function examine(
-  stop: Stop,
-  warps: [Warp, ...Warp[]],
-  evidence: FaultEvidence,
-  assertions: () => Promise<FailedAssertion[]>,
-) {
+async function examine(stop: Stop, warps: [Warp, ...Warp[]], evidence: FaultEvidence, live: LiveTrace) {
   const meaning = meaningOfFault(evidence);
   const { kind, precise } = meaning;
-  if (kind === 'assert') return addAssertion(evidence, await assertions());
+  if (kind === 'assert') return addAssertion(evidence, await failedAssertions(stop));
   // A trap may be predicated, unless it is the whole of __trap().
   if (precise && (kind !== 'trap' || insideTrap(warps[0]))) return;
   if (!warps[0].errorPc && !exceptionOf(warps[0]) && kind !== 'trap') {
@@ -145,7 +141,7 @@ async function examine(
   await addLocals(stop, warps[0], evidence.warps[0]?.lanes ?? []);
   const { culprits, certainty } = findCulprits(evidence);
   const address = culprits[0]?.address;
-  if (address !== undefined) evidence.allocation = await sessionFindings(stop.session).allocationNear?.(address);
+  if (address !== undefined) evidence.allocation = allocationNear(await live.refresh(), address);
   if (certainty !== 'certain' && (await dumpMemory(stop))?.length === 0)
     evidence.missing.push('The dump was saved without memory, so addresses cannot be checked against it.');
 }

@@ -2,7 +2,7 @@ import type { Dim3 } from '../../../../../protocol/coordinates';
 import type { Place } from '../../../../../protocol/findings';
 import type { MemoryOperand } from '../../../inspect/disassembly/sass';
 import type { SharedLayout } from '../../../inspect/memory/shared-layout';
-import type { KnownAllocation } from '../../findings';
+import type { KnownAllocation } from '../../evidence/trace';
 
 export interface LaneEvidence {
   lane: number;

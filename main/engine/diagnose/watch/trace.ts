@@ -1,0 +1,28 @@
+import type { Session } from '../../control/session';
+import type { LiveTrace } from '../../record/live';
+import { sessionFindings } from '../findings';
+import { diagnoseTrace, faultFinding } from '../rules/trace';
+import { announcedException } from './device-faults';
+
+/** Posts what the tracer's log shows, whenever that may have changed. */
+export function watchTrace(session: Session, live: LiveTrace): void {
+  const posted = sessionFindings(session);
+  /** The debugger's account of a fault is the better one. */
+  let faultWasShown = false;
+  let diagnosed = '';
+  session.on('stopped', (stop) => {
+    faultWasShown ||= announcedException(stop) !== undefined;
+  });
+  session.gdb.on('processStarted', () => {
+    faultWasShown = false;
+  });
+  live.on('busy', (work) => posted.track('Reading the log of driver calls', work));
+  live.on('refreshed', (trace) => {
+    const { exit, frames } = trace.notes;
+    const state = [trace.id, trace.failures.length, frames.size, exit !== undefined, faultWasShown].join();
+    if (state === diagnosed) return;
+    diagnosed = state;
+    const fault = faultWasShown ? undefined : faultFinding(trace);
+    posted.post('trace', [...(fault ? [fault] : []), ...diagnoseTrace(trace)]);
+  });
+}
