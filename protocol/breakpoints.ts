@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { method, topic } from './contract';
+import { sessionMethod, sessionTopic } from './contract';
 import { dim3, formatDim3, formatLocation, hexAddress, index, sourceLocation } from './coordinates';
 
 export const MAX_BREAKPOINTS = 500;
@@ -61,7 +61,7 @@ export interface Breakpoint extends BreakpointOptions {
 }
 
 /** Of the current session. They are kept for its workspace. */
-export const breakpoints = topic<Breakpoint[]>('breakpoints.list', []);
+export const breakpoints = sessionTopic<Breakpoint[]>('breakpoints.list', []);
 
 export interface AddedBreakpoint extends Breakpoint {
   /** The place had this one already. Nothing has changed. */
@@ -69,23 +69,23 @@ export interface AddedBreakpoint extends Breakpoint {
 }
 
 /** An `address` in the loaded code is kept as an `instruction`. */
-export const addBreakpoint = method(
+export const addBreakpoint = sessionMethod(
   'breakpoints.add',
   breakpointOptions.extend({ place: z.union([place, z.object({ kind: z.literal('address'), address: hexAddress })]) }),
 ).returns<AddedBreakpoint>();
 
 /** Replaces all of its options. If they are refused, the old ones stay. */
-export const changeBreakpoint = method('breakpoints.change', breakpointOptions.extend({ id: index })).returns();
+export const changeBreakpoint = sessionMethod('breakpoints.change', breakpointOptions.extend({ id: index })).returns();
 
 const ids = z.array(index).max(MAX_BREAKPOINTS);
-export const enableBreakpoints = method('breakpoints.enable', z.object({ ids, enabled: z.boolean() })).returns();
-export const removeBreakpoints = method('breakpoints.remove', z.object({ ids })).returns();
+export const enableBreakpoints = sessionMethod('breakpoints.enable', z.object({ ids, enabled: z.boolean() })).returns();
+export const removeBreakpoints = sessionMethod('breakpoints.remove', z.object({ ids })).returns();
 
 export const breakEvents = z.object({ kernelLaunch: z.boolean(), apiError: z.boolean() });
 export type BreakEvents = z.infer<typeof breakEvents>;
 
-export const breakOn = topic<BreakEvents>('breakpoints.events', { kernelLaunch: false, apiError: false });
-export const setBreakOn = method('breakpoints.setEvents', breakEvents.partial()).returns();
+export const breakOn = sessionTopic<BreakEvents>('breakpoints.events', { kernelLaunch: false, apiError: false });
+export const setBreakOn = sessionMethod('breakpoints.setEvents', breakEvents.partial()).returns();
 
 /** Reads FILE:LINE, or else a function, as people type them. */
 export function parsePlace(typed: string): Place {

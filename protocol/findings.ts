@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { method, topic } from './contract';
+import { method, sessionMethod, sessionTopic } from './contract';
 import { type AddressSpace, atStop, type Dim3, formatDim3, type SourceLocation, sameDim3 } from './coordinates';
 
 export type FindingKind =
@@ -87,19 +87,22 @@ export interface FindingsState {
 }
 
 /** Of the current session. */
-export const findingsState = topic<FindingsState>('findings.state', { findings: [], pending: [] });
+export const findingsState = sessionTopic<FindingsState>('findings.state', { findings: [], pending: [] });
 
 /**
  * Pauses a running program, lets it run a moment and looks again; a dump gives one sample. With `afterSeconds`, the
  * program has overrun that time, which is a finding even if it is making progress.
  */
-export const explainHang = method('findings.explainHang', z.object({ afterSeconds: z.number().optional() })).returns();
+export const explainHang = sessionMethod(
+  'findings.explainHang',
+  z.object({ afterSeconds: z.number().optional() }),
+).returns();
 
 /** Saves the GPU's state at this stop to a file on this machine that the user has picked. */
 export const saveDump = method('findings.saveDump', atStop.extend({ path: z.string().min(1) })).returns();
 
 /** Waits for all work in progress. */
-export const collectFindings = method('findings.collect', z.void()).returns<Finding[]>();
+export const collectFindings = sessionMethod('findings.collect', z.void()).returns<Finding[]>();
 
 /** Folds threads that follow one another in x into runs, such as "block (2,0,0), threads (0,0,0)–(31,0,0)". */
 export function threadRuns(threads: ThreadPosition[]): { first: ThreadPosition; label: string }[] {

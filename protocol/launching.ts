@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { method, topic } from './contract';
+import { method, sessionTopic, topic } from './contract';
 import type { SourceLocation } from './coordinates';
 import type { Problem } from './errors';
 import { type Connection, connection, target } from './target';
@@ -16,7 +16,7 @@ export interface ChildProcess {
 }
 
 /** The children that the launched program has started, and that nobody debugs. */
-export const childProcesses = topic<ChildProcess[]>('launching.children', []);
+export const childProcesses = sessionTopic<ChildProcess[]>('launching.children', []);
 
 export interface BuildLine {
   text: string;
@@ -32,7 +32,7 @@ export interface BuildState {
   omitted: number;
 }
 
-export const buildState = topic<BuildState | undefined>('launching.build', undefined);
+export const buildState = sessionTopic<BuildState | undefined>('launching.build', undefined);
 
 /** One entry of a launch.json. */
 export interface Configuration {

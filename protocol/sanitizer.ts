@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { method, topic } from './contract';
+import { method, sessionMethod, sessionTopic, topic } from './contract';
 import { dim3, sourceLocation } from './coordinates';
 import type { Problem } from './errors';
 import type { Finding } from './findings';
@@ -38,14 +38,14 @@ export interface SanitizerRun {
 }
 
 /** The latest run of the current session's launch. */
-export const sanitizerRun = topic<SanitizerRun | undefined>('sanitizer.run', undefined);
+export const sanitizerRun = sessionTopic<SanitizerRun | undefined>('sanitizer.run', undefined);
 
 /** Runs the session's launch once more under a tool, and posts what it finds among the session's findings. */
-export const startSanitizer = method('sanitizer.start', z.object({ tool: sanitizerTool })).returns();
-export const cancelSanitizer = method('sanitizer.cancel', z.void()).returns();
+export const startSanitizer = sessionMethod('sanitizer.start', z.object({ tool: sanitizerTool })).returns();
+export const cancelSanitizer = sessionMethod('sanitizer.cancel', z.void()).returns();
 
 /** Restarts the session, keeping the sanitizer's findings, and runs until this thread, or any, is at this line. */
-export const debugToLine = method(
+export const debugToLine = sessionMethod(
   'sanitizer.debugToLine',
   z.object({ location: sourceLocation, only: z.object({ block: dim3, thread: dim3 }).optional() }),
 ).returns();

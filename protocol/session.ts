@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { method, topic } from './contract';
+import { method, sessionMethod, sessionTopic } from './contract';
 import { atStop, type Focus, index, type Scope, type SourceLocation, sourceLocation, threadRef } from './coordinates';
 import type { Problem } from './errors';
 import { type Abilities, type Target, target } from './target';
@@ -88,13 +88,16 @@ export function selectedScope(session: SessionState | undefined): { stop: number
   return { stop: session.stop.id, scope: { thread: session.selection.thread, frame: session.selection.frame.level } };
 }
 
-export const sessionState = topic<SessionState | undefined>('session.state', undefined);
+export const sessionState = sessionTopic<SessionState | undefined>('session.state', undefined);
 
-/** Ends any earlier session. With `run: false` a launch stays `ready`, so that breakpoints can be set first. */
-export const startSession = method('session.start', z.object({ target, run: z.boolean().default(true) })).returns();
-export const restartSession = method('session.restart', z.void()).returns();
+/** Gives its id. Ends the session that the call names, if any. With `run: false` a launch stays `ready`, so that breakpoints can be set first. */
+export const startSession = method(
+  'session.start',
+  z.object({ target, run: z.boolean().default(true) }),
+).returns<number>();
+export const restartSession = sessionMethod('session.restart', z.void()).returns();
 /** Kills a launched program, or detaches from an attached one. Its sources and output stay on view. */
-export const endSession = method('session.end', z.void()).returns();
+export const endSession = sessionMethod('session.end', z.void()).returns();
 /** Ends the session and goes back to the start page. */
 export const leaveSession = method('session.leave', z.void()).returns();
 
@@ -102,9 +105,9 @@ export const resumeAction = z.enum(['continue', 'over', 'into', 'out', 'over-ins
 export type ResumeAction = z.infer<typeof resumeAction>;
 
 /** Answers once the program runs. Also starts a program that is `ready`. */
-export const resume = method('run.resume', z.object({ action: resumeAction })).returns();
-export const runToLine = method('run.toLine', sourceLocation).returns();
-export const pause = method('run.pause', z.void()).returns();
+export const resume = sessionMethod('run.resume', z.object({ action: resumeAction })).returns();
+export const runToLine = sessionMethod('run.toLine', sourceLocation).returns();
+export const pause = sessionMethod('run.pause', z.void()).returns();
 
 /** Without `frame`, the innermost frame that has a source line is taken. */
 export const select = method(

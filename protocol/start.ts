@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { method, topic } from './contract';
+import { method, sessionTopic, topic } from './contract';
 import { connection, type Target } from './target';
 
 /** Newest first. */
@@ -10,9 +10,12 @@ export const forgetTarget = method('start.forget', z.object({ position: z.number
 export type FileUse = 'launch' | 'dump' | 'trace' | 'sanitizer-log' | 'reference';
 
 /** Opens a file, recognised by its content. A program waits to be run, and a reference is left to the Tensor panel. */
-export const openFile = method('start.openFile', z.object({ path: z.string().min(1) })).returns<FileUse>();
+export const openFile = method(
+  'start.openFile',
+  z.object({ path: z.string().min(1), connection: connection.optional() }),
+).returns<FileUse>();
 /** While the current session goes on. Unpacking a dump or reaching a machine can take a while. */
-export const targetBeingChecked = topic<Target | undefined>('start.checking', undefined);
+export const targetBeingChecked = sessionTopic<Target | undefined>('start.checking', undefined);
 export const openDemo = method('start.openDemo', z.void()).returns();
 
 export interface ProcessInfo {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { method, topic } from './contract';
+import { method, sessionMethod, sessionTopic, topic } from './contract';
 import { type Dim3, index, type SourceLocation } from './coordinates';
 import type { Dtype } from './dtypes';
 import { foldName } from './names';
@@ -32,7 +32,9 @@ export interface TraceSummary {
 }
 
 /** The trace that the panels show. */
-export const shownTrace = topic<TraceSummary | undefined>('trace.shown', undefined);
+export const shownTrace = sessionTopic<TraceSummary | undefined>('trace.shown', undefined);
+/** A file that was opened. It needs no session, and is shown in place of the session's trace. */
+export const savedTrace = topic<TraceSummary | undefined>('trace.saved', undefined);
 
 /** The key of the preference that switches the tracer off. */
 export const TRACER_PREFERENCE = 'trace.tracer';
@@ -207,7 +209,7 @@ export interface GpuTotal {
 export const traceTotals = method('trace.totals', inTrace).returns<GpuTotal[]>();
 
 /** Ends the session if its program is live, runs that again without the debugger under CUPTI, and shows that trace. */
-export const timeRun = method('trace.timeRun', z.void()).returns();
+export const timeRun = sessionMethod('trace.timeRun', z.void()).returns();
 /** Goes back from a timing run or a file to the session's trace. */
 export const showLiveTrace = method('trace.showLive', z.void()).returns();
 
@@ -219,14 +221,14 @@ export const saveTrace = method('trace.save', file.extend({ format: z.enum(['war
 export const launchBreak = z.union([index.max(2 ** 32 - 2), z.string().trim().min(1).max(500)]);
 export type LaunchBreak = z.infer<typeof launchBreak>;
 
-export const launchBreaks = topic<LaunchBreak[]>('trace.launchBreaks', []);
-export const setLaunchBreaks = method('trace.setLaunchBreaks', z.array(launchBreak).max(32)).returns();
+export const launchBreaks = sessionTopic<LaunchBreak[]>('trace.launchBreaks', []);
+export const setLaunchBreaks = sessionMethod('trace.setLaunchBreaks', z.array(launchBreak).max(32)).returns();
 
 /** The types that can hold a NaN or an infinity. */
 export const floatType = z.enum(['f32', 'f64', 'f16', 'bf16', 'e4m3', 'e5m2', 'c64']);
 
 /** Runs until a call puts a NaN or an infinity into a buffer. Answers once the program runs. */
-export const runToNan = method(
+export const runToNan = sessionMethod(
   'trace.runToNan',
   z.object({
     /** An allocation's number, or a pointer to evaluate in the selected scope. */
@@ -238,7 +240,7 @@ export const runToNan = method(
     restart: z.boolean().default(false),
   }),
 ).returns();
-export const cancelNanWatch = method('trace.cancelNanWatch', z.void()).returns();
+export const cancelNanWatch = sessionMethod('trace.cancelNanWatch', z.void()).returns();
 
 export type NanWatch = { label: string; checks: number } & (
   | { state: 'watching' }
@@ -246,7 +248,7 @@ export type NanWatch = { label: string; checks: number } & (
   | { state: 'found'; summary: string; call: number; elements: number[]; address: string; dtype: Dtype; length: number }
 );
 
-export const nanWatchState = topic<NanWatch | undefined>('trace.nanWatch', undefined);
+export const nanWatchState = sessionTopic<NanWatch | undefined>('trace.nanWatch', undefined);
 
 /** For a narrow column: without namespaces, which fill the whole of one for a framework's kernels. */
 export const shortKernelName = (name: string) => foldName(name.replace(/(\(anonymous namespace\)|\b\w+)::/g, ''), 90);

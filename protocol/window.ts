@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { method, notice, topic } from './contract';
+import { type Broadcast, method, notice, topic } from './contract';
 import { index } from './coordinates';
 import type { Problem } from './errors';
 
@@ -9,7 +9,13 @@ export const CHANNEL = 'warplens';
 export const request = z.discriminatedUnion('kind', [
   /** The page has loaded, or reloaded, and wants every topic. */
   z.object({ kind: z.literal('hello') }),
-  z.object({ kind: z.literal('call'), id: index, name: z.string(), params: z.unknown().optional() }),
+  z.object({
+    kind: z.literal('call'),
+    id: index,
+    name: z.string(),
+    session: index.optional(),
+    params: z.unknown().optional(),
+  }),
   z.object({ kind: z.literal('cancel'), id: index }),
   /** The page will ask this again at the next stop, for the selection there. Without `params`, it no longer will. */
   z.object({
@@ -24,7 +30,7 @@ export type Request = z.infer<typeof request>;
 export type Response =
   | { kind: 'result' | 'progress'; id: number; value: unknown }
   | { kind: 'failure'; id: number; problem: Problem }
-  | { kind: 'topic' | 'notice'; name: string; value: unknown };
+  | Broadcast;
 
 export interface AnswerAhead {
   name: string;

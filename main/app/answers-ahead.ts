@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { selectedScope, sessionState } from '../../protocol/session';
+import { type SessionState, selectedScope, sessionState } from '../../protocol/session';
 import { type AnswerAhead, answersAhead, type Response } from '../../protocol/window';
 import type { Engine } from '../engine/engine';
 
@@ -27,7 +27,9 @@ export class AnswersAhead {
       return;
     }
     const here =
-      message.kind === 'topic' && message.name === sessionState.name && selectedScope(this.engine.latest(sessionState));
+      message.kind === 'topic' &&
+      message.name === sessionState.name &&
+      selectedScope(message.value as SessionState | undefined);
     if (!here || here.stop === this.lastStop || this.standing.size === 0) {
       this.deliver(message);
       return;

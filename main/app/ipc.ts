@@ -34,13 +34,17 @@ export function connectPage(engine: Engine, page: WebContents): void {
     } else if (message.kind === 'cancel') {
       calls.get(message.id)?.abort();
     } else {
-      const { id, name, params } = message;
+      const { id, name, session, params } = message;
       const call = new AbortController();
       calls.set(id, call);
       // After a reload the same id names another call.
       const answer = (response: Response) => calls.get(id) === call && send(response);
       void engine
-        .dispatch(name, params, { signal: call.signal, onProgress: (value) => answer({ kind: 'progress', id, value }) })
+        .dispatch(name, params, {
+          session,
+          signal: call.signal,
+          onProgress: (value) => answer({ kind: 'progress', id, value }),
+        })
         .then((value) => answer({ kind: 'result', id, value }))
         .catch((error) => answer({ kind: 'failure', id, problem: toProblem(error) }))
         .finally(() => calls.get(id) === call && calls.delete(id));

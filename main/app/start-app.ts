@@ -2,8 +2,10 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { app, Menu } from 'electron';
 import { openRequested } from '../cli/window-request';
-import { Engine, type EngineOptions } from '../engine/engine';
-import { features } from '../engine/features';
+import { Engine } from '../engine/engine';
+import { addFeatures } from '../engine/features';
+import type { EngineOptions } from '../engine/options';
+import { keepOneSession } from './one-session';
 import { registerPageScheme, servePage } from './page-server';
 import { userArguments, userEnvironment } from './user-context';
 import { openWindow } from './window';
@@ -19,7 +21,9 @@ export function startApp(overrides: Partial<EngineOptions> = {}): void {
   registerPageScheme();
 
   const settingsPath = join(settingsFolder, 'settings.json');
-  const engine = new Engine({ env, cwd: process.cwd(), root, settingsPath, hasWindow: true, ...overrides }, features);
+  const engine = new Engine({ env, cwd: process.cwd(), root, settingsPath, hasWindow: true, ...overrides });
+  addFeatures(engine);
+  keepOneSession(engine);
   engine.background(openRequested(engine, userArguments()));
 
   let closed = false;

@@ -1,14 +1,15 @@
 import type { Command } from 'commander';
 import { addBreakpoint, parsePlace } from '../../protocol/breakpoints';
+import { checked } from '../../protocol/contract';
 import { fromProblem, WarplensError } from '../../protocol/errors';
 import { backgroundProblem } from '../../protocol/messages';
-import { type SessionState, sessionState, startSession } from '../../protocol/session';
-import type { TargetInput } from '../../protocol/target';
+import { type SessionState, sessionState } from '../../protocol/session';
+import { type TargetInput, target as targetSchema } from '../../protocol/target';
 import type { Stop } from '../engine/control/stop';
 import { crashSignal } from '../engine/diagnose/evidence/host-crash';
 import { announcedException } from '../engine/diagnose/watch/device-faults';
 import { Engine } from '../engine/engine';
-import { features } from '../engine/features';
+import { addFeatures } from '../engine/features';
 import { installRoot } from './install-root';
 import { closingAfter } from './interruption';
 import { printNotice, showProgress } from './output';
@@ -68,31 +69,35 @@ export async function withEngine<T>(body: (engine: Engine) => Promise<T>): Promi
   const env = Object.fromEntries(
     Object.entries(process.env).filter((entry): entry is [string, string] => entry[1] !== undefined),
   );
-  const engine = new Engine({ env, cwd: process.cwd(), root: installRoot, passesInput: true }, features);
-  engine.subscribe(({ name }) => {
-    if (name === sessionState.name) showProgress(engine.latest(sessionState)?.activity ?? '');
+  const engine = new Engine({ env, cwd: process.cwd(), root: installRoot, passesInput: true });
+  addFeatures(engine);
+  engine.subscribe(({ name, value }) => {
+    if (name === sessionState.name) showProgress((value as SessionState | undefined)?.activity ?? '');
     const problem = name === backgroundProblem.name && engine.latest(backgroundProblem);
     if (problem) printNotice([problem.message, problem.remedy].filter(Boolean).join(' '));
   });
   return closingAfter(engine, () => body(engine)).finally(() => showProgress(''));
 }
 
+/** A program is loaded, and not yet run. */
+export const openSession = (engine: Engine, target: TargetInput) =>
+  engine.startSession(checked(targetSchema, target), false);
+
 /** Starts the target, and waits until it stops or exits. */
-async function runUntilHalt(engine: Engine, target: TargetInput, options: SessionOptions): Promise<SessionState> {
-  await engine.call(startSession, { target, run: false });
-  const session = engine.requireSession();
-  if (options.break) await engine.call(addBreakpoint, { place: parsePlace(options.break) });
+async function runUntilHalt(engine: Engine, target: TargetInput, options: SessionOptions): Promise<Stop | undefined> {
+  const session = await openSession(engine, target);
+  if (options.break) await engine.call(addBreakpoint, { place: parsePlace(options.break) }, { session: session.id });
   if (session.state.status === 'ready') await session.run();
   else if (options.break) await session.control.resume('continue');
   for (;;) {
-    await engine.until(sessionState, (state) => state?.status !== 'running');
+    await session.until(sessionState, (state) => state?.status !== 'running');
     const { stop } = session;
     // An ordinary signal is the program's own affair.
     if (stop?.info.reason !== 'signal' || crashSignal(stop) || announcedException(stop)) break;
     await session.control.resume('continue');
   }
   if (session.state.problem) throw fromProblem(session.state.problem);
-  return session.state;
+  return session.stop;
 }
 
 /** For subcommands that look at one stopped program. */
@@ -105,8 +110,7 @@ export function withStop<T>(
   if (!target || others.length > 0)
     throw new WarplensError('bad-input', 'Name one dump.', 'Only `report` takes several.');
   return withEngine(async (engine) => {
-    await runUntilHalt(engine, target, options);
-    const stop = engine.session?.stop;
+    const stop = await runUntilHalt(engine, target, options);
     if (stop) return body(engine, stop);
     const remedy = options.break
       ? `Run warplens report with the same arguments to learn why ${options.break} was not reached.`

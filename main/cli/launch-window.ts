@@ -7,6 +7,7 @@ import { WarplensError } from '../../protocol/errors';
 import { demoTarget } from '../engine/control/targets/recognise';
 import { launcherSocket } from '../engine/hosts/launcher-socket';
 import { reportOn } from './commands/report';
+import { withEngine } from './headless';
 import { installRoot } from './install-root';
 import { printResult } from './output';
 import { reportText } from './report/text';
@@ -46,7 +47,9 @@ function findElectron(): string {
 }
 
 async function printDemo(chosenDebugger: string | undefined): Promise<number> {
-  const report = await reportOn({ ...demoTarget(installRoot), debugger: chosenDebugger });
+  const report = await withEngine((engine) =>
+    reportOn(engine, { ...demoTarget(installRoot), debugger: chosenDebugger }),
+  );
   printResult({}, report, () => [
     'There is no display, so there is no window. This is what `warplens report` says of the demo.',
     'For the window, set DISPLAY, or run Warplens on your own desktop with --ssh HOST.',

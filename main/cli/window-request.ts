@@ -2,10 +2,10 @@ import { Command, CommanderError } from 'commander';
 import { WarplensError } from '../../protocol/errors';
 import { namedConnection } from '../../protocol/machines';
 import { startSession } from '../../protocol/session';
+import { openFile } from '../../protocol/start';
 import type { TargetInput } from '../../protocol/target';
 import { demoTarget, recogniseFile } from '../engine/control/targets/recognise';
 import type { Engine } from '../engine/engine';
-import { showSavedFile } from '../engine/workspace/start';
 import { refuseRepeatedOptions } from './repeated-options';
 import {
   addTargetOptions,
@@ -67,7 +67,7 @@ export async function openRequested(engine: Engine, args: string[]): Promise<voi
   if (!target) return;
   await engine.call(startSession, { target, run: false }).catch((error) => {
     // A session that failed shows its own problem.
-    if (!engine.session) throw error;
+    if (engine.sessions.length === 0) throw error;
   });
 }
 
@@ -83,6 +83,6 @@ async function requestedTarget(
   if (file === 'demo') return { ...demoTarget(engine.options.root), debugger: options.debugger };
   if (file === undefined) return runningTargetOf(options);
   const { use, path } = await engine.withHost(connection, (host) => recogniseFile(host, file));
-  if (use === 'trace' || use === 'sanitizer-log') return void (await showSavedFile(engine, use, { path, connection }));
+  if (use === 'trace' || use === 'sanitizer-log') return void (await engine.call(openFile, { path, connection }));
   return use === 'launch' ? launchOf([path], options) : dumpOf(file, options);
 }

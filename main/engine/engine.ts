@@ -1,6 +1,13 @@
-import { z } from 'zod';
+import type { z } from 'zod';
 import { MiError } from '../../gdbmi/client';
-import type { CallOptions, Method, Notice, Topic } from '../../protocol/contract';
+import {
+  type Broadcast,
+  type CallOptions,
+  checked,
+  type Method,
+  type Notice,
+  type Owner,
+} from '../../protocol/contract';
 import { isAbandoned, toProblem, WarplensError } from '../../protocol/errors';
 import { backgroundProblem } from '../../protocol/messages';
 import { sessionState } from '../../protocol/session';
@@ -10,76 +17,67 @@ import { Session } from './control/session';
 import type { Stop } from './control/stop';
 import { type ConnectOptions, connect, disconnectAll } from './hosts/connect';
 import type { Host } from './hosts/host';
+import type { EngineOptions } from './options';
+import { Topics } from './topics';
 import { Store } from './workspace/store';
 
-export interface EngineOptions {
-  /** The user's environment and folder, free of anything that Electron added. */
-  env: Record<string, string>;
-  cwd: string;
-  /** The folder that holds `assets/` and `dist/`. */
-  root: string;
-  /** Without one, nothing is remembered. */
-  settingsPath?: string;
-  /** Questions, such as ssh's for a password, go to the window instead of the terminal. */
-  hasWindow?: boolean;
-  /** A program that is launched reads Warplens's own standard input, as it does on the command line. */
-  passesInput?: boolean;
-  /** Lets tests record a machine, or replay one. */
-  wrapHost?(connectHost: () => Promise<Host>): Promise<Host>;
-}
-
-export interface CallContext<Progress> {
+export interface CallContext<Progress, Of extends Owner = Owner> {
+  /** The open session that the call names. */
+  session: Of extends 'session' ? Session : Session | undefined;
   signal: AbortSignal;
   progress(update: Progress): void;
 }
 
-/** Adds methods, topics and session hooks to an engine. */
+/** Adds methods and session hooks to an engine. */
 export type Feature = (engine: Engine) => void;
 
-export type Broadcast = { kind: 'topic' | 'notice'; name: string; value: unknown };
+/** What a feature keeps for each session. Other features are given it as an argument. */
+export type PerSession<State> = (session: Session) => State;
 
-type Handler = (params: unknown, context: CallContext<unknown>) => unknown;
+type Handler = (params: unknown, options: CallOptions<unknown>) => unknown;
 
-/** One window's, or one command's, debugger: at most one session at a time, and the features that serve it. */
-export class Engine {
+/** Any number of sessions, the methods that serve them, and the topics that belong to none. */
+export class Engine extends Topics<'engine'> {
   readonly store: Store;
-  private current: Session | undefined;
-  /** Takes the current session's place once its target has passed the check. */
-  private candidate: Session | undefined;
+  private readonly opened = new Map<number, { session: Session; unsubscribe(): void }>();
+  /** By the session that each will replace once its target has passed the check. */
+  private readonly candidates = new Map<Session, Session>();
   private readonly handlers = new Map<string, Handler>();
-  private readonly topics = new Map<string, unknown>();
-  private readonly listeners = new Set<(message: Broadcast) => void>();
-  private readonly sessionHooks: ((session: Session) => void)[] = [];
+  private readonly sessionHooks: ((session: Session, replaced?: Session) => void)[] = [];
   private readonly jobHosts = new Set<Host>();
   private sessionCount = 0;
   private stopCount = 0;
 
-  constructor(
-    readonly options: EngineOptions,
-    features: Feature[],
-  ) {
+  constructor(readonly options: EngineOptions) {
+    super();
     this.store = new Store(options.settingsPath);
     this.store.onProblem = (problem) => this.publish(backgroundProblem, problem);
     for (const problem of this.store.unreported) this.store.onProblem(problem);
-    for (const feature of features) feature(this);
   }
 
-  handle<Schema extends z.ZodType, Result, Progress>(
-    method: Method<Schema, Result, Progress>,
-    handler: (params: z.output<Schema>, context: CallContext<Progress>) => NoInfer<Result> | Promise<NoInfer<Result>>,
+  handle<Schema extends z.ZodType, Result, Progress, Of extends Owner>(
+    method: Method<Schema, Result, Progress, Of>,
+    handler: (
+      params: z.output<Schema>,
+      context: CallContext<Progress, Of>,
+    ) => NoInfer<Result> | Promise<NoInfer<Result>>,
   ): void {
     if (this.handlers.has(method.name)) throw new Error(`${method.name} is handled twice.`);
-    this.handlers.set(method.name, (params, context) => {
-      const parsed = method.params.safeParse(params);
-      if (!parsed.success) throw new WarplensError('bad-input', z.prettifyError(parsed.error).replaceAll('✖ ', ''));
-      return handler(parsed.data, context);
+    this.handlers.set(method.name, (params, { session: id, signal = new AbortController().signal, onProgress }) => {
+      const parsed = checked(method.params, params);
+      const session = id === undefined ? undefined : this.opened.get(id)?.session;
+      if (!session && method.owner === 'session')
+        throw id === undefined
+          ? new WarplensError('wrong-state', 'Nothing is being debugged.', 'Launch, attach or open a dump.')
+          : new WarplensError('stale', 'The session has ended.');
+      return handler(parsed, { session, signal, progress: onProgress ?? (() => {}) } as CallContext<Progress, Of>);
     });
   }
 
-  call<Schema extends z.ZodType, Result, Progress>(
-    method: Method<Schema, Result, Progress>,
+  call<Schema extends z.ZodType, Result, Progress, Of extends Owner>(
+    method: Method<Schema, Result, Progress, Of>,
     params: z.input<Schema>,
-    options?: CallOptions<Progress>,
+    ...[options]: Of extends 'session' ? [CallOptions<Progress> & { session: number }] : [CallOptions<Progress>?]
   ): Promise<Result> {
     return this.dispatch(method.name, params, options) as Promise<Result>;
   }
@@ -88,51 +86,22 @@ export class Engine {
   async dispatch(name: string, params: unknown, options: CallOptions<unknown> = {}): Promise<unknown> {
     const handler = this.handlers.get(name);
     if (!handler) throw new WarplensError('bad-input', `There is no method ${name}.`);
-    const { signal = new AbortController().signal, onProgress = () => {} } = options;
     try {
-      return await handler(params, { signal, progress: onProgress });
+      return await handler(params, options);
     } catch (error) {
       throw error instanceof MiError ? new WarplensError('refused', error.message) : error;
     }
-  }
-
-  publish<Value>(topic: Topic<Value>, value: NoInfer<Value>): void {
-    this.topics.set(topic.name, value);
-    this.broadcast({ kind: 'topic', name: topic.name, value });
-  }
-
-  latest<Value>(topic: Topic<Value>): Value {
-    return this.topics.has(topic.name) ? (this.topics.get(topic.name) as Value) : topic.initial;
   }
 
   notify<Payload>(notice: Notice<Payload>, payload: NoInfer<Payload>): void {
     this.broadcast({ kind: 'notice', name: notice.name, value: payload });
   }
 
-  /** Gives the listener every topic's value at once, then all that follows. Returns how to stop. */
-  subscribe(listener: (message: Broadcast) => void): () => void {
-    for (const [name, value] of this.topics) listener({ kind: 'topic', name, value });
-    this.listeners.add(listener);
-    return () => this.listeners.delete(listener);
-  }
-
-  /** Resolves with the topic's value, now or later, that passes the test. */
-  until<Value>(topic: Topic<Value>, test: (value: Value) => unknown, signal?: AbortSignal): Promise<Value> {
-    return new Promise((resolve, reject) => {
-      signal?.throwIfAborted();
-      const check = () => {
-        const value = this.latest(topic);
-        if (!test(value)) return;
-        this.listeners.delete(check);
-        resolve(value);
-      };
-      this.listeners.add(check);
-      signal?.addEventListener('abort', () => {
-        this.listeners.delete(check);
-        reject(signal.reason);
-      });
-      check();
-    });
+  override all(): Broadcast[] {
+    const ofSessions = this.sessions.flatMap(({ id, topics }) =>
+      topics.all().map((sent) => ({ ...sent, session: id })),
+    );
+    return [...super.all(), ...ofSessions];
   }
 
   /** For work that nobody awaits: a failure is shown to the user, unless its stop or session has simply ended. */
@@ -143,25 +112,27 @@ export class Engine {
     });
   }
 
-  /** Called with each new session before it starts, to add hooks and listeners and to reset the feature's topics. */
-  onSession(hook: (session: Session) => void): void {
+  /** Called with each new session before it starts, to add hooks and listeners. */
+  onSession(hook: (session: Session, replaced?: Session) => void): void {
     this.sessionHooks.push(hook);
   }
 
-  get session(): Session | undefined {
-    return this.current;
+  /** Like `onSession`, and keeps what `make` returns. */
+  perSession<State>(make: (session: Session, replaced?: Session) => State): PerSession<State> {
+    const states = new WeakMap<Session, State>();
+    this.onSession((session, replaced) => states.set(session, make(session, replaced)));
+    return (session) => states.get(session) as State;
   }
 
-  requireSession(): Session {
-    if (!this.current)
-      throw new WarplensError('wrong-state', 'Nothing is being debugged.', 'Launch, attach or open a dump.');
-    return this.current;
+  /** The open ones, oldest first. */
+  get sessions(): Session[] {
+    return [...this.opened.values()].map(({ session }) => session);
   }
 
   /** The stop that a query names. Throws `stale` if it has ended. */
   stop(id: number): Stop {
-    const stop = this.current?.stop;
-    if (stop?.info.id !== id) throw new WarplensError('stale', 'The program has moved on.');
+    const stop = this.sessions.find((session) => session.stop?.info.id === id)?.stop;
+    if (!stop) throw new WarplensError('stale', 'The program has moved on.');
     return stop;
   }
 
@@ -187,30 +158,35 @@ export class Engine {
     }
   }
 
-  /** A target that fails its check leaves the current session as it is. */
-  async startSession(target: Target, run: boolean): Promise<Session> {
-    const session = new Session(this, ++this.sessionCount, target);
-    const overtaken = this.candidate;
-    this.setCandidate(undefined);
-    if (overtaken) this.background(overtaken.dispose());
-    // A program may not exist before its build, which needs the old one gone.
-    const builds = target.kind === 'launch' && target.build;
-    if (this.current && this.current.state.status !== 'failed' && !builds) await this.checkCandidate(session);
-    const previous = this.current;
-    this.current = session;
-    session.on('changed', () => {
-      if (this.current === session) this.publish(sessionState, session.state);
+  /** A target that fails its check leaves `replaced` as it is. */
+  async startSession(target: Target, run: boolean, replaced?: Session): Promise<Session> {
+    const session = new Session(++this.sessionCount, target, {
+      options: this.options,
+      store: this.store,
+      connect: (connection, options) => this.connect(connection, options),
+      background: (work) => this.background(work),
+      warn: (problem) => this.publish(backgroundProblem, problem),
+      nextStopId: () => ++this.stopCount,
     });
-    this.publish(sessionState, session.state);
-    await previous?.dispose();
-    if (this.current !== session) throw new WarplensError('cancelled', 'Another session has started.');
-    for (const hook of this.sessionHooks) hook(session);
+    if (replaced) {
+      this.background(this.dropCandidate(replaced));
+      // A program may not exist before its build, which needs the old one gone.
+      const builds = target.kind === 'launch' && target.build;
+      if (replaced.state.status !== 'failed' && !builds) await this.checkCandidate(session, replaced);
+    }
+    for (const hook of this.sessionHooks) hook(session, replaced);
+    const unsubscribe = session.topics.subscribe((message) => this.broadcast({ ...message, session: session.id }));
+    this.opened.set(session.id, { session, unsubscribe });
+    if (replaced) this.forget(replaced);
+    await replaced?.dispose();
+    if (!this.opened.has(session.id)) throw new WarplensError('cancelled', 'Another session has started.');
     await session.start(run);
     return session;
   }
 
-  private async checkCandidate(session: Session): Promise<void> {
-    this.setCandidate(session);
+  private async checkCandidate(session: Session, replaced: Session): Promise<void> {
+    this.candidates.set(replaced, session);
+    replaced.publish(targetBeingChecked, session.target);
     try {
       await session.check();
       session.signal.throwIfAborted();
@@ -219,36 +195,38 @@ export class Engine {
       await session.dispose();
       throw reason;
     } finally {
-      if (this.candidate === session) this.setCandidate(undefined);
+      if (this.candidates.get(replaced) === session) this.takeCandidate(replaced);
     }
   }
 
-  private setCandidate(session: Session | undefined): void {
-    if (this.candidate === session) return;
-    this.candidate = session;
-    this.publish(targetBeingChecked, session?.target);
+  private takeCandidate(replaced: Session): Session | undefined {
+    const candidate = this.candidates.get(replaced);
+    if (this.candidates.delete(replaced)) replaced.publish(targetBeingChecked, undefined);
+    return candidate;
   }
 
-  /** Unique across sessions, so that a query for an old session's stop is stale too. */
-  nextStopId(): number {
-    return ++this.stopCount;
+  private async dropCandidate(replaced: Session): Promise<void> {
+    await this.takeCandidate(replaced)?.dispose();
   }
 
-  /** Ends the session and leaves nothing running. */
+  /** Ends one session and lets go of all that it holds. */
+  async closeSession(session: Session): Promise<void> {
+    await Promise.all([session.dispose(), this.dropCandidate(session)]);
+    this.forget(session);
+  }
+
+  /** Ends every session and leaves nothing running. */
   async close(): Promise<void> {
-    const session = this.current;
     await Promise.all([
-      session?.dispose(),
-      this.candidate?.dispose(),
+      ...this.sessions.map((session) => this.closeSession(session)),
       ...[...this.jobHosts].map((host) => host.close()),
     ]);
-    if (this.current !== session) return;
-    this.current = undefined;
-    this.publish(sessionState, undefined);
-    await disconnectAll(this);
+    if (this.opened.size === 0) await disconnectAll(this);
   }
 
-  private broadcast(message: Broadcast): void {
-    for (const listener of [...this.listeners]) listener(message);
+  private forget({ id }: Session): void {
+    this.opened.get(id)?.unsubscribe();
+    if (this.opened.delete(id))
+      this.broadcast({ kind: 'topic', name: sessionState.name, value: undefined, session: id });
   }
 }

@@ -8,7 +8,7 @@ import { doctorFeature } from './diagnose/doctor';
 import { diagnoseCalls } from './diagnose/rules/trace';
 import { sanitizerFeature } from './diagnose/sanitizer';
 import { unhitFeature } from './diagnose/watch/unhit';
-import type { Feature } from './engine';
+import type { Engine } from './engine';
 import { disassemblyFeature } from './inspect/disassembly';
 import { focusFeature } from './inspect/focus';
 import { memoryFeature } from './inspect/memory';
@@ -20,27 +20,26 @@ import { traceFeature } from './record';
 import { preferencesFeature } from './workspace/preferences';
 import { startFeature } from './workspace/start';
 
-/** Session hooks run in this order. */
-export const features: Feature[] = [
-  // One line for each feature.
-  sessionFeature,
-  preferencesFeature,
-  startFeature,
-  sourcesFeature,
-  breakpointsFeature,
-  terminalFeature,
-  consoleFeature,
-  variablesFeature,
-  threadsFeature,
-  focusFeature,
-  findingsFeature,
-  traceFeature(diagnoseCalls),
-  disassemblyFeature,
-  registersFeature,
-  doctorFeature,
-  unhitFeature,
-  memoryFeature,
-  sanitizerFeature,
+/** Session hooks run in this order. A feature that needs another is given what that one returns. */
+export function addFeatures(engine: Engine): void {
+  sessionFeature(engine);
+  preferencesFeature(engine);
+  sourcesFeature(engine);
+  breakpointsFeature(engine);
+  terminalFeature(engine);
+  consoleFeature(engine);
+  variablesFeature(engine);
+  threadsFeature(engine);
+  focusFeature(engine);
+  findingsFeature(engine);
+  const traces = traceFeature(engine, diagnoseCalls);
+  startFeature(engine, traces);
+  disassemblyFeature(engine);
+  registersFeature(engine);
+  doctorFeature(engine);
+  unhitFeature(engine);
+  memoryFeature(engine);
+  sanitizerFeature(engine);
   // Last, so that what a launch.json sets overrides the settings of the others.
-  launchingFeature,
-];
+  launchingFeature(engine);
+}

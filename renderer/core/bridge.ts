@@ -11,23 +11,44 @@ const bridge = (window as unknown as { warplens: Bridge }).warplens;
 
 const calls = new Map<number, (message: Response) => void>();
 const topics = new Map<string, unknown>();
-const listeners = new Map<string, Set<(value: never) => void>>();
+const sessionTopics = new Map<string, unknown>();
+const listeners = new Map<string, Map<(value: never) => void, Topic<unknown> | Notice<unknown>>>();
 const trailing = new TrailingSession();
 let nextId = 1;
 
 bridge.listen((message) => {
   if ('id' in message) return calls.get(message.id)?.(message);
-  if (message.kind === 'topic') topics.set(message.name, message.value);
-  if (message.name === sessionState.name) trailing.follow(message.value as SessionState | undefined);
-  for (const listener of [...(listeners.get(message.name) ?? [])]) listener(message.value as never);
+  const { kind, name, value, session } = message;
+  const isState = name === sessionState.name;
+  if (isState && session !== undefined && value && session > (shownSession() ?? 0)) return show(value as SessionState);
+  if (session !== undefined && session !== shownSession()) return;
+  if (isState && !value) return show(undefined);
+  if (kind === 'topic') (session === undefined ? topics : sessionTopics).set(name, value);
+  if (isState) trailing.follow(value as SessionState);
+  for (const [listener] of [...(listeners.get(name) ?? [])]) listener(value as never);
 });
 bridge.send({ kind: 'hello' });
+
+/** The page shows the newest session, and its calls name that one. */
+const shownSession = () => latest(sessionState)?.id;
+
+/** All the topics of the session that was shown go with it. */
+function show(state: SessionState | undefined): void {
+  const changed = new Set([sessionState.name, ...sessionTopics.keys()]);
+  sessionTopics.clear();
+  sessionTopics.set(sessionState.name, state);
+  document.documentElement.dataset.session = `${state?.id ?? ''}`;
+  trailing.follow(state);
+  for (const name of changed)
+    for (const [listener, topic] of [...(listeners.get(name) ?? [])])
+      if ('owner' in topic) listener(latest(topic) as never);
+}
 
 /** Asks the engine. A panel that shows the answer uses `useQuery`; a button uses `act`. */
 export function call<Schema extends z.ZodType, Result, Progress>(
   method: Method<Schema, Result, Progress>,
   params: z.input<Schema>,
-  { signal, onProgress }: CallOptions<Progress> = {},
+  { signal, onProgress }: Omit<CallOptions<Progress>, 'session'> = {},
 ): Promise<Result> {
   const id = nextId++;
   let cancel = () => {};
@@ -43,7 +64,7 @@ export function call<Schema extends z.ZodType, Result, Progress>(
       if (message.kind === 'result') resolve(message.value as Result);
       if (message.kind === 'failure') reject(fromProblem(message.problem));
     });
-    bridge.send({ kind: 'call', id, name: method.name, params });
+    bridge.send({ kind: 'call', id, name: method.name, session: shownSession(), params });
   });
   return whileBusy(answer).finally(() => {
     calls.delete(id);
@@ -60,13 +81,15 @@ export function standingQuery(name: string, params: Record<string, unknown>): ()
 
 /** Hears a notice, or each new value of a topic. Returns how to stop. */
 export function listen<Value>(source: Topic<Value> | Notice<Value>, listener: (value: Value) => void): () => void {
-  const set = listeners.get(source.name) ?? new Set();
-  listeners.set(source.name, set.add(listener));
-  return () => set.delete(listener);
+  const all = listeners.get(source.name) ?? new Map();
+  listeners.set(source.name, all.set(listener, source));
+  return () => all.delete(listener);
 }
 
-export const latest = <Value>(topic: Topic<Value>): Value =>
-  topics.has(topic.name) ? (topics.get(topic.name) as Value) : topic.initial;
+export function latest<Value>({ name, owner, initial }: Topic<Value>): Value {
+  const values = owner === 'session' ? sessionTopics : topics;
+  return values.has(name) ? (values.get(name) as Value) : initial;
+}
 
 /** True inside the parts that a step waits for. All others hear of its end a frame later. */
 export const PaintsWithStep = createContext(false);

@@ -9,7 +9,7 @@ import { LocalHost } from '../../main/engine/hosts/local';
 import { sanitizerLog } from '../../protocol/sanitizer';
 import { stackFrames } from '../../protocol/session';
 import { openFile, targetBeingChecked } from '../../protocol/start';
-import { shownTrace } from '../../protocol/trace';
+import { savedTrace } from '../../protocol/trace';
 import { warplens } from '../support/cli';
 import { buildHostProgram, dumpPath, folderWith, isAlive, root, temporaryFolder } from '../support/files';
 import { buildDriverClient, tracerFixture } from '../support/stand-in';
@@ -154,7 +154,7 @@ test('a file or a target that cannot be opened leaves the session as it is, and 
   ])
     await expect(attempt()).rejects.toThrow(cause);
   expect([await open('packed-trace'), await open('text')]).toEqual(['trace', 'sanitizer-log']);
-  expect(engine.latest(shownTrace)).toMatchObject({ live: false });
+  expect(engine.latest(savedTrace)).toMatchObject({ live: false });
   expect(engine.latest(sanitizerLog).findings).toHaveLength(1);
   expect([engine.state, engine.latest(targetBeingChecked)]).toEqual([before, undefined]);
   const { frames } = await engine.call(stackFrames, {

@@ -1,6 +1,7 @@
+import { keepOneSession } from '../../main/app/one-session';
 import { machineOf } from '../../main/cli/target-options';
 import { Engine } from '../../main/engine/engine';
-import { features } from '../../main/engine/features';
+import { addFeatures } from '../../main/engine/features';
 import { resume, sessionState, startSession } from '../../protocol/session';
 import { dumpPath, root } from './files';
 
@@ -10,10 +11,24 @@ function testMachine() {
   return machineOf({ debugger: path, ssh, via });
 }
 
-/** The real engine, with shorthands. The caller closes it. */
+/** The real engine, with shorthands. Like a window, it holds one session, and its calls name that one. The caller closes it. */
 export class TestEngine extends Engine {
   constructor(options = {}) {
-    super({ env: { ...process.env }, cwd: root, root, ...options }, features);
+    super({ env: { ...process.env }, cwd: root, root, ...options });
+    addFeatures(this);
+    keepOneSession(this);
+  }
+
+  get session() {
+    return this.sessions.at(-1);
+  }
+
+  dispatch(name, params, options) {
+    return super.dispatch(name, params, { session: this.session?.id, ...options });
+  }
+
+  latest(topic) {
+    return topic.owner === 'session' && this.session ? this.session.latest(topic) : super.latest(topic);
   }
 
   get state() {

@@ -20,7 +20,8 @@ export const callFromPage = ({ name, params }) =>
       if (message.id === id && message.kind === 'result') resolve(message.value);
       if (message.id === id && message.kind === 'failure') reject(new Error(message.problem.message));
     });
-    globalThis.warplens.send({ kind: 'call', id, name, params });
+    const session = Number(document.documentElement.dataset.session) || undefined;
+    globalThis.warplens.send({ kind: 'call', id, name, session, params });
   });
 
 /** The real Electron app, with settings of its own. */

@@ -10,7 +10,7 @@ const callEngine = (page, name, params) =>
     (message) =>
       new Promise((resolve) => {
         warplens.listen((response) => response.id === message.id && resolve(response));
-        warplens.send(message);
+        warplens.send({ ...message, session: Number(document.documentElement.dataset.session) || undefined });
       }),
     { kind: 'call', id: 1e9 + Math.floor(performance.now() * 1000), name, params },
   );

@@ -6,6 +6,7 @@ import type { TargetInput } from '../../../protocol/target';
 import { recogniseFile } from '../../engine/control/targets/recognise';
 import { withLocalCopy } from '../../engine/control/targets/saved-file';
 import { MAX_LOG_BYTES } from '../../engine/diagnose/sanitizer/log';
+import type { Engine } from '../../engine/engine';
 import { checkOutputs, inputsOf, writeOutput } from '../../engine/workspace/user-files';
 import { addSessionOptions, type SessionOptions, targetsOf, withEngine } from '../headless';
 import { printNotice, printResult } from '../output';
@@ -49,8 +50,9 @@ export function reportCommand(program: Command): void {
       const targets = targetsOf(operands, options);
       if (page) await checkOutputs([page], targets.flatMap(inputsOf));
       const [only, ...others] = targets;
-      const report =
-        only && others.length === 0 ? await reportOn(only, options) : await reportOnDumps(targets, options);
+      const report = await withEngine((engine) =>
+        only && others.length === 0 ? reportOn(engine, only, options) : reportOnDumps(engine, targets, options),
+      );
       if (page) await writeOutput(page, [reportHtml(report)]);
       printResult(options, report, () => reportText(report));
       for (const { message } of report.unreadable ?? []) printNotice(message);
@@ -58,24 +60,23 @@ export function reportCommand(program: Command): void {
     });
 }
 
-export const reportOn = (target: TargetInput, options: ReportOptions = {}) =>
-  withEngine(async (engine) => {
-    if (options.sanitize) return sanitizerReport(engine, target, options.sanitize, options.timeout);
-    if (target.kind === 'dump') {
-      const { use } = await engine.withHost(target.connection, (host) => recogniseFile(host, target.path));
-      if (use === 'trace') return savedTraceReport(engine, target);
-      if (use === 'sanitizer-log')
-        return withLocalCopy(engine, target, MAX_LOG_BYTES, (path) => sanitizerLogReport(engine, path, target.path));
-    }
-    return investigate(engine, target, options);
-  });
+export async function reportOn(engine: Engine, target: TargetInput, options: ReportOptions = {}): Promise<Report> {
+  if (options.sanitize) return sanitizerReport(engine, target, options.sanitize, options.timeout);
+  if (target.kind === 'dump') {
+    const { use } = await engine.withHost(target.connection, (host) => recogniseFile(host, target.path));
+    if (use === 'trace') return savedTraceReport(engine, target);
+    if (use === 'sanitizer-log')
+      return withLocalCopy(engine, target, MAX_LOG_BYTES, (path) => sanitizerLogReport(path, target.path));
+  }
+  return investigate(engine, target, options);
+}
 
-async function reportOnDumps(targets: TargetInput[], options: ReportOptions): Promise<Report> {
+async function reportOnDumps(engine: Engine, targets: TargetInput[], options: ReportOptions): Promise<Report> {
   const dumps = targets.filter((target) => target.kind === 'dump');
   const outcomes: PromiseSettledResult<Report>[] = [];
   const queue = dumps.entries();
   const work = async () => {
-    for (const [at, dump] of queue) [outcomes[at]] = await Promise.allSettled([reportOn(dump, options)]);
+    for (const [at, dump] of queue) [outcomes[at]] = await Promise.allSettled([reportOn(engine, dump, options)]);
   };
   await Promise.all(Array.from({ length: Math.min(MAX_OPEN_DUMPS, availableParallelism()) }, work));
   const reports = new Map<string, Report>();

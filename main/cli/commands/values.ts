@@ -7,6 +7,7 @@ import { SweepResult, sweepThreads } from '../../../protocol/sweep';
 import { formatCounts, type SweepSummary, summarise } from '../../../protocol/sweep-summary';
 import { formatCount, plural } from '../../../protocol/thread-ranges';
 import type { Stop } from '../../engine/control/stop';
+import type { Engine } from '../../engine/engine';
 import { listAllWarps } from '../../engine/inspect/threads/warps';
 import { addSessionOptions, type SessionOptions, withStop } from '../headless';
 import { printNotice, printResult, showProgress } from '../output';
@@ -46,10 +47,10 @@ export function valuesCommand(program: Command): void {
     .action((operands: string[], options: Options) => {
       if (options.all && (options.block || options.kernel !== undefined))
         throw new WarplensError('bad-input', '--all excludes --block and --kernel.', 'Give one or the other.');
-      return withStop(operands, options, async (_, stop) => {
+      return withStop(operands, options, async (engine, stop) => {
         const columns: Column[] = [];
         for (const expression of options.expr)
-          columns.push(columnOf(expression, await sweep(stop, expression, options)));
+          columns.push(columnOf(expression, await sweep(engine, stop, expression, options)));
         print(columns, options);
         for (const { expression, readings } of columns) {
           if (readings.some(({ value }) => value !== undefined)) continue;
@@ -63,12 +64,12 @@ export function valuesCommand(program: Command): void {
     });
 }
 
-async function sweep(stop: Stop, expression: string, options: Options): Promise<SweepResult> {
+async function sweep(engine: Engine, stop: Stop, expression: string, options: Options): Promise<SweepResult> {
   const extent = options.all
     ? ({ kind: 'all' } as const)
     : ({ kind: 'block', thread: await chosenBlock(stop, options) } as const);
   let result: SweepResult | undefined;
-  await stop.session.engine.call(
+  await engine.call(
     sweepThreads,
     { stop: stop.info.id, expression, extent },
     {

@@ -13,12 +13,10 @@ export interface Excerpt {
 const REACH = 2;
 const MAX_LINE_CHARS = 200;
 
-export async function excerptAt(engine: Engine, location: SourceLocation | undefined): Promise<Excerpt> {
-  if (!location) return {};
-  const { file, line } = location;
-  const source = await engine.call(readSource, { file }).catch(() => undefined);
+export async function excerptAt(engine: Engine, session: number, { file, line }: SourceLocation): Promise<Excerpt> {
+  const source = await engine.call(readSource, { file }, { session }).catch(() => undefined);
   if (!source) return {};
-  const check = await engine.call(checkSource, { file }).catch(() => undefined);
+  const check = await engine.call(checkSource, { file }, { session }).catch(() => undefined);
   const lines = source.text.replace(/\n$/, '').split('\n');
   if (line > lines.length)
     return { sourceWarning: check?.warning ?? `${source.path} has no line ${line}, so it is not what was built.` };

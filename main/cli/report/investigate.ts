@@ -1,9 +1,10 @@
 import { setMaxListeners } from 'node:events';
 import { quote } from '../../../gdbmi/quote';
 import { addBreakpoint, parsePlace } from '../../../protocol/breakpoints';
+import type { SourceLocation } from '../../../protocol/coordinates';
 import { fromProblem } from '../../../protocol/errors';
 import { collectFindings, explainHang, type Finding } from '../../../protocol/findings';
-import { type ProgramExit, startSession } from '../../../protocol/session';
+import type { ProgramExit } from '../../../protocol/session';
 import { type TargetInput, target as targetSchema, targetTitle } from '../../../protocol/target';
 import { MANAGED_MEMORY_FAULT } from '../../engine/backends/cuda-gdb/halt';
 import type { Session } from '../../engine/control/session';
@@ -11,6 +12,7 @@ import { programOutput } from '../../engine/control/terminal';
 import { pauseAfter } from '../../engine/diagnose/evidence/hang';
 import { announcedException } from '../../engine/diagnose/watch/device-faults';
 import type { Engine } from '../../engine/engine';
+import { openSession } from '../headless';
 import { interruptionOf } from '../interruption';
 import { showProgress } from '../output';
 import { type Excerpt, excerptAt } from './excerpt';
@@ -51,21 +53,25 @@ export async function investigate(engine: Engine, target: TargetInput, options: 
   // Until a program runs, there is nothing to tell.
   const abandon = () => engine.background(engine.close());
   interruption.addEventListener('abort', abandon);
+  let session: Session | undefined;
   try {
     interruption.throwIfAborted();
-    await engine.call(startSession, { target, run: false });
-    const session = engine.requireSession();
+    session = await openSession(engine, target);
+    const about = { session: session.id };
     let interrupted = false;
     if (session.state.abilities.live) {
-      if (options.break) await engine.call(addBreakpoint, { place: parsePlace(options.break) });
+      if (options.break) await engine.call(addBreakpoint, { place: parsePlace(options.break) }, about);
       interruption.removeEventListener('abort', abandon);
       interruption.throwIfAborted();
-      await watch(session, options, interruption);
+      await watch(engine, session, options, interruption);
       interrupted = interruption.aborted;
     }
     showProgress('Looking for the cause');
-    const findings = await engine.call(collectFindings, undefined);
-    const report = { ...(await toReport(engine, title, findings)), ...(interrupted && INTERRUPTED) };
+    const findings = await engine.call(collectFindings, undefined, about);
+    const report = {
+      ...(await toReport(title, findings, (location) => excerptAt(engine, about.session, location))),
+      ...(interrupted && INTERRUPTED),
+    };
     if (!session.state.abilities.live) interruption.throwIfAborted();
     if (session.state.problem) throw fromProblem(session.state.problem);
     if (target.kind !== 'launch') return report;
@@ -76,11 +82,22 @@ export async function investigate(engine: Engine, target: TargetInput, options: 
     return { title, ...INTERRUPTED, findings: [], notes: [] };
   } finally {
     interruption.removeEventListener('abort', abandon);
+    if (session) await engine.closeSession(session);
   }
 }
 
-export async function toReport(engine: Engine, title: string, all: Finding[]): Promise<Report> {
-  const reported = await Promise.all(all.map((finding) => withExcerpt(engine, finding)));
+export async function toReport(
+  title: string,
+  all: Finding[],
+  excerptOf?: (location: SourceLocation) => Promise<Excerpt>,
+): Promise<Report> {
+  // Buttons, and the warning about continuing, mean something only in the window.
+  const reported = await Promise.all(
+    all.map(async ({ actions, warning, ...finding }) => ({
+      ...finding,
+      ...(finding.location && (await excerptOf?.(finding.location))),
+    })),
+  );
   return {
     title,
     complete: true,
@@ -90,11 +107,12 @@ export async function toReport(engine: Engine, title: string, all: Finding[]): P
 }
 
 async function watch(
+  engine: Engine,
   session: Session,
   { timeout, break: place }: RunOptions,
   interruption: AbortSignal,
 ): Promise<void> {
-  const { engine } = session;
+  const about = { session: session.id };
   // Whoever attaches to a process without saying how long to wait wants to know what it is doing now.
   const atOnce = session.target.kind === 'attach' && timeout === undefined && !place;
   const patience = new AbortController();
@@ -102,24 +120,19 @@ async function watch(
   interruption.addEventListener('abort', () => patience.abort());
   if (timeout !== undefined) setTimeout(() => patience.abort(), timeout * 1000).unref();
   if (session.state.status === 'ready') await session.run();
-  else if (atOnce && session.stop && !announcedException(session.stop)) return engine.call(explainHang, {});
+  else if (atOnce && session.stop && !announcedException(session.stop)) return engine.call(explainHang, {}, about);
   for (;;) {
     showProgress('Running');
     if (await pauseAfter(session, patience.signal)) {
-      await engine.call(explainHang, { afterSeconds: interruption.aborted ? undefined : timeout });
+      await engine.call(explainHang, { afterSeconds: interruption.aborted ? undefined : timeout }, about);
       if (session.stop?.info.reason === 'pause') return;
     }
     const { stop } = session;
     if (!stop || announcedException(stop) || interruption.aborted) return;
     if (stop.info.signal?.name === MANAGED_MEMORY_FAULT) return;
-    await engine.call(collectFindings, undefined);
+    await engine.call(collectFindings, undefined, about);
     // The breakpoint has answered its question, and a kernel would stop at it in every warp.
     if (stop.info.breakpoint) await session.send(`-break-disable ${quote(stop.info.breakpoint)}`).catch(() => {});
     await session.control.resume('continue');
   }
-}
-
-/** Buttons, and the warning about continuing, mean something only in the window. */
-async function withExcerpt(engine: Engine, { actions, warning, ...finding }: Finding): Promise<ReportedFinding> {
-  return { ...finding, ...(await excerptAt(engine, finding.location)) };
 }

@@ -7,12 +7,8 @@ import { interruptionOf } from '../interruption';
 import { showProgress } from '../output';
 import { INTERRUPTED, type Report, toReport } from './investigate';
 
-const reportOf = async (
-  engine: Engine,
-  title: string,
-  { findings, incomplete }: SanitizerVerdict,
-): Promise<Report> => ({
-  ...(await toReport(engine, title, findings)),
+const reportOf = async (title: string, { findings, incomplete }: SanitizerVerdict): Promise<Report> => ({
+  ...(await toReport(title, findings)),
   complete: !incomplete,
   incomplete,
 });
@@ -29,7 +25,7 @@ export async function sanitizerReport(
   const interrupt = interruptionOf(engine);
   try {
     const { program, ...verdict } = await runSanitizer(engine, launch, { tool, timeoutSeconds, interrupt });
-    return { ...(await reportOf(engine, title, verdict)), program, ...(interrupt.aborted && INTERRUPTED) };
+    return { ...(await reportOf(title, verdict)), program, ...(interrupt.aborted && INTERRUPTED) };
   } catch (error) {
     if (!interrupt.aborted) throw error;
     return { title, ...INTERRUPTED, findings: [], notes: [] };
@@ -37,5 +33,4 @@ export async function sanitizerReport(
 }
 
 /** `name` is what the user calls the log, if `path` is a copy. */
-export const sanitizerLogReport = async (engine: Engine, path: string, name = path) =>
-  reportOf(engine, name, await judgeSavedLog(path, name));
+export const sanitizerLogReport = async (path: string, name = path) => reportOf(name, await judgeSavedLog(path, name));

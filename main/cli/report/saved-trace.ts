@@ -20,7 +20,7 @@ export async function savedTraceReport(engine: Engine, file: SavedFile): Promise
   if (exit?.signal && !interrupted && findings.every(({ note }) => note)) findings.unshift(endedBy(exit.signal));
   const incomplete = incompleteReason(trace);
   return {
-    ...(await toReport(engine, file.path, findings)),
+    ...(await toReport(file.path, findings)),
     complete: incomplete === undefined,
     incomplete,
     program: exit && { ...exit, output: '' },

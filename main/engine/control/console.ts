@@ -11,7 +11,7 @@ import {
 import { toProblem, WarplensError } from '../../../protocol/errors';
 import { attached } from '../attached';
 import type { Send } from '../backends/cuda-gdb/connection';
-import type { Engine, Feature } from '../engine';
+import type { Feature } from '../engine';
 import { runScript } from '../hosts/run';
 import { throttled } from '../throttle';
 import type { Session } from './session';
@@ -54,10 +54,10 @@ class Transcript {
   }
 }
 
-const publisher = attached((engine: Engine) =>
-  throttled(PUBLISH_MS, () => engine.publish(consoleRevision, engine.latest(consoleRevision) + 1)),
+const transcriptOf = attached(
+  (session: Session) =>
+    new Transcript(throttled(PUBLISH_MS, () => session.publish(consoleRevision, session.latest(consoleRevision) + 1))),
 );
-const transcriptOf = attached((session: Session) => new Transcript(publisher(session.engine)));
 
 /** Adds a line to the Console panel. */
 export function appendToConsole(session: Session, line: string, kind: ConsoleLine['kind'] = 'output'): void {
@@ -67,7 +67,6 @@ export function appendToConsole(session: Session, line: string, kind: ConsoleLin
 export const consoleFeature: Feature = (engine) => {
   engine.onSession((session) => {
     const transcript = transcriptOf(session);
-    publisher(engine)();
     session.gdb.on('text', ({ stream, text, forUser }) => {
       if (forUser) transcript.append(stream === 'console' ? 'output' : 'log', text);
     });
@@ -77,10 +76,9 @@ export const consoleFeature: Feature = (engine) => {
     session.on('stopped', backInControl).on('exited', backInControl);
   });
 
-  engine.handle(readConsole, ({ count }) => (engine.session ? transcriptOf(engine.session).lines.slice(-count) : []));
+  engine.handle(readConsole, ({ count }, { session }) => transcriptOf(session).lines.slice(-count));
 
-  engine.handle(runConsoleCommand, async ({ line }) => {
-    const session = engine.requireSession();
+  engine.handle(runConsoleCommand, async ({ line }, { session }) => {
     appendToConsole(session, line, 'input');
     try {
       await execute(session, line.trim());
@@ -93,8 +91,7 @@ export const consoleFeature: Feature = (engine) => {
     }
   });
 
-  engine.handle(completeConsoleCommand, async ({ line }, { signal }) => {
-    const session = engine.requireSession();
+  engine.handle(completeConsoleCommand, async ({ line }, { session, signal }) => {
     const { selection } = session.state;
     const ask = ({ send }: { send: Send }) => send(`-complete ${quote(line)}`);
     const { fields } = await (session.stop && selection

@@ -19,22 +19,29 @@ import type { Session } from './session';
 /** Starting and ending, run control, the selection and the stack. */
 export const sessionFeature: Feature = (engine) => {
   engine.onSession(tellWhenStepLeavesWarp);
-  engine.handle(startSession, async ({ target, run }) => void (await engine.startSession(target, run)));
-  engine.handle(startAgain, async ({ target, run }) => {
-    await engine.call(startSession, { target: await reloaded(engine, target), run });
+  engine.handle(
+    startSession,
+    async ({ target, run }, { session }) => (await engine.startSession(target, run, session)).id,
+  );
+  engine.handle(startAgain, async ({ target, run }, { session }) => {
+    await engine.call(startSession, { target: await reloaded(engine, target), run }, { session: session?.id });
   });
-  engine.handle(restartSession, () => engine.call(startAgain, { target: engine.requireSession().target }));
-  engine.handle(endSession, () => engine.session?.end());
-  engine.handle(leaveSession, () => engine.close());
-  engine.handle(pause, () => engine.requireSession().control.pause());
+  engine.handle(restartSession, (_, { session }) =>
+    engine.call(startAgain, { target: session.target }, { session: session.id }),
+  );
+  engine.handle(endSession, (_, { session }) => session.end());
+  engine.handle(leaveSession, (_, { session }) =>
+    // With the last one go the connections to other machines.
+    engine.sessions.every((open) => open === session) ? engine.close() : session && engine.closeSession(session),
+  );
+  engine.handle(pause, (_, { session }) => session.control.pause());
 
-  engine.handle(resume, ({ action }) => {
-    const session = engine.requireSession();
+  engine.handle(resume, ({ action }, { session }) => {
     return session.state.status === 'ready' ? session.run() : session.control.resume(action);
   });
 
   engine.handle(select, ({ stop, thread, frame }) => {
-    const session = engine.requireSession();
+    const { session } = engine.stop(stop);
     if (thread.kind === 'host' && !session.state.abilities.hostThreads) {
       throw new WarplensError('unsupported', 'A GPU dump holds no host threads.');
     }

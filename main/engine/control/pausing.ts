@@ -68,7 +68,7 @@ export class Pausing {
   atNextHalt<T>(body: () => Promise<T>): Promise<T> {
     return new Promise((resolve, reject) => {
       this.waiting.push(() => body().then(resolve, reject));
-      if (this.waiting.length === 1) this.session.engine.background(this.pauseForWork());
+      if (this.waiting.length === 1) this.session.background(this.pauseForWork());
     });
   }
 

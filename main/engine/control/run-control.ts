@@ -69,9 +69,9 @@ export class RunControl {
     const inCharge = () => session.state.status !== 'starting' && session.alive;
     session.gdb
       .on('running', () => inCharge() && this.markRunning())
-      .on('stopped', (halt) => inCharge() && session.engine.background(this.halted(halt)))
+      .on('stopped', (halt) => inCharge() && session.background(this.halted(halt)))
       .on('exited', (exit) => inCharge() && this.exited(exit))
-      .on('resumeFailed', (message) => inCharge() && session.engine.background(this.recoverStop(message)));
+      .on('resumeFailed', (message) => inCharge() && session.background(this.recoverStop(message)));
   }
 
   get busy(): boolean {
@@ -178,7 +178,7 @@ export class RunControl {
     const count = ++this.halts;
     const thread = halt.thread ?? (await askFocus(this.line.gdb));
     if (!thread) throw new WarplensError('refused', 'cuda-gdb stopped without a thread to show.');
-    const info: StopInfo = { id: this.session.engine.nextStopId(), halt: count, thread, ...details };
+    const info: StopInfo = { id: this.session.nextStopId(), halt: count, thread, ...details };
     const stop = new Stop(this.session, info, halt, this.lastAction, this.line);
     this.stop = stop;
     this.line.focus.assume(thread, 0);
@@ -260,7 +260,7 @@ export class RunControl {
     let outcome: Verdict;
     for (const filter of [...this.screens, ...this.filters]) {
       const verdict = filter(stop);
-      this.session.engine.background(verdict);
+      this.session.background(verdict);
       outcome = (await verdict.catch(() => undefined)) ?? outcome;
       if (outcome && this.screens.includes(filter)) break;
     }
@@ -268,7 +268,7 @@ export class RunControl {
   }
 
   private async recoverStop(message: string): Promise<void> {
-    this.session.engine.background(Promise.reject(new WarplensError('refused', message)));
+    this.session.background(Promise.reject(new WarplensError('refused', message)));
     if (this.session.state.status !== 'running') return;
     const selection = await this.askSelection().catch(ignoreRefusal);
     if (selection && !this.stop) await this.halted({ cause: 'step' });
@@ -286,13 +286,7 @@ export class RunControl {
   private renew(old: Stop): Stop {
     old.end();
     this.allowCalls(false);
-    this.stop = new Stop(
-      this.session,
-      { ...old.info, id: this.session.engine.nextStopId() },
-      old.halt,
-      old.after,
-      this.line,
-    );
+    this.stop = new Stop(this.session, { ...old.info, id: this.session.nextStopId() }, old.halt, old.after, this.line);
     return this.stop;
   }
 

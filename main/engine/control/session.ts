@@ -1,12 +1,15 @@
 import { EventEmitter } from 'node:events';
-import { toProblem, WarplensError } from '../../../protocol/errors';
-import type { ProgramExit, ResumeAction, SessionState } from '../../../protocol/session';
-import type { Target } from '../../../protocol/target';
+import { type Problem, toProblem, WarplensError } from '../../../protocol/errors';
+import { type ProgramExit, type ResumeAction, type SessionState, sessionState } from '../../../protocol/session';
+import type { Connection, Target } from '../../../protocol/target';
 import type { Send } from '../backends/cuda-gdb/connection';
 import { CudaGdb } from '../backends/cuda-gdb/cuda-gdb';
 import type { DebuggerRequest } from '../backends/cuda-gdb/find-debugger';
-import type { Engine } from '../engine';
+import type { ConnectOptions } from '../hosts/connect';
 import type { Host, HostTerminal } from '../hosts/host';
+import type { EngineOptions } from '../options';
+import { Topics } from '../topics';
+import type { Store } from '../workspace/store';
 import { RunControl } from './run-control';
 import type { Stop } from './stop';
 import { driverFor, type TargetDriver } from './targets';
@@ -39,6 +42,20 @@ interface SessionHooks {
   beforeRun: Hook[];
 }
 
+/** What a session is given by whoever starts it. */
+export interface SessionServices {
+  options: EngineOptions;
+  store: Store;
+  /** The caller closes it. */
+  connect(connection: Connection | undefined, options?: ConnectOptions): Promise<Host>;
+  /** For work that nobody awaits: a failure is shown to the user, unless its stop or session has simply ended. */
+  background(work: Promise<unknown>): void;
+  /** Shows trouble that belongs to no request. */
+  warn(problem: Problem): void;
+  /** Unique across sessions, so that a stop names its session. */
+  nextStopId(): number;
+}
+
 /** How long cuda-gdb gets to let go of the program before it is killed. Detaching from a GPU takes about a second. */
 const LEAVE_MS = { detach: 10_000, kill: 2000 };
 
@@ -48,6 +65,16 @@ export class Session extends EventEmitter<SessionEvents> {
   readonly gdb = new CudaGdb(() =>
     this.state.status === 'closed' ? new WarplensError('stale', 'The session has ended.') : undefined,
   );
+  readonly topics = new Topics<'session'>();
+  readonly publish = this.topics.publish.bind(this.topics);
+  readonly latest = this.topics.latest.bind(this.topics);
+  readonly until = this.topics.until.bind(this.topics);
+  readonly options: EngineOptions;
+  readonly store: Store;
+  readonly connectTo: SessionServices['connect'];
+  readonly background: SessionServices['background'];
+  readonly warn: SessionServices['warn'];
+  readonly nextStopId: SessionServices['nextStopId'];
   readonly control = new RunControl(this);
   readonly hooks: SessionHooks = { connected: [], configure: [], loaded: [], beforeRun: [] };
   /** What features add to a launched program's environment, on top of the user's. Null removes a variable. */
@@ -66,14 +93,21 @@ export class Session extends EventEmitter<SessionEvents> {
   private disposing: Promise<void> | undefined;
 
   constructor(
-    readonly engine: Engine,
-    id: number,
+    readonly id: number,
     readonly target: Target,
+    services: SessionServices,
   ) {
     super();
+    this.options = services.options;
+    this.store = services.store;
+    this.connectTo = services.connect;
+    this.background = services.background;
+    this.warn = services.warn;
+    this.nextStopId = services.nextStopId;
     this.setMaxListeners(0);
     this.driver = driverFor(this, target);
     this.state = { id, target, status: 'starting', abilities: this.driver.abilities };
+    this.on('changed', () => this.publish(sessionState, this.state)).emit('changed');
     this.gdb.on('unresponsive', (unresponsive) => this.update({ unresponsive }));
     this.gdb.on('processStarted', (pid) => {
       // The process of a dump, or behind a cuda-gdbserver, is not on the host, where its id may be another's.
@@ -111,7 +145,7 @@ export class Session extends EventEmitter<SessionEvents> {
     this.emit('changed');
   }
 
-  /** Refuses a target that cannot work, while another session is still the current one. `start` keeps the connection. */
+  /** Refuses a target that cannot work, while the session to be replaced is still open. `start` keeps the connection. */
   async check(): Promise<void> {
     await this.connect();
     this.throwIfEnded();
@@ -161,7 +195,7 @@ export class Session extends EventEmitter<SessionEvents> {
   }
 
   private async connect(): Promise<void> {
-    this.connected ??= await this.engine.connect(this.target.connection, {
+    this.connected ??= await this.connectTo(this.target.connection, {
       signal: this.signal,
       onActivity: (activity) => this.update({ activity }),
     });
@@ -197,7 +231,7 @@ export class Session extends EventEmitter<SessionEvents> {
   }
 
   private async startDebugger(args: string[], forProgram: DebuggerRequest['forProgram']): Promise<void> {
-    const request = { path: this.target.debugger, root: this.engine.options.root, args, forProgram };
+    const request = { path: this.target.debugger, root: this.options.root, args, forProgram };
     const { gone, path, version, programEnv } = await this.gdb.start(this.host, request);
     if (this.ending) await this.leave('starting');
     this.throwIfEnded();

@@ -62,6 +62,6 @@ export async function awaitsInterrupt({ host, state }: Session): Promise<boolean
 
 /** Halts a program that `awaitsInterrupt`. */
 export async function suspend(session: Session): Promise<void> {
-  session.engine.background(session.send(consoleCommand('handle SIGSTOP nopass')).catch(ignoreRefusal));
+  session.background(session.send(consoleCommand('handle SIGSTOP nopass')).catch(ignoreRefusal));
   if (session.state.pid) await session.host.signal(session.state.pid, 'SIGSTOP');
 }

@@ -45,12 +45,10 @@ export const programOutput = (session: Session) =>
 /** The launched program's input and output. */
 export const terminalFeature: Feature = (engine) => {
   let size: { columns: number; rows: number } | undefined;
-  const current = () => outputOf(engine.requireSession());
-  const publish = throttled(PUBLISH_MS, () => engine.publish(terminalLength, engine.session ? current().length : 0));
 
   engine.onSession((session) => {
     const output = outputOf(session);
-    engine.publish(terminalLength, 0);
+    const publish = throttled(PUBLISH_MS, () => session.publish(terminalLength, output.length));
     session.on('terminal', (terminal) => {
       output.terminal = terminal;
       if (size) terminal.resize(size.columns, size.rows);
@@ -60,10 +58,10 @@ export const terminalFeature: Feature = (engine) => {
       });
     });
   });
-  engine.handle(readTerminal, ({ from }) => current().read(from));
-  engine.handle(writeTerminal, ({ text }) => current().terminal?.write(text));
-  engine.handle(resizeTerminal, (wanted) => {
+  engine.handle(readTerminal, ({ from }, { session }) => outputOf(session).read(from));
+  engine.handle(writeTerminal, ({ text }, { session }) => outputOf(session).terminal?.write(text));
+  engine.handle(resizeTerminal, (wanted, { session }) => {
     size = wanted;
-    if (engine.session) current().terminal?.resize(size.columns, size.rows);
+    if (session) outputOf(session).terminal?.resize(size.columns, size.rows);
   });
 };

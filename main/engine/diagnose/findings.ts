@@ -33,7 +33,7 @@ class SessionFindings {
       this.publish();
     };
     this.work.set(work, activity);
-    this.session.engine.background(work.finally(done));
+    this.session.background(work.finally(done));
     this.publish();
   }
 
@@ -44,7 +44,7 @@ class SessionFindings {
   }
 
   private publish(): void {
-    if (this.session.engine.session === this.session) this.session.engine.publish(findingsState, this.state);
+    this.session.publish(findingsState, this.state);
   }
 }
 

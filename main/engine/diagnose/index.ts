@@ -1,8 +1,8 @@
-import { collectFindings, explainHang, findingsState, saveDump } from '../../../protocol/findings';
+import { collectFindings, explainHang, saveDump } from '../../../protocol/findings';
 import type { Session } from '../control/session';
 import type { Feature } from '../engine';
 import { liveTrace } from '../record/live';
-import { assertGranted } from '../workspace/granted-files';
+import { grantedOutput } from '../workspace/granted-files';
 import { sampleHang } from './evidence/hang';
 import { sessionFindings } from './findings';
 import { serveRunToNan } from './run-to-nan';
@@ -19,7 +19,6 @@ export const findingsFeature: Feature = (engine) => {
   const sampling = new WeakMap<Session, Promise<void>>();
   engine.onSession((session) => {
     const posted = sessionFindings(session);
-    engine.publish(findingsState, posted.state);
     const live = liveTrace(session);
     watchStops(session, live);
     watchTrace(session, live);
@@ -32,10 +31,9 @@ export const findingsFeature: Feature = (engine) => {
 
   serveRunToNan(engine);
 
-  engine.handle(collectFindings, () => sessionFindings(engine.requireSession()).collect());
+  engine.handle(collectFindings, (_, { session }) => sessionFindings(session).collect());
 
-  engine.handle(explainHang, ({ afterSeconds }) => {
-    const session = engine.requireSession();
+  engine.handle(explainHang, ({ afterSeconds }, { session }) => {
     const posted = sessionFindings(session);
     // A second asking joins the first, whose samples it would otherwise cut short.
     const work =
@@ -51,8 +49,8 @@ export const findingsFeature: Feature = (engine) => {
     return work;
   });
 
-  engine.handle(saveDump, ({ stop, path }, { signal }) => {
-    assertGranted(engine, path);
-    return saveGpuDump(engine.stop(stop), path, signal);
+  engine.handle(saveDump, async ({ stop, path }, { signal }) => {
+    const output = await grantedOutput(engine, { path, kind: 'gpu-dump' });
+    await saveGpuDump(engine.stop(stop), output, signal);
   });
 };

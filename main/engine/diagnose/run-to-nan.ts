@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import { formatLocation } from '../../../protocol/coordinates';
 import { DTYPE_BYTES } from '../../../protocol/dtypes';
 import { WarplensError } from '../../../protocol/errors';
-import { cancelNanWatch, nanWatchState, runToNan } from '../../../protocol/trace';
+import { cancelNanWatch, runToNan } from '../../../protocol/trace';
 import { rereadAt } from '../backends/cuda-gdb/caller-variables';
 import { assertReadOnly, evaluate } from '../backends/cuda-gdb/expressions';
 import type { Session } from '../control/session';
@@ -48,13 +48,11 @@ async function chooseBuffer(
 
 export function serveRunToNan(engine: Engine): void {
   engine.onSession((session) => {
-    engine.publish(nanWatchState, undefined);
     session.on('exited', () => nanWatch(session).giveUp('before the program ended'));
     session.on('ended', () => nanWatch(session).giveUp('before the session ended'));
   });
 
-  engine.handle(runToNan, async (request) => {
-    let session = engine.requireSession();
+  engine.handle(runToNan, async (request, { session }) => {
     requireTracer(session, 'Running to a NaN');
     const buffer = await chooseBuffer(session, request);
     const isLive = liveTrace(session).trace.allocations.all[buffer.allocation]?.freedBy === undefined;
@@ -62,15 +60,14 @@ export function serveRunToNan(engine: Engine): void {
       const cause = isLive ? 'The program is not stopped.' : `${buffer.label} has been freed.`;
       throw new WarplensError('wrong-state', cause, 'Run it again from the start.');
     }
-    if (request.restart) session = await engine.startSession(session.target, false);
+    if (request.restart) session = await engine.startSession(session.target, false, session);
     requireTracer(session, 'Running to a NaN');
     await nanWatch(session).start(buffer, session.stop);
     await pauses(session).instruct();
     await (request.restart ? session.run() : session.control.resume('continue'));
   });
 
-  engine.handle(cancelNanWatch, async () => {
-    const session = engine.requireSession();
+  engine.handle(cancelNanWatch, async (_, { session }) => {
     nanWatch(session).end(undefined);
     if (session.alive) await pauses(session).instruct();
   });

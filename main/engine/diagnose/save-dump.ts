@@ -4,21 +4,19 @@ import { consoleCommand } from '../../../gdbmi/commands';
 import { toProblem, WarplensError } from '../../../protocol/errors';
 import type { Stop } from '../control/stop';
 import type { Host } from '../hosts/host';
-import { grantedOutput } from '../workspace/granted-files';
-import { replaceThrough } from '../workspace/user-files';
+import { type Output, replaceThrough } from '../workspace/user-files';
 
 const COPY_BYTES = 8 * 2 ** 20;
 
-export async function saveGpuDump(stop: Stop, path: string, signal: AbortSignal): Promise<void> {
+export async function saveGpuDump(stop: Stop, output: Output, signal: AbortSignal): Promise<void> {
   if (!stop.session.state.abilities.live)
     throw new WarplensError('unsupported', 'This is a dump already.', 'Copy its file.');
-  const output = await grantedOutput(stop.session.engine, { path, kind: 'gpu-dump' });
   await replaceThrough(output, (partial) =>
     writeDump(stop, partial, signal).catch((error) => {
       signal.throwIfAborted();
       throw new WarplensError(
         'storage',
-        `The dump could not be saved as ${path}.`,
+        `The dump could not be saved as ${output.path}.`,
         'It takes cuda-gdb 12.9 or later, a kernel on the GPU, and room for all device memory in use.',
         toProblem(error).message,
       );

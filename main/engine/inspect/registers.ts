@@ -1,4 +1,5 @@
 import { consoleCommand } from '../../../gdbmi/commands';
+import type { ThreadRef } from '../../../protocol/coordinates';
 import { type GpuFocus, WARP_SIZE } from '../../../protocol/coordinates';
 import { toProblem, WarplensError } from '../../../protocol/errors';
 import {
@@ -9,6 +10,7 @@ import {
   readRegisters,
 } from '../../../protocol/registers';
 import type { ExclusiveTransaction, Transaction } from '../backends/cuda-gdb/connection';
+import type { Stop } from '../control/stop';
 import type { Feature } from '../engine';
 
 const DEVICE_GROUPS: Record<string, RegisterGroup> = {
@@ -20,12 +22,11 @@ const DEVICE_GROUPS: Record<string, RegisterGroup> = {
 /** The zero and true registers, which 12.4 lists by number. */
 const CONSTANTS = /^(U?(RZ|PT|P7)|R255|CC)$/;
 
+export const registersOf = (stop: Stop, thread: ThreadRef, signal?: AbortSignal) =>
+  stop.read({ thread, frame: 0 }, (tx) => list(tx, tx.thread.kind === 'gpu'), { priority: 'bulk', signal });
+
 export const registersFeature: Feature = (engine) => {
-  engine.handle(readRegisters, ({ stop, thread }, { signal }) =>
-    engine
-      .stop(stop)
-      .read({ thread, frame: 0 }, (tx) => list(tx, tx.thread.kind === 'gpu'), { priority: 'bulk', signal }),
-  );
+  engine.handle(readRegisters, ({ stop, thread }, { signal }) => registersOf(engine.stop(stop), thread, signal));
 
   engine.handle(readRegisterInLanes, ({ stop, thread, name }, { signal }) =>
     engine.stop(stop).exclusive(

@@ -4,6 +4,7 @@ import {
   saveTrace,
   setLaunchBreaks,
   showLiveTrace,
+  shownTrace,
   timeRun,
   traceAllocations,
   traceCall,
@@ -13,7 +14,7 @@ import {
   traceTimeline,
   traceTotals,
 } from '../../../protocol/trace';
-import type { Feature } from '../engine';
+import type { Engine } from '../engine';
 import { allocationSources } from '../inspect/memory/allocations';
 import { assertGranted, grantedOutput } from '../workspace/granted-files';
 import { writeOutput } from '../workspace/user-files';
@@ -24,7 +25,7 @@ import { liveTrace, requireTracer } from './live';
 import { pauses } from './pauses';
 import { perfettoFile } from './perfetto';
 import type { DiagnoseLog } from './processes';
-import { shownTraces } from './shown';
+import { OpenTraces } from './shown';
 import { stackOf } from './sites';
 import { traceStandalone } from './standalone';
 import { pageOf, rowOfCall, tableRows } from './tables';
@@ -33,71 +34,72 @@ import { memoryUse, timelineOf, totalsOf } from './timeline';
 const MAX_TOTALS = 5000;
 
 /** Launches, driver calls and allocations. */
-export const traceFeature =
-  (diagnose: DiagnoseLog): Feature =>
-  (engine) => {
-    const traces = shownTraces(engine);
-    engine.onSession((session) => {
-      traces.setLive(undefined);
-      if (!session.state.abilities.live) return;
-      session.on('disposed', () => engine.session === session && traces.setLive(undefined));
-      liveTrace(session).follow(diagnose);
-      pauses(session).join();
-      allocationSources(session).push(async (address) => {
-        const trace = await liveTrace(session).read();
-        const found = trace.droppedEssentials === 0 ? trace.allocations.holding(address, trace.calls) : undefined;
-        // Mappings often lie side by side to make one buffer, so the end of one is no bound.
-        return found && found.kind !== 'mapped' ? { address: found.start, bytes: found.bytes } : undefined;
-      });
+export const traceFeature = (engine: Engine, diagnose: DiagnoseLog): OpenTraces => {
+  const traces = new OpenTraces(engine);
+  engine.onSession((session) => {
+    traces.showSaved(undefined);
+    if (!session.state.abilities.live) return;
+    liveTrace(session).follow(diagnose);
+    pauses(session).join();
+    allocationSources(session).push(async (address) => {
+      const trace = await liveTrace(session).read();
+      const found = trace.droppedEssentials === 0 ? trace.allocations.holding(address, trace.calls) : undefined;
+      // Mappings often lie side by side to make one buffer, so the end of one is no bound.
+      return found && found.kind !== 'mapped' ? { address: found.start, bytes: found.bytes } : undefined;
     });
+  });
 
-    engine.handle(traceRows, (query) => tableRows(traces.require(query.trace), query, query.from, query.count));
-    engine.handle(traceRowOf, (query) => rowOfCall(traces.require(query.trace), query, query.call));
-    engine.handle(traceCall, ({ trace: id, call }) => {
-      const trace = traces.require(id);
-      if (call >= trace.calls) throw new WarplensError('bad-input', `The trace has no call ${call}.`);
-      return { ...describeCall(trace, call), stack: stackOf(trace, trace.site.at(call)) };
-    });
-    engine.handle(traceAllocations, ({ trace: id, unfreedOnly, from, count }) => {
-      const trace = traces.require(id);
-      const listed = unfreedOnly ? [...trace.allocations.live.values()] : trace.allocations.all;
-      const page = pageOf(listed.length, from, count, (position) => listed[position]);
-      return { ...page, rows: page.rows.flatMap((logged) => (logged ? [describeAllocation(trace, logged)] : [])) };
-    });
-    engine.handle(traceMemory, ({ trace, buckets }) => memoryUse(traces.require(trace), buckets));
-    engine.handle(traceTimeline, ({ trace, startNs, endNs, pixels }) =>
-      timelineOf(traces.require(trace), startNs, endNs, pixels),
-    );
-    engine.handle(traceTotals, ({ trace }) => totalsOf(traces.require(trace)).slice(0, MAX_TOTALS));
+  engine.handle(traceRows, (query) => tableRows(traces.require(query.trace), query, query.from, query.count));
+  engine.handle(traceRowOf, (query) => rowOfCall(traces.require(query.trace), query, query.call));
+  engine.handle(traceCall, ({ trace: id, call }) => {
+    const trace = traces.require(id);
+    if (call >= trace.calls) throw new WarplensError('bad-input', `The trace has no call ${call}.`);
+    return { ...describeCall(trace, call), stack: stackOf(trace, trace.site.at(call)) };
+  });
+  engine.handle(traceAllocations, ({ trace: id, unfreedOnly, from, count }) => {
+    const trace = traces.require(id);
+    const listed = unfreedOnly ? [...trace.allocations.live.values()] : trace.allocations.all;
+    const page = pageOf(listed.length, from, count, (position) => listed[position]);
+    return { ...page, rows: page.rows.flatMap((logged) => (logged ? [describeAllocation(trace, logged)] : [])) };
+  });
+  engine.handle(traceMemory, ({ trace, buckets }) => memoryUse(traces.require(trace), buckets));
+  engine.handle(traceTimeline, ({ trace, startNs, endNs, pixels }) =>
+    timelineOf(traces.require(trace), startNs, endNs, pixels),
+  );
+  engine.handle(traceTotals, ({ trace }) => totalsOf(traces.require(trace)).slice(0, MAX_TOTALS));
 
-    engine.handle(setLaunchBreaks, (breaks) => {
-      requireTracer(engine.requireSession(), 'Breaking at a launch');
-      return pauses(engine.requireSession()).setBreaks(breaks);
-    });
+  engine.handle(setLaunchBreaks, (breaks, { session }) => {
+    requireTracer(session, 'Breaking at a launch');
+    return pauses(session).setBreaks(breaks);
+  });
 
-    engine.handle(timeRun, async (_, { signal }) => {
-      const session = engine.requireSession();
-      const { target } = session;
-      if (target.kind !== 'launch')
-        throw new WarplensError(
-          'unsupported',
-          'Only a launched program can be run again.',
-          'Use warplens trace --timing.',
-        );
-      // A kernel that is halted in the debugger keeps the GPU from other programs, or at best skews their times.
-      if (session.state.status === 'running' || session.state.status === 'stopped') await session.end();
-      const { trace } = await traceStandalone(engine, target, { timing: true, diagnose, signal });
-      if (engine.session === session) traces.show(trace);
-    });
-    engine.handle(showLiveTrace, () => traces.show(undefined));
-    engine.handle(openTrace, async ({ path }, { signal }) => {
-      assertGranted(engine, path);
-      traces.show(await openSavedTrace(engine, { path }, signal));
-    });
-    engine.handle(saveTrace, async ({ path, format }, { signal }) => {
-      const trace = traces.require();
-      const kind = format === 'perfetto' ? 'perfetto' : 'trace';
-      const output = await grantedOutput(engine, { path, kind }, originOf(trace));
-      await writeOutput(output, kind === 'perfetto' ? perfettoFile(trace) : traceFile(trace), signal);
-    });
-  };
+  engine.handle(timeRun, async (_, { session, signal }) => {
+    const { target } = session;
+    if (target.kind !== 'launch')
+      throw new WarplensError(
+        'unsupported',
+        'Only a launched program can be run again.',
+        'Use warplens trace --timing.',
+      );
+    // A kernel that is halted in the debugger keeps the GPU from other programs, or at best skews their times.
+    if (session.state.status === 'running' || session.state.status === 'stopped') await session.end();
+    const { trace } = await traceStandalone(engine, target, { timing: true, diagnose, signal });
+    traces.showSaved(undefined);
+    liveTrace(session).show(trace);
+  });
+  engine.handle(showLiveTrace, (_, { session }) => {
+    traces.showSaved(undefined);
+    if (session?.latest(shownTrace)) liveTrace(session).show(undefined);
+  });
+  engine.handle(openTrace, async ({ path }, { signal }) => {
+    assertGranted(engine, path);
+    traces.showSaved(await openSavedTrace(engine, { path }, signal));
+  });
+  engine.handle(saveTrace, async ({ path, format }, { session, signal }) => {
+    const trace = traces.shownFor(session);
+    const kind = format === 'perfetto' ? 'perfetto' : 'trace';
+    const output = await grantedOutput(engine, { path, kind }, originOf(trace));
+    await writeOutput(output, kind === 'perfetto' ? perfettoFile(trace) : traceFile(trace), signal);
+  });
+  return traces;
+};

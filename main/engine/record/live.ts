@@ -2,18 +2,18 @@ import { EventEmitter } from 'node:events';
 import { z } from 'zod';
 import { WarplensError } from '../../../protocol/errors';
 import { targetTitle } from '../../../protocol/target';
-import { TRACER_PREFERENCE } from '../../../protocol/trace';
+import { shownTrace, TRACER_PREFERENCE } from '../../../protocol/trace';
 import { attached } from '../attached';
 import { announceLaunches } from '../backends/cuda-gdb/messages';
 import type { Session } from '../control/session';
 import type { Stop } from '../control/stop';
 import { resolveLaunch } from '../control/targets/resolve-launch';
+import { summarise } from './describe';
 import { DebuggerEvents } from './events';
 import { type InstalledTracer, installTracer } from './install';
 import { catchUp, readHeader } from './log-file';
 import { newNotes } from './notes';
 import { type DiagnoseLog, diagnoseOthers } from './processes';
-import { shownTraces } from './shown';
 import { resolveSymbols } from './symbols';
 import { Trace } from './trace';
 
@@ -31,6 +31,7 @@ interface LiveTraceEvents {
 /** Keeps a session's trace up to date: from the tracer's log, or else from cuda-gdb's events. */
 export class LiveTrace extends EventEmitter<LiveTraceEvents> {
   trace: Trace;
+  timed: Trace | undefined;
   tracer: InstalledTracer | undefined;
   private events: DebuggerEvents;
   private pid: number | undefined;
@@ -42,6 +43,7 @@ export class LiveTrace extends EventEmitter<LiveTraceEvents> {
   private reading: Promise<unknown> = Promise.resolve();
   private resolving: Promise<unknown> = Promise.resolve();
   private timer: NodeJS.Timeout | undefined;
+  private disposed = false;
 
   constructor(private readonly session: Session) {
     super();
@@ -62,7 +64,10 @@ export class LiveTrace extends EventEmitter<LiveTraceEvents> {
     });
     session.on('exited', (exit) => this.emit('busy', this.exited(exit, diagnose)));
     session.on('ended', () => this.refreshSoon());
-    session.on('disposed', () => clearTimeout(this.timer));
+    session.on('disposed', () => {
+      this.disposed = true;
+      clearTimeout(this.timer);
+    });
   }
 
   /** Brings the records up to date, which takes no turn with cuda-gdb. */
@@ -93,20 +98,33 @@ export class LiveTrace extends EventEmitter<LiveTraceEvents> {
     this.resolving = resolving.catch(() => {});
     await resolving;
     if (this.hasLog || trace.notes.others) this.emit('refreshed', trace);
-    shownTraces(this.session.engine).publish();
+    if (this.session.latest(shownTrace)) this.publish();
     return trace;
   }
 
+  /** Shows a timing run in place of the live trace, or the live trace again. */
+  show(timed: Trace | undefined): void {
+    this.timed = timed;
+    this.publish();
+  }
+
+  private publish(): void {
+    const shown = this.timed ?? this.trace;
+    const before = this.session.latest(shownTrace);
+    if (shown.id !== before?.id || shown.revision !== before.revision)
+      this.session.publish(shownTrace, summarise(shown, !this.timed));
+  }
+
   private async configure(): Promise<void> {
-    const { engine, target, host } = this.session;
-    const switchedOff = engine.options.env.WARPLENS_TRACER === '0';
-    const wanted = !switchedOff && engine.store.get(`window.${TRACER_PREFERENCE}`, z.boolean(), true);
+    const { options, store, target, host } = this.session;
+    const switchedOff = options.env.WARPLENS_TRACER === '0';
+    const wanted = !switchedOff && store.get(`window.${TRACER_PREFERENCE}`, z.boolean(), true);
     const installed =
       target.kind !== 'launch'
         ? 'The tracer cannot enter a running program'
         : !wanted
           ? 'The tracer is switched off'
-          : await installTracer(host, engine.options.root, await resolveLaunch(host, target));
+          : await installTracer(host, options.root, await resolveLaunch(host, target));
     if (typeof installed === 'string') return this.fallBack(installed);
     this.tracer = installed;
     Object.assign(this.session.programEnv, installed.env);
@@ -123,7 +141,7 @@ export class LiveTrace extends EventEmitter<LiveTraceEvents> {
     this.trace = new Trace({ ...newNotes(this.trace.notes.title, origin), warnings });
     this.events = new DebuggerEvents(this.trace);
     this.hasLog = false;
-    if (this.session.engine.session === this.session) shownTraces(this.session.engine).setLive(this.trace);
+    this.show(undefined);
   }
 
   /** `run` in the console starts the program again within the session. */
@@ -168,7 +186,7 @@ export class LiveTrace extends EventEmitter<LiveTraceEvents> {
     clearTimeout(this.timer);
     const again = () => this.session.state.status === 'running' && this.refreshSoon();
     this.timer = setTimeout(() => {
-      if (this.session.engine.session === this.session) this.session.engine.background(this.refresh().then(again));
+      if (!this.disposed) this.session.background(this.refresh().then(again));
     }, REFRESH_MS).unref();
   }
 }

@@ -46,12 +46,12 @@ class Pauses {
 
   join(): void {
     const { session } = this;
-    session.engine.publish(launchBreaks, []);
+    session.publish(launchBreaks, []);
     session.hooks.configure.push(async () => {
       const { tracer } = liveTrace(session);
       if (!tracer) return;
       session.programEnv.WARPLENS_TRACE_CONTROL = `${tracer.folder}/control`;
-      await this.setBreaks(session.engine.store.get(this.storeKey, z.array(launchBreak), []), false);
+      await this.setBreaks(session.store.get(this.storeKey, z.array(launchBreak), []), false);
     });
     session.control.beforeStep.push(({ send }, action, from) => {
       if (this.written && from.thread.kind === 'host') this.step = new InterruptibleStep(send, action, from);
@@ -64,8 +64,8 @@ class Pauses {
 
   async setBreaks(breaks: LaunchBreak[], remember = true): Promise<void> {
     this.breaks = [...new Set(breaks)];
-    if (remember) this.session.engine.store.set(this.storeKey, this.breaks);
-    this.session.engine.publish(launchBreaks, this.breaks);
+    if (remember) this.session.store.set(this.storeKey, this.breaks);
+    this.session.publish(launchBreaks, this.breaks);
     await this.instruct();
   }
 
@@ -138,7 +138,7 @@ class Pauses {
 
   /** The tracer has waited for earlier work, so the next kernel to start is the one. */
   private async breakOnLaunch(label: string | undefined): Promise<boolean> {
-    const usual = this.session.engine.latest(breakOn).kernelLaunch ? 'application' : 'none';
+    const usual = this.session.latest(breakOn).kernelLaunch ? 'application' : 'none';
     const reply = await this.session
       .send(`-gdb-set cuda break_on_launch ${label ? 'application' : usual}`)
       .catch(ignoreRefusal);

@@ -12,9 +12,9 @@ export function assertGranted(engine: Engine, path: string): void {
     throw new WarplensError('bad-input', `${path} was not chosen by you.`, 'Pick it in the file dialog.');
 }
 
-/** A method that writes a file for the window calls this first. `inputs` are those besides the session's own. */
+/** A method that writes a file for the window calls this first. `inputs` are those besides the sessions' own. */
 export async function grantedOutput(engine: Engine, output: Output, inputs: string[] = []): Promise<Output> {
   assertGranted(engine, output.path);
-  await checkOutputs([output], [...inputs, ...inputsOf(engine.session?.target)]);
+  await checkOutputs([output], [...inputs, ...engine.sessions.flatMap(({ target }) => inputsOf(target))]);
   return output;
 }

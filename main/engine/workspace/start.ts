@@ -11,13 +11,13 @@ import {
 } from '../../../protocol/start';
 import { type Target, targetIdentity, target as targetSchema } from '../../../protocol/target';
 import { demoTarget, recogniseFile } from '../control/targets/recognise';
-import { type SavedFile, withLocalCopy } from '../control/targets/saved-file';
+import { withLocalCopy } from '../control/targets/saved-file';
 import { MAX_LOG_BYTES } from '../diagnose/sanitizer/log';
-import type { Engine, Feature } from '../engine';
+import type { Engine } from '../engine';
 import type { Host } from '../hosts/host';
 import { runScript } from '../hosts/run';
 import { openSavedTrace } from '../record/files';
-import { shownTraces } from '../record/shown';
+import type { OpenTraces } from '../record/shown';
 import { grantedFiles } from './granted-files';
 
 const RECENT_KEY = 'recentTargets';
@@ -30,7 +30,7 @@ ls -ld [0-9]* 2>/dev/null | sed 's/^/owner /'
 for p in [0-9]*; do [ "$p" = $$ ] || { printf '\\0\\0\\n%s ' "$p"; cat "$p/cmdline"; } 2>/dev/null; done`;
 
 /** What the start page offers. */
-export const startFeature: Feature = (engine) => {
+export const startFeature = (engine: Engine, traces: OpenTraces) => {
   const stored = () => engine.store.get(RECENT_KEY, z.array(targetSchema), []);
   const save = (targets: Target[]) => {
     engine.store.set(RECENT_KEY, targets.slice(0, MAX_RECENT));
@@ -48,28 +48,26 @@ export const startFeature: Feature = (engine) => {
     }),
   );
 
-  engine.handle(openDemo, () => engine.call(startSession, { target: demoTarget(engine.options.root) }));
-  engine.handle(openFile, async (file) => {
-    const { use, path } = await engine.withHost(undefined, (host) => recogniseFile(host, file.path));
-    if (use === 'reference') grantedFiles(engine).add(path);
-    else if (use === 'trace' || use === 'sanitizer-log') await showSavedFile(engine, use, { path });
-    else {
+  engine.handle(openDemo, async (_, { session }) => {
+    await engine.call(startSession, { target: demoTarget(engine.options.root) }, { session: session?.id });
+  });
+  engine.handle(openFile, async (file, { session }) => {
+    const { use, path } = await engine.withHost(file.connection, (host) => recogniseFile(host, file.path));
+    const { connection } = file;
+    if (use === 'reference' && !connection) grantedFiles(engine).add(path);
+    else if (use === 'trace') traces.showSaved(await openSavedTrace(engine, { path, connection }));
+    else if (use === 'sanitizer-log')
+      await withLocalCopy(engine, { path, connection }, MAX_LOG_BYTES, (copy) =>
+        engine.call(openSanitizerLog, { path: copy, name: path }),
+      );
+    else if (use !== 'reference') {
       const target = use === 'launch' ? { kind: use, program: path } : { kind: use, path };
-      await engine.call(startSession, { target, run: false });
+      await engine.call(startSession, { target: { ...target, connection }, run: false }, { session: session?.id });
     }
     return use;
   });
   engine.handle(listProcesses, ({ connection }, { signal }) => engine.withHost(connection, processesOn, signal));
 };
-
-/** These need no session, and leave the current one as it is. */
-export async function showSavedFile(engine: Engine, use: 'trace' | 'sanitizer-log', file: SavedFile): Promise<void> {
-  if (use === 'trace') shownTraces(engine).show(await openSavedTrace(engine, file));
-  else
-    await withLocalCopy(engine, file, MAX_LOG_BYTES, (path) =>
-      engine.call(openSanitizerLog, { path, name: file.path }),
-    );
-}
 
 async function processesOn(host: Host): Promise<ProcessInfo[]> {
   const [head = '', ...entries] = (await runScript(host, LIST_PROCESSES)).stdout.split('\0\0\n');

@@ -1,6 +1,6 @@
 import { useEffect } from 'react';
 import { sessionState } from '../../../protocol/session';
-import { nanWatchState, shownTrace } from '../../../protocol/trace';
+import { nanWatchState, savedTrace } from '../../../protocol/trace';
 import { listen, useTopic } from '../../core/bridge';
 import { lazily } from '../../core/contributions';
 import { showTensor } from '../../core/intents';
@@ -15,7 +15,7 @@ const Viewer = lazily(() => import('./Viewer'));
 export default function Overlay() {
   const { dialog, job } = useTraceUi();
   const hasSession = useTopic(sessionState, Boolean);
-  const hasTrace = useTopic(shownTrace, Boolean);
+  const hasTrace = useTopic(savedTrace, Boolean);
   const status = useTopic(sessionState, (session) => session?.status);
   const found = useTopic(nanWatchState, (watch) => (watch?.state === 'found' ? watch : undefined));
   // Once, at the stop that follows the find.

@@ -1,7 +1,7 @@
 import { useRef } from 'react';
 import { create } from 'zustand';
 import { sessionState } from '../../../protocol/session';
-import { type NanWatch, shownTrace } from '../../../protocol/trace';
+import { type NanWatch, savedTrace, shownTrace } from '../../../protocol/trace';
 import { latest, useTopic } from '../../core/bridge';
 import { showPanel } from '../../core/intents';
 
@@ -33,16 +33,20 @@ export function showView(view: View): void {
   if (latest(sessionState)) showPanel({ id: view });
 }
 
-export const useTrace = () => useTopic(shownTrace);
+export function useTrace() {
+  const ofSession = useTopic(shownTrace);
+  return useTopic(savedTrace) ?? ofSession;
+}
 
 /** The call that the tables and the timeline all point at. */
 export function usePicked(): Picked | undefined {
-  const trace = useTopic(shownTrace, (shown) => shown?.id);
+  const ofSession = useTopic(shownTrace, (shown) => shown?.id);
+  const trace = useTopic(savedTrace, (saved) => saved?.id) ?? ofSession;
   return usePickedStore(({ picked }) => (picked?.trace === trace ? picked : undefined));
 }
 
 export function pickCall(call: number | undefined, by?: View): void {
-  const trace = latest(shownTrace)?.id;
+  const trace = (latest(savedTrace) ?? latest(shownTrace))?.id;
   usePickedStore.setState({ picked: trace === undefined || call === undefined ? undefined : { trace, call, by } });
 }
 

@@ -17,7 +17,7 @@ const wrappers = new WeakMap();
 function settleBefore(prototype, method) {
   const original = prototype[method];
   prototype[method] = function (...args) {
-    const settling = wrappers.get((this.session ?? this).engine.options.wrapHost)?.settle();
+    const settling = wrappers.get((this.session ?? this).options.wrapHost)?.settle();
     return settling ? settling.then(() => original.apply(this, args)) : original.apply(this, args);
   };
 }

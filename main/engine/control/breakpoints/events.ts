@@ -10,37 +10,36 @@ const SETTINGS = {
 const EVENTS = breakEvents.keyof().options;
 
 const storeKey = (session: Session) => `breakOn.${session.state.workspace}`;
-const stored = (session: Session) => session.engine.store.get(storeKey(session), breakEvents.partial(), {});
+const stored = (session: Session) => session.store.get(storeKey(session), breakEvents.partial(), {});
 
 /** Breaking on any kernel launch, and on a failed CUDA call. */
 export const breakEventsFeature: Feature = (engine) => {
-  const show = (changes: Partial<BreakEvents>) => engine.publish(breakOn, { ...engine.latest(breakOn), ...changes });
+  const show = (session: Session, changes: Partial<BreakEvents>) =>
+    session.publish(breakOn, { ...session.latest(breakOn), ...changes });
   const set = (session: Session, event: keyof BreakEvents, on: boolean) =>
     session.send(`-gdb-set ${SETTINGS[event].name} ${SETTINGS[event][on ? 'on' : 'off']}`);
 
   engine.onSession((session) => {
-    engine.publish(breakOn, breakOn.initial);
     session.hooks.loaded.push(() =>
       Promise.all(
         EVENTS.filter((event) => stored(session)[event]).map((event) =>
-          set(session, event, true).then(() => show({ [event]: true }), ignoreRefusal),
+          set(session, event, true).then(() => show(session, { [event]: true }), ignoreRefusal),
         ),
       ),
     );
     session.gdb.on('settingChanged', (name, value) => {
       const event = EVENTS.find((candidate) => SETTINGS[candidate].name === name);
-      if (event) show({ [event]: /^(application|system|all|stop)/.test(value) });
+      if (event) show(session, { [event]: /^(application|system|all|stop)/.test(value) });
     });
   });
 
-  engine.handle(setBreakOn, async (changes) => {
-    const session = engine.requireSession();
+  engine.handle(setBreakOn, async (changes, { session }) => {
     for (const event of EVENTS) {
       const on = changes[event];
       if (on === undefined) continue;
       if (session.alive) await session.control.whilePaused(() => set(session, event, on));
       engine.store.set(storeKey(session), { ...stored(session), [event]: on });
-      show({ [event]: on });
+      show(session, { [event]: on });
     }
   });
 };

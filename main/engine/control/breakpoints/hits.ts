@@ -1,6 +1,5 @@
 import { formatPlace } from '../../../../protocol/breakpoints';
 import { formatThread } from '../../../../protocol/coordinates';
-import { backgroundProblem } from '../../../../protocol/messages';
 import type { Value } from '../../../../protocol/values';
 import { evaluate } from '../../backends/cuda-gdb/expressions';
 import { appendToConsole } from '../console';
@@ -49,7 +48,7 @@ export function filterHits(session: Session, table: BreakpointTable): void {
 }
 
 function tellFailedCondition(session: Session, entry: Entry | undefined, cause: string): undefined {
-  session.engine.publish(backgroundProblem, {
+  session.warn({
     code: 'bad-input',
     message: `The condition${entry ? ` at ${formatPlace(entry.place)}` : ''} could not be tested, so the program has stopped: ${cause.trim()}`,
     remedy: 'Edit the breakpoint.',

@@ -1,13 +1,11 @@
 import {
   addBreakpoint,
-  breakpoints,
   changeBreakpoint,
   enableBreakpoints,
   formatPlace,
   removeBreakpoints,
 } from '../../../../protocol/breakpoints';
 import { WarplensError } from '../../../../protocol/errors';
-import { backgroundProblem } from '../../../../protocol/messages';
 import { runToLine, sessionState } from '../../../../protocol/session';
 import type { Feature } from '../../engine';
 import type { Session } from '../session';
@@ -31,41 +29,39 @@ export function explainUnbound(session: Session, id: number, reason: string): vo
 export const breakpointsFeature: Feature = (engine) => {
   breakEventsFeature(engine);
   engine.onSession((session) => {
-    engine.publish(breakpoints, []);
     const table = tableOf(session);
     session.hooks.configure.push(() => session.state.abilities.live && table.load());
     session.hooks.loaded.push(() => table.insertAll());
     session.hooks.beforeRun.push(() => table.followRebuild());
-    const noteBinaries = () => engine.background(table.noteBinaries());
+    const noteBinaries = () => session.background(table.noteBinaries());
     session.on('stopped', noteBinaries).on('exited', noteBinaries);
     session.on('exited', () => table.programExited());
     followDebugger(session, table);
     filterHits(session, table);
     const endErrand = () => {
       const { errand } = table;
-      if (!errand?.untilHit || table.toBreakpoint(errand).hits > 0) engine.background(table.endErrand());
+      if (!errand?.untilHit || table.toBreakpoint(errand).hits > 0) session.background(table.endErrand());
     };
     session.on('stopped', endErrand).on('exited', endErrand);
   });
 
-  const change = async <T>(body: (table: BreakpointTable, session: Session) => Promise<T>): Promise<T> => {
-    await engine.until(sessionState, (state) => state?.status !== 'starting');
-    const session = engine.requireSession();
+  const change = async <T>(session: Session, body: (table: BreakpointTable) => Promise<T>): Promise<T> => {
+    await session.until(sessionState, (state) => state?.status !== 'starting');
     if (!session.state.abilities.live)
       throw new WarplensError('unsupported', 'A dump cannot run, so it takes no breakpoints.', 'Launch the program.');
     if (!session.state.debugger)
       throw new WarplensError('wrong-state', 'The session did not start.', 'Fix that, and restart.');
     const table = tableOf(session);
-    return table.change(() => body(table, session));
+    return table.change(() => body(table));
   };
-  const changeEach = (ids: number[], body: (table: BreakpointTable, entry: Entry) => Promise<void>) =>
-    change(async (table) => {
+  const changeEach = (session: Session, ids: number[], body: (table: BreakpointTable, entry: Entry) => Promise<void>) =>
+    change(session, async (table) => {
       await Promise.all(table.entries.filter(({ id }) => ids.includes(id)).map((entry) => body(table, entry)));
     });
 
-  engine.handle(addBreakpoint, ({ place, ...given }) => {
+  engine.handle(addBreakpoint, ({ place, ...given }, { session }) => {
     const options = checkOptions(given);
-    return change(async (table, session) => {
+    return change(session, async (table) => {
       if (place.kind !== 'address') return table.add(place, options);
       const instruction = await instructionAt(session, place.address);
       if (!instruction)
@@ -73,17 +69,18 @@ export const breakpointsFeature: Feature = (engine) => {
       return table.add(instruction, options, place.address);
     });
   });
-  engine.handle(changeBreakpoint, ({ id, ...given }) => {
+  engine.handle(changeBreakpoint, ({ id, ...given }, { session }) => {
     const options = checkOptions(given);
-    return changeEach([id], (table, entry) => table.setOptions(entry, options));
+    return changeEach(session, [id], (table, entry) => table.setOptions(entry, options));
   });
-  engine.handle(enableBreakpoints, ({ ids, enabled }) =>
-    changeEach(ids, (table, entry) => table.enable(entry, enabled)),
+  engine.handle(enableBreakpoints, ({ ids, enabled }, { session }) =>
+    changeEach(session, ids, (table, entry) => table.enable(entry, enabled)),
   );
-  engine.handle(removeBreakpoints, ({ ids }) => changeEach(ids, (table, entry) => table.remove(entry)));
+  engine.handle(removeBreakpoints, ({ ids }, { session }) =>
+    changeEach(session, ids, (table, entry) => table.remove(entry)),
+  );
 
-  engine.handle(runToLine, async (location) => {
-    const session = engine.requireSession();
+  engine.handle(runToLine, async (location, { session }) => {
     const insert = () => tableOf(session).startErrand({ kind: 'line', ...location });
     if (session.state.status !== 'ready') return session.control.resume('continue', insert);
     await insert();
@@ -92,12 +89,11 @@ export const breakpointsFeature: Feature = (engine) => {
 };
 
 function followDebugger(session: Session, table: BreakpointTable): void {
-  const { engine } = session;
   session.gdb
     .on('stopped', () => table.flush())
     .on('exited', () => table.flush())
     .on('text', ({ stream, text }) => stream === 'log' && table.conditionFailed(CONDITION_NOT_PARSED.exec(text)?.[1]))
-    .on('breakpointCreated', (report) => engine.background(table.adopt(report)))
+    .on('breakpointCreated', (report) => session.background(table.adopt(report)))
     .on('breakpointChanged', (report) => table.modified(report))
     .on('breakpointDeleted', (number) => table.deleted(number));
 
@@ -109,7 +105,7 @@ function followDebugger(session: Session, table: BreakpointTable): void {
       if (!conditionRejected || told.has(key)) continue;
       told.add(key);
       const message = `The breakpoint at ${formatPlace(place)} cannot stop the program.`;
-      engine.publish(backgroundProblem, { code: 'bad-input', message, remedy: REJECTED_CONDITION });
+      session.warn({ code: 'bad-input', message, remedy: REJECTED_CONDITION });
     }
   };
   session.on('stopped', tellRejected).on('exited', tellRejected);

@@ -29,7 +29,7 @@ export class KeptBreakpoints {
 
   /** One that this release cannot read does not take the others with it. */
   load(): Kept[] {
-    const { store } = this.session.engine;
+    const { store } = this.session;
     store.reload();
     const kept = store
       .get(this.key, z.array(z.unknown()), [])
@@ -44,6 +44,6 @@ export class KeptBreakpoints {
     const stored = toStored(entries);
     if (JSON.stringify(stored) === this.saved) return;
     this.saved = JSON.stringify(stored);
-    this.session.engine.store.set(this.key, stored);
+    this.session.store.set(this.key, stored);
   }
 }

@@ -199,9 +199,7 @@ export class BreakpointTable {
   }
 
   publish(): void {
-    const { engine } = this.session;
-    if (engine.session !== this.session) return;
-    engine.publish(
+    this.session.publish(
       breakpoints,
       this.entries.map((entry) => this.toBreakpoint(entry)),
     );

@@ -16,11 +16,10 @@ const LINES_IN_PROBLEM = 6;
 export const buildFeature: Feature = (engine) =>
   engine.onSession((session) => {
     const { target } = session;
-    engine.publish(buildState, undefined);
     if (target.kind !== 'launch' || !target.build) return;
     const onState = (state: BuildState) => {
       for (const { location } of state.lines) if (location) nameSource(session, location.file);
-      if (engine.session === session) engine.publish(buildState, state);
+      session.publish(buildState, state);
     };
     session.hooks.connected.unshift(() => {
       session.update({ activity: 'Building' });

@@ -9,26 +9,24 @@ const EXEC_MS = 100;
 
 export const childrenFeature: Feature = (engine) =>
   engine.onSession((session) => {
-    engine.publish(childProcesses, []);
     if (session.target.kind !== 'launch') return;
     if (session.target.followChild) followChild(session, session.target.followChild);
     else listChildren(session);
   });
 
 function listChildren(session: Session): void {
-  const { engine } = session;
   let count = 0;
   const describe = async (number: number, pid: number) => {
     const bytes = await session.host.read(`/proc/${pid}/cmdline`, 0, 500).catch(() => []);
     const command = Buffer.from(bytes).toString().replaceAll('\0', ' ').trim() || undefined;
     // Under a debugger, the driver starts a helper of its own in every program.
     if (command?.includes('libcudadebugger')) return;
-    const all = [...engine.latest(childProcesses), { number, pid, command }].sort((a, b) => a.number - b.number);
-    if (engine.session === session) engine.publish(childProcesses, all);
+    const all = [...session.latest(childProcesses), { number, pid, command }].sort((a, b) => a.number - b.number);
+    session.publish(childProcesses, all);
   };
   session.gdb.on('childDetached', (pid) => {
     if (++count > MAX_CHILDREN) return;
-    setTimeout((number) => engine.background(describe(number, pid)), EXEC_MS, count).unref();
+    setTimeout((number) => session.background(describe(number, pid)), EXEC_MS, count).unref();
   });
 }
 

@@ -24,7 +24,7 @@ export const configurationsFeature: Feature = (engine) => {
     return { path, folder, trusted: isTrusted(engine, workspace), configurations };
   });
 
-  engine.handle(startConfiguration, async ({ name, consent, pid, ...place }) => {
+  engine.handle(startConfiguration, async ({ name, consent, pid, ...place }, { session }) => {
     const { connection } = place;
     const workspace = await requireWorkspace(engine, place);
     const { target } = convertNamed(workspace, name, { pid });
@@ -37,7 +37,11 @@ export const configurationsFeature: Feature = (engine) => {
       }
       trust(engine, workspace);
     }
-    await engine.call(startSession, { target: withOverrides(target, connection ? { connection } : {}), run: false });
+    await engine.call(
+      startSession,
+      { target: withOverrides(target, connection ? { connection } : {}), run: false },
+      { session: session?.id },
+    );
   });
 };
 

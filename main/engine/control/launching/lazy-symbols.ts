@@ -46,7 +46,7 @@ class LazySymbols {
       .on('libraryLoaded', ({ hostPath, ends }) => {
         for (const end of ends) this.endingAt.set(end, hostPath);
       });
-    this.stopWatching = session.engine.subscribe(({ name }) => {
+    this.stopWatching = session.topics.subscribe(({ name }) => {
       // The subscription reports the topic at once, before there is a way to end it.
       if (name === breakpoints.name) queueMicrotask(() => this.checkBreakpoints());
     });
@@ -69,7 +69,7 @@ class LazySymbols {
       if (toProblem(error).code !== 'wrong-state') throw error;
       return session.control.whilePaused(() => loadAll(session.gdb));
     });
-    session.engine.background(loading);
+    session.background(loading);
   }
 
   /** Without a library's symbols gdb only guesses at the callers of its frames, so each is loaded before going on. */

@@ -1,5 +1,4 @@
 import { WarplensError } from '../../../../protocol/errors';
-import { backgroundProblem } from '../../../../protocol/messages';
 import type { AttachTarget } from '../../../../protocol/target';
 import { hasExited, procFile, statusField } from '../../hosts/proc';
 import type { Session } from '../session';
@@ -43,7 +42,7 @@ export function attachDriver(session: Session, { pid }: AttachTarget): TargetDri
       if (!process.attached) return;
       // Behind a lost connection, cuda-gdb gets the end of its input and detaches.
       const danger = await recoverProcess(session, pid, process.running).catch(() => undefined);
-      if (danger) session.engine.publish(backgroundProblem, danger);
+      if (danger) session.warn(danger);
     },
   };
 }

@@ -22,7 +22,7 @@ export class ExecWrapper {
     this.environment = new PackedEnvironment('WARPLENS_PROGRAM_', inherited, launch.env);
     // sh knows no descriptor above 9.
     const spare = inherited.PMI_FD === '9' ? 8 : 9;
-    this.inputDescriptor = session.engine.options.passesInput && session.host.local ? spare : undefined;
+    this.inputDescriptor = session.options.passesInput && session.host.local ? spare : undefined;
   }
 
   get forProgram(): Pick<Command, 'env' | 'ownInput'> {
@@ -52,9 +52,9 @@ export class ExecWrapper {
   }
 
   private async redirectInput({ inputPath }: HostTerminal, pipe: string): Promise<string[]> {
-    const { host, engine } = this.session;
+    const { host, options } = this.session;
     if (this.inputDescriptor) return [`exec <&${this.inputDescriptor} ${this.inputDescriptor}<&-`];
-    if (!engine.options.passesInput) return inputPath ? [`exec <${inputPath}`] : [];
+    if (!options.passesInput) return inputPath ? [`exec <${inputPath}`] : [];
     await runScript(host, 'mkfifo "$1"', [pipe]);
     host.spawn({ program: '/bin/sh', args: ['-c', 'exec cat >"$1"', 'sh', pipe], ownInput: 0 });
     return [`exec <${pipe}`];

@@ -8,8 +8,8 @@ const HARDWARE = /^(hw|read|acc) /;
 
 /** Undoes what a cuda-gdb that died has left in an attached process. Says what could not be undone, if anything. */
 export async function recoverProcess(session: Session, pid: number, wasRunning: boolean): Promise<Problem | undefined> {
-  const { host, engine } = session;
-  const enabled = engine.latest(breakpoints).filter(({ enabled }) => enabled);
+  const { host } = session;
+  const enabled = session.latest(breakpoints).filter(({ enabled }) => enabled);
   const { restored, failed, usesCuda } = await restoreCode(host, pid);
   const problem = (message: string, remedy: string) => toProblem(new WarplensError('debugger-died', message, remedy));
   if (hasExited(await procFile(host, pid, 'status')))

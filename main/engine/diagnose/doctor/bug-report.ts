@@ -3,7 +3,6 @@ import { version } from '../../../version';
 import { attached } from '../../attached';
 import type { Session } from '../../control/session';
 import { resolveLaunch } from '../../control/targets/resolve-launch';
-import type { Engine } from '../../engine';
 import { sessionFindings } from '../findings';
 
 /** Start-up shows the versions and settings, and the end shows what went wrong. */
@@ -35,9 +34,12 @@ class TrafficLog {
 
 export const trafficLog = attached<Session, TrafficLog>(() => new TrafficLog());
 
-export async function composeBugReport(engine: Engine, checks: Check[]): Promise<string> {
-  const { session } = engine;
-  const hide = valueHider([engine.options.env, ...(session ? await environmentsOf(session) : [])]);
+export async function composeBugReport(
+  env: Record<string, string>,
+  session: Session | undefined,
+  checks: Check[],
+): Promise<string> {
+  const hide = valueHider([env, ...(session ? await environmentsOf(session) : [])]);
   const shorten = (line: string) => (line.length > LINE_CHARS ? `${line.slice(0, LINE_CHARS)}…` : line);
   const section = (title: string, lines: string[]) => [
     '',

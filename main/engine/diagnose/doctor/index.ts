@@ -31,12 +31,12 @@ export const doctorFeature: Feature = (engine) => {
     }),
   );
 
-  engine.handle(draftBugReport, async (_, { signal }) => {
-    const { connection, debugger: chosen } = engine.session?.target ?? {};
+  engine.handle(draftBugReport, async (_, { session, signal }) => {
+    const { connection, debugger: chosen } = session?.target ?? {};
     const checks = await engine
       .call(runDoctor, { connection, debugger: chosen }, { signal })
       .catch((error) => [failedCheck('machine', error)]);
-    return composeBugReport(engine, checks);
+    return composeBugReport(engine.options.env, session, checks);
   });
 
   engine.handle(saveBugReport, async ({ path, text }) => {

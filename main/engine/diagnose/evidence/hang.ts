@@ -22,7 +22,7 @@ const REGISTERS = Array.from({ length: 24 }, (_, number) => `$R${number}`);
 /** Waits for the program to stop by itself until `patience` fires, and pauses it if it does not. Says whether it had to. */
 export async function pauseAfter(session: Session, patience: AbortSignal): Promise<boolean> {
   const halted = (signal?: AbortSignal) =>
-    session.engine.until(sessionState, () => session.state.status !== 'running', signal);
+    session.until(sessionState, () => session.state.status !== 'running', signal);
   if (await halted(patience).catch(() => session.state.status !== 'running')) return false;
   await session.control.pause();
   await halted();

@@ -17,7 +17,7 @@ import {
 import { attached } from '../../attached';
 import { tableOf } from '../../control/breakpoints/table';
 import type { Session } from '../../control/session';
-import type { Feature } from '../../engine';
+import type { Engine, Feature } from '../../engine';
 import { sessionFindings } from '../findings';
 import { requireLaunch, runSanitizer } from './run';
 import { excerptNear, judgeSavedLog } from './saved-log';
@@ -37,20 +37,17 @@ const stateOf = attached<Session, State>(() => ({ found: new Map() }));
 const buildOf = async ({ host, state }: Session) => JSON.stringify(await host.stat(state.workspace ?? ''));
 
 export const sanitizerFeature: Feature = (engine) => {
-  let previous: Session | undefined;
   let logCount = 0;
-  engine.onSession((session) => {
-    const [earlier, lastRun] = [previous && stateOf(previous), engine.latest(sanitizerRun)];
+  engine.onSession((session, previous) => {
+    const [earlier, lastRun] = [previous && stateOf(previous), previous?.latest(sanitizerRun)];
     const sameLaunch = JSON.stringify(previous?.target) === JSON.stringify(session.target);
-    previous = session;
-    engine.publish(sanitizerRun, undefined);
     // The user runs the program again to look into what was found. That holds until the program is rebuilt.
     if (sameLaunch && earlier?.found.size)
       session.hooks.loaded.push(async () => {
         if ((await buildOf(session)) !== earlier.build) return;
         stateOf(session).build = earlier.build;
         for (const [tool, findings] of earlier.found) post(session, tool, findings);
-        if (lastRun?.status !== 'running') engine.publish(sanitizerRun, lastRun);
+        if (lastRun?.status !== 'running') session.publish(sanitizerRun, lastRun);
       });
     session.once('disposed', () => stateOf(session).running?.abort());
   });
@@ -59,14 +56,13 @@ export const sanitizerFeature: Feature = (engine) => {
     runSanitizer(engine, target, { ...options, signal, onOutput: progress }),
   );
 
-  engine.handle(startSanitizer, ({ tool }) => {
-    const session = engine.requireSession();
+  engine.handle(startSanitizer, ({ tool }, { session }) => {
     requireLaunch(session.target);
     if (stateOf(session).running)
       throw new WarplensError('wrong-state', 'A sanitizer run is under way.', 'Wait for it, or cancel it.');
-    sessionFindings(session).track(`Running ${tool}`, runFor(session, tool));
+    sessionFindings(session).track(`Running ${tool}`, runFor(engine, session, tool));
   });
-  engine.handle(cancelSanitizer, () => engine.session && stateOf(engine.session).running?.abort());
+  engine.handle(cancelSanitizer, (_, { session }) => stateOf(session).running?.abort());
 
   engine.handle(openSanitizerLog, async ({ path, name = path }) => {
     const { findings, incomplete } = await judgeSavedLog(path, name);
@@ -85,8 +81,8 @@ export const sanitizerFeature: Feature = (engine) => {
     return location && excerptNear(resolve(engine.options.cwd, log.name), location);
   });
 
-  engine.handle(debugToLine, async ({ location, only }) => {
-    const session = await engine.startSession(requireLaunch(engine.requireSession().target), false);
+  engine.handle(debugToLine, async ({ location, only }, { session: previous }) => {
+    const session = await engine.startSession(requireLaunch(previous.target), false, previous);
     await tableOf(session).startErrand(
       { kind: 'line', ...location },
       { only: only && { unit: 'thread', ...only }, untilHit: true },
@@ -100,15 +96,15 @@ function post(session: Session, tool: SanitizerTool, findings: Finding[]): void 
   sessionFindings(session).post(`sanitizer ${tool}`, findings);
 }
 
-async function runFor(session: Session, tool: SanitizerTool): Promise<void> {
-  const { engine, target } = session;
+async function runFor(engine: Engine, session: Session, tool: SanitizerTool): Promise<void> {
+  const { target } = session;
   const state = stateOf(session);
   let output = '';
   let timer: NodeJS.Timeout | undefined;
   const show = (run: Omit<SanitizerRun, 'tool' | 'output'>) => {
     clearTimeout(timer);
     timer = undefined;
-    if (engine.session === session) engine.publish(sanitizerRun, { tool, output, ...run });
+    session.publish(sanitizerRun, { tool, output, ...run });
   };
   const onProgress = (latest: string) => {
     output = latest;

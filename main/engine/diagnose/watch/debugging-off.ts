@@ -44,7 +44,7 @@ class Setup {
   async examine(): Promise<void> {
     const machine = await this.machine();
     // cuda-gdb may have spoken before it told its version.
-    await this.session.engine.until(sessionState, (state) => state?.debugger || state?.status !== 'starting');
+    await this.session.until(sessionState, (state) => state?.debugger || state?.status !== 'starting');
     const problems = driverChecks(machine).filter(({ status }) => status === 'problem');
     // The program may bring its own library path, so a driver that it has loaded is there whatever the probe says.
     const faults = this.loaded.driver && !this.heard ? problems.filter(({ name }) => name === 'WSL') : problems;

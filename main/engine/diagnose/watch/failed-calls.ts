@@ -21,7 +21,7 @@ export function watchApiErrors(session: Session): void {
   const outcome: RunOutcome = { faulted: false, failed: false };
   const post = () => sessionFindings(session).post('api', diagnoseApiErrors(log, outcome));
   const postSoon = throttled(POST_MS, post);
-  const userStops = () => session.engine.latest(breakOn).apiError;
+  const userStops = () => session.latest(breakOn).apiError;
   let userHides = false;
   let mode: string | undefined;
   const choose = (wanted: 'stop' | 'ignore') => {

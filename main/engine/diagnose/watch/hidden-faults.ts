@@ -21,7 +21,7 @@ export function watchHiddenFaults(session: Session, live: LiveTrace): void {
   let run: { pid?: number; listener: Promise<() => Promise<string>>; faultWasShown?: boolean } | undefined;
 
   const listen = async () => {
-    installed ??= installLibraries(session.host, session.engine.options.root, [XID_LIBRARY]);
+    installed ??= installLibraries(session.host, session.options.root, [XID_LIBRARY]);
     const libraries = await installed;
     return 'folder' in libraries ? listenForXids(session.host, libraries.folder) : async () => '';
   };
@@ -46,7 +46,7 @@ export function watchHiddenFaults(session: Session, live: LiveTrace): void {
     if (run || !isDriver(path)) return;
     posted.post('hidden', []);
     run = { pid: session.state.pid, listener: listen() };
-    session.engine.background(run.listener);
+    session.background(run.listener);
   });
   session.on('stopped', (stop) => {
     if (run && announcedException(stop)) run.faultWasShown = true;

@@ -148,7 +148,7 @@ class Watch {
   }
 
   private publish(state: NanWatch | undefined): void {
-    if (this.session.engine.session === this.session) this.session.engine.publish(nanWatchState, state);
+    this.session.publish(nanWatchState, state);
   }
 }
 

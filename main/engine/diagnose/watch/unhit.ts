@@ -33,7 +33,7 @@ export const unhitFeature: Feature = (engine) =>
     };
 
     let reviewed = '';
-    const unsubscribe = engine.subscribe(({ name }) => {
+    const unsubscribe = session.topics.subscribe(({ name }) => {
       if (name !== breakpoints.name || !session.alive || session.state.status === 'exited') return;
       const waiting = candidates(session).filter((entry) => !entry.wasBound && inDeviceCode(entry) !== false);
       const key = waiting.map(({ id }) => id).join();
@@ -43,9 +43,11 @@ export const unhitFeature: Feature = (engine) =>
     });
     session.once('ended', unsubscribe).once('disposed', unsubscribe);
 
+    const isOutdated = async (file: string) =>
+      (await engine.call(checkSource, { file }, { session: session.id }).catch(() => undefined))?.outdated ?? false;
     session.on('exited', () => {
       // A process that was attached to has done things that nobody saw.
-      if (session.target.kind === 'launch') review('Looking at breakpoints', () => explainAtExit(session));
+      if (session.target.kind === 'launch') review('Looking at breakpoints', () => explainAtExit(session, isOutdated));
     });
   });
 
@@ -99,7 +101,7 @@ async function findObstacles(session: Session, entries: Entry[]): Promise<Findin
   return [...findings.values()];
 }
 
-async function explainAtExit(session: Session): Promise<Finding[]> {
+async function explainAtExit(session: Session, isOutdated: (file: string) => Promise<boolean>): Promise<Finding[]> {
   const table = tableOf(session);
   const entries = candidates(session);
   const unhit = entries.filter((entry) => table.toBreakpoint(entry).hits === 0);
@@ -109,7 +111,10 @@ async function explainAtExit(session: Session): Promise<Finding[]> {
   return Promise.all(
     unhit.slice(0, MAX_EXPLAINED).map(async (entry) => {
       const kernel = kernelOf(entry);
-      const [build, sourceChanged] = await Promise.all([buildEvidence(session, entry), hasChanged(session, entry)]);
+      const [build, sourceChanged] = await Promise.all([
+        buildEvidence(session, entry),
+        entry.place.kind === 'line' && isOutdated(entry.place.file),
+      ]);
       const { state, reason } = build.breakpoint;
       const refusal = state === 'cannot-bind' && reason !== entry.diagnosis ? reason : undefined;
       const cause = causeAfterRun({ ...build, refusal, kernel, sourceChanged, launches });
@@ -124,12 +129,6 @@ function kernelOf(entry: Entry): string | undefined {
   const { place, code } = entry;
   if (place.kind === 'function') return standIn(entry) && bareName(place.name);
   return code?.kind === 'device' ? code.kernel : undefined;
-}
-
-async function hasChanged(session: Session, { place }: Entry): Promise<boolean> {
-  if (place.kind !== 'line') return false;
-  const checked = await session.engine.call(checkSource, { file: place.file }).catch(() => undefined);
-  return checked?.outdated ?? false;
 }
 
 function toFinding({ place }: Breakpoint, verb: string, { because, advice, evidence }: Cause): Finding {

@@ -4,7 +4,7 @@ import { baseName } from '../../../../protocol/coordinates';
 import type { SourceMatch } from '../../../../protocol/sources';
 import { attached } from '../../attached';
 import type { Session } from '../../control/session';
-import type { Engine } from '../../engine';
+import type { Store } from '../../workspace/store';
 import { type BuildInfo, buildInfo, embeddedRecords } from './build-info';
 import type { SourceRecord } from './line-table';
 import { type FoundSource, MAX_SOURCE_BYTES, versionOf } from './source-file';
@@ -55,7 +55,7 @@ export async function contradictsBuild(session: Session, file: string, found: Fo
 }
 
 /** By build and path: the MD5 of a text that was seen to be the compiled one. It outlives a restart. */
-const compiledTexts = attached<Engine, Map<string, string>>(() => new Map());
+const compiledTexts = attached<Store, Map<string, string>>(() => new Map());
 
 /** How a file compares with the text that the debugged code was compiled from. */
 export async function compareWithBuild(session: Session, name: string, found: FoundSource): Promise<SourceMatch> {
@@ -74,11 +74,11 @@ export async function compareWithBuild(session: Session, name: string, found: Fo
   const proven = records.some(({ md5, modifiedSeconds }) => md5 || modifiedSeconds === Math.floor(modifiedMs / 1000));
   const buildKey = binary ? `${binary.path} ${binary.modifiedMs}` : `${session.state.id}`;
   const key = `${buildKey} ${found.path}`;
-  const compiled = compiledTexts(session.engine).get(key);
+  const compiled = compiledTexts(session.store).get(key);
   if (compiled && !proven) return compiled === text.md5 ? 'same' : 'different';
   if (newer && !proven) return records.length > 0 ? 'same-size' : 'newer';
   // A script is read when it runs, so an edit before that is none.
-  if (binary || session.state.status !== 'ready') compiledTexts(session.engine).set(key, text.md5);
+  if (binary || session.state.status !== 'ready') compiledTexts(session.store).set(key, text.md5);
   return 'same';
 }
 

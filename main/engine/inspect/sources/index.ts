@@ -31,39 +31,36 @@ export const sourcesFeature: Feature = (engine) => {
     });
   });
 
-  const find = async (asked: string) => {
-    const session = engine.requireSession();
+  const find = async (session: Session, asked: string) => {
     const file = await requireNamed(session, asked);
-    return { session, file, found: await findSource(session, file) };
+    return { file, found: await findSource(session, file) };
   };
 
-  engine.handle(readSource, async ({ file: asked }) => {
-    const { session, file, found } = await find(asked);
+  engine.handle(readSource, async ({ file: asked }, { session }) => {
+    const { file, found } = await find(session, asked);
     if (!found) return undefined;
     const [content, path] = await Promise.all([readFound(found), found.host.realPath(found.path)]);
     rememberSource(session, file);
     return { file, path: path ?? found.path, text: content, version: versionOf(found) };
   });
 
-  engine.handle(checkSource, async ({ file: asked }) => {
-    const { session, file, found } = await find(asked);
+  engine.handle(checkSource, async ({ file: asked }, { session }) => {
+    const { file, found } = await find(session, asked);
     if (!found) return undefined;
     const match = await compareWithBuild(session, file, found);
     const warning = mismatchWarning(session, match, found, file);
     return { version: versionOf(found), match, outdated: warning !== undefined, warning };
   });
 
-  engine.handle(listSources, () => allSources(engine.requireSession()));
+  engine.handle(listSources, (_, { session }) => allSources(session));
 
-  engine.handle(locateSource, async ({ file, path }) => {
-    const session = engine.requireSession();
+  engine.handle(locateSource, async ({ file, path }, { session }) => {
     assertGranted(engine, path);
     await learnMove(session, await requireNamed(session, file), path);
-    engine.publish(sourceRevision, engine.latest(sourceRevision) + 1);
+    session.publish(sourceRevision, session.latest(sourceRevision) + 1);
   });
 
-  engine.handle(adoptSource, async ({ path }) => {
-    const session = engine.requireSession();
+  engine.handle(adoptSource, async ({ path }, { session }) => {
     assertGranted(engine, path);
     const names = (await namesakes(session, path)).map(({ file }) => file);
     const found = await Promise.all(names.map((name) => findSource(session, name)));
@@ -73,15 +70,14 @@ export const sourcesFeature: Feature = (engine) => {
     return file;
   });
 
-  engine.handle(entrySource, async () => {
-    const session = engine.requireSession();
+  engine.handle(entrySource, async (_, { session }) => {
     const entry = (await scriptOf(session)) ?? (await mainOf(session));
     if (entry) nameSource(session, entry.file);
     return entry;
   });
 
-  engine.handle(openInEditor, async ({ file: asked, line }) => {
-    const { file, found } = await find(asked);
+  engine.handle(openInEditor, async ({ file: asked, line }, { session }) => {
+    const { file, found } = await find(session, asked);
     if (found?.host.local) return startEditor(engine, found.path, line);
     throw new WarplensError(
       'not-found',

@@ -16,13 +16,13 @@ const MAX_DEPTH = 8;
 /** What the debug information has under `from` is under `to` on this machine. */
 const moves = z.array(z.object({ from: z.string(), to: z.string() }));
 const movesKey = (session: Session) => `sources.moved.${session.state.workspace}`;
-const movesOf = (session: Session) => session.engine.store.get(movesKey(session), moves, []);
+const movesOf = (session: Session) => session.store.get(movesKey(session), moves, []);
 
 /** Files that the user picks are on this machine, wherever the program runs. */
 const thisMachine = attached<Session, Promise<Host>>(async (session) => {
   if (session.host.local) return session.host;
-  const host = await session.engine.connect(undefined);
-  session.once('disposed', () => session.engine.background(host.close()));
+  const host = await session.connectTo(undefined);
+  session.once('disposed', () => session.background(host.close()));
   return host;
 });
 
@@ -42,7 +42,7 @@ function splitCommonEnd(a: string, b: string): { from: string; to: string; end: 
 export async function learnMove(session: Session, file: string, path: string): Promise<void> {
   const { from, to } = splitCommonEnd(posix.normalize(file), path);
   const others = movesOf(session).filter((move) => move.from !== from || move.to !== to);
-  session.engine.store.set(movesKey(session), [{ from, to }, ...others].slice(0, MAX_MOVES));
+  session.store.set(movesKey(session), [{ from, to }, ...others].slice(0, MAX_MOVES));
   lastFound(session).clear();
   // The file that the user has picked is shown even if another fits the build better.
   lastFound(session).set(posix.normalize(file), { host: await thisMachine(session), path });

@@ -24,12 +24,12 @@ export function nameSource(session: Session, file: string): void {
 const rememberedKey = (session: Session) => `sources.opened.${session.state.workspace}`;
 
 /** Opened in an earlier session of this program. A kernel that is loaded late is not in the debug information yet. */
-const remembered = (session: Session) => session.engine.store.get(rememberedKey(session), z.array(z.string()), []);
+const remembered = (session: Session) => session.store.get(rememberedKey(session), z.array(z.string()), []);
 
 export function rememberSource(session: Session, file: string): void {
   const known = remembered(session);
   if (session.state.workspace && !known.includes(file))
-    session.engine.store.set(rememberedKey(session), [file, ...known].slice(0, MAX_REMEMBERED));
+    session.store.set(rememberedKey(session), [file, ...known].slice(0, MAX_REMEMBERED));
 }
 
 const fullName = (source: MiTuple) => text(source, 'fullname') ?? text(source, 'file') ?? [];
@@ -60,7 +60,7 @@ export async function allSources(session: Session): Promise<string[]> {
 
 /** The session's full name for a file, or undefined if it names no such file. */
 export async function knownName(session: Session, file: string): Promise<string | undefined> {
-  const inFindings = session.engine
+  const inFindings = session
     .latest(findingsState)
     .findings.flatMap((finding) => [finding, ...(finding.places ?? [])])
     .flatMap(({ location }) => location?.file ?? []);

@@ -6,12 +6,18 @@ import type { Value } from '../../../../protocol/values';
 import { listVariables, previewValues } from '../../../../protocol/variables';
 import { listFrames } from '../../backends/cuda-gdb/frames';
 import type { Stop } from '../../control/stop';
+import type { Engine } from '../../engine';
 
 const MAX_FRAMES_COMPARED = 4;
 const MAX_PREVIEWS = 200;
 
 /** One thread after another, so that the columns fill in a fixed order and a step never waits for more than one frame. */
-export async function compare(stop: Stop, threads: GpuThread[], signal: AbortSignal): Promise<Comparison> {
+export async function compare(
+  engine: Engine,
+  stop: Stop,
+  threads: GpuThread[],
+  signal: AbortSignal,
+): Promise<Comparison> {
   const comparison: Comparison = { columns: [], functions: [] };
   for (const [column, thread] of threads.entries()) {
     try {
@@ -28,7 +34,7 @@ export async function compare(stop: Stop, threads: GpuThread[], signal: AbortSig
           file: frame.file ?? '',
           rows: [],
         });
-        for (const [name, value] of await valuesIn(stop, { thread, frame: frame.level }, signal)) {
+        for (const [name, value] of await valuesIn(engine, stop, { thread, frame: frame.level }, signal)) {
           entryOf(rows, { name, values: threads.map(() => undefined) }).values[column] = value;
         }
       }
@@ -49,8 +55,7 @@ function entryOf<Entry extends { name: string; file?: string }>(list: Entry[], f
 }
 
 /** Variables that an inner one hides are left out. */
-async function valuesIn(stop: Stop, scope: Scope, signal: AbortSignal): Promise<[string, Value][]> {
-  const { engine } = stop.session;
+async function valuesIn(engine: Engine, stop: Stop, scope: Scope, signal: AbortSignal): Promise<[string, Value][]> {
   const here = { stop: stop.info.id, scope };
   const variables = (await engine.call(listVariables, here, { signal })).filter(({ ref }) => ref);
   const expressions = variables

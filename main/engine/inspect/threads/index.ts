@@ -10,5 +10,5 @@ import { sweep } from './sweep';
 export const threadsFeature: Feature = (engine) => {
   engine.handle(residentThreads, ({ stop }, { progress }) => findResidentThreads(engine.stop(stop), progress));
   engine.handle(sweepThreads, (request, context) => sweep(engine.stop(request.stop), request, context));
-  engine.handle(compareThreads, ({ stop, threads }, { signal }) => compare(engine.stop(stop), threads, signal));
+  engine.handle(compareThreads, ({ stop, threads }, { signal }) => compare(engine, engine.stop(stop), threads, signal));
 };

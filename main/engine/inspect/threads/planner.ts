@@ -3,7 +3,6 @@ import { text, tuples } from '../../../../gdbmi/records';
 import { formatLocation, type ThreadRef } from '../../../../protocol/coordinates';
 import { toProblem, WarplensError } from '../../../../protocol/errors';
 import { foldName } from '../../../../protocol/names';
-import { readRegisters } from '../../../../protocol/registers';
 import type { Frame } from '../../../../protocol/session';
 import type { Value } from '../../../../protocol/values';
 import { mayBeMisread, rereadAt } from '../../backends/cuda-gdb/caller-variables';
@@ -12,6 +11,7 @@ import { namesIn } from '../../backends/cuda-gdb/expression-names';
 import { firstUserFrame } from '../../backends/cuda-gdb/frames';
 import { isInMemory, splitType } from '../../backends/cuda-gdb/printed-types';
 import type { Stop } from '../../control/stop';
+import { registersOf } from '../registers';
 import { fieldsOf, type Sample, tryVisit } from './stacks';
 
 /** How threads with one call stack get their value. */
@@ -218,8 +218,7 @@ export class Planner {
   private async lackingRegister(thread: ThreadRef): Promise<string | undefined> {
     const doubtful = this.registers.filter(mayBeLacking);
     if (doubtful.length === 0) return undefined;
-    const { session, info } = this.stop;
-    const present = await session.engine.call(readRegisters, { stop: info.id, thread }, this.options);
+    const present = await registersOf(this.stop, thread, this.options.signal);
     return doubtful.find((name) => !present.some((register) => register.name === name));
   }
 }
