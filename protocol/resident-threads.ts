@@ -59,13 +59,16 @@ export interface ThreadRange {
   threads: Span[];
 }
 
+/** `barrier` is `__syncthreads` or a named barrier. `warp sync` is `__syncwarp`, a shuffle or a vote. */
+export type WaitKind = 'barrier' | 'cluster barrier' | 'mbarrier' | 'warp sync';
+
 /** Threads that stand on one line. Without `line`, the code has no line information. */
 export interface LineGroup {
   file?: string;
   line?: number;
   function?: string;
   count: number;
-  waiting?: 'barrier';
+  waiting?: WaitKind;
   /** How many of them have faulted, and cuda-gdb's names for the faults. */
   faulted?: { count: number; names: string[] };
   /** A faulted thread if there is one, else the first. */

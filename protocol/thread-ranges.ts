@@ -50,7 +50,7 @@ export const formatPlace = ({ file, line }: LineGroup) =>
 
 /** What a group's threads are doing, where that is more than standing there. */
 export function formatDoing({ waiting, faulted, count }: LineGroup): string | undefined {
-  if (waiting) return 'waiting at a barrier';
+  if (waiting) return `waiting at ${waiting === 'mbarrier' ? 'an' : 'a'} ${waiting}`;
   return (
     faulted && `${faulted.count < count ? `${formatCount(faulted.count)} ` : ''}faulted: ${faulted.names.join(', ')}`
   );

@@ -114,7 +114,7 @@ function describe({ status, activity, stop, exit, abilities }: SessionState): st
     case 'running':
       return activity ? `${activity}…` : 'Running';
     case 'stopped':
-      return stop?.description ?? 'Stopped';
+      return activity ? `${activity}…` : (stop?.description ?? 'Stopped');
     case 'exited':
       if (exit?.signal) return `The program was ended by ${exit.signal}`;
       return exit?.exitCode === undefined ? 'The program has ended' : `The program exited with code ${exit.exitCode}`;

@@ -134,9 +134,8 @@ describe('a second sample', () => {
   });
 
   test('does not blame threads that wait at an mbarrier', async () => {
-    const sample = (await samples())({ ...round('1'), barrier: 'mbarrier' });
-    const finding = diagnose(sample, sample);
-    expect(finding).toMatchObject({ summary: saying('128 threads wait at barriers'), advice: saying("mbarrier's") });
+    const [finding] = (await warplens(['report', '--json', dumpPath('mbarrier-bytes')])).json.findings;
+    expect(finding).toMatchObject({ summary: saying('256 threads wait at barriers'), advice: saying("mbarrier's") });
     expect(finding.threads).toBeUndefined();
   });
 });

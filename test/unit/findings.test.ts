@@ -5,13 +5,13 @@ import { arrangeFindings } from '../../main/engine/diagnose/arrange';
 import { ApiLog } from '../../main/engine/diagnose/evidence/api-log';
 import { parseLineInfo } from '../../main/engine/diagnose/evidence/device-fault/chain';
 import { planRecovery } from '../../main/engine/diagnose/evidence/device-fault/recovery';
-import { onlyPolls, wideBarrierAt } from '../../main/engine/diagnose/evidence/waits';
 import { placeInAllocation } from '../../main/engine/diagnose/rules/allocation';
 import { diagnoseFault } from '../../main/engine/diagnose/rules/device-fault';
 import { meaningOf } from '../../main/engine/diagnose/rules/device-fault/exceptions';
 import { diagnoseApiErrors } from '../../main/engine/diagnose/rules/failed-call';
 import { diagnoseCrash } from '../../main/engine/diagnose/rules/host-crash';
 import { decodeSass, guardsOf } from '../../main/engine/inspect/disassembly/sass';
+import { onlyPolls, wideBarrierAt } from '../../main/engine/inspect/threads/waits';
 
 /** `*` marks the instruction that faulted, and `>` where the warp rests. */
 function listing(lines) {
@@ -176,11 +176,11 @@ describe('a thread of a kernel that hangs', () => {
     ['mbarrier', ['SYNCS.PHASECHK.TRANS64.TRYWAIT P0, [UR4], R0', `>${AGAIN}`]],
     [undefined, [...POLL, AGAIN, 'WARPSYNC.ALL', ...CLUSTER]],
     [undefined, [...CLUSTER, 'CCTL.IVALL', ...POLL, '@!P0 BRA 0x1060']],
-  ])('waits at %s in %j', (expected, lines) => expect(at(lines, wideBarrierAt)).toBe(expected));
+  ])('waits at %s in %j', (expected, lines) => expect(at(lines, wideBarrierAt)?.kind).toBe(expected));
 
   test('waits in a function of the toolkit, with -G', () => {
     const wait = 'cuda::__4::barrier<(cuda::std::__4::thread_scope)2, cuda::std::__4::__empty_completion>::wait';
-    expect(at(['>NOP'], wideBarrierAt, [{ function: '__nanosleep' }, { function: wait }])).toBe('mbarrier');
+    expect(at(['>NOP'], wideBarrierAt, [{ function: '__nanosleep' }, { function: wait }]).kind).toBe('mbarrier');
   });
 });
 

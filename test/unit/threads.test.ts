@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { namesIn } from '../../main/engine/backends/cuda-gdb/expression-names';
 import { decodeSass } from '../../main/engine/inspect/disassembly/sass';
-import { barriersWaitedAt } from '../../main/engine/inspect/threads/barriers';
+import { waitsInBlock } from '../../main/engine/inspect/threads/barriers';
 import { linearIndex } from '../../protocol/coordinates';
 import { threadOfCell } from '../../protocol/resident-threads';
 import { numberIn, SweepResult } from '../../protocol/sweep';
@@ -54,9 +54,9 @@ describe('barriers', () => {
       const text = line.replace(/->(\d+)/, (_, to) => `BRA ${pcOf(Number(to))}`);
       return { address: pcOf(at), text, sass: decodeSass(text) };
     });
-    return barriersWaitedAt(positions.map((at, warp) => ({ warp, pc: pcOf(at), code, running: warp === running }))).map(
-      Boolean,
-    );
+    return waitsInBlock(
+      positions.map((at, warp) => ({ warp, pc: pcOf(at), code, stack: [], running: warp === running })),
+    ).map(Boolean);
   }
   const [BAR, MOV, STORE] = ['BAR.SYNC.DEFER_BLOCKING 0x0', 'MOV R0,R1', 'STS [R0],R1'];
   const straight = [STORE, BAR, MOV, STORE, MOV, 'EXIT'];

@@ -1,22 +1,36 @@
 import type { Command } from 'commander';
 import { foldName } from '../../../protocol/names';
 import { type ResidentThreads, residentThreads } from '../../../protocol/resident-threads';
+import { target } from '../../../protocol/target';
 import { formatCount, formatDoing, formatPlace, formatRange, plural } from '../../../protocol/thread-ranges';
-import { addSessionOptions, type SessionOptions, withStop } from '../headless';
+import { threadsOfDump } from '../../engine/inspect/threads/dump-threads';
+import { addSessionOptions, type SessionOptions, targetsOf, withEngine, withStop } from '../headless';
 import { printResult, showProgress } from '../output';
 
 const RANGES_SHOWN = 4;
 
 export function threadsCommand(program: Command): void {
   addSessionOptions(program.command('threads').description('GPU threads grouped by source line')).action(
-    (operands: string[], options: SessionOptions) =>
-      withStop(operands, options, async (engine, stop) => {
-        showProgress('Finding every thread');
-        const resident = await engine.call(residentThreads, { stop: stop.info.id });
-        const groups = resident.groups.map(({ example: _, ...group }) => group);
-        printResult(options, { total: resident.total, groups, caveat: resident.caveat }, () => describe(resident));
-      }),
+    async (operands: string[], options: SessionOptions) => {
+      const resident =
+        (await readDirectly(operands, options)) ??
+        (await withStop(operands, options, (engine, stop) => {
+          showProgress('Finding every thread');
+          return engine.call(residentThreads, { stop: stop.info.id });
+        }));
+      const groups = resident.groups.map(({ example: _, ...group }) => group);
+      printResult(options, { total: resident.total, groups, caveat: resident.caveat }, () => describe(resident));
+    },
   );
+}
+
+function readDirectly(operands: string[], options: SessionOptions) {
+  const [only, ...others] = targetsOf(operands, options).map((given) => target.parse(given));
+  if (only?.kind !== 'dump' || others.length > 0) return undefined;
+  return withEngine((engine) => {
+    showProgress('Reading the dump');
+    return threadsOfDump(engine, only);
+  });
 }
 
 function describe({ total, blocks, groups, caveat }: ResidentThreads): string[] {

@@ -45,7 +45,7 @@ export interface Block {
   firstCell: number;
 }
 
-export interface Warp {
+export interface WarpState {
   block: Block;
   /** Its number in its SM. */
   slot: number;
@@ -116,7 +116,7 @@ export interface GpuState {
   blocks: Block[];
   cells: number;
   /** By `cell >> 5`. Undefined once all its lanes have exited. */
-  warps: (Warp | undefined)[];
+  warps: (WarpState | undefined)[];
   smFaults: SmFault[];
   /** The global memory that is held, by address. Empty in a lightweight dump. */
   allocations: Allocation[];

@@ -1,5 +1,6 @@
 import { formatLocation, type GpuThread, type SourceLocation } from '../../../protocol/coordinates';
 import { cellOfThread, LANE_STATES, type ResidentThreads, residentThreads } from '../../../protocol/resident-threads';
+import { formatDoing } from '../../../protocol/thread-ranges';
 import { IDLE_MS, useQuery } from '../../core/query';
 
 /** The engine lists the threads of each stop in any case, so this costs cuda-gdb nothing. */
@@ -10,7 +11,7 @@ export function useFinalResidentThreads(stop: number | undefined): ResidentThrea
 
 interface ThreadPlace {
   place: string;
-  doing?: 'at a barrier' | 'faulted';
+  doing?: string;
   /** Why `place` is not the line of the next instruction, which the stack shows. */
   why?: string;
 }
@@ -23,11 +24,12 @@ export function placeOfThread(
 ): ThreadPlace {
   const nextPlace = next.location ? formatLocation(next.location) : next.address;
   const cell = (resident && thread && cellOfThread(resident, thread)) ?? -1;
-  const { file, line } = resident?.groups[resident.groupOf[cell] ?? -1] ?? {};
+  const group = resident?.groups[resident.groupOf[cell] ?? -1];
+  const { file, line } = group ?? {};
   const state = LANE_STATES[resident?.stateOf[cell] ?? 0];
   const place = file && line ? formatLocation({ file, line }) : nextPlace;
-  const doing = state === 'waiting' ? 'at a barrier' : state === 'faulted' ? 'faulted' : undefined;
+  const doing = group?.waiting ? formatDoing(group) : state === 'faulted' ? 'faulted' : undefined;
   if (place === nextPlace) return { place, doing };
-  const cause = doing === 'at a barrier' ? 'Waits at the barrier at' : doing ? 'Faulted at' : 'In a call from';
+  const cause = state === 'faulted' ? 'Faulted at' : 'In a call from';
   return { place, doing, why: `${cause} ${place}. The stack shows its next instruction, which is at ${nextPlace}.` };
 }

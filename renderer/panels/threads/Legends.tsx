@@ -23,7 +23,7 @@ export const STATE_NAMES: Record<LaneState, string> = {
   absent: 'not resident',
   active: 'active',
   divergent: 'divergent',
-  waiting: 'at a barrier',
+  waiting: 'waiting',
   faulted: 'faulted',
 };
 
@@ -59,7 +59,7 @@ export function LineLegend({
           <Swatch colour={groupColour(palette, hues, group)} />
           <b>{formatCount(group.count)}</b>
           {!group.line ? foldName(group.function ?? '?', 20) : oneFile ? `line ${group.line}` : formatPlace(group)}
-          {group.waiting && <span className="muted">barrier</span>}
+          {group.waiting && <span className="muted">{group.waiting}</span>}
           {group.faulted && (
             <span className="tone-error">
               {group.faulted.count < group.count && `${formatCount(group.faulted.count)} `}faulted

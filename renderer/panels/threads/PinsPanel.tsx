@@ -3,7 +3,7 @@ import { Fragment, useState } from 'react';
 import { formatDim3, formatLocation, formatThread, type GpuThread, threadKey } from '../../../protocol/coordinates';
 import { type ComparedRow, compareThreads } from '../../../protocol/pins';
 import { groupOfThread } from '../../../protocol/resident-threads';
-import { formatPlace } from '../../../protocol/thread-ranges';
+import { formatDoing, formatPlace } from '../../../protocol/thread-ranges';
 import { useQuery } from '../../core/query';
 import { useSession } from '../../core/session';
 import { IconButton } from '../../widgets/Icon';
@@ -48,7 +48,7 @@ export default function PinsPanel() {
   /** A waiter's stack names the line after its barrier. */
   const barrierOf = (thread: GpuThread) => {
     const group = resident && groupOfThread(resident, thread);
-    return group?.waiting && `at a barrier, ${formatPlace(group)}`;
+    return group?.waiting && `${formatDoing(group)}, ${formatPlace(group)}`;
   };
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it

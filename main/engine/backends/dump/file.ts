@@ -8,8 +8,11 @@ export interface DumpFile {
   read(offset: number, length: number): Promise<Uint8Array>;
 }
 
+/** Or in a newer driver's format, which cuda-gdb may know. */
+export class DamagedDump extends WarplensError {}
+
 export const damaged = ({ name }: DumpFile, how: string) =>
-  new WarplensError(
+  new DamagedDump(
     'bad-input',
     `${name} is a GPU dump that is cut off or damaged: ${how}.`,
     'If it is still being written or copied, wait. Otherwise check the free space and make the dump again.',

@@ -42,7 +42,7 @@ const MIN_ROW_BYTES: Record<number, number | undefined> = {
 
 export const SECTION_HEADER_BYTES = 64;
 /** A full GPU's dump has a million. */
-export const MAX_SECTIONS = 2 ** 24;
+export const MAX_SECTIONS = 2 ** 23;
 const MAX_TABLE_BYTES = 2 ** 24;
 const SECTIONS_PER_READ = 2 ** 16;
 const SHT_STRTAB = 3;

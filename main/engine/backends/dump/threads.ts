@@ -1,5 +1,5 @@
 import { volume, WARP_SIZE } from '../../../../protocol/coordinates';
-import { type Block, type CallStack, type GpuState, LaneStatus, type Warp } from '../../model/gpu-state';
+import { type Block, type CallStack, type GpuState, LaneStatus, type WarpState } from '../../model/gpu-state';
 import { damaged } from './file';
 import { cellsPerBlock, type Launch, type Launches } from './launches';
 import { type Row, Section, type Tables } from './sections';
@@ -50,7 +50,7 @@ export async function readThreads(
     return { row: row.id, launch, block };
   });
   const listed = await tables.below(owners, Section.warps, (row, owner) => {
-    const warp: Warp = {
+    const warp: WarpState = {
       block: owner.block,
       slot: row.u32(8),
       validLanes: row.u32(12),

@@ -1,4 +1,6 @@
 import { WarplensError } from '../../../../protocol/errors';
+import type { DumpFile } from '../../backends/dump/file';
+import { MAX_SECTIONS, readSections, SECTION_HEADER_BYTES } from '../../backends/dump/sections';
 import type { Host } from '../../hosts/host';
 import { runScript } from '../../hosts/run';
 import { isPlainPath } from '../../hosts/scratch';
@@ -7,11 +9,6 @@ import { cannotUnpack, isPacking, type Packing, unpack } from './packed';
 
 /** Real dumps pack 10 to 50 times, and memory full of zeros about 1,000 times. */
 const MAX_UNPACKED_BYTES = 2 ** 38;
-const SECTION_HEADER_BYTES = 64;
-const MAX_SECTIONS = 2 ** 23;
-/** A full GPU's dump has a million. */
-const SECTIONS_PER_READ = 2 ** 16;
-const SHT_NOBITS = 8;
 
 const HOW_TO_DUMP = 'Run the program with CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1 to get a GPU dump.';
 const HOW_TO_COMPARE = 'Choose it under Compare in the Tensor panel, or give it to warplens tensor --compare.';
@@ -28,33 +25,27 @@ const REMEDIES: Partial<Record<FileKind, string>> = {
   empty: 'The program may have been killed before the dump was written. Make the dump again.',
 };
 
-export interface DumpSection {
-  /** Where its name starts in the section of names. */
-  nameOffset: number;
-  type: number;
-  address: bigint;
-  offset: number;
-  size: number;
-}
-
-/** Reads `length` bytes at `offset`, or fewer at the end of the file. */
-export type ReadBytes = (offset: number, length: number) => Promise<Uint8Array>;
+export const fileOn = async (host: Host, path: string, name = path) => ({
+  name,
+  path,
+  size: (await host.stat(path))?.size ?? 0,
+  read: (offset: number, length: number) => host.read(path, offset, length),
+});
 
 /** Gives a path that cuda-gdb can open safely: unpacked, whole, and needing no quotes. */
 export async function prepareDump(host: Host, path: string): Promise<string> {
+  const file = await openDumpFile(host, path);
+  await readSections(file);
+  return plainPath(host, file.path, 'dump.nvcudmp');
+}
+
+/** The dump, unpacked. Any other file is refused. */
+export async function openDumpFile(host: Host, path: string): Promise<DumpFile & { path: string }> {
   const kind = await identifyFile(host, path);
   if (kind === 'missing')
     throw new WarplensError('not-found', `${path} does not exist on ${host.label}.`, 'Check the path.');
   if (kind !== 'gpu-dump' && !isPacking(kind)) throw notADump(`${path} is`, kind);
-  const usable = isPacking(kind) ? await unpackDump(host, path, kind) : path;
-  const size = (await host.stat(usable))?.size ?? 0;
-  await readSections(
-    (offset, length) => host.read(usable, offset, length),
-    size,
-    path,
-    () => false,
-  );
-  return plainPath(host, usable, 'dump.nvcudmp');
+  return fileOn(host, isPacking(kind) ? await unpackDump(host, path, kind) : path, path);
 }
 
 /** The path itself if it needs no quotes, or else a link to it called `name`. */
@@ -63,54 +54,6 @@ export async function plainPath(host: Host, path: string, name: string): Promise
   const link = `${await host.scratch()}/${name}`;
   await runScript(host, 'ln -s "$1" "$2"', [path, link]);
   return link;
-}
-
-/** The sections of the wanted types. Throws if the dump is cut off, which would crash every version of cuda-gdb. */
-export async function readSections(
-  read: ReadBytes,
-  fileSize: number,
-  name: string,
-  keep: (type: number) => boolean = () => true,
-): Promise<{ sections: DumpSection[]; namesIndex: number }> {
-  const cutOff = () =>
-    new WarplensError(
-      'bad-input',
-      `${name} is a GPU dump that is cut off or damaged: its contents do not fit its ${fileSize.toLocaleString('en')} bytes.`,
-      'If it is still being written or copied, wait. Otherwise check the free space and make the dump again.',
-    );
-  const readExactly = async (offset: number, length: number) => {
-    if (offset + length > fileSize) throw cutOff();
-    const bytes = await read(offset, length);
-    if (bytes.length < length) throw cutOff();
-    return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-  };
-  const header = await readExactly(0, 64);
-  const tableOffset = Number(header.readBigUInt64LE(40));
-  if (tableOffset === 0 || header.readUInt16LE(58) !== SECTION_HEADER_BYTES) throw cutOff();
-  // With 65,280 sections or more, the count and the index of the names stand in the first section's header.
-  const first = await readExactly(tableOffset, SECTION_HEADER_BYTES);
-  const count = header.readUInt16LE(60) || Number(first.readBigUInt64LE(32));
-  const namesIndex = header.readUInt16LE(62) === 0xffff ? first.readUInt32LE(40) : header.readUInt16LE(62);
-  if (count > MAX_SECTIONS || namesIndex >= count) throw cutOff();
-  const sections: DumpSection[] = [];
-  for (let from = 0; from < count; from += SECTIONS_PER_READ) {
-    const length = Math.min(SECTIONS_PER_READ, count - from) * SECTION_HEADER_BYTES;
-    const table = await readExactly(tableOffset + from * SECTION_HEADER_BYTES, length);
-    const number = (at: number) => table.readUInt32LE(at) + table.readUInt32LE(at + 4) * 2 ** 32;
-    for (let at = 0; at < length; at += SECTION_HEADER_BYTES) {
-      const [type, offset, size] = [table.readUInt32LE(at + 4), number(at + 24), number(at + 32)];
-      if (from + at > 0 && type !== SHT_NOBITS && offset + size > fileSize) throw cutOff();
-      if (keep(type))
-        sections.push({
-          nameOffset: table.readUInt32LE(at),
-          type,
-          address: table.readBigUInt64LE(at + 16),
-          offset,
-          size,
-        });
-    }
-  }
-  return { sections, namesIndex };
 }
 
 /** The header says where a dump ends, so a stream that goes on for ever is stopped there. */

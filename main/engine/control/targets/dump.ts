@@ -1,8 +1,7 @@
-import { MiError } from '../../../../gdbmi/client';
-import { quote } from '../../../../gdbmi/quote';
 import { WarplensError } from '../../../../protocol/errors';
 import type { DumpTarget } from '../../../../protocol/target';
-import { decodeHalt } from '../../backends/cuda-gdb/halt';
+import { isRefusal } from '../../backends/cuda-gdb/connection';
+import { openDump } from '../../backends/cuda-gdb/dumps';
 import type { Host } from '../../hosts/host';
 import { pathResolver } from '../../hosts/paths';
 import type { Session } from '../session';
@@ -39,13 +38,10 @@ export function dumpDriver(session: Session, target: DumpTarget): TargetDriver {
     async load() {
       session.update({ activity: 'Opening the dump' });
       try {
-        if (core) await session.send(`-file-exec-and-symbols ${quote(core.program)}`);
-        // The path must not be quoted: cuda-gdb would take the quotes as part of the name.
-        const { fields } = await session.send(`-target-select ${core ? `core ${core.path}` : 'cudacore'} ${this.file}`);
-        return { halt: decodeHalt(fields), reason: 'dump' };
+        return { halt: await openDump(session.gdb, this.file ?? '', core), reason: 'dump' };
       } catch (error) {
         const died = error instanceof WarplensError && error.code === 'debugger-died';
-        if (!died && !(error instanceof MiError)) throw error;
+        if (!died && !isRefusal(error)) throw error;
         throw new WarplensError(
           'refused',
           `cuda-gdb ${session.state.debugger?.version} could not open ${target.path}.`,

@@ -10,9 +10,9 @@ import type { Session } from '../../control/session';
 import type { Stop } from '../../control/stop';
 import { cachedCode, positionOf } from '../../inspect/disassembly/instructions';
 import { findResidentThreads } from '../../inspect/threads/resident-threads';
+import { onlyPolls } from '../../inspect/threads/waits';
 import { frameVariables } from '../../inspect/variables/frame';
-import { diagnoseHang, type Look, type Sample } from '../rules/hang';
-import { onlyPolls, wideBarrierAt } from './waits';
+import { diagnoseHang, isBlocked, type Look, type Sample } from '../rules/hang';
 
 /** Long enough for any loop to go round many times. */
 const RUN_MS = 300;
@@ -71,7 +71,8 @@ async function takeSample(stop: Stop, earlier?: LineGroup[]): Promise<Sample> {
   return { resident, looks };
 }
 
-async function lookAt(stop: Stop, { example: thread, waiting }: LineGroup): Promise<Look> {
+async function lookAt(stop: Stop, group: LineGroup): Promise<Look> {
+  const [thread, waiting] = [group.example, isBlocked(group)];
   const frames = await listFrames(stop, thread);
   const frame = firstUserFrame(frames);
   const read = () => (waiting ? stop.read({ thread, frame: 0 }, readRegisters) : readVariables(stop, thread, frame));
@@ -80,7 +81,7 @@ async function lookAt(stop: Stop, { example: thread, waiting }: LineGroup): Prom
   const pc = frames[0]?.address ?? '0x0';
   const code = cachedCode(stop.session, thread, pc)?.instructions ?? [];
   const position = positionOf(code, pc);
-  return { values, polls: onlyPolls(code, position), barrier: wideBarrierAt(code, position, frames) };
+  return { values, polls: onlyPolls(code, position) };
 }
 
 /** A waiter's registers stand still. */

@@ -11,7 +11,6 @@ import {
 import type { Frame } from '../../../../protocol/session';
 import { formatCount, formatRange, plural } from '../../../../protocol/thread-ranges';
 import { placeOfFrame } from '../evidence/device-fault/chain';
-import type { WideBarrier } from '../evidence/waits';
 import { hostPlaces, libraryCall, ownFrame } from './host-crash';
 import { at, blocksOf, listed, sentences } from './wording';
 
@@ -21,7 +20,6 @@ export interface Look {
   values: Map<string, { name?: string; value: string }>;
   /** Its loop does nothing but watch memory. */
   polls?: boolean;
-  barrier?: WideBarrier;
 }
 
 export interface Sample {
@@ -65,38 +63,31 @@ const compared = (before: Look, after: Look | undefined) =>
     return is === undefined ? [] : { name, was, is };
   });
 
+/** Those that wait for their own block or warp execute nothing. At other barriers, threads may go round a loop. */
+export const isBlocked = ({ waiting }: Pick<LineGroup, 'waiting'>) => waiting === 'barrier' || waiting === 'warp sync';
+
 /** Waiters stand still for slow threads as for stuck ones, so each line of running threads needs its own proof. */
 function standsStill({ resident, looks }: Sample, second: Sample): boolean {
-  return resident.groups.every(({ waiting }, at) => {
+  return resident.groups.every((group, at) => {
     const [look, later] = [looks[at], second.looks[at]];
-    return waiting || (look && (compared(look, later).length > 0 || (look.polls && later?.polls)));
+    return isBlocked(group) || (look && (compared(look, later).length > 0 || (look.polls && later?.polls)));
   });
 }
 
-/** The barrier of each group of either sample that waits at one. */
-function barrierNamer({ resident, looks }: Sample) {
-  const place = ({ file, line, function: name }: LineGroup) => `${file} ${line} ${name}`;
-  const running = resident.groups.flatMap((group, at) => (group.waiting ? [] : { group, look: looks[at] }));
-  const wide = new Map(running.map(({ group, look }) => [place(group), look?.barrier]));
-  return (group: LineGroup) => group.waiting ?? wide.get(place(group));
-}
-
-type BarrierOf = ReturnType<typeof barrierNamer>;
-
 /** Who waits for whom. Those at `__syncthreads` wait for their own block alone, so other blocks are then left out. */
-function tallyWaits(resident: ResidentThreads, barrierOf: BarrierOf) {
+function tallyWaits(resident: ResidentThreads) {
   const waiters = new Map<LineGroup, number>();
   const awaited = new Map<LineGroup, number>();
   const blocks: ResidentBlock[] = [];
   const cells: number[] = [];
-  const kinds = [...new Set(resident.groups.flatMap((group) => barrierOf(group) ?? []))];
-  const withinBlocks = kinds.join() === 'barrier';
+  const kinds = [...new Set(resident.groups.flatMap((group) => group.waiting ?? []))];
+  const withinBlocks = kinds.length > 0 && kinds.every((waiting) => isBlocked({ waiting }));
   for (const block of resident.blocks) {
     const groups = groupsInCells(resident, block.firstCell, volume(block.kernel.block));
     if (withinBlocks && ![...groups.keys()].some(({ waiting }) => waiting)) continue;
     blocks.push(block);
     for (const [group, offsets] of groups) {
-      const counts = barrierOf(group) ? waiters : awaited;
+      const counts = group.waiting ? waiters : awaited;
       counts.set(group, (counts.get(group) ?? 0) + offsets.length);
       if (counts === awaited && cells.length < MAX_THREADS)
         cells.push(...offsets.map((offset) => block.firstCell + offset));
@@ -127,10 +118,12 @@ export function diagnoseHang(evidence: HangEvidence): Finding {
   const overdue = afterSeconds !== undefined && `The program was still running after ${afterSeconds} s.`;
   if (resident.total === 0) return onHost(evidence, progress, overdue);
 
-  const barrierOf = barrierNamer(first);
-  const { waiters, awaited, blocks, cells, kinds } = tallyWaits(resident, barrierOf);
-  const wide = kinds.find((kind) => kind !== 'barrier');
-  const [lead] = awaited[0] ?? waiters[0] ?? [];
+  const { waiters, awaited, blocks, cells, kinds } = tallyWaits(resident);
+  // Lanes that wait for their warp are at fault only if no thread runs.
+  const wide = kinds.find(
+    (kind): kind is keyof typeof WIDE_ADVICE => kind !== 'barrier' && (kind !== 'warp sync' || awaited.length === 0),
+  );
+  const [lead] = awaited[0] ?? waiters.find(([group]) => group.waiting === 'warp sync') ?? waiters[0] ?? [];
   const kernel = blocks.find((block) => block.kernel.id === lead?.example.kernel)?.kernel;
   const name = foldName(kernel?.name ?? 'The kernel');
   const inBlocks = `in ${blocksOf(blocks.map(({ index }) => ({ block: index })))}`;
@@ -165,7 +158,7 @@ export function diagnoseHang(evidence: HangEvidence): Finding {
       !progress &&
         first.looks.some(({ polls }) => polls) &&
         'Running threads are in a loop that does nothing but watch memory.',
-      ...resident.groups.slice(0, MAX_GROUPS).map((group) => describeGroup(group, barrierOf(group))),
+      ...resident.groups.slice(0, MAX_GROUPS).map((group) => describeGroup(group, group.waiting)),
       kernel &&
         absent > 0 &&
         `${formatCount(absent)} of the ${plural(volume(kernel.grid), 'block')} of grid ${formatDim3(kernel.grid)} had finished or not begun.`,
@@ -184,7 +177,7 @@ export function diagnoseHang(evidence: HangEvidence): Finding {
     places: [...awaited, ...waiters]
       .slice(0, MAX_GROUPS)
       .map(([group, count]) =>
-        placeOfGroup(group, `${formatCount(count)} ${barrierOf(group) ? 'waiting' : 'running'}`, kernel?.id),
+        placeOfGroup(group, `${formatCount(count)} ${group.waiting ? 'waiting' : 'running'}`, kernel?.id),
       ),
     ...(!progress &&
       threads.length > 0 && {
@@ -208,7 +201,9 @@ const placeOfGroup = (group: LineGroup, label: string, kernel: number | undefine
   ...(group.example.kernel === kernel && { thread: { block: group.example.block, thread: group.example.thread } }),
 });
 
-const WIDE_ADVICE: Record<WideBarrier, string> = {
+const WIDE_ADVICE = {
+  'warp sync':
+    'Every lane in the mask must reach the same call, or exit: check the mask against the branch that it is in.',
   'cluster barrier': 'Every thread of every block of the cluster must arrive: look for those that have not.',
   mbarrier:
     "Check the mbarrier's count against its arrivals, the bytes that it expects, and the phase that is awaited.",

@@ -1,6 +1,6 @@
 import type { Session } from '../../control/session';
-import { warpExceptions } from '../../inspect/threads/locate';
-import { leaderOf, listResidents } from '../../inspect/threads/warps';
+import { listResidents, warpExceptions } from '../../inspect/threads/warps';
+import { leaderOf } from '../../model/lane-groups';
 
 /**
  * The host may stop, at a breakpoint or a failed call, before cuda-gdb has been told of a kernel's fault. cuda-gdb 13.0

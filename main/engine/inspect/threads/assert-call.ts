@@ -1,39 +1,30 @@
-import { evaluateCommand } from '../../../../gdbmi/commands';
-import { text } from '../../../../gdbmi/records';
 import type { ThreadRef } from '../../../../protocol/coordinates';
-import type { Stop } from '../../control/stop';
-import { type Instruction, instructionsAround } from '../disassembly/instructions';
-import { hex } from '../memory/spaces';
-import { inSlices } from './slices';
-import { fieldsOf, tryVisit } from './stacks';
-
-const BULK = { priority: 'bulk' } as const;
-const RETURN_ADDRESS = evaluateCommand('(unsigned long long)(unsigned)$R21 << 32 | (unsigned)$R20');
+import { isAbandoned } from '../../../../protocol/errors';
+import { type Instruction, positionOf } from '../disassembly/instructions';
+import type { CodeSource } from './source';
 
 /**
  * For threads that have failed an assertion, the call that reported it, where that is not just before their `pc`. In
  * optimised code the GPU may give the start of the enclosing loop or branch as the pc, but the return address is intact.
  */
-export async function assertCalls(
-  stop: Stop,
-  threads: { thread: ThreadRef; pc: string }[],
+export async function assertCalls<Thread extends ThreadRef>(
+  source: CodeSource<Thread>,
+  threads: { thread: Thread; pc: string }[],
 ): Promise<(Instruction | undefined)[]> {
-  const replies = await inSlices(stop, threads, (tx, { thread }) => tryVisit(tx, thread, [RETURN_ADDRESS]), BULK);
-  const calls = new Map<string, Instruction | undefined>();
+  const returns = await source.returnAddresses(threads.map(({ thread }) => thread));
+  const calls = new Map<bigint, Instruction | undefined>();
   const found: (Instruction | undefined)[] = [];
   for (const [at, { thread, pc }] of threads.entries()) {
-    const digits = /^\d+$/.exec(text(fieldsOf(replies[at]?.[0]), 'value') ?? '')?.[0];
-    const address = hex(BigInt(digits ?? pc));
-    if (BigInt(address) !== BigInt(pc) && !calls.has(address))
-      calls.set(address, await callBefore(stop, thread, address));
-    found.push(calls.get(address));
+    const next = returns[at] ?? BigInt(pc);
+    if (next !== BigInt(pc) && !calls.has(next)) {
+      const address = `0x${next.toString(16)}`;
+      const code = await source
+        .code(thread, address)
+        .catch((error) => (isAbandoned(error) ? Promise.reject(error) : []));
+      const before = code[positionOf(code, address) - 1];
+      calls.set(next, before?.sass?.opcode === 'CALL' ? before : undefined);
+    }
+    found.push(calls.get(next));
   }
   return found;
-}
-
-async function callBefore(stop: Stop, thread: ThreadRef, address: string): Promise<Instruction | undefined> {
-  const code = await instructionsAround(stop, thread, address, { before: 1, after: 0 }, BULK).catch(() =>
-    stop.signal.throwIfAborted(),
-  );
-  return code?.before.find(({ sass }) => sass?.opcode === 'CALL');
 }

@@ -1,13 +1,17 @@
 import { WARP_SIZE } from '../../../../protocol/coordinates';
+import type { Frame } from '../../../../protocol/session';
+import { attached } from '../../attached';
 import { type Instruction, positionOf } from '../disassembly/instructions';
+import { type Wait, waitsForCluster, wideBarrierAt } from './waits';
 
 /** Lanes of one warp at one instruction, as the analysis of one block needs them. */
-export interface Stand {
+export interface Lanes {
   /** Tells the warps of the block apart. */
   warp: number;
   pc: string;
   /** The function that holds `pc`, if it has been read. */
   code?: Instruction[];
+  stack: Frame[];
   /** Known not to wait: it has faulted, or has just stepped or hit a breakpoint. */
   running: boolean;
 }
@@ -26,7 +30,7 @@ const blocks = (instruction: Instruction | undefined) =>
   instruction?.sass?.opcode === 'BAR' && instruction.sass.modifiers.some((name) => name === 'SYNC' || name === 'RED');
 
 /** A warp runs on past a barrier until an instruction touches more than registers, and only there does it block. */
-function barrierNear({ code, pc }: Stand): Barrier | undefined {
+function barrierNear({ code, pc }: Lanes): Barrier | undefined {
   const at = code ? positionOf(code, pc) : -1;
   if (!code || at < 0) return undefined;
   for (let position = at - 1; position >= at - MAX_PAST; position--) {
@@ -39,24 +43,58 @@ function barrierNear({ code, pc }: Stand): Barrier | undefined {
   return blocks(code[position]) ? { code, position, arrived: false } : undefined;
 }
 
-/** The barrier at which each stand of one block waits, if it does. */
-export function barriersWaitedAt(stands: Stand[]): (Instruction | undefined)[] {
+/** Thousands of warps share a few stacks, and a stack's first frame is its instruction. */
+const wideWaitOf = attached<Frame[], Map<Instruction[] | undefined, Wait | undefined>>(() => new Map());
+
+/** What each group of lanes of one block waits for, if anything. */
+export function waitsInBlock(block: Lanes[]): (Wait | undefined)[] {
+  const barriers = barriersWaitedAt(block);
+  const wide = block.map(({ code, pc, stack }) => {
+    const known = wideWaitOf(stack);
+    if (!known.has(code)) known.set(code, wideBarrierAt(code ?? [], positionOf(code ?? [], pc), stack));
+    return known.get(code);
+  });
+  // The other blocks of a cluster are not in view, so its barrier holds unless a thread of this one has got past it.
+  const isOpen = (barrier: Instruction, code: Instruction[]) => {
+    const beyond = reachedOnlyThrough({ code, position: positionOf(code, barrier.address), arrived: true });
+    return block.some(
+      (other, at) =>
+        other.code === code &&
+        beyond.has(positionOf(code, other.pc)) &&
+        (other.running || wide[at]?.instruction !== barrier),
+    );
+  };
+  return block.map((lanes, at): Wait | undefined => {
+    const { code = [], pc, running } = lanes;
+    const [barrier, wait] = [barriers[at], wide[at]];
+    if (running) return undefined;
+    if (barrier) return { kind: 'barrier', instruction: barrier };
+    if (wait)
+      return wait.instruction && waitsForCluster(wait.instruction) && isOpen(wait.instruction, code) ? undefined : wait;
+    const instruction = isDiverged(lanes, block) ? code[positionOf(code, pc)] : undefined;
+    return instruction?.sass?.opcode === 'WARPSYNC' ? { kind: 'warp sync', instruction } : undefined;
+  });
+}
+
+const isDiverged = (lanes: Lanes, block: Lanes[]) =>
+  block.some(({ warp, pc }) => warp === lanes.warp && pc !== lanes.pc);
+
+/** The barrier of the block at which each group waits, if it does. */
+function barriersWaitedAt(block: Lanes[]): (Instruction | undefined)[] {
   const byPc = new Map(
-    [...new Map(stands.map((stand) => [stand.pc, stand]))].map(([pc, stand]) => [pc, barrierNear(stand)]),
+    [...new Map(block.map((lanes) => [lanes.pc, lanes]))].map(([pc, lanes]) => [pc, barrierNear(lanes)]),
   );
-  const near = stands.map(({ pc }) => byPc.get(pc));
+  const near = block.map(({ pc }) => byPc.get(pc));
   const verdicts = new Map<Instruction | undefined, boolean>();
-  return stands.map((stand, at) => {
+  return block.map((lanes, at) => {
     const barrier = near[at];
-    if (!barrier || stand.running) return undefined;
+    if (!barrier || lanes.running) return undefined;
     const instruction = barrier.code[barrier.position];
-    if (!barrier.arrived) {
-      return stands.some(({ warp, pc }) => warp === stand.warp && pc !== stand.pc) ? instruction : undefined;
-    }
+    if (!barrier.arrived) return isDiverged(lanes, block) ? instruction : undefined;
     if (!verdicts.has(instruction)) {
       const here = (position: number) =>
         near[position]?.arrived && near[position].code[near[position].position] === instruction;
-      const [arrived, others] = [stands.filter((_, other) => here(other)), stands.filter((_, other) => !here(other))];
+      const [arrived, others] = [block.filter((_, other) => here(other)), block.filter((_, other) => !here(other))];
       verdicts.set(instruction, isClosed(barrier, arrived, others));
     }
     return verdicts.get(instruction) ? instruction : undefined;
@@ -64,12 +102,12 @@ export function barriersWaitedAt(stands: Stand[]): (Instruction | undefined)[] {
 }
 
 /** Threads just past a barrier look the same whether it holds them or has let them go. The rest of the block tells. */
-function isClosed(barrier: Barrier, arrived: Stand[], others: Stand[]): boolean {
+function isClosed(barrier: Barrier, arrived: Lanes[], others: Lanes[]): boolean {
   if (arrived.some(({ running }) => running)) return false;
   const expected = Number(barrier.code[barrier.position]?.sass?.operands[1]);
   if (expected > 0) return new Set(arrived.map(({ warp }) => warp)).size * WARP_SIZE < expected;
   const beyond = reachedOnlyThrough(barrier);
-  const hasPassed = ({ code, pc }: Stand) => code === barrier.code && beyond.has(positionOf(code, pc));
+  const hasPassed = ({ code, pc }: Lanes) => code === barrier.code && beyond.has(positionOf(code, pc));
   return others.length > 0 && !others.some(hasPassed);
 }
 
@@ -83,9 +121,10 @@ function reachedOnlyThrough({ code, position }: Barrier): Set<number> {
   const barrier = code[position] as Instruction;
   let beyond = beyondCache.get(barrier);
   if (!beyond) {
-    const afterOthers = code.flatMap((instruction, at) => (blocks(instruction) && at !== position ? [at + 1] : []));
-    const elsewhere = reach(code, [0, ...afterOthers]);
-    const onward = reach(code, [position + 1]);
+    const isBarrier = waitsForCluster(barrier) ? waitsForCluster : blocks;
+    const afterOthers = code.flatMap((instruction, at) => (isBarrier(instruction) && at !== position ? [at + 1] : []));
+    const elsewhere = reach(code, [0, ...afterOthers], isBarrier);
+    const onward = reach(code, [position + 1], isBarrier);
     const unknowable = onward.has(position) || code.some(({ sass }) => /^(BRX|JMX)/.test(sass?.opcode ?? ''));
     beyond = new Set(unknowable ? [] : [...onward].filter((at) => !elsewhere.has(at)));
     beyondCache.set(barrier, beyond);
@@ -94,11 +133,11 @@ function reachedOnlyThrough({ code, position }: Barrier): Set<number> {
 }
 
 /** Follows the function's branches up to the next barriers. */
-function reach(code: Instruction[], starts: number[]): Set<number> {
+function reach(code: Instruction[], starts: number[], isBarrier: (instruction?: Instruction) => boolean): Set<number> {
   const reached = new Set(starts);
   for (const at of reached) {
     const sass = code[at]?.sass;
-    if (!sass || (blocks(code[at]) && !sass.predicate)) continue;
+    if (!sass || (isBarrier(code[at]) && !sass.predicate)) continue;
     const jumps = /^(BRA|JMP)$/.test(sass.opcode);
     const target = jumps ? /0x[0-9a-f]+$/.exec(sass.operands.at(-1) ?? '')?.[0] : undefined;
     if (target) reached.add(positionOf(code, target));

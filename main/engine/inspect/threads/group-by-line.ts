@@ -1,6 +1,5 @@
 import { linearIndex, volume, WARP_SIZE } from '../../../../protocol/coordinates';
 import {
-  type GpuDevice,
   LANE_STATES,
   type LaneState,
   type LineGroup,
@@ -10,24 +9,29 @@ import {
 } from '../../../../protocol/resident-threads';
 import { toSpans } from '../../../../protocol/thread-ranges';
 import { groupBy } from '../../group-by';
+import { layOutThreads } from '../../model/lane-groups';
 import { type LocatedLanes, placeOf } from './locate';
-import { layOutThreads, type Warp } from './warps';
+import type { ThreadSource } from './source';
 
 /** Of one group. A paused kernel can have a different set of threads in each of thousands of blocks. */
 const MAX_RANGES = 64;
 
-function stateOf({ fault, barrier, group }: LocatedLanes): LaneState {
+function stateOf({ fault, wait, group }: LocatedLanes): LaneState {
   if (fault) return 'faulted';
-  if (barrier) return 'waiting';
+  if (wait) return 'waiting';
   return group.active ? 'active' : 'divergent';
 }
 
-/** Sums up what is known of each group. */
-export function groupByLine(devices: GpuDevice[], warps: Warp[], located: LocatedLanes[]): ResidentThreads {
+/** Sums up what is known of each group of lanes. */
+export function groupByLine(
+  { devices, warps }: ThreadSource,
+  { located, caveat }: { located: LocatedLanes[]; caveat?: string },
+): ResidentThreads {
   const { layout, firstCells } = layOutThreads(warps);
   const resident: ResidentThreads = {
     ...layout,
     devices,
+    ...(caveat && { caveat }),
     total: 0,
     groups: [],
     groupOf: new Int32Array(layout.cells).fill(-1),
@@ -40,9 +44,9 @@ export function groupByLine(devices: GpuDevice[], warps: Warp[], located: Locate
 
   // Those that share a stack, and a barrier or an assertion, share a place, which spares naming the place of each.
   const alike = [...groupBy(located, ({ stack }) => stack).values()].flatMap((some) => [
-    ...groupBy(some, ({ barrier, assertCall }) => assertCall ?? barrier).values(),
+    ...groupBy(some, ({ wait, assertCall }) => assertCall ?? wait?.instruction ?? wait?.kind).values(),
   ]);
-  const byPlace = groupBy(alike, ([first]) => first && JSON.stringify([placeOf(first), !first.barrier]));
+  const byPlace = groupBy(alike, ([first]) => first && JSON.stringify([placeOf(first), first.wait?.kind]));
   for (const members of [...byPlace.values()].map((some) => some.flat()).sort((a, b) => countOf(b) - countOf(a))) {
     const faulted = members.filter(({ fault }) => fault);
     const example = (faulted.length > 0 ? faulted : members).reduce((a, b) => (cellOf(b) < cellOf(a) ? b : a));
@@ -52,7 +56,7 @@ export function groupByLine(devices: GpuDevice[], warps: Warp[], located: Locate
     resident.groups.push({
       ...placeOf(example),
       count: countOf(members),
-      ...(example.barrier && { waiting: 'barrier' }),
+      ...(example.wait && { waiting: example.wait.kind }),
       ...(faulted.length > 0 && { faulted: { count: countOf(faulted), names } }),
       example: threadOfCell(layout, cellOf(example)),
       ranges: [],
@@ -62,7 +66,7 @@ export function groupByLine(devices: GpuDevice[], warps: Warp[], located: Locate
   return resident;
 }
 
-/** Puts a group's cells into the group that comes next. */
+/** Puts the cells of these lanes into the line group that comes next. */
 function mark({ groups, groupOf, stateOf: states }: ResidentThreads, warpStart: number, one: LocatedLanes): void {
   const { lanes } = one.group;
   const state = LANE_STATES.indexOf(stateOf(one));

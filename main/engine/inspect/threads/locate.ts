@@ -1,32 +1,26 @@
-import { text } from '../../../../gdbmi/records';
-import { tableRows } from '../../../../gdbmi/replies';
-import { isThread, type SourceLocation } from '../../../../protocol/coordinates';
+import type { SourceLocation } from '../../../../protocol/coordinates';
 import { toProblem } from '../../../../protocol/errors';
 import { isUserSource } from '../../../../protocol/paths';
 import type { Frame } from '../../../../protocol/session';
 import { attached } from '../../attached';
 import { firstUserFrame } from '../../backends/cuda-gdb/frames';
-import type { Stop } from '../../control/stop';
 import { groupBy } from '../../group-by';
-import { codeAt, type Instruction, positionOf } from '../disassembly/instructions';
+import { type LaneGroup, leaderOf, type Warp } from '../../model/lane-groups';
+import { type Instruction, positionOf } from '../disassembly/instructions';
 import { assertCalls } from './assert-call';
-import { barriersWaitedAt } from './barriers';
-import { inSlices } from './slices';
-import { readStack } from './stacks';
-import { type LaneGroup, laneRef, leaderOf, listAllWarps, smFilter, type Warp } from './warps';
+import { waitsInBlock } from './barriers';
+import type { ThreadSource } from './source';
+import type { Wait } from './waits';
 
-/** What is known of a group. Each function of this file adds to it. */
 export interface LocatedLanes {
   group: LaneGroup;
   stack: Frame[];
   fault?: string;
   /** The call of its failed assertion, where its pc is elsewhere. */
   assertCall?: Instruction;
-  /** The barrier that it waits at. */
-  barrier?: Instruction;
+  wait?: Wait;
 }
 
-const BULK = { priority: 'bulk' } as const;
 /** Divergent lanes may have come to one instruction by different calls. Up to so many are asked one by one. */
 const MAX_SINGLE_LANES = 256;
 
@@ -37,19 +31,39 @@ const ownFrameOf = attached(firstUserFrame);
 export function placeOf({
   stack,
   group,
-  barrier,
+  wait,
   assertCall,
 }: LocatedLanes): Partial<SourceLocation> & { function?: string } {
   const frame = ownFrameOf(stack);
-  const truer = (assertCall ?? barrier)?.location;
+  const truer = (assertCall ?? wait?.instruction)?.location;
   const usable = truer && (isUserSource(truer.file) || !isUserSource(frame?.file));
   const { file, line } = (usable && frame?.address === group.pc ? truer : frame) ?? {};
   return { file, line, function: frame?.function };
 }
 
-/** A group inside a function without lines has so far the callers of another thread at its instruction. */
-export async function withOwnCallers(stop: Stop, located: LocatedLanes[]): Promise<LocatedLanes[]> {
-  const borrows = ({ stack, group }: LocatedLanes) => (ownFrameOf(stack)?.address ?? group.pc) !== group.pc;
+/**
+ * Finds the stack, the fault and the wait of every group of lanes. `onLook` gets what is known before each slow part.
+ * `caveat` says why barriers could not be looked for.
+ */
+export async function locateLanes(
+  source: ThreadSource,
+  onLook: (located: LocatedLanes[]) => void = () => {},
+): Promise<{ located: LocatedLanes[]; caveat?: string }> {
+  const groups = source.warps.flatMap((warp) => warp.groups);
+  const sites = [...groupBy(groups, ({ warp, pc, stack }) => `${warp.kernel.id} ${stack ?? pc}`).values()];
+  const stacks = await source.stacks(sites.map((alike) => leaderOf(alike.at(-1) as LaneGroup)));
+  const stackOf = new Map(sites.flatMap((alike, at) => alike.map((group) => [group, stacks[at] ?? []])));
+  const sampled = groups.map((group) => ({ group, stack: stackOf.get(group) ?? [] }));
+  onLook(sampled);
+  const located = await withOwnCallers(source, sampled);
+  await markFaults(source, located);
+  return { located, caveat: await markWaits(source, located, () => onLook(located)) };
+}
+
+/** A group inside a function without lines may have, so far, the callers of another thread at its instruction. */
+async function withOwnCallers(source: ThreadSource, located: LocatedLanes[]): Promise<LocatedLanes[]> {
+  const borrows = ({ stack, group }: LocatedLanes) =>
+    group.stack === undefined && (ownFrameOf(stack)?.address ?? group.pc) !== group.pc;
   const borrowers = located.filter(borrows);
   const divergentLanes = borrowers.reduce((sum, { group }) => sum + (group.active ? 0 : group.lanes.length), 0);
   const groups = borrowers.flatMap(({ group }) =>
@@ -57,80 +71,32 @@ export async function withOwnCallers(stop: Stop, located: LocatedLanes[]): Promi
       ? group
       : group.lanes.map((lane) => ({ ...group, lanes: [lane] })),
   );
-  const own = await inSlices(
-    stop,
-    groups,
-    async (tx, group) => ({ group, stack: await readStack(tx, leaderOf(group)) }),
-    BULK,
-  );
-  return [...located.filter((one) => !borrows(one)), ...own];
+  const stacks = await source.stacks(groups.map(leaderOf));
+  return [
+    ...located.filter((one) => !borrows(one)),
+    ...groups.map((group, at) => ({ group, stack: stacks[at] ?? [] })),
+  ];
 }
 
-const mayHaveFaulted = ({ info }: Stop) => ['exception', 'signal', 'dump'].includes(info.reason);
-
-export const warpExceptions = (stop: Stop) => stop.cached('threads.exceptions', () => readExceptions(stop));
-
-export async function markFaults(stop: Stop, located: LocatedLanes[]): Promise<void> {
-  if (!mayHaveFaulted(stop)) return;
-  const exceptions = await warpExceptions(stop);
+async function markFaults(source: ThreadSource, located: LocatedLanes[]): Promise<void> {
+  if (source.landed) return;
+  const exceptions = await source.exceptions();
   // A trap leaves no exception in the lanes.
   for (const one of located)
     one.fault = exceptions.get(one.group) ?? (one.stack[0]?.function === '__trap' ? 'Trap' : undefined);
   const asserted = located.filter(({ fault, stack }) => /Assert/i.test(fault ?? '') && stack[0]?.file);
   const calls = await assertCalls(
-    stop,
+    source,
     asserted.map(({ group }) => ({ thread: leaderOf(group), pc: group.pc })),
   );
   for (const [at, one] of asserted.entries()) one.assertCall = calls[at];
 }
 
-/** Only lane rows name exceptions, and they do not name their warp: one lane's rows come in the order of the slots. */
-async function readExceptions(stop: Stop): Promise<Map<LaneGroup, string>> {
-  const bySm = groupBy(
-    (await listAllWarps(stop)).flatMap(({ groups }) => groups),
-    ({ warp }) => smFilter(warp),
-  );
-  const questions = [...bySm].flatMap(([sm, groups]) =>
-    [...new Set(groups.filter(({ active }) => active).map(({ lanes }) => lanes[0] ?? 0))].map((lane) => ({
-      command: `-cuda-info-lanes ${sm} lane ${lane}`,
-      asked: groups.filter(({ lanes }) => lanes.includes(lane)),
-    })),
-  );
-  const exceptions = new Map<LaneGroup, string>();
-  await inSlices(
-    stop,
-    questions,
-    async ({ send }, { command, asked }) => {
-      const rows = tableRows((await send(command)).fields);
-      for (const [position, group] of rows.length === asked.length ? asked.entries() : []) {
-        const exception = text(rows[position], 'exception') ?? 'None';
-        if (exception !== 'None' && group.active) exceptions.set(group, exception);
-      }
-    },
-    BULK,
-  );
-  return exceptions;
-}
-
-/**
- * Reads the functions that may hold waiters, the most populous first, and calls `changed` after each but the last.
- * Returns why barriers could not be looked for, if so.
- */
-export async function markBarriers(
-  stop: Stop,
-  located: LocatedLanes[],
-  changed: () => void,
-): Promise<string | undefined> {
-  const { reason, thread } = stop.info;
-  const landed = ['step', 'breakpoint', 'kernel-launch'].includes(reason);
-  const holdsStop = ({ warp, lanes }: LaneGroup) =>
-    thread.kind === 'gpu' &&
-    thread.sm === warp.sm &&
-    lanes.includes(thread.lane) &&
-    isThread(thread, laneRef(warp, thread.lane));
+/** Reads the functions that may hold waiters, the most populous first, and calls `changed` after each but the last. */
+async function markWaits(source: ThreadSource, located: LocatedLanes[], changed: () => void) {
   // Reading a function costs half a second, which the next step must not wait for without need.
   const blocks = [...groupBy(located, ({ group }) => blockKey(group.warp)).values()].filter(
-    (block) => !landed || block.some(({ group }) => group.pc !== block[0]?.group.pc),
+    (block) => !source.landed || block.some(({ group }) => group.pc !== block[0]?.group.pc),
   );
   const sites = [...groupBy(blocks.flat().filter(mayWait), ({ group }) => group.pc).values()];
   const codes = new Map<string, Instruction[]>();
@@ -138,7 +104,7 @@ export async function markBarriers(
     if (!one || codes.has(one.group.pc)) continue;
     if (codes.size > 0) changed();
     try {
-      const { instructions } = await codeAt(stop, leaderOf(one.group), one.group.pc, BULK);
+      const instructions = await source.code(leaderOf(one.group), one.group.pc);
       for (const [other] of sites) {
         if (other && positionOf(instructions, other.group.pc) >= 0) codes.set(other.group.pc, instructions);
       }
@@ -149,21 +115,23 @@ export async function markBarriers(
       if (code !== 'not-found' && code !== 'no-such-thread') throw error;
     }
     for (const block of blocks) {
-      const waits = barriersWaitedAt(
-        block.map(({ group, fault }) => ({
+      const waits = waitsInBlock(
+        block.map(({ group, stack, fault }) => ({
           warp: group.warp.index,
           pc: group.pc,
           code: codes.get(group.pc),
-          running: fault !== undefined || (landed && holdsStop(group)),
+          stack,
+          running: fault !== undefined || source.stoppedIn(group),
         })),
       );
-      for (const [position, member] of block.entries()) member.barrier = waits[position];
+      for (const [position, member] of block.entries()) member.wait = waits[position];
     }
   }
-  // Threads that have jumped over an inlined trap stand where those that hit it do, so only the one that stopped is marked.
-  const stopped = mayHaveFaulted(stop) ? located.find(({ group }) => holdsStop(group)) : undefined;
-  const code = codes.get(stopped?.group.pc ?? '') ?? [];
-  if (stopped && code[positionOf(code, stopped.group.pc) - 1]?.text.startsWith('BPT.TRAP')) stopped.fault ??= 'Trap';
+  // Threads that have jumped over an inlined trap stand where those that hit it do, so only those that stopped are marked.
+  for (const one of source.landed ? [] : located.filter(({ group }) => source.stoppedIn(group))) {
+    const code = codes.get(one.group.pc) ?? [];
+    if (code[positionOf(code, one.group.pc) - 1]?.text.startsWith('BPT.TRAP')) one.fault ??= 'Trap';
+  }
   return undefined;
 }
 

@@ -10,9 +10,10 @@ import type { TransactionOptions } from '../../backends/cuda-gdb/connection';
 import { namesIn } from '../../backends/cuda-gdb/expression-names';
 import { firstUserFrame } from '../../backends/cuda-gdb/frames';
 import { isInMemory, splitType } from '../../backends/cuda-gdb/printed-types';
+import { fieldsOf, tryVisit } from '../../backends/cuda-gdb/visit';
 import type { Stop } from '../../control/stop';
 import { registersOf } from '../registers';
-import { fieldsOf, type Sample, tryVisit } from './stacks';
+import type { Sample } from './stacks';
 
 /** How threads with one call stack get their value. */
 export interface Plan {

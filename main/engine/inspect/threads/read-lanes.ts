@@ -6,10 +6,10 @@ import { toProblem } from '../../../../protocol/errors';
 import type { Value } from '../../../../protocol/values';
 import type { ExclusiveTransaction } from '../../backends/cuda-gdb/connection';
 import { failedValue, printedValue } from '../../backends/cuda-gdb/expressions';
+import { fieldsOf, tryVisit } from '../../backends/cuda-gdb/visit';
+import { type LaneGroup, laneRef, leaderOf } from '../../model/lane-groups';
 import { READ_LANES } from './lane-script';
 import type { Plan } from './planner';
-import { fieldsOf, tryVisit } from './stacks';
-import { type LaneGroup, laneRef, leaderOf } from './warps';
 
 /** For each lane of a group its value, or undefined if its callers are not those that the plan rests on. */
 export type LaneReader = (tx: ExclusiveTransaction, group: LaneGroup, plan: Plan) => Promise<(Value | undefined)[]>;

@@ -1,17 +1,14 @@
-import { evaluateCommand } from '../../../../gdbmi/commands';
-import { text } from '../../../../gdbmi/records';
-import { type Dim3, volume } from '../../../../protocol/coordinates';
-import type { ResidentThreads } from '../../../../protocol/resident-threads';
+import { isThread, type ThreadRef } from '../../../../protocol/coordinates';
+import { groupOfThread, type ResidentThreads } from '../../../../protocol/resident-threads';
+import type { Frame } from '../../../../protocol/session';
 import { attached } from '../../attached';
 import type { Stop } from '../../control/stop';
+import { gpuStateOf } from '../gpu-state';
 import { groupByLine } from './group-by-line';
-import { type LocatedLanes, markBarriers, markFaults, withOwnCallers } from './locate';
-import { inSlices } from './slices';
-import { fieldsOf, sampleStacks, tryVisit } from './stacks';
-import { type LaneGroup, leaderOf, listAllWarps, listResidents } from './warps';
+import { type LocatedLanes, locateLanes } from './locate';
+import { addClusterSizes, hasLanded, threadSourceOf } from './source';
 
-const BULK = { priority: 'bulk' } as const;
-/** A first look is worth painting only if the final resident takes longer than this to follow it. */
+/** A first look is worth painting only if the final result takes longer than this to follow it. */
 const FIRST_LOOK_MS = 20;
 
 type Watcher = (provisional: ResidentThreads) => void;
@@ -20,59 +17,52 @@ const progressOf = attached<Stop, { latest?: ResidentThreads; watchers: Set<Watc
 }));
 
 /**
- * Every resident thread of a stop, grouped by line. It is taken once for each stop, in slices, and is empty where no
- * kernel runs. Call it outside any transaction.
+ * Every resident thread of a stop, grouped by line. They are found once for each stop, in slices; there are none where
+ * no kernel runs. Call it outside any transaction.
  */
 export function findResidentThreads(stop: Stop, onFirstLook?: Watcher): Promise<ResidentThreads> {
   const { latest, watchers } = progressOf(stop);
   if (latest) onFirstLook?.(latest);
   if (onFirstLook) watchers.add(onFirstLook);
-  return stop.cached('threads.resident', () => count(stop)).finally(() => onFirstLook && watchers.delete(onFirstLook));
+  return stop.cached('threads.resident', () => find(stop)).finally(() => onFirstLook && watchers.delete(onFirstLook));
 }
 
-async function count(stop: Stop): Promise<ResidentThreads> {
-  const { devices } = await listResidents(stop);
-  const warps = await listAllWarps(stop);
-  const groups = warps.flatMap((warp) => warp.groups);
-  const sampleOf = await sampleStacks(stop, groups, BULK);
-  await readClusters(stop, groups);
-  let located: LocatedLanes[] = groups.map((group) => ({ group, stack: sampleOf(group).stack }));
-
+async function find(stop: Stop): Promise<ResidentThreads> {
+  const source = await threadSourceOf(stop);
+  await addClusterSizes(stop, source);
   const progress = progressOf(stop);
   let timer: NodeJS.Timeout | undefined;
-  const offerLook = () => {
+  const offerLook = (located: LocatedLanes[]) => {
     clearTimeout(timer);
     timer = setTimeout(() => {
       if (progress.watchers.size === 0) return;
-      progress.latest = { ...groupByLine(devices, warps, located), provisional: true };
+      progress.latest = { ...groupByLine(source, { located }), provisional: true };
       for (const watcher of progress.watchers) watcher(progress.latest);
     }, FIRST_LOOK_MS);
   };
   try {
-    offerLook();
-    located = await withOwnCallers(stop, located);
-    await markFaults(stop, located);
-    const caveat = await markBarriers(stop, located, offerLook);
-    return { ...groupByLine(devices, warps, located), ...(caveat && { caveat }) };
+    return groupByLine(source, await locateLanes(source, offerLook));
   } finally {
     clearTimeout(timer);
     progress.latest = undefined;
   }
 }
 
-/** `-cuda-info-clusters` came only with 13.0, but the built-in variable is older. It is 0 without clusters. */
-async function readClusters(stop: Stop, groups: LaneGroup[]): Promise<void> {
-  const samples = new Map(groups.map((group) => [group.warp.kernel, group]));
-  await inSlices(
-    stop,
-    [...samples],
-    async (tx, [kernel, group]) => {
-      const replies = await tryVisit(tx, leaderOf(group), [evaluateCommand('clusterDim')]);
-      const [, x, y, z] =
-        /^\{x = (\d+), y = (\d+), z = (\d+)\}$/.exec(text(fieldsOf(replies?.[0]), 'value') ?? '') ?? [];
-      const cluster: Dim3 = [Number(x), Number(y), Number(z)];
-      if (volume(cluster) > 1) kernel.cluster = cluster;
-    },
-    BULK,
-  );
+/** A thread that waits has run past its barrier, where cuda-gdb shows it. This puts it back on the barrier's line. */
+export async function onLineOfWait(stop: Stop, thread: ThreadRef, frames: Frame[]): Promise<Frame[]> {
+  const [top, ...callers] = frames;
+  if (thread.kind !== 'gpu' || top?.level !== 0 || !top.file || (await hasJustRun(stop, thread))) return frames;
+  const group = groupOfThread(await findResidentThreads(stop), thread);
+  const inTopFrame = group?.waiting && (group.function === top.function || group.file === top.file);
+  return inTopFrame ? [{ ...top, file: group.file, line: group.line }, ...callers] : frames;
+}
+
+/** So that a step, a breakpoint or a fault is shown without waiting for every other thread. */
+async function hasJustRun(stop: Stop, thread: ThreadRef & { kind: 'gpu' }): Promise<boolean> {
+  const { reason, exception, thread: stopped } = stop.info;
+  if (!isThread(stopped, thread)) return false;
+  if (hasLanded(stop) || exception || reason === 'signal') return true;
+  const state = reason === 'dump' ? (await gpuStateOf(stop, { threads: 0 }))?.state : undefined;
+  const cell = state?.cellOf(thread) ?? -1;
+  return Boolean(state?.exceptionOf[cell] || state?.warps[cell >> 5]?.atBreakpoint);
 }

@@ -1,40 +1,17 @@
-import type { MiReply } from '../../../../gdbmi/client';
-import { tuples } from '../../../../gdbmi/records';
-import { decodeFrame } from '../../../../gdbmi/replies';
 import { type ThreadRef, threadKey } from '../../../../protocol/coordinates';
-import { WarplensError } from '../../../../protocol/errors';
 import type { Frame } from '../../../../protocol/session';
 import type { ExclusiveTransaction, TransactionOptions } from '../../backends/cuda-gdb/connection';
 import { knownStacks } from '../../backends/cuda-gdb/frames';
+import { readInnerFrames } from '../../backends/cuda-gdb/warp-tables';
 import type { Stop } from '../../control/stop';
+import { type LaneGroup, leaderOf } from '../../model/lane-groups';
 import { inSlices } from './slices';
-import { type LaneGroup, leaderOf } from './warps';
 
 /** Enough for deeply inlined template code, and still quick in a thread whose stack has overflowed. */
-const MAX_FRAMES = 48;
-
-/** A visit's replies, or undefined if cuda-gdb would not focus the thread. */
-export async function tryVisit(
-  tx: ExclusiveTransaction,
-  thread: ThreadRef,
-  commands: string[],
-): Promise<PromiseSettledResult<MiReply>[] | undefined> {
-  try {
-    return (await tx.visit(thread, commands)).replies;
-  } catch (error) {
-    if (error instanceof WarplensError && error.code === 'no-such-thread') return undefined;
-    throw error;
-  }
-}
-
-export const fieldsOf = (reply: PromiseSettledResult<MiReply> | undefined) =>
-  reply?.status === 'fulfilled' ? reply.value.fields : undefined;
+export const MAX_FRAMES = 48;
 
 /** Empty if it cannot be read. */
-export async function readStack(tx: ExclusiveTransaction, thread: ThreadRef): Promise<Frame[]> {
-  const replies = await tryVisit(tx, thread, [`-stack-list-frames 0 ${MAX_FRAMES - 1}`]);
-  return tuples(fieldsOf(replies?.[0]), 'stack').map(decodeFrame);
-}
+export const readStack = (tx: ExclusiveTransaction, thread: ThreadRef) => readInnerFrames(tx, thread, MAX_FRAMES);
 
 /** The stacks of these threads, in their order. Each is read once at a stop. */
 export async function stacksOf(stop: Stop, threads: ThreadRef[], options: TransactionOptions): Promise<Frame[][]> {

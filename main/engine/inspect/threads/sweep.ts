@@ -18,13 +18,14 @@ import { ignoreRefusal, type TransactionOptions } from '../../backends/cuda-gdb/
 import { assertReadOnly, doubtAboutRegisters } from '../../backends/cuda-gdb/expressions';
 import type { Stop } from '../../control/stop';
 import type { CallContext } from '../../engine';
+import { type LaneGroup, layOutThreads, leaderOf, type Warp } from '../../model/lane-groups';
 import { withFenceExplained } from '../memory/fence';
 import { hasLaneScript } from './lane-script';
 import { type Plan, Planner } from './planner';
 import { readByCommands, readByScript } from './read-lanes';
 import { inSlices } from './slices';
 import { readStack, type Sample, sampleStacks, stacksOf } from './stacks';
-import { type LaneGroup, layOutThreads, leaderOf, listAllWarps, listResidents, listWarps, type Warp } from './warps';
+import { listAllWarps, listResidents, listWarps } from './warps';
 
 type Request = z.output<typeof sweepThreads.params>;
 

@@ -5,11 +5,11 @@ import type { AddressSpace, Scope } from '../../../../../protocol/coordinates';
 import type { Stop } from '../../../control/stop';
 import { codeAt, positionOf } from '../../../inspect/disassembly/instructions';
 import { effectiveAddress, guardsOf, type MemoryOperand } from '../../../inspect/disassembly/sass';
+import { dumpedState } from '../../../inspect/gpu-state';
 import { hostMappings } from '../../../inspect/memory/host-mappings';
 import { MAX_SHARED_BYTES, sharedLayout } from '../../../inspect/memory/shared-layout';
 import { canRead, WINDOW_BYTES } from '../../../inspect/memory/spaces';
 import type { AccessEvidence, LaneEvidence, WarpEvidence } from '../../rules/device-fault/evidence';
-import { dumpMemory } from './dump-memory';
 import { planRecovery } from './recovery';
 import { laneOf, visitAll, type Warp } from './warps';
 
@@ -137,7 +137,7 @@ export async function probeMemory(
     if (answers.includes(true)) for (const [at, lane] of addressed.entries()) lane.mapped = answers[at];
   }
   if (access.space !== 'global') return;
-  const saved = await dumpMemory(stop);
+  const saved = (await dumpedState(stop))?.allocations;
   const mappings = saved ? [] : await hostMappings(stop, { thread: { kind: 'host', id: 1 }, frame: 0 });
   const ranges = saved?.map(({ address, size }) => ({ start: address, end: address + BigInt(size) })) ?? mappings;
   const overlaps = (from: bigint, to: bigint) => ranges.some(({ start, end }) => start < to && from < end);

@@ -3,7 +3,7 @@ import { baseName, type SourceLocation } from '../../../../../protocol/coordinat
 import type { ThreadPosition } from '../../../../../protocol/findings';
 import type { Stop } from '../../../control/stop';
 import { programOutput } from '../../../control/terminal';
-import { dumpMemory } from './dump-memory';
+import { dumpedState } from '../../../inspect/gpu-state';
 
 export interface FailedAssertion {
   location: SourceLocation;
@@ -65,14 +65,13 @@ function queuedAssertions(chunked: Buffer): FailedAssertion[] {
 
 /** The queue is one of the dump's pieces of global memory, filled from its start. */
 async function assertionsInDump(stop: Stop): Promise<FailedAssertion[]> {
-  const { host, driver } = stop.session;
-  const { file } = driver;
-  const sections = (await dumpMemory(stop))?.slice(0, MAX_QUEUES) ?? [];
-  if (!file) return [];
-  const heads = await Promise.all(
-    sections.map(({ offset, size }) => host.read(file, offset, Math.min(size, QUEUE_HEAD_BYTES))),
-  );
-  return heads.flatMap((head) => queuedAssertions(Buffer.from(head)));
+  const state = await dumpedState(stop);
+  const heads = state?.allocations
+    .slice(0, MAX_QUEUES)
+    .map(({ address, size }) =>
+      state.memory('global', BigUint64Array.of(address), Math.min(size, QUEUE_HEAD_BYTES), Uint32Array.of(0)),
+    );
+  return (await Promise.all(heads ?? [])).flatMap(({ values }) => queuedAssertions(Buffer.from(values)));
 }
 
 /** The terminal and cuda-gdb are separate streams, so an assertion's message may arrive after its stop. */

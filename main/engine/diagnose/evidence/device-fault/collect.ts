@@ -8,8 +8,10 @@ import { plural } from '../../../../../protocol/thread-ranges';
 import { mayBeMisread, registersAreReused } from '../../../backends/cuda-gdb/caller-variables';
 import type { Stop } from '../../../control/stop';
 import { instructionsAround } from '../../../inspect/disassembly/instructions';
+import { dumpedState } from '../../../inspect/gpu-state';
 import { hex } from '../../../inspect/memory/spaces';
 import { assertCalls } from '../../../inspect/threads/assert-call';
+import { codeOfStop } from '../../../inspect/threads/source';
 import { listResidents } from '../../../inspect/threads/warps';
 import type { LiveTrace } from '../../../record/live';
 import { placeAtFault } from '../../rules/device-fault';
@@ -20,7 +22,6 @@ import { allocationNear } from '../trace';
 import { lanesOutOfStack, probeMemory, readOperands, scopeOf } from './addresses';
 import { type FailedAssertion, failedAssertions, matchAssertion, sameLine } from './assertion';
 import { callChain, placeOfFrame } from './chain';
-import { dumpMemory } from './dump-memory';
 import { exceptionOf, findFaultedWarps, insideTrap, laneOf, visitAll, type Warp } from './warps';
 
 const BULK = { priority: 'bulk' } as const;
@@ -55,7 +56,7 @@ export async function collectFaults(stop: Stop, first: Warp, live: LiveTrace) {
   const groups = new Map<string, { chain: Place[]; warps: [Warp, ...Warp[]] }>();
   const asserted = warps.filter((warp) => meaningOf(nameOf(warp)).kind === 'assert' && warp.frames[0]?.file);
   const calls = await assertCalls(
-    stop,
+    codeOfStop(stop),
     asserted.map((warp) => ({ thread: scopeOf(warp).thread, pc: warp.frames[0]?.address ?? '0' })),
   );
   for (const warp of warps) {
@@ -142,7 +143,7 @@ async function examine(stop: Stop, warps: [Warp, ...Warp[]], evidence: FaultEvid
   const { culprits, certainty } = findCulprits(evidence);
   const address = culprits[0]?.address;
   if (address !== undefined) evidence.allocation = allocationNear(await live.refresh(), address);
-  if (certainty !== 'certain' && (await dumpMemory(stop))?.length === 0)
+  if (certainty !== 'certain' && (await dumpedState(stop))?.allocations.length === 0)
     evidence.missing.push('The dump was saved without memory, so addresses cannot be checked against it.');
 }
 

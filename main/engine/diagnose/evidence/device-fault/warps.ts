@@ -7,9 +7,9 @@ import { toProblem } from '../../../../../protocol/errors';
 import type { Frame } from '../../../../../protocol/session';
 import type { ExclusiveTransaction } from '../../../backends/cuda-gdb/connection';
 import type { Stop } from '../../../control/stop';
-import { type LocatedLanes, markFaults } from '../../../inspect/threads/locate';
 import { inSlices } from '../../../inspect/threads/slices';
-import { leaderOf, listResidents, listWarps } from '../../../inspect/threads/warps';
+import { threadSourceOf } from '../../../inspect/threads/source';
+import { type LaneGroup, leaderOf } from '../../../model/lane-groups';
 
 interface Lane {
   lane: number;
@@ -77,18 +77,16 @@ export const insideTrap = ({ frames }: Warp) => frames[0]?.function === '__trap'
 
 /** Every warp that has faulted, `first` first, and how many more there are than were read. */
 export async function findFaultedWarps(stop: Stop, first: Warp): Promise<{ warps: Warp[]; unread: number }> {
-  const resident = await listWarps(stop, (await listResidents(stop)).busySms, BULK);
-  const located: LocatedLanes[] = resident.flatMap(({ groups }) => groups.map((group) => ({ group, stack: [] })));
-  await markFaults(stop, located);
+  const source = await threadSourceOf(stop);
+  const exceptions = await source.exceptions();
   // A trap leaves no exception in the lanes, and past an inlined one stand the threads that skipped it too.
-  const trapped = ({ group }: LocatedLanes) =>
-    group.active && insideTrap(first) && group.pc === first.frames[0]?.address;
-  const others = located
-    .filter((one) => one.fault || trapped(one))
-    .filter(({ group }) => warpKey(leaderOf(group)) !== warpKey(first.focus));
+  const trapped = ({ active, pc }: LaneGroup) => active && insideTrap(first) && pc === first.frames[0]?.address;
+  const others = source.warps
+    .flatMap(({ groups }) => groups.find((group) => exceptions.has(group) || trapped(group)) ?? [])
+    .filter((group) => warpKey(leaderOf(group)) !== warpKey(first.focus));
   // One warp for each instruction comes first, so that a rare fault is not lost among thousands of a common one.
-  const samples = new Map(others.toReversed().map((one) => [one.group.pc, one]));
+  const samples = new Map(others.toReversed().map((group) => [group.pc, group]));
   const ordered = others.length > MAX_WARPS ? [...new Set([...samples.values(), ...others])] : others;
-  const lanes = ordered.slice(0, MAX_WARPS).map(({ group }) => leaderOf(group));
+  const lanes = ordered.slice(0, MAX_WARPS).map(leaderOf);
   return { warps: [first, ...(await readWarps(stop, lanes))], unread: others.length - lanes.length };
 }

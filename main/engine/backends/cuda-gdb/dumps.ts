@@ -1,0 +1,34 @@
+import { consoleCommand, evaluateCommand } from '../../../../gdbmi/commands';
+import { quote } from '../../../../gdbmi/quote';
+import type { ThreadRef } from '../../../../protocol/coordinates';
+import type { Connection, ExclusiveTransaction, Transaction } from './connection';
+import { decodeHalt, type Halt } from './halt';
+import { fieldsOf, tryVisit } from './visit';
+
+/** The paths of dumps must need no quotes: cuda-gdb would take them as part of the name. */
+export async function openDump(gdb: Connection, path: string, core?: { program: string; path: string }): Promise<Halt> {
+  if (core) await gdb.send(`-file-exec-and-symbols ${quote(core.program)}`);
+  return decodeHalt((await gdb.send(`-target-select ${core ? `core ${core.path}` : 'cudacore'} ${path}`)).fields);
+}
+
+export const writesDumps = ({ version }: Connection) => version.localeCompare('12.9', 'en', { numeric: true }) >= 0;
+
+/** Without global memory but with constant banks, the dump of a PyTorch kernel comes out empty. */
+const NOT_IN_SNAPSHOT = ['nonrelocated_elf_images', 'global_memory', 'constbank_memory'];
+
+/** Writes the GPU's threads, with their shared memory. It cannot be interrupted, and a failure is only a warning. */
+export async function writeSnapshot(tx: Transaction, path: string, { local }: { local: boolean }): Promise<void> {
+  const flags = [...NOT_IN_SNAPSHOT, ...(local ? [] : ['local_memory'])].map((part) => `skip_${part}`);
+  await tx.send(consoleCommand(`gcore --no-cpu --cuda-flags ${flags} --cuda-core-file ${path}`));
+}
+
+const LOCAL_TOP = 2 ** 24;
+/** The last is more than any thread can have. */
+const STACK_SIZES = [2 ** 11 + 2 ** 9, 2 ** 12, 2 ** 13, 2 ** 15, 2 ** 17, 2 ** 20];
+
+/** A bound on the size of a thread's stack, which a dump holds whole. Undefined if cuda-gdb reads at any depth. */
+export async function stackSizeAtMost(tx: ExclusiveTransaction, thread: ThreadRef): Promise<number | undefined> {
+  const probes = STACK_SIZES.map((size) => evaluateCommand(`*(@local char*)${LOCAL_TOP - size}`));
+  const replies = await tryVisit(tx, thread, probes);
+  return replies && STACK_SIZES.find((_, at) => !fieldsOf(replies[at]));
+}

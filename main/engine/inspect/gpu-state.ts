@@ -1,0 +1,87 @@
+import { attached } from '../attached';
+import { DeviceCode } from '../backends/dump/cubin/device-code';
+import { DamagedDump } from '../backends/dump/file';
+import { readDump } from '../backends/dump/read-dump';
+import type { Session } from '../control/session';
+import type { Stop } from '../control/stop';
+import { fileOn } from '../control/targets/dump-file';
+import type { Host } from '../hosts/host';
+import type { GpuState } from '../model/gpu-state';
+import { prepareSnapshot } from './snapshot';
+import { listResidents, type Residents } from './threads/warps';
+
+export interface BulkState {
+  state: GpuState;
+  code: DeviceCode;
+}
+
+export interface Need {
+  /** How many threads would otherwise be asked one by one. */
+  threads: number;
+  /** Whether cuda-gdb may be kept busy for some seconds, during which the program cannot step. */
+  mayPause?: boolean;
+}
+
+/** What cuda-gdb takes for one value of one thread. */
+const MS_PER_THREAD = 0.2;
+/** Below this, asking is quick enough, and keeps nobody waiting. */
+const QUICK_MS = 500;
+/** The share of a dump that is read for each thread: its section headers, its row and its registers. */
+const DUMP_BYTES_PER_THREAD = 600;
+const SPEED_TEST_BYTES = 2 ** 20;
+
+/** A dump's state lasts for its session, and a snapshot for its stop. */
+const known = attached<Session | Stop, { state?: Promise<BulkState | undefined> }>(() => ({}));
+const linkSpeeds = attached<Host, { bytesPerMs?: Promise<number> }>(() => ({}));
+
+/**
+ * All threads of a stop at once: from the dump, or from a snapshot of a live GPU. Undefined where asking cuda-gdb is
+ * cheaper, or the only way. Call it outside any transaction.
+ */
+export async function gpuStateOf(stop: Stop, { threads, mayPause = false }: Need): Promise<BulkState | undefined> {
+  const { session } = stop;
+  const { live } = session.state.abilities;
+  const slot = known(live ? stop : session);
+  const askingMs = threads * MS_PER_THREAD;
+  const free = !live && session.host.local;
+  if (slot.state || (!free && (askingMs < QUICK_MS || (live && !mayPause)))) return slot.state;
+  const residents = await listResidents(stop);
+  const plan = live ? await prepareSnapshot(stop, residents) : planOfDump(session, residents);
+  if (!plan || (!free && plan.ms + (await transferMs(session, plan.bytes)) > askingMs)) return slot.state;
+  const kernelIds = (device: number, gridId: number) =>
+    residents.kernels.find((kernel) => kernel.device === device && kernel.gridId === gridId)?.id;
+  slot.state ??= plan.read(kernelIds).then(
+    // Threads that cuda-gdb has no name for could not be told from others.
+    (state) =>
+      state?.blocks.every(({ kernel }) => kernel.id >= 0) ? { state, code: new DeviceCode(state.modules) } : undefined,
+    (error) => (error instanceof DamagedDump ? undefined : Promise.reject(error)),
+  );
+  return slot.state;
+}
+
+/** The state in a dump, whatever it costs to fetch. Undefined for a live program. */
+export const dumpedState = async (stop: Stop) =>
+  stop.session.state.abilities.live
+    ? undefined
+    : (await gpuStateOf(stop, { threads: Number.POSITIVE_INFINITY }))?.state;
+
+function planOfDump({ host, driver: { file } }: Session, { mostThreads }: Residents) {
+  if (!file) return undefined;
+  return {
+    ms: 0,
+    bytes: mostThreads * DUMP_BYTES_PER_THREAD,
+    read: async (kernelIds: Parameters<typeof readDump>[1]) => readDump(await fileOn(host, file), kernelIds),
+  };
+}
+
+/** The link is timed once, on a large file that is sure to be there. */
+async function transferMs({ host, state }: Session, bytes: number): Promise<number> {
+  if (host.local) return 0;
+  const link = linkSpeeds(host);
+  link.bytesPerMs ??= (async () => {
+    const start = performance.now();
+    const sample = await host.read(state.debugger?.path ?? '', 0, SPEED_TEST_BYTES).catch(() => []);
+    return sample.length / (performance.now() - start);
+  })();
+  return bytes / (await link.bytesPerMs);
+}
