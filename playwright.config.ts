@@ -1,4 +1,5 @@
 import { defineConfig } from '@playwright/test';
+import { WORKERS } from './test/support/workers.ts';
 
 // Time limits only catch hangs. Speed is measured in bench/.
 export default defineConfig({
@@ -6,7 +7,9 @@ export default defineConfig({
   testMatch: ['window/**/*.spec.ts', 'gpu/**/*.spec.ts'],
   timeout: 180_000,
   expect: { timeout: 30_000 },
-  workers: 1,
+  // Live scenarios share one GPU.
+  workers: process.env.WARPLENS_GPU === '1' ? 1 : WORKERS,
+  fullyParallel: true,
   // A test that passes only the second time is listed as flaky.
   retries: process.env.CI ? 1 : 0,
   reporter: 'list',

@@ -23,9 +23,11 @@ export const vitest = (args) => ({
   }),
 });
 
-export const playwright = (args) => ({
+/** Each worker starts a display when it needs one. The benchmarks get one to `shareDisplay`. */
+export const playwright = (args, { shareDisplay = false } = {}) => ({
   command: () => [
-    ...[...ON_VIRTUAL_DISPLAY, process.execPath, 'node_modules/@playwright/test/cli.js', 'test'],
+    ...(shareDisplay ? ON_VIRTUAL_DISPLAY : []),
+    ...[process.execPath, 'node_modules/@playwright/test/cli.js', 'test'],
     ...['--pass-with-no-tests', '--reporter=list,json', ...args],
   ],
   count: ({ stats }) => ({ passed: stats.expected + stats.flaky, failed: stats.unexpected, skipped: stats.skipped }),
@@ -56,6 +58,7 @@ export async function runSuites(suites, variables = {}) {
       const passed = await succeeds(suite.command(report), {
         WARPLENS_TEST_ELECTRON: findElectron() && join(findElectron(), 'electron'),
         ...process.env,
+        DISPLAY: undefined,
         WAYLAND_DISPLAY: undefined,
         XDG_SESSION_TYPE: undefined,
         WARPLENS_GPU: undefined,

@@ -30,7 +30,7 @@ const KINDS = {
   },
   bench() {
     setUp(['window', 'test']);
-    return runSuites([playwright(['--config=bench', ...some(filesIn('bench', '.bench.ts'))])]);
+    return runSuites([playwright(['--config=bench', ...some(filesIn('bench', '.bench.ts'))], { shareDisplay: true })]);
   },
   fuzz() {
     setUp(['test']);

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { _electron, test as base, expect } from '@playwright/test';
+import { ensureDisplay } from './display';
 import { root, temporaryFolder } from './files';
 
 export { expect };
@@ -11,6 +12,9 @@ export const electronPath = () =>
     join(root, 'node_modules/electron/dist/electron'),
     join(root, '.tools/electron/electron'),
   ].find((path) => path && existsSync(path));
+
+/** Left to find out by itself that a virtual display has no GL, Chromium now and then never paints. */
+export const SOFTWARE_RENDERING = '--disable-gpu';
 
 /** Runs in the page. */
 export const callFromPage = ({ name, params }) =>
@@ -31,9 +35,10 @@ export class Window {
 
   /** `args` are those of the `warplens` command. Pass an earlier window's `config` to start again with its settings. */
   static async open(args = [], { config = temporaryFolder(), env = {}, cwd = root, entry = 'dist/main/app.cjs' } = {}) {
+    await ensureDisplay();
     const app = await _electron.launch({
       executablePath: electronPath(),
-      args: [join(root, entry), '--', ...args],
+      args: [SOFTWARE_RENDERING, join(root, entry), '--', ...args],
       cwd,
       colorScheme: null,
       env: { ...process.env, XDG_CONFIG_HOME: config, ...env },
@@ -155,6 +160,7 @@ export class Window {
 /** `open(args, options)` gives a `Window` that is closed, and checked for errors, when the test ends. */
 export const test = base.extend({
   open: async ({}, use) => {
+    await ensureDisplay();
     const windows = [];
     await use(async (args, options) => {
       windows.push(await Window.open(args, options));

@@ -4,16 +4,18 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { chromium } from '@playwright/test';
 import { joinWords } from '../../protocol/words';
+import { ensureDisplay } from '../support/display';
 import { root, temporaryFolder } from '../support/files';
-import { electronPath, expect, test, Window } from '../support/window';
+import { electronPath, expect, SOFTWARE_RENDERING, test, Window } from '../support/window';
 
 const hasOpenMpi = /Open MPI|OpenRTE/.test(spawnSync('mpirun', ['--version'], { encoding: 'utf8' }).stdout ?? '');
 
 test('mpirun opens a window for each rank, whose program gets that rank’s environment', async () => {
   test.skip(!hasOpenMpi, 'Open MPI’s mpirun is not installed');
+  await ensureDisplay();
   const folder = temporaryFolder();
   // The windows are not Playwright's children, so each is told to say where it can be reached.
-  const script = `#!/bin/sh\nexec ${joinWords([electronPath()])} --remote-debugging-port=0 "$@"\n`;
+  const script = `#!/bin/sh\nexec ${joinWords([electronPath(), SOFTWARE_RENDERING])} --remote-debugging-port=0 "$@"\n`;
   writeFileSync(join(folder, 'electron'), script, { mode: 0o755 });
   const launcher = ['--allow-run-as-root', '--oversubscribe', '-n', '2', '-x', 'GREETING=hello'];
   const program = ['/bin/sh', '-c', 'echo "$GREETING from $OMPI_COMM_WORLD_RANK in $PWD"'];
