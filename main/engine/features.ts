@@ -3,11 +3,8 @@ import { consoleFeature } from './control/console';
 import { launchingFeature } from './control/launching';
 import { sessionFeature } from './control/methods';
 import { terminalFeature } from './control/terminal';
-import { findingsFeature } from './diagnose';
-import { doctorFeature } from './diagnose/doctor';
+import { diagnoseFeature } from './diagnose';
 import { diagnoseCalls } from './diagnose/rules/trace';
-import { sanitizerFeature } from './diagnose/sanitizer';
-import { unhitFeature } from './diagnose/watch/unhit';
 import type { Engine } from './engine';
 import { disassemblyFeature } from './inspect/disassembly';
 import { focusFeature } from './inspect/focus';
@@ -31,15 +28,12 @@ export function addFeatures(engine: Engine): void {
   variablesFeature(engine);
   threadsFeature(engine);
   focusFeature(engine);
-  findingsFeature(engine);
   const traces = traceFeature(engine, diagnoseCalls);
   startFeature(engine, traces);
   disassemblyFeature(engine);
   registersFeature(engine);
-  doctorFeature(engine);
-  unhitFeature(engine);
   memoryFeature(engine);
-  sanitizerFeature(engine);
+  diagnoseFeature(engine, traces.of);
   // Last, so that what a launch.json sets overrides the settings of the others.
   launchingFeature(engine);
 }

@@ -1,7 +1,8 @@
 import { beforeAll, expect, test } from 'vitest';
 import { allocationNear } from '../../main/engine/diagnose/evidence/trace';
+import { diagnoseCalls } from '../../main/engine/diagnose/rules/trace';
 import { allocationAt } from '../../main/engine/inspect/memory/allocations';
-import { liveTrace } from '../../main/engine/record/live';
+import { traceStandalone } from '../../main/engine/record/standalone';
 import { addBreakpoint } from '../../protocol/breakpoints';
 import { collectFindings } from '../../protocol/findings';
 import { setPreference } from '../../protocol/preferences';
@@ -43,9 +44,6 @@ test.each([
   expect(engine.latest(shownTrace)).toMatchObject({ origin: 'debugged', launches: 4, firstCause: 5, warnings: [] });
   expect(await allocationAt(engine.session.stop, 0x7000000ffcn)).toEqual({ address: 0x7000000000n, bytes: 4096 });
   expect(await allocationAt(engine.session.stop, 0x7000001000n)).toBeUndefined();
-  const near = async (address) => allocationNear(await liveTrace(engine.session).refresh(), address);
-  expect(await near(0x7000001004n)).toMatchObject({ bytes: 4096, freed: false, location: { line: line('allocate') } });
-  expect(await near(0x7001000008n)).toMatchObject({ bytes: 64, freed: true });
 
   await engine.go('over');
   await engine.until(shownTrace, (shown) => shown.launches === 7);
@@ -111,4 +109,15 @@ test('switched off, the panels fall back to cuda-gdb’s events and say so', asy
     warnings: [expect.stringContaining('switched off')],
   });
   await expect(engine.call(setLaunchBreaks, [0])).rejects.toThrow('needs the tracer');
+});
+
+test('an address is placed by the allocation that holds it, or else by the nearest', async () => {
+  const target = { kind: 'launch', program, args: ['mistakes', '3'], env: {} };
+  const { trace } = await traceStandalone(newEngine(), target, { timing: false, diagnose: diagnoseCalls });
+  expect(allocationNear(trace, 0x7000001004n)).toMatchObject({
+    bytes: 4096,
+    freed: false,
+    location: { line: line('allocate') },
+  });
+  expect(allocationNear(trace, 0x7001000008n)).toMatchObject({ bytes: 64, freed: true });
 });

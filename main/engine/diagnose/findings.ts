@@ -1,10 +1,9 @@
 import { type Finding, type FindingsState, findingsState } from '../../../protocol/findings';
-import { attached } from '../attached';
 import type { Session } from '../control/session';
 import { arrangeFindings } from './arrange';
 
 /** The findings of one session, from every feature. */
-class SessionFindings {
+export class SessionFindings {
   private readonly byOwner = new Map<string, Finding[]>();
   private readonly work = new Map<Promise<unknown>, string>();
 
@@ -47,5 +46,3 @@ class SessionFindings {
     this.session.publish(findingsState, this.state);
   }
 }
-
-export const sessionFindings = attached((session: Session) => new SessionFindings(session));

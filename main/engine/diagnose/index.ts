@@ -1,40 +1,51 @@
 import { collectFindings, explainHang, saveDump } from '../../../protocol/findings';
+import { checkSource } from '../../../protocol/sources';
 import type { Session } from '../control/session';
-import type { Feature } from '../engine';
-import { liveTrace } from '../record/live';
+import type { Engine, PerSession } from '../engine';
+import type { Recording } from '../record/shown';
 import { grantedOutput } from '../workspace/granted-files';
+import { doctorFeature } from './doctor';
 import { sampleHang } from './evidence/hang';
-import { sessionFindings } from './findings';
+import { SessionFindings } from './findings';
 import { serveRunToNan } from './run-to-nan';
+import { sanitizerFeature } from './sanitizer';
 import { saveGpuDump } from './save-dump';
+import { watchForDebuggingOff } from './watch/debugging-off';
 import { doubtAssertedRegisters } from './watch/device-faults';
 import { watchApiErrors } from './watch/failed-calls';
 import { watchHiddenFaults } from './watch/hidden-faults';
 import { watchStops } from './watch/stops';
 import { watchTrace } from './watch/trace';
+import { watchBreakpoints } from './watch/unhit';
 import { findUnreportedExceptions } from './watch/unreported-exceptions';
 
-/** Device faults, hangs, host crashes and failed calls. */
-export const findingsFeature: Feature = (engine) => {
+/** All that makes findings. */
+export function diagnoseFeature(engine: Engine, recordingOf: PerSession<Recording>): void {
   const sampling = new WeakMap<Session, Promise<void>>();
-  engine.onSession((session) => {
-    const posted = sessionFindings(session);
-    const live = liveTrace(session);
-    watchStops(session, live);
-    watchTrace(session, live);
-    watchApiErrors(session);
-    watchHiddenFaults(session, live);
-    findUnreportedExceptions(session);
+  const findingsOf = engine.perSession((session) => {
+    const posted = new SessionFindings(session);
+    const { live } = recordingOf(session);
+    watchStops(session, posted, live);
     doubtAssertedRegisters(session);
+    if (!session.state.abilities.live) return posted;
+    watchTrace(session, posted, live);
+    watchApiErrors(session, posted);
+    watchHiddenFaults(session, posted, live);
+    findUnreportedExceptions(session);
+    const isOutdated = async (file: string) =>
+      (await engine.call(checkSource, { file }, { session: session.id }).catch(() => undefined))?.outdated ?? false;
+    watchBreakpoints(session, posted, { live, setup: watchForDebuggingOff(session, posted), isOutdated });
     session.on('resumed', () => posted.post('hang', []));
+    return posted;
   });
+  serveRunToNan(engine, findingsOf, recordingOf);
+  doctorFeature(engine, findingsOf);
+  sanitizerFeature(engine, findingsOf);
 
-  serveRunToNan(engine);
-
-  engine.handle(collectFindings, (_, { session }) => sessionFindings(session).collect());
+  engine.handle(collectFindings, (_, { session }) => findingsOf(session).collect());
 
   engine.handle(explainHang, ({ afterSeconds }, { session }) => {
-    const posted = sessionFindings(session);
+    const posted = findingsOf(session);
     // A second asking joins the first, whose samples it would otherwise cut short.
     const work =
       sampling.get(session) ??
@@ -53,4 +64,4 @@ export const findingsFeature: Feature = (engine) => {
     const output = await grantedOutput(engine, { path, kind: 'gpu-dump' });
     await saveGpuDump(engine.stop(stop), output, signal);
   });
-};
+}

@@ -6,11 +6,12 @@ import { cancelNanWatch, runToNan } from '../../../protocol/trace';
 import { rereadAt } from '../backends/cuda-gdb/caller-variables';
 import { assertReadOnly, evaluate } from '../backends/cuda-gdb/expressions';
 import type { Session } from '../control/session';
-import type { Engine } from '../engine';
-import { liveTrace, requireTracer } from '../record/live';
-import { pauses } from '../record/pauses';
+import type { Engine, PerSession } from '../engine';
+import type { Recording } from '../record/shown';
 import { placeOf } from '../record/sites';
-import { nanWatch, type WatchedBuffer } from './watch/nan';
+import type { Trace } from '../record/trace';
+import type { SessionFindings } from './findings';
+import { NanWatcher, type WatchedBuffer } from './watch/nan';
 
 async function addressOf(session: Session, expression: string): Promise<bigint> {
   const { stop, state } = session;
@@ -27,9 +28,9 @@ async function addressOf(session: Session, expression: string): Promise<bigint> 
 
 async function chooseBuffer(
   session: Session,
+  trace: Trace,
   { buffer, dtype, length }: z.output<typeof runToNan.params>,
 ): Promise<WatchedBuffer> {
-  const trace = await liveTrace(session).refresh();
   const address = typeof buffer === 'string' ? await addressOf(session, buffer) : undefined;
   const allocation =
     address === undefined ? trace.allocations.all[Number(buffer)] : trace.allocations.holding(address, trace.calls);
@@ -46,29 +47,30 @@ async function chooseBuffer(
   return { allocation: allocation.number, offset, bytes: length && length * DTYPE_BYTES[dtype], dtype, label };
 }
 
-export function serveRunToNan(engine: Engine): void {
-  engine.onSession((session) => {
-    session.on('exited', () => nanWatch(session).giveUp('before the program ended'));
-    session.on('ended', () => nanWatch(session).giveUp('before the session ended'));
-  });
+export function serveRunToNan(
+  engine: Engine,
+  findingsOf: PerSession<SessionFindings>,
+  recordingOf: PerSession<Recording>,
+): void {
+  const nanWatch = engine.perSession((session) => new NanWatcher(session, findingsOf(session), recordingOf(session)));
 
   engine.handle(runToNan, async (request, { session }) => {
-    requireTracer(session, 'Running to a NaN');
-    const buffer = await chooseBuffer(session, request);
-    const isLive = liveTrace(session).trace.allocations.all[buffer.allocation]?.freedBy === undefined;
+    recordingOf(session).live.requireTracer('Running to a NaN');
+    const buffer = await chooseBuffer(session, await recordingOf(session).live.refresh(), request);
+    const isLive = recordingOf(session).live.trace.allocations.all[buffer.allocation]?.freedBy === undefined;
     if (!request.restart && !(session.stop && isLive)) {
       const cause = isLive ? 'The program is not stopped.' : `${buffer.label} has been freed.`;
       throw new WarplensError('wrong-state', cause, 'Run it again from the start.');
     }
     if (request.restart) session = await engine.startSession(session.target, false, session);
-    requireTracer(session, 'Running to a NaN');
+    recordingOf(session).live.requireTracer('Running to a NaN');
     await nanWatch(session).start(buffer, session.stop);
-    await pauses(session).instruct();
+    await recordingOf(session).pauses.instruct();
     await (request.restart ? session.run() : session.control.resume('continue'));
   });
 
   engine.handle(cancelNanWatch, async (_, { session }) => {
     nanWatch(session).end(undefined);
-    if (session.alive) await pauses(session).instruct();
+    if (session.alive) await recordingOf(session).pauses.instruct();
   });
 }

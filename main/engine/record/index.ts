@@ -21,8 +21,8 @@ import { writeOutput } from '../workspace/user-files';
 import { describeAllocation } from './arguments';
 import { describeCall } from './describe';
 import { openSavedTrace, originOf, traceFile } from './files';
-import { liveTrace, requireTracer } from './live';
-import { pauses } from './pauses';
+import { LiveTrace } from './live';
+import { Pauses } from './pauses';
 import { perfettoFile } from './perfetto';
 import type { DiagnoseLog } from './processes';
 import { OpenTraces } from './shown';
@@ -35,19 +35,22 @@ const MAX_TOTALS = 5000;
 
 /** Launches, driver calls and allocations. */
 export const traceFeature = (engine: Engine, diagnose: DiagnoseLog): OpenTraces => {
-  const traces = new OpenTraces(engine);
-  engine.onSession((session) => {
-    traces.showSaved(undefined);
-    if (!session.state.abilities.live) return;
-    liveTrace(session).follow(diagnose);
-    pauses(session).join();
+  const recordingOf = engine.perSession((session) => {
+    const live = new LiveTrace(session);
+    const pauses = new Pauses(session, live);
+    if (!session.state.abilities.live) return { live, pauses };
+    live.follow(diagnose);
+    pauses.join();
     allocationSources(session).push(async (address) => {
-      const trace = await liveTrace(session).read();
+      const trace = await live.read();
       const found = trace.droppedEssentials === 0 ? trace.allocations.holding(address, trace.calls) : undefined;
       // Mappings often lie side by side to make one buffer, so the end of one is no bound.
       return found && found.kind !== 'mapped' ? { address: found.start, bytes: found.bytes } : undefined;
     });
+    return { live, pauses };
   });
+  const traces = new OpenTraces(engine, recordingOf);
+  engine.onSession(() => traces.showSaved(undefined));
 
   engine.handle(traceRows, (query) => tableRows(traces.require(query.trace), query, query.from, query.count));
   engine.handle(traceRowOf, (query) => rowOfCall(traces.require(query.trace), query, query.call));
@@ -69,8 +72,8 @@ export const traceFeature = (engine: Engine, diagnose: DiagnoseLog): OpenTraces 
   engine.handle(traceTotals, ({ trace }) => totalsOf(traces.require(trace)).slice(0, MAX_TOTALS));
 
   engine.handle(setLaunchBreaks, (breaks, { session }) => {
-    requireTracer(session, 'Breaking at a launch');
-    return pauses(session).setBreaks(breaks);
+    recordingOf(session).live.requireTracer('Breaking at a launch');
+    return recordingOf(session).pauses.setBreaks(breaks);
   });
 
   engine.handle(timeRun, async (_, { session, signal }) => {
@@ -85,11 +88,11 @@ export const traceFeature = (engine: Engine, diagnose: DiagnoseLog): OpenTraces 
     if (session.state.status === 'running' || session.state.status === 'stopped') await session.end();
     const { trace } = await traceStandalone(engine, target, { timing: true, diagnose, signal });
     traces.showSaved(undefined);
-    liveTrace(session).show(trace);
+    recordingOf(session).live.show(trace);
   });
   engine.handle(showLiveTrace, (_, { session }) => {
     traces.showSaved(undefined);
-    if (session?.latest(shownTrace)) liveTrace(session).show(undefined);
+    if (session?.latest(shownTrace)) recordingOf(session).live.show(undefined);
   });
   engine.handle(openTrace, async ({ path }, { signal }) => {
     assertGranted(engine, path);

@@ -3,7 +3,6 @@ import { z } from 'zod';
 import { WarplensError } from '../../../protocol/errors';
 import { targetTitle } from '../../../protocol/target';
 import { shownTrace, TRACER_PREFERENCE } from '../../../protocol/trace';
-import { attached } from '../attached';
 import { announceLaunches } from '../backends/cuda-gdb/messages';
 import type { Session } from '../control/session';
 import type { Stop } from '../control/stop';
@@ -102,6 +101,12 @@ export class LiveTrace extends EventEmitter<LiveTraceEvents> {
     return trace;
   }
 
+  requireTracer(purpose: string): void {
+    if (this.tracer) return;
+    const remedy = 'Launch the program with the tracer on; the Launches panel says why it is off.';
+    throw new WarplensError('unsupported', `${purpose} needs the tracer.`, remedy);
+  }
+
   /** Shows a timing run in place of the live trace, or the live trace again. */
   show(timed: Trace | undefined): void {
     this.timed = timed;
@@ -189,12 +194,4 @@ export class LiveTrace extends EventEmitter<LiveTraceEvents> {
       if (!this.disposed) this.session.background(this.refresh().then(again));
     }, REFRESH_MS).unref();
   }
-}
-
-export const liveTrace = attached((session: Session) => new LiveTrace(session));
-
-export function requireTracer(session: Session, purpose: string): void {
-  if (liveTrace(session).tracer) return;
-  const remedy = 'Launch the program with the tracer on; the Launches panel says why it is off.';
-  throw new WarplensError('unsupported', `${purpose} needs the tracer.`, remedy);
 }

@@ -2,7 +2,6 @@ import { z } from 'zod';
 import { breakOn } from '../../../protocol/breakpoints';
 import { foldName } from '../../../protocol/names';
 import { type LaunchBreak, launchBreak, launchBreaks } from '../../../protocol/trace';
-import { attached } from '../attached';
 import { ignoreRefusal } from '../backends/cuda-gdb/connection';
 import { InterruptibleStep } from '../control/breakpoints/interrupted-step';
 import type { Verdict } from '../control/run-control';
@@ -10,7 +9,7 @@ import type { Session } from '../control/session';
 import type { Stop } from '../control/stop';
 import { runScript } from '../hosts/run';
 import { explain } from './explain';
-import { liveTrace } from './live';
+import type { LiveTrace } from './live';
 import { kernelOf, launchName } from './sites';
 import type { Trace } from './trace';
 
@@ -28,7 +27,7 @@ export function matchesPattern(pattern: string, name: string): boolean {
 }
 
 /** Tells the tracer where to stop the program (see tracer/pause.c), and deals with those stops. */
-class Pauses {
+export class Pauses {
   /** While it is set, the program pauses after each call that may write device memory. A description keeps it stopped. */
   afterCall: ((stop: Stop, call: number) => Promise<string | undefined>) | undefined;
   private breaks: LaunchBreak[] = [];
@@ -38,7 +37,10 @@ class Pauses {
   /** The launch that cuda-gdb is to stop in, once the tracer has let it go. */
   private entering: string | undefined;
 
-  constructor(private readonly session: Session) {}
+  constructor(
+    private readonly session: Session,
+    private readonly live: LiveTrace,
+  ) {}
 
   private get storeKey(): string {
     return `launchBreaks.${this.session.state.workspace}`;
@@ -48,7 +50,7 @@ class Pauses {
     const { session } = this;
     session.publish(launchBreaks, []);
     session.hooks.configure.push(async () => {
-      const { tracer } = liveTrace(session);
+      const { tracer } = this.live;
       if (!tracer) return;
       session.programEnv.WARPLENS_TRACE_CONTROL = `${tracer.folder}/control`;
       await this.setBreaks(session.store.get(this.storeKey, z.array(launchBreak), []), false);
@@ -73,7 +75,7 @@ class Pauses {
   instruct(): Promise<void> {
     const { host } = this.session;
     const writing = this.writing.then(async () => {
-      const { trace, tracer } = liveTrace(this.session);
+      const { trace, tracer } = this.live;
       const patterns = this.breaks.filter((entry) => typeof entry === 'string');
       const named = [...trace.kernels].filter(
         ([, { symbol }]) => !symbol.startsWith('_Z') || trace.notes.names.has(symbol),
@@ -102,7 +104,7 @@ class Pauses {
   private async filter(stop: Stop): Promise<Verdict> {
     const { info } = stop;
     const { entering, step } = this;
-    const live = liveTrace(this.session);
+    const { live } = this;
     const trapped = live.tracer && info.signal?.name === 'SIGTRAP' && info.thread.kind === 'host';
     const pause = trapped ? (await live.read()).pauses.shift() : undefined;
     if (entering && (pause || info.reason !== 'api-error')) await this.breakOnLaunch(undefined);
@@ -124,7 +126,7 @@ class Pauses {
   private async atLaunch(trace: Trace, call: number, failed: boolean): Promise<string | undefined> {
     const launch = trace.launchOf(call);
     if (!launch) return undefined;
-    await liveTrace(this.session).refresh();
+    await this.live.refresh();
     const name = launchName(trace, call);
     const wanted = this.breaks.some((entry) =>
       typeof entry === 'number' ? entry === launch.number : matchesPattern(entry, name),
@@ -146,5 +148,3 @@ class Pauses {
     return reply !== undefined;
   }
 }
-
-export const pauses = attached((session: Session) => new Pauses(session));

@@ -1,16 +1,26 @@
 import { WarplensError } from '../../../protocol/errors';
 import { savedTrace, shownTrace } from '../../../protocol/trace';
 import type { Session } from '../control/session';
-import type { Engine } from '../engine';
+import type { Engine, PerSession } from '../engine';
 import { summarise } from './describe';
-import { liveTrace } from './live';
+import type { LiveTrace } from './live';
+import type { Pauses } from './pauses';
 import type { Trace } from './trace';
+
+/** That of a dump stays empty. */
+export interface Recording {
+  live: LiveTrace;
+  pauses: Pauses;
+}
 
 /** The traces that a query can name: the file that was opened, and each session's own and its timing run. */
 export class OpenTraces {
   private saved: Trace | undefined;
 
-  constructor(private readonly engine: Engine) {}
+  constructor(
+    private readonly engine: Engine,
+    readonly of: PerSession<Recording>,
+  ) {}
 
   showSaved(trace: Trace | undefined): void {
     this.saved = trace;
@@ -24,7 +34,7 @@ export class OpenTraces {
   }
 
   require(id: number): Trace {
-    const live = this.engine.sessions.filter(({ state }) => state.abilities.live).map(liveTrace);
+    const live = this.engine.sessions.map((session) => this.of(session).live);
     const trace = [this.saved, ...live.flatMap(({ trace, timed }) => [trace, timed])].find((open) => open?.id === id);
     if (!trace) throw new WarplensError('stale', 'Another trace is shown now.');
     return trace;

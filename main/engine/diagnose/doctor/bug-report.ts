@@ -1,9 +1,8 @@
 import { type Check, formatCheck } from '../../../../protocol/doctor';
+import type { Finding } from '../../../../protocol/findings';
 import { version } from '../../../version';
-import { attached } from '../../attached';
 import type { Session } from '../../control/session';
 import { resolveLaunch } from '../../control/targets/resolve-launch';
-import { sessionFindings } from '../findings';
 
 /** Start-up shows the versions and settings, and the end shows what went wrong. */
 const KEPT_LINES = { first: 200, last: 2000 };
@@ -11,7 +10,7 @@ const LINE_CHARS = 1000;
 /** A shorter value, such as "1", is hidden only beside its name: it would match all over the log. */
 const DISTINCTIVE_CHARS = 6;
 
-class TrafficLog {
+export class TrafficLog {
   private readonly first: string[] = [];
   private last: string[] = [];
   private count = 0;
@@ -32,12 +31,10 @@ class TrafficLog {
   }
 }
 
-export const trafficLog = attached<Session, TrafficLog>(() => new TrafficLog());
-
 export async function composeBugReport(
   env: Record<string, string>,
   session: Session | undefined,
-  checks: Check[],
+  { checks, findings, traffic }: { checks: Check[]; findings: Finding[]; traffic: string[] },
 ): Promise<string> {
   const hide = valueHider([env, ...(session ? await environmentsOf(session) : [])]);
   const shorten = (line: string) => (line.length > LINE_CHARS ? `${line.slice(0, LINE_CHARS)}…` : line);
@@ -47,7 +44,6 @@ export async function composeBugReport(
     ...(lines.length > 0 ? lines.map(hide) : ['None.']),
   ];
   const runtime = process.versions.electron ? `Electron ${process.versions.electron}` : `Node.js ${process.version}`;
-  const findings = session ? sessionFindings(session).state.findings : [];
   return [
     '# Warplens bug report, format 1',
     `Warplens ${version}, ${runtime}, ${process.platform} ${process.arch}`,
@@ -60,7 +56,7 @@ export async function composeBugReport(
         ...evidence.map((line) => `  ${line}`),
       ]),
     ),
-    ...section('MI log (milliseconds; > sent, < received)', session ? trafficLog(session).lines() : []).map(shorten),
+    ...section('MI log (milliseconds; > sent, < received)', traffic).map(shorten),
     '',
   ].join('\n');
 }

@@ -3,22 +3,22 @@ import { type Check, draftBugReport, runDoctor, saveBugReport } from '../../../.
 import { toProblem, WarplensError } from '../../../../protocol/errors';
 import { describeFile, identifyFile } from '../../control/targets/file-kind';
 import { resolveLaunch } from '../../control/targets/resolve-launch';
-import type { Feature } from '../../engine';
+import type { Engine, PerSession } from '../../engine';
 import type { Host } from '../../hosts/host';
 import { grantedOutput } from '../../workspace/granted-files';
 import { writeOutput } from '../../workspace/user-files';
-import { watchForDebuggingOff } from '../watch/debugging-off';
-import { composeBugReport, trafficLog } from './bug-report';
+import type { SessionFindings } from '../findings';
+import { composeBugReport, TrafficLog } from './bug-report';
 import { machineChecks, programChecks } from './checks';
 import { readDeviceCode } from './device-code';
 import { type Gpu, probeMachine } from './machine';
 import { tryTools } from './tools';
 
-export const doctorFeature: Feature = (engine) => {
-  engine.onSession((session) => {
-    const log = trafficLog(session);
+export function doctorFeature(engine: Engine, findingsOf: PerSession<SessionFindings>): void {
+  const trafficOf = engine.perSession((session) => {
+    const log = new TrafficLog();
     session.gdb.on('traffic', (direction, line) => log.add(direction, line));
-    watchForDebuggingOff(session);
+    return log;
   });
 
   engine.handle(runDoctor, ({ connection, debugger: chosen, program }, { signal }) =>
@@ -36,13 +36,17 @@ export const doctorFeature: Feature = (engine) => {
     const checks = await engine
       .call(runDoctor, { connection, debugger: chosen }, { signal })
       .catch((error) => [failedCheck('machine', error)]);
-    return composeBugReport(engine.options.env, session, checks);
+    return composeBugReport(engine.options.env, session, {
+      checks,
+      findings: session ? findingsOf(session).state.findings : [],
+      traffic: session ? trafficOf(session).lines() : [],
+    });
   });
 
   engine.handle(saveBugReport, async ({ path, text }) => {
     await writeOutput(await grantedOutput(engine, { path, kind: 'bug-report' }), [text]);
   });
-};
+}
 
 async function checkProgram(host: Host, program: string, gpus: Gpu[]): Promise<Check[]> {
   try {

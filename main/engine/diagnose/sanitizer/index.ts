@@ -14,43 +14,90 @@ import {
   sanitizerRun,
   startSanitizer,
 } from '../../../../protocol/sanitizer';
-import { attached } from '../../attached';
 import { tableOf } from '../../control/breakpoints/table';
 import type { Session } from '../../control/session';
-import type { Engine, Feature } from '../../engine';
-import { sessionFindings } from '../findings';
+import type { Engine, PerSession } from '../../engine';
+import { throttled } from '../../throttle';
+import type { SessionFindings } from '../findings';
 import { requireLaunch, runSanitizer } from './run';
 import { excerptNear, judgeSavedLog } from './saved-log';
 
 const OUTPUT_MS = 100;
 
-interface State {
-  found: Map<SanitizerTool, Finding[]>;
-  /** The `buildOf` that they were found in. */
-  build?: string;
-  running?: AbortController;
-}
-
-const stateOf = attached<Session, State>(() => ({ found: new Map() }));
-
 /** Changes when the program does. */
 const buildOf = async ({ host, state }: Session) => JSON.stringify(await host.stat(state.workspace ?? ''));
 
-export const sanitizerFeature: Feature = (engine) => {
-  let logCount = 0;
-  engine.onSession((session, previous) => {
-    const [earlier, lastRun] = [previous && stateOf(previous), previous?.latest(sanitizerRun)];
-    const sameLaunch = JSON.stringify(previous?.target) === JSON.stringify(session.target);
-    // The user runs the program again to look into what was found. That holds until the program is rebuilt.
-    if (sameLaunch && earlier?.found.size)
-      session.hooks.loaded.push(async () => {
-        if ((await buildOf(session)) !== earlier.build) return;
-        stateOf(session).build = earlier.build;
-        for (const [tool, findings] of earlier.found) post(session, tool, findings);
-        if (lastRun?.status !== 'running') session.publish(sanitizerRun, lastRun);
+/** The runs that the user starts beside a session, and what they have found. */
+class SanitizerRuns {
+  running: AbortController | undefined;
+  private readonly found = new Map<SanitizerTool, Finding[]>();
+  /** The `buildOf` that they were found in. */
+  private build: string | undefined;
+
+  constructor(
+    private readonly session: Session,
+    private readonly posted: SessionFindings,
+  ) {
+    session.once('disposed', () => this.running?.abort());
+  }
+
+  /** The user runs the program again to look into what was found. That holds until the program is rebuilt. */
+  inherit({ session: previous, found, build }: SanitizerRuns): void {
+    const { session } = this;
+    if (found.size === 0 || JSON.stringify(previous.target) !== JSON.stringify(session.target)) return;
+    const lastRun = previous.latest(sanitizerRun);
+    session.hooks.loaded.push(async () => {
+      if ((await buildOf(session)) !== build) return;
+      this.build = build;
+      for (const [tool, findings] of found) this.post(tool, findings);
+      if (lastRun?.status !== 'running') session.publish(sanitizerRun, lastRun);
+    });
+  }
+
+  async run(engine: Engine, tool: SanitizerTool): Promise<void> {
+    const { session } = this;
+    let output = '';
+    const show = (run: Omit<SanitizerRun, 'tool' | 'output'>) =>
+      session.publish(sanitizerRun, { tool, output, ...run });
+    const running = new AbortController();
+    const showOutput = throttled(OUTPUT_MS, () => this.running === running && show({ status: 'running' }));
+    const onOutput = (latest: string) => {
+      output = latest;
+      showOutput();
+    };
+    this.running = running;
+    show({ status: 'running' });
+    try {
+      const build = await buildOf(session);
+      const { findings, incomplete, program } = await runSanitizer(engine, session.target, {
+        tool,
+        signal: running.signal,
+        onOutput,
       });
-    session.once('disposed', () => stateOf(session).running?.abort());
-  });
+      if (build !== this.build) for (const earlier of this.found.keys()) this.post(earlier, []);
+      this.build = build;
+      this.post(tool, findings);
+      const { exitCode, signal } = program;
+      const notes = findings.filter(({ note }) => note).length;
+      show({ status: 'done', findings: findings.length - notes, notes, incomplete, exit: { exitCode, signal } });
+    } catch (error) {
+      const problem = toProblem(error);
+      show(problem.code === 'cancelled' ? { status: 'cancelled' } : { status: 'failed', problem });
+    } finally {
+      this.running = undefined;
+    }
+  }
+
+  private post(tool: SanitizerTool, findings: Finding[]): void {
+    this.found.set(tool, findings);
+    this.posted.post(`sanitizer ${tool}`, findings);
+  }
+}
+
+export function sanitizerFeature(engine: Engine, findingsOf: PerSession<SessionFindings>): void {
+  let logCount = 0;
+  const runsOf = engine.perSession((session) => new SanitizerRuns(session, findingsOf(session)));
+  engine.onSession((session, replaced) => replaced && runsOf(session).inherit(runsOf(replaced)));
 
   engine.handle(sanitize, ({ target, ...options }, { signal, progress }) =>
     runSanitizer(engine, target, { ...options, signal, onOutput: progress }),
@@ -58,11 +105,11 @@ export const sanitizerFeature: Feature = (engine) => {
 
   engine.handle(startSanitizer, ({ tool }, { session }) => {
     requireLaunch(session.target);
-    if (stateOf(session).running)
+    if (runsOf(session).running)
       throw new WarplensError('wrong-state', 'A sanitizer run is under way.', 'Wait for it, or cancel it.');
-    sessionFindings(session).track(`Running ${tool}`, runFor(engine, session, tool));
+    findingsOf(session).track(`Running ${tool}`, runsOf(session).run(engine, tool));
   });
-  engine.handle(cancelSanitizer, (_, { session }) => stateOf(session).running?.abort());
+  engine.handle(cancelSanitizer, (_, { session }) => runsOf(session).running?.abort());
 
   engine.handle(openSanitizerLog, async ({ path, name = path }) => {
     const { findings, incomplete } = await judgeSavedLog(path, name);
@@ -89,46 +136,4 @@ export const sanitizerFeature: Feature = (engine) => {
     );
     await session.run();
   });
-};
-
-function post(session: Session, tool: SanitizerTool, findings: Finding[]): void {
-  stateOf(session).found.set(tool, findings);
-  sessionFindings(session).post(`sanitizer ${tool}`, findings);
-}
-
-async function runFor(engine: Engine, session: Session, tool: SanitizerTool): Promise<void> {
-  const { target } = session;
-  const state = stateOf(session);
-  let output = '';
-  let timer: NodeJS.Timeout | undefined;
-  const show = (run: Omit<SanitizerRun, 'tool' | 'output'>) => {
-    clearTimeout(timer);
-    timer = undefined;
-    session.publish(sanitizerRun, { tool, output, ...run });
-  };
-  const onProgress = (latest: string) => {
-    output = latest;
-    timer ??= setTimeout(show, OUTPUT_MS, { status: 'running' });
-  };
-  state.running = new AbortController();
-  show({ status: 'running' });
-  try {
-    const build = await buildOf(session);
-    const { findings, incomplete, program } = await engine.call(
-      sanitize,
-      { target, tool },
-      { signal: state.running.signal, onProgress },
-    );
-    if (build !== state.build) for (const earlier of state.found.keys()) post(session, earlier, []);
-    state.build = build;
-    post(session, tool, findings);
-    const { exitCode, signal } = program;
-    const notes = findings.filter(({ note }) => note).length;
-    show({ status: 'done', findings: findings.length - notes, notes, incomplete, exit: { exitCode, signal } });
-  } catch (error) {
-    const problem = toProblem(error);
-    show(problem.code === 'cancelled' ? { status: 'cancelled' } : { status: 'failed', problem });
-  } finally {
-    state.running = undefined;
-  }
 }

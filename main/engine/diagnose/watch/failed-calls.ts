@@ -4,7 +4,7 @@ import type { Session } from '../../control/session';
 import { isSticky } from '../../model/cuda-errors';
 import { throttled } from '../../throttle';
 import { ApiLog } from '../evidence/api-log';
-import { sessionFindings } from '../findings';
+import type { SessionFindings } from '../findings';
 import { diagnoseApiErrors, type RunOutcome } from '../rules/failed-call';
 import { announcedException } from './device-faults';
 
@@ -16,10 +16,10 @@ const POST_MS = 100;
  * cuda-gdb's warning of a failed call does not say who made it. So the program is stopped there unseen, for its stack.
  * A step cannot be taken up again after such a stop, so steps get the warning alone.
  */
-export function watchApiErrors(session: Session): void {
+export function watchApiErrors(session: Session, posted: SessionFindings): void {
   const log = new ApiLog();
   const outcome: RunOutcome = { faulted: false, failed: false };
-  const post = () => sessionFindings(session).post('api', diagnoseApiErrors(log, outcome));
+  const post = () => posted.post('api', diagnoseApiErrors(log, outcome));
   const postSoon = throttled(POST_MS, post);
   const userStops = () => session.latest(breakOn).apiError;
   let userHides = false;

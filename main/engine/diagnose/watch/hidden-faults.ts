@@ -4,7 +4,7 @@ import { isSticky } from '../../model/cuda-errors';
 import type { LiveTrace } from '../../record/live';
 import { kernelsLaunched } from '../evidence/trace';
 import { blameForFault, listenForXids, wasListening, XID_LIBRARY } from '../evidence/xid';
-import { sessionFindings } from '../findings';
+import type { SessionFindings } from '../findings';
 import { diagnoseHiddenFault, UNCHECKED } from '../rules/hidden-fault';
 import { announcedException } from './device-faults';
 import { SIGNAL_OWNER } from './stops';
@@ -14,9 +14,8 @@ import { isDriver } from './unreported-exceptions';
  * When a kernel's last store is wild, cuda-gdb drops the store and the program runs on with no error. The driver still
  * reports the fault, once the program has ended.
  */
-export function watchHiddenFaults(session: Session, live: LiveTrace): void {
+export function watchHiddenFaults(session: Session, posted: SessionFindings, live: LiveTrace): void {
   if (session.target.kind !== 'launch') return;
-  const posted = sessionFindings(session);
   let installed: ReturnType<typeof installLibraries> | undefined;
   let run: { pid?: number; listener: Promise<() => Promise<string>>; faultWasShown?: boolean } | undefined;
 

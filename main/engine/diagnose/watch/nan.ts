@@ -5,15 +5,13 @@ import type { Finding } from '../../../../protocol/findings';
 import { foldName } from '../../../../protocol/names';
 import { formatCount } from '../../../../protocol/thread-ranges';
 import { counted, type NanWatch, nanWatchState } from '../../../../protocol/trace';
-import { attached } from '../../attached';
 import type { Session } from '../../control/session';
 import type { Stop } from '../../control/stop';
 import { readMemory, SLICE_BYTES } from '../../inspect/memory/read';
 import { describeCall } from '../../record/describe';
 import { hex } from '../../record/format';
-import { liveTrace } from '../../record/live';
-import { pauses } from '../../record/pauses';
-import { sessionFindings } from '../findings';
+import type { Recording } from '../../record/shown';
+import type { SessionFindings } from '../findings';
 
 const MAX_LISTED = 8;
 
@@ -28,21 +26,28 @@ export interface WatchedBuffer {
 }
 
 /** Checks one buffer after each call that may have changed it, for a NaN or an infinity that was not there before. */
-class Watch {
+export class NanWatcher {
   private buffer: WatchedBuffer | undefined;
   /** A bit for each number that was not finite at the last check. */
   private known: Uint8Array | undefined;
   private checks = 0;
 
-  constructor(private readonly session: Session) {}
+  constructor(
+    private readonly session: Session,
+    private readonly posted: SessionFindings,
+    private readonly recording: Recording,
+  ) {
+    session.on('exited', () => this.giveUp('before the program ended'));
+    session.on('ended', () => this.giveUp('before the session ended'));
+  }
 
   /** With a stop, what the buffer holds now is not blamed on the next launch. */
   async start(buffer: WatchedBuffer, stop?: Stop): Promise<void> {
     this.buffer = buffer;
     this.known = undefined;
     this.checks = 0;
-    pauses(this.session).afterCall = (at, call) => this.check(at, call);
-    sessionFindings(this.session).post('nan', []);
+    this.recording.pauses.afterCall = (at, call) => this.check(at, call);
+    this.posted.post('nan', []);
     try {
       if (stop) await this.scan(stop, buffer);
     } catch (error) {
@@ -53,19 +58,19 @@ class Watch {
   }
 
   end(outcome: NanWatch | undefined): void {
-    this.buffer = this.known = pauses(this.session).afterCall = undefined;
+    this.buffer = this.known = this.recording.pauses.afterCall = undefined;
     this.publish(outcome);
   }
 
   /** The program has ended, or the buffer is gone. */
-  giveUp(why: string): void {
+  private giveUp(why: string): void {
     if (this.buffer) this.end({ state: 'clean', label: this.buffer.label, checks: this.checks, why });
   }
 
   /** Gives a description if the program is to stay stopped. */
   private async check(stop: Stop, call: number): Promise<string | undefined> {
     const { buffer } = this;
-    const live = liveTrace(this.session);
+    const { live } = this.recording;
     const allocation = buffer && live.trace.allocations.all[buffer.allocation];
     if (!buffer || !allocation) return undefined;
     if (allocation.freedBy !== undefined) return void this.giveUp('before it was freed');
@@ -105,7 +110,7 @@ class Watch {
       address: hex(found.address + BigInt(first.index * DTYPE_BYTES[buffer.dtype])),
       space: 'global',
     };
-    sessionFindings(this.session).post('nan', [finding]);
+    this.posted.post('nan', [finding]);
     const place = { address: hex(found.address), dtype: buffer.dtype, length: found.length };
     const elements = found.elements.map(({ index }) => index);
     this.end({
@@ -121,7 +126,7 @@ class Watch {
   }
 
   private async scan(stop: Stop, { allocation, offset, bytes, dtype, label }: WatchedBuffer) {
-    const { start = 0n, bytes: size = 0 } = liveTrace(this.session).trace.allocations.all[allocation] ?? {};
+    const { start = 0n, bytes: size = 0 } = this.recording.live.trace.allocations.all[allocation] ?? {};
     const address = start + BigInt(offset);
     const width = DTYPE_BYTES[dtype];
     const length = Math.max(0, Math.floor(Math.min(bytes ?? size, size - offset) / width));
@@ -151,5 +156,3 @@ class Watch {
     this.session.publish(nanWatchState, state);
   }
 }
-
-export const nanWatch = attached((session: Session) => new Watch(session));

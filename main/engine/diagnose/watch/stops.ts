@@ -5,7 +5,7 @@ import type { Stop } from '../../control/stop';
 import type { LiveTrace } from '../../record/live';
 import { sampleHang } from '../evidence/hang';
 import { crashSignal, explainCrash } from '../evidence/host-crash';
-import { sessionFindings } from '../findings';
+import type { SessionFindings } from '../findings';
 import { announcedException, explainDeviceFaults, firstImpression, whileStopped } from './device-faults';
 
 /** A program that fails an assertion in every launch stops again and again. */
@@ -15,8 +15,7 @@ const MAX_EARLIER = 50;
 export const SIGNAL_OWNER = 'signal';
 
 /** Explains each stop that is a fault, and the end of a program that a signal took unannounced. */
-export function watchStops(session: Session, live: LiveTrace): void {
-  const posted = sessionFindings(session);
+export function watchStops(session: Session, posted: SessionFindings, live: LiveTrace): void {
   let earlier: Finding[] = [];
   let current: Finding[] = [];
   let explainedHalt: number | undefined;

@@ -1,12 +1,11 @@
 import type { Session } from '../../control/session';
 import type { LiveTrace } from '../../record/live';
-import { sessionFindings } from '../findings';
+import type { SessionFindings } from '../findings';
 import { diagnoseTrace, faultFinding } from '../rules/trace';
 import { announcedException } from './device-faults';
 
 /** Posts what the tracer's log shows, whenever that may have changed. */
-export function watchTrace(session: Session, live: LiveTrace): void {
-  const posted = sessionFindings(session);
+export function watchTrace(session: Session, posted: SessionFindings, live: LiveTrace): void {
   /** The debugger's account of a fault is the better one. */
   let faultWasShown = false;
   let diagnosed = '';

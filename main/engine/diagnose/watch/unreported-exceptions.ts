@@ -13,7 +13,7 @@ export function findUnreportedExceptions(session: Session): void {
   });
   session.control.exceptionBehind = async (stop) => {
     const { thread, exception } = stop.info;
-    if (!hasDriver || !session.state.abilities.live || thread.kind !== 'host' || exception) return undefined;
+    if (!hasDriver || thread.kind !== 'host' || exception) return undefined;
     if ((await listResidents(stop)).kernels.length === 0) return undefined;
     const [faulted] = await warpExceptions(stop);
     if (!faulted) return undefined;
