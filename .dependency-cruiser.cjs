@@ -1,4 +1,4 @@
-const ours = '^(gdbmi|protocol|main|renderer|test|bench|scripts)/';
+const ours = '^(gdbmi|protocol|common|main|renderer|test|bench|scripts)/';
 const electron = '(^|/)node_modules/electron/|^electron$';
 const rule = (name, from, to) => ({ name, severity: 'error', from, to });
 
@@ -6,11 +6,19 @@ module.exports = {
   forbidden: [
     rule('gdbmi-stands-alone', { path: '^gdbmi/' }, { path: ours, pathNot: '^gdbmi/' }),
     rule('protocol-stands-alone', { path: '^protocol/' }, { path: ours, pathNot: '^protocol/' }),
-    rule('renderer-sees-only-protocol', { path: '^renderer/' }, { path: ours, pathNot: '^(renderer|protocol)/' }),
-    rule('main-sees-only-protocol-and-gdbmi', { path: '^main/' }, { path: ours, pathNot: '^(main|protocol|gdbmi)/' }),
+    rule(
+      'renderer-sees-only-protocol',
+      { path: '^renderer/' },
+      { path: ours, pathNot: '^(renderer|protocol|common)/' },
+    ),
+    rule(
+      'main-sees-only-protocol-and-gdbmi',
+      { path: '^main/' },
+      { path: ours, pathNot: '^(main|protocol|common|gdbmi)/' },
+    ),
     rule('engine-knows-no-client', { path: '^main/engine/' }, { path: '^main/(app|cli)/' }),
     rule('electron-only-in-app', { pathNot: '^main/app/' }, { path: electron }),
-    rule('no-node-in-the-page', { path: '^(renderer|protocol)/' }, { dependencyTypes: ['core'] }),
+    rule('no-node-in-the-page', { path: '^(renderer|protocol|common)/' }, { dependencyTypes: ['core'] }),
     rule('only-hosts-spawn', { path: '^main/engine/', pathNot: '^main/engine/hosts/' }, { path: '^child_process$' }),
     rule(
       'panels-stand-apart',

@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { addBreakpoint, parsePlace } from '../protocol/breakpoints';
+import { parsePlace } from '../common/breakpoint-text';
+import { addBreakpoint } from '../protocol/breakpoints';
 import { residentThreads } from '../protocol/resident-threads';
 import { stackFrames } from '../protocol/session';
 import { sweepThreads } from '../protocol/sweep';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { sessionMethod, sessionTopic } from './contract';
-import { dim3, formatDim3, formatLocation, hexAddress, index, sourceLocation } from './coordinates';
+import { dim3, hexAddress, index, sourceLocation } from './coordinates';
 
 export const MAX_BREAKPOINTS = 500;
 
@@ -86,20 +86,3 @@ export type BreakEvents = z.infer<typeof breakEvents>;
 
 export const breakOn = sessionTopic<BreakEvents>('breakpoints.events', { kernelLaunch: false, apiError: false });
 export const setBreakOn = sessionMethod('breakpoints.setEvents', breakEvents.partial()).returns();
-
-/** Reads FILE:LINE, or else a function, as people type them. */
-export function parsePlace(typed: string): Place {
-  const [, file, line] = /^['"]?(.+?)['"]?:(\d+)$/.exec(typed.trim()) ?? [];
-  return file ? { kind: 'line', file, line: Number(line) } : { kind: 'function', name: typed.trim() };
-}
-
-export function formatPlace(described: Breakpoint['place']): string {
-  if (described.kind === 'line') return formatLocation(described);
-  if (described.kind === 'instruction') return `${described.function}+0x${described.offset.toString(16)}`;
-  return described.kind === 'function' ? described.name : described.text;
-}
-
-export function formatThreadFilter({ unit, block, thread }: ThreadFilter): string {
-  const within = unit === 'block' ? '' : `, ${unit === 'warp' ? 'warp of ' : ''}thread ${formatDim3(thread)}`;
-  return `block ${formatDim3(block)}${within}`;
-}

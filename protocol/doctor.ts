@@ -29,8 +29,3 @@ export const saveBugReport = method(
   'doctor.saveBugReport',
   z.object({ path: z.string().min(1), text: z.string().max(MAX_BUG_REPORT_CHARS) }),
 ).returns();
-
-export const formatCheck = ({ name, status, detail, fix }: Check): string[] => [
-  `${status.padEnd(8)} ${name}: ${detail.replaceAll('\n', '\n           ')}`,
-  ...(fix ? [`         → ${fix}`] : []),
-];

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { method, sessionMethod, sessionTopic } from './contract';
-import { type AddressSpace, atStop, type Dim3, formatDim3, type SourceLocation, sameDim3 } from './coordinates';
+import { type AddressSpace, atStop, type Dim3, type SourceLocation } from './coordinates';
 
 export type FindingKind =
   | 'illegal-address'
@@ -103,22 +103,3 @@ export const saveDump = method('findings.saveDump', atStop.extend({ path: z.stri
 
 /** Waits for all work in progress. */
 export const collectFindings = sessionMethod('findings.collect', z.void()).returns<Finding[]>();
-
-/** Folds threads that follow one another in x into runs, such as "block (2,0,0), threads (0,0,0)–(31,0,0)". */
-export function threadRuns(threads: ThreadPosition[]): { first: ThreadPosition; label: string }[] {
-  const runs: { first: ThreadPosition; last: Dim3 }[] = [];
-  for (const position of threads) {
-    const run = runs.at(-1);
-    const [x, y, z] = position.thread;
-    if (run && sameDim3(run.first.block, position.block) && sameDim3(run.last, [x - 1, y, z]))
-      run.last = position.thread;
-    else runs.push({ first: position, last: position.thread });
-  }
-  return runs.map(({ first, last }) => {
-    const span =
-      last === first.thread ? `thread ${formatDim3(last)}` : `threads ${formatDim3(first.thread)}–${formatDim3(last)}`;
-    return { first, label: `block ${formatDim3(first.block)}, ${span}` };
-  });
-}
-
-export const CERTAINTY_WORDS = { certain: 'certain', suspected: 'suspected', unknown: 'at least one of these' };

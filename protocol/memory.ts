@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { method } from './contract';
-import { addressSpace, baseName, hexAddress, index, inScope, type Scope } from './coordinates';
+import { addressSpace, hexAddress, index, inScope, type Scope } from './coordinates';
 import { type Dtype, dtype } from './dtypes';
 
 /** No job reads more than this. Windows of a larger buffer can still be browsed. */
@@ -73,8 +73,6 @@ const fileReference = z.object({
   version: z.string().optional(),
 });
 export type FileReference = z.infer<typeof fileReference>;
-
-export const referenceName = ({ path, array }: FileReference) => `${array ? `${array} in ` : ''}${baseName(path)}`;
 
 export interface ListedArray {
   name: string;

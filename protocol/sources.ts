@@ -56,8 +56,3 @@ export const entrySource = sessionMethod('sources.entry', z.void()).returns<Sour
 export const sourceRevision = sessionTopic<number>('sources.revision', 0);
 
 export const openInEditor = sessionMethod('sources.openInEditor', sourceLocation).returns();
-
-/** Whether two names can mean one file. Exceptions and typed breakpoints may give only the end of a path. */
-export const sameFile = (a: string, b: string) => a === b || isEndOf(a, b) || isEndOf(b, a);
-
-const isEndOf = (end: string, path: string) => !end.startsWith('/') && path.endsWith(`/${end.replace(/^\.\//, '')}`);

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { baseName } from './coordinates';
 
 /** Text that can be handed to a process. */
 const argument = z.string().refine((value) => !value.includes('\0'), 'must not hold a NUL character');
@@ -11,8 +10,6 @@ export const connection = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('prefix'), command: path }),
 ]);
 export type Connection = z.infer<typeof connection>;
-
-export const machineName = (way: Connection) => (way.kind === 'ssh' ? way.host : way.command);
 
 /** How cuda-gdb is prepared, as a launch.json may ask. */
 const setup = z.object({
@@ -119,17 +116,4 @@ export interface Abilities {
   /** Ending the session leaves the program running. */
   detaches: boolean;
   hostThreads: boolean;
-}
-
-export function targetTitle(described: Target): string {
-  if (described.kind === 'attach') return `process ${described.pid}`;
-  if (described.kind === 'dump') return baseName(described.path);
-  if (described.kind === 'server') return `cuda-gdbserver ${described.address}`;
-  return [baseName(described.program), ...described.args].join(' ');
-}
-
-/** Two targets with one identity are one entry among the recent ones. An entry of a launch.json outlasts its edits. */
-export function targetIdentity(described: Target): string {
-  const { name, folder, connection: place } = described.configuration ?? {};
-  return JSON.stringify(folder ? [name, folder, place, described.connection] : described);
 }

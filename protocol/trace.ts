@@ -2,8 +2,6 @@ import { z } from 'zod';
 import { method, sessionMethod, sessionTopic, topic } from './contract';
 import { type Dim3, index, type SourceLocation } from './coordinates';
 import type { Dtype } from './dtypes';
-import { foldName } from './names';
-import { formatCount } from './thread-ranges';
 
 /** `debugged` and `events` follow a session, through the tracer or cuda-gdb's own events. The others ran without it. */
 export const traceOrigin = z.enum(['debugged', 'events', 'plain', 'timed']);
@@ -249,19 +247,3 @@ export type NanWatch = { label: string; checks: number } & (
 );
 
 export const nanWatchState = sessionTopic<NanWatch | undefined>('trace.nanWatch', undefined);
-
-/** For a narrow column: without namespaces, which fill the whole of one for a framework's kernels. */
-export const shortKernelName = (name: string) => foldName(name.replace(/(\(anonymous namespace\)|\b\w+)::/g, ''), 90);
-
-export function formatDuration(ns: number): string {
-  const [scale, unit] = ns >= 1e9 ? [1e9, 's'] : ns >= 1e6 ? [1e6, 'ms'] : ns >= 1e3 ? [1e3, 'µs'] : [1, 'ns'];
-  return `${Number((ns / scale).toPrecision(4))} ${unit}`;
-}
-
-export const counted = (count: number, one: string, many = `${one}s`) =>
-  `${formatCount(count)} ${count === 1 ? one : many}`;
-
-export const formatArguments = (call: Call) =>
-  call.arguments
-    .map(({ name, value, hex }) => `${name && !call.launch ? `${name}=` : ''}${value ?? `{${hex}}`}`)
-    .join(', ');

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { addBreakpoint, parsePlace } from '../../protocol/breakpoints';
+import { parsePlace } from '../../common/breakpoint-text';
+import { addBreakpoint } from '../../protocol/breakpoints';
 import { checked } from '../../protocol/contract';
 import { fromProblem, WarplensError } from '../../protocol/errors';
 import { backgroundProblem } from '../../protocol/messages';

@@ -1,9 +1,11 @@
 import { pipeline } from 'node:stream/promises';
-import { formatDim3, formatLocation } from '../../protocol/coordinates';
+import { formatDim3 } from '../../common/coordinates';
+import { counted, formatCount } from '../../common/counts';
+import { formatLocation } from '../../common/paths';
+import { shortenText } from '../../common/shorten';
+import { formatArguments, formatDuration, shortKernelName } from '../../common/trace-text';
 import type { Finding } from '../../protocol/findings';
-import { shortenText } from '../../protocol/shorten';
-import { formatCount } from '../../protocol/thread-ranges';
-import { type Call, counted, formatArguments, formatDuration, shortKernelName } from '../../protocol/trace';
+import type { Call } from '../../protocol/trace';
 import { leaksOf } from '../engine/diagnose/rules/trace';
 import { describeCall, launchCalls } from '../engine/record/describe';
 import { incompleteReason, warningsOf } from '../engine/record/gaps';

@@ -1,4 +1,5 @@
-import { type Breakpoint, formatThreadFilter } from '../../protocol/breakpoints';
+import { formatThreadFilter } from '../../common/breakpoint-text';
+import type { Breakpoint } from '../../protocol/breakpoints';
 
 /** A codicon and a tone. Bound is solid, waiting is hollow, and one that cannot bind is crossed out. */
 export function breakpointLook({ enabled, state, logMessage, condition, hitCount, only }: Breakpoint) {

@@ -1,4 +1,4 @@
-import { threadKey } from '../../protocol/coordinates';
+import { threadKey } from '../../common/coordinates';
 import type { SessionState } from '../../protocol/session';
 import { markBusy } from './busy';
 

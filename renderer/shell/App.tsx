@@ -1,11 +1,11 @@
 import './shell.css';
 import { useEffect, useState } from 'react';
+import { targetTitle } from '../../common/target-names';
 import { launcherRank } from '../../protocol/launching';
 import { backgroundProblem } from '../../protocol/messages';
 import { preferences } from '../../protocol/preferences';
 import { sessionState } from '../../protocol/session';
 import { targetBeingChecked } from '../../protocol/start';
-import { targetTitle } from '../../protocol/target';
 import { pathOfFile, useTopic } from '../core/bridge';
 import { commands, lazily } from '../core/contributions';
 import { useIntent } from '../core/intents';

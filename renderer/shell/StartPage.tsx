@@ -1,7 +1,8 @@
 import './start-page.css';
+import { targetTitle } from '../../common/target-names';
 import { startAgain } from '../../protocol/launching';
 import { forgetTarget, recentTargets } from '../../protocol/start';
-import { type Target, targetTitle } from '../../protocol/target';
+import type { Target } from '../../protocol/target';
 import { useTopic } from '../core/bridge';
 import { act } from '../core/messages';
 import { Icon, IconButton } from '../widgets/Icon';

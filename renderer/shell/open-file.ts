@@ -1,4 +1,4 @@
-import { baseName } from '../../protocol/coordinates';
+import { baseName } from '../../common/paths';
 import { sessionState } from '../../protocol/session';
 import { openFile } from '../../protocol/start';
 import { latest } from '../core/bridge';

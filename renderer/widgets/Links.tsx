@@ -1,5 +1,7 @@
 import type { ReactNode } from 'react';
-import { formatLocation, formatThread, type SourceLocation, type ThreadRef } from '../../protocol/coordinates';
+import { formatThread } from '../../common/coordinates';
+import { formatLocation } from '../../common/paths';
+import type { SourceLocation, ThreadRef } from '../../protocol/coordinates';
 import { showSource } from '../core/intents';
 import { focusThread } from '../core/session';
 

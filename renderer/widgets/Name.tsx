@@ -1,4 +1,4 @@
-import { foldName } from '../../protocol/names';
+import { foldName } from '../../common/names';
 import { copyText } from '../../protocol/window';
 import { act } from '../core/messages';
 import { openContextMenu } from './ContextMenu';

@@ -1,5 +1,5 @@
 import './whole-numbers.css';
-import { NUMBER } from '../../protocol/shorten';
+import { NUMBER } from '../../common/shorten';
 
 /** More than any line has room for. */
 const MAX_PARTS = 400;

@@ -2,13 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import {
-  addBreakpoint,
-  breakpoints,
-  changeBreakpoint,
-  parsePlace,
-  removeBreakpoints,
-} from '../../protocol/breakpoints';
+import { parsePlace } from '../../common/breakpoint-text';
+import { addBreakpoint, breakpoints, changeBreakpoint, removeBreakpoints } from '../../protocol/breakpoints';
 import { restartSession, runToLine } from '../../protocol/session';
 import { buildHostProgram, folderWith, lineOf, programSource, temporaryFolder } from '../support/files';
 import { newEngine } from '../support/vitest';

@@ -1,7 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { addBreakpoint, parsePlace } from '../../protocol/breakpoints';
+import { parsePlace } from '../../common/breakpoint-text';
+import { addBreakpoint } from '../../protocol/breakpoints';
 import { describeTensor } from '../../protocol/memory';
 import { evaluateExpression } from '../../protocol/variables';
 import { folderWith, nvcc } from '../support/files';

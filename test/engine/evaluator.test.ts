@@ -1,13 +1,13 @@
 import fc from 'fast-check';
 import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
 import { BareDebugger } from '../../bench/support/bare-debugger';
+import { valueAt } from '../../common/value-text';
 import { quote } from '../../gdbmi/quote';
 import { DeviceCode } from '../../main/engine/backends/dump/cubin/device-code';
 import { DeviceFrames } from '../../main/engine/backends/dump/cubin/frames';
 import { evaluate } from '../../main/engine/expression/evaluate';
 import { parse } from '../../main/engine/expression/parse';
 import { Declined } from '../../main/engine/model/device-frame';
-import { valueAt } from '../../protocol/value-text';
 import { DUMPS, dumpState, residentCells, unpackedDump } from '../support/dumps';
 import { chooser, PLAIN, randomExpression } from '../support/expressions';
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
+import { decode } from '../../common/dtypes';
 import { isDeviceMemory, readMemory } from '../../main/engine/inspect/memory/read';
 import { spaceOf } from '../../main/engine/inspect/memory/spaces';
-import { decode } from '../../protocol/dtypes';
 import { gpu } from '../support/engine';
 import { newEngine } from '../support/vitest';
 

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
-import { cellOfThread, LANE_STATES, residentThreads } from '../../protocol/resident-threads';
-import { formatRange } from '../../protocol/thread-ranges';
+import { cellOfThread } from '../../common/thread-layout';
+import { formatRange } from '../../common/thread-ranges';
+import { LANE_STATES, residentThreads } from '../../protocol/resident-threads';
 import { gpu } from '../support/engine';
 import { casePath, lineOf } from '../support/files';
 import { newEngine } from '../support/vitest';

@@ -1,8 +1,9 @@
 import { once } from 'node:events';
 import { expect, test } from 'vitest';
+import { parsePlace } from '../../common/breakpoint-text';
 import { readMemory } from '../../main/engine/inspect/memory/read';
 import { findResidentThreads } from '../../main/engine/inspect/threads/resident-threads';
-import { addBreakpoint, parsePlace, removeBreakpoints } from '../../protocol/breakpoints';
+import { addBreakpoint, removeBreakpoints } from '../../protocol/breakpoints';
 import { listHostThreads } from '../../protocol/focus';
 import { select, stackFrames } from '../../protocol/session';
 import { evaluateExpression } from '../../protocol/variables';

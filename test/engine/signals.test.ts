@@ -1,8 +1,9 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import { parsePlace } from '../../common/breakpoint-text';
 import { programOutput } from '../../main/engine/control/terminal';
-import { addBreakpoint, parsePlace } from '../../protocol/breakpoints';
+import { addBreakpoint } from '../../protocol/breakpoints';
 import { runConsoleCommand } from '../../protocol/console';
 import { endSession, pause, resume } from '../../protocol/session';
 import { writeTerminal } from '../../protocol/terminal';

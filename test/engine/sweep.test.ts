@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
+import { summarise } from '../../common/sweep-summary';
 import { runConsoleCommand } from '../../protocol/console';
 import { compareThreads } from '../../protocol/pins';
 import { stackFrames } from '../../protocol/session';
-import { summarise } from '../../protocol/sweep-summary';
 import { warplens } from '../support/cli';
 import { gpu } from '../support/engine';
 import { dumpPath } from '../support/files';

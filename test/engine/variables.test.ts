@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from 'vitest';
+import { foldName } from '../../common/names';
 import { runConsoleCommand } from '../../protocol/console';
-import { foldName } from '../../protocol/names';
 import { select, stackFrames } from '../../protocol/session';
 import {
   assignVariable,

@@ -1,4 +1,5 @@
-import { addBreakpoint, parsePlace } from '../../protocol/breakpoints';
+import { parsePlace } from '../../common/breakpoint-text';
+import { addBreakpoint } from '../../protocol/breakpoints';
 import { collectFindings } from '../../protocol/findings';
 import { casePath, lineOf } from '../support/files';
 import { expect, test } from '../support/gpu';

@@ -1,5 +1,6 @@
 import { spawnSync } from 'node:child_process';
-import { addBreakpoint, parsePlace } from '../../protocol/breakpoints';
+import { parsePlace } from '../../common/breakpoint-text';
+import { addBreakpoint } from '../../protocol/breakpoints';
 import { readSource } from '../../protocol/sources';
 import { expect, test } from '../support/gpu';
 import { SourceView } from '../support/source';

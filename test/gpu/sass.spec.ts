@@ -1,4 +1,5 @@
-import { addBreakpoint, breakpoints, parsePlace, removeBreakpoints } from '../../protocol/breakpoints';
+import { parsePlace } from '../../common/breakpoint-text';
+import { addBreakpoint, breakpoints, removeBreakpoints } from '../../protocol/breakpoints';
 import { disassemble, prepareStep } from '../../protocol/disassembly';
 import { readRegisterInLanes, readRegisters } from '../../protocol/registers';
 import { expect, test } from '../support/gpu';

@@ -1,6 +1,7 @@
+import { cellOfThread, groupsInCells } from '../../common/thread-layout';
 import { tableRows } from '../../gdbmi/replies';
 import { runConsoleCommand } from '../../protocol/console';
-import { cellOfThread, groupsInCells, LANE_STATES, residentThreads } from '../../protocol/resident-threads';
+import { LANE_STATES, residentThreads } from '../../protocol/resident-threads';
 import { expect, test } from '../support/gpu';
 import { sweep, textsOf } from '../support/sweeps';
 

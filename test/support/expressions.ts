@@ -1,4 +1,4 @@
-import { isInteger } from '../../protocol/dtypes';
+import { isInteger } from '../../common/dtypes';
 
 /** A seeded source of choices. */
 export function chooser(seed) {

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
-import { joinWords } from '../../protocol/words';
+import { joinWords } from '../../common/shell-words';
 import { root, temporaryFolder } from './files';
 
 const SSHD = '/usr/sbin/sshd';

@@ -1,5 +1,6 @@
-import { threadOfCell } from '../../protocol/resident-threads';
-import { SweepResult, sweepThreads } from '../../protocol/sweep';
+import { SweepResult } from '../../common/sweep-result';
+import { threadOfCell } from '../../common/thread-layout';
+import { sweepThreads } from '../../protocol/sweep';
 
 /** Runs a sweep at the engine's stop. `onUpdate` sees the result as it fills. */
 export async function sweep(

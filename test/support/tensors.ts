@@ -1,5 +1,5 @@
-import { elementText } from '../../protocol/dtypes';
-import { elementCount } from '../../protocol/layout';
+import { elementText } from '../../common/dtypes';
+import { elementCount } from '../../common/tensor-layout';
 import { describeTensor, Flag, tensorGrid } from '../../protocol/memory';
 
 /** A small tensor of the selected scope, with every element as text. An unreadable one is `?`. */

@@ -1,5 +1,7 @@
 import fc from 'fast-check';
 import { beforeAll, expect, test } from 'vitest';
+import { decode } from '../../common/dtypes';
+import { valueAt } from '../../common/value-text';
 import { DeviceCode } from '../../main/engine/backends/dump/cubin/device-code';
 import { DeviceFrames } from '../../main/engine/backends/dump/cubin/frames';
 import { evaluate } from '../../main/engine/expression/evaluate';
@@ -7,8 +9,6 @@ import { parse } from '../../main/engine/expression/parse';
 import { fromNumbers } from '../../main/engine/expression/scalars';
 import { Declined } from '../../main/engine/model/device-frame';
 import { numberType } from '../../main/engine/model/type';
-import { decode } from '../../protocol/dtypes';
-import { valueAt } from '../../protocol/value-text';
 import { dumpState } from '../support/dumps';
 
 const TABLES = /^\.(debug_|symtab|strtab|shstrtab|nv_debug_info_reg_sass)/;

@@ -2,13 +2,13 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { elementCount } from '../../common/tensor-layout';
 import { listArrays, openArray, storedTensor } from '../../main/engine/inspect/memory/array-files';
 import { exportTo } from '../../main/engine/inspect/memory/export';
 import { npyHeader, parseNpyHeader } from '../../main/engine/inspect/memory/npy';
 import { everything, scan } from '../../main/engine/inspect/memory/scan';
 import { statsOf } from '../../main/engine/inspect/memory/stats';
 import { WarplensError } from '../../protocol/errors';
-import { elementCount } from '../../protocol/layout';
 import { folderWith, root, temporaryFolder } from '../support/files';
 
 // NumPy wrote these files: see make.py beside them.

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { roundToFit, shortenText } from '../../protocol/shorten';
+import { roundToFit, shortenText } from '../../common/shorten';
 
 test.each([
   ['300000000000000000000', 11, '3e+20'],

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { parsePlace } from '../../common/breakpoint-text';
 import { codeKindAt } from '../../main/engine/control/breakpoints/code-kind';
 import { checkOptions } from '../../main/engine/control/breakpoints/options';
-import { parsePlace } from '../../protocol/breakpoints';
 import { declares, expressionAt, functionAround, namesIn } from '../../renderer/panels/source/code-text';
 import { casePath } from '../support/files';
 

@@ -1,13 +1,13 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { linearIndex } from '../../common/coordinates';
+import { numberIn, SweepResult } from '../../common/sweep-result';
+import { summarise } from '../../common/sweep-summary';
+import { threadOfCell } from '../../common/thread-layout';
+import { toSpans } from '../../common/thread-ranges';
 import { namesIn } from '../../main/engine/backends/cuda-gdb/expression-names';
 import { decodeSass } from '../../main/engine/inspect/disassembly/sass';
 import { waitsInBlock } from '../../main/engine/inspect/threads/barriers';
-import { linearIndex } from '../../protocol/coordinates';
-import { threadOfCell } from '../../protocol/resident-threads';
-import { numberIn, SweepResult } from '../../protocol/sweep';
-import { summarise } from '../../protocol/sweep-summary';
-import { toSpans } from '../../protocol/thread-ranges';
 import { layOut, neighbourCell } from '../../renderer/panels/threads/scene';
 import { gridSections, smSections } from '../../renderer/panels/threads/sections';
 

@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { joinWords, splitWords } from '../../common/shell-words';
 import { BuildOutput } from '../../main/engine/control/launching/build-output';
 import { FrameReader } from '../../main/engine/hosts/remote/frames';
-import { joinWords, splitWords } from '../../protocol/words';
 
 const SEEDED = { seed: 7, numRuns: 500 };
 const tricky = fc.string({ unit: fc.constantFrom(...'aZ_1 \t\n\'"\\$`#=;*é文') });

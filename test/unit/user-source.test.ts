@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { isUserSource } from '../../protocol/paths';
+import { isUserSource } from '../../common/paths';
 
 test.each([
   '/usr/src/app/main.cu',

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { chromium } from '@playwright/test';
-import { joinWords } from '../../protocol/words';
+import { joinWords } from '../../common/shell-words';
 import { ensureDisplay } from '../support/display';
 import { root, temporaryFolder } from '../support/files';
 import { electronPath, expect, SOFTWARE_RENDERING, test, Window } from '../support/window';

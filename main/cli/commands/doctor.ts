@@ -1,4 +1,5 @@
-import { formatCheck, runDoctor } from '../../../protocol/doctor';
+import { formatCheck } from '../../../common/check-text';
+import { runDoctor } from '../../../protocol/doctor';
 import { readConfiguration, type SessionOptions, withEngine } from '../headless';
 import { printResult, showProgress } from '../output';
 import { addConfigOptions, addMachineOptions, machineOf } from '../target-options';

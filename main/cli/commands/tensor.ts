@@ -1,9 +1,11 @@
 import { resolve } from 'node:path';
 import { InvalidArgumentError, Option } from 'commander';
-import { addressSpace, type Dim3, formatThread, type Scope } from '../../../protocol/coordinates';
-import { dtype, numberText } from '../../../protocol/dtypes';
+import { formatThread } from '../../../common/coordinates';
+import { numberText } from '../../../common/dtypes';
+import { elementCount, followsFocus, formatIndices, formatShape, indicesOf } from '../../../common/tensor-layout';
+import { addressSpace, type Dim3, type Scope } from '../../../protocol/coordinates';
+import { dtype } from '../../../protocol/dtypes';
 import { WarplensError } from '../../../protocol/errors';
-import { elementCount, followsFocus, formatIndices, formatShape, indicesOf } from '../../../protocol/layout';
 import {
   describeTensor,
   exportTensor,

@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
-import { foldName } from '../../../protocol/names';
+import { formatCount, plural } from '../../../common/counts';
+import { foldName } from '../../../common/names';
+import { formatDoing, formatGroupLine, formatRange } from '../../../common/thread-ranges';
 import { type ResidentThreads, residentThreads } from '../../../protocol/resident-threads';
 import { target } from '../../../protocol/target';
-import { formatCount, formatDoing, formatPlace, formatRange, plural } from '../../../protocol/thread-ranges';
 import { threadsOfDump } from '../../engine/inspect/threads/dump-threads';
 import { addSessionOptions, type SessionOptions, targetsOf, withEngine, withStop } from '../headless';
 import { printResult, showProgress } from '../output';
@@ -43,7 +44,12 @@ function describe({ total, blocks, groups, caveat }: ResidentThreads): string[] 
     `${plural(total, 'thread')} in ${plural(blocks.length, 'block')} of ${names}`,
     ...groups.flatMap((group) => [
       '',
-      [formatCount(group.count).padStart(width), formatPlace(group), foldName(group.function ?? ''), formatDoing(group)]
+      [
+        formatCount(group.count).padStart(width),
+        formatGroupLine(group),
+        foldName(group.function ?? ''),
+        formatDoing(group),
+      ]
         .filter(Boolean)
         .join('  '),
       ...group.ranges.slice(0, RANGES_SHOWN).map((range) => indent + formatRange(range, kernels.size > 1)),

@@ -1,4 +1,4 @@
-import { formatLocation } from '../../../protocol/coordinates';
+import { formatLocation } from '../../../common/paths';
 import type { Finding } from '../../../protocol/findings';
 import type { Report } from './investigate';
 

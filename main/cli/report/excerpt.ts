@@ -1,5 +1,5 @@
+import { shortenText } from '../../../common/shorten';
 import type { SourceLocation } from '../../../protocol/coordinates';
-import { shortenText } from '../../../protocol/shorten';
 import { checkSource, readSource } from '../../../protocol/sources';
 import type { Engine } from '../../engine/engine';
 

@@ -1,11 +1,13 @@
 import { setMaxListeners } from 'node:events';
+import { parsePlace } from '../../../common/breakpoint-text';
+import { targetTitle } from '../../../common/target-names';
 import { quote } from '../../../gdbmi/quote';
-import { addBreakpoint, parsePlace } from '../../../protocol/breakpoints';
+import { addBreakpoint } from '../../../protocol/breakpoints';
 import type { SourceLocation } from '../../../protocol/coordinates';
 import { fromProblem } from '../../../protocol/errors';
 import { collectFindings, explainHang, type Finding } from '../../../protocol/findings';
 import type { ProgramExit } from '../../../protocol/session';
-import { type TargetInput, target as targetSchema, targetTitle } from '../../../protocol/target';
+import { type TargetInput, target as targetSchema } from '../../../protocol/target';
 import { MANAGED_MEMORY_FAULT } from '../../engine/backends/cuda-gdb/halt';
 import type { Session } from '../../engine/control/session';
 import { programOutput } from '../../engine/control/terminal';

@@ -1,7 +1,7 @@
-import { formatLocation } from '../../../protocol/coordinates';
-import { CERTAINTY_WORDS, threadRuns } from '../../../protocol/findings';
-import { foldName } from '../../../protocol/names';
-import { plural } from '../../../protocol/thread-ranges';
+import { plural } from '../../../common/counts';
+import { foldName } from '../../../common/names';
+import { formatLocation } from '../../../common/paths';
+import { CERTAINTY_WORDS, threadRuns } from '../../../common/thread-ranges';
 import type { Report, ReportedFinding } from './investigate';
 
 /** What the text and the page both say. */

@@ -1,5 +1,6 @@
+import { targetTitle } from '../../../common/target-names';
 import type { SanitizerTool, SanitizerVerdict } from '../../../protocol/sanitizer';
-import { type TargetInput, target as targetSchema, targetTitle } from '../../../protocol/target';
+import { type TargetInput, target as targetSchema } from '../../../protocol/target';
 import { runSanitizer } from '../../engine/diagnose/sanitizer/run';
 import { judgeSavedLog } from '../../engine/diagnose/sanitizer/saved-log';
 import type { Engine } from '../../engine/engine';

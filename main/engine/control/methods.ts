@@ -1,4 +1,5 @@
-import { type Focus, threadKey } from '../../../protocol/coordinates';
+import { threadKey } from '../../../common/coordinates';
+import type { Focus } from '../../../protocol/coordinates';
 import { WarplensError } from '../../../protocol/errors';
 import { startAgain } from '../../../protocol/launching';
 import {

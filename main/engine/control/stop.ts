@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
-import { type Focus, type Scope, type ThreadRef, threadKey } from '../../../protocol/coordinates';
+import { threadKey } from '../../../common/coordinates';
+import type { Focus, Scope, ThreadRef } from '../../../protocol/coordinates';
 import { WarplensError } from '../../../protocol/errors';
 import type { ResumeAction, StopInfo } from '../../../protocol/session';
 import type {

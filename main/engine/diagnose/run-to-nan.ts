@@ -1,6 +1,6 @@
 import type { z } from 'zod';
-import { formatLocation } from '../../../protocol/coordinates';
-import { DTYPE_BYTES } from '../../../protocol/dtypes';
+import { DTYPE_BYTES } from '../../../common/dtypes';
+import { formatLocation } from '../../../common/paths';
 import { WarplensError } from '../../../protocol/errors';
 import { cancelNanWatch, runToNan } from '../../../protocol/trace';
 import { rereadAt } from '../backends/cuda-gdb/caller-variables';

@@ -1,4 +1,5 @@
-import { DTYPE_BYTES, type Dtype, decode, isInteger } from '../../../protocol/dtypes';
+import { DTYPE_BYTES, decode, isInteger } from '../../../common/dtypes';
+import type { Dtype } from '../../../protocol/dtypes';
 import { hasValue, Known, type TypedValues } from '../../../protocol/typed-values';
 import { Declined } from '../model/device-frame';
 import type { Type } from '../model/type';

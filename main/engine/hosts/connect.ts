@@ -1,6 +1,7 @@
 import { createInterface } from 'node:readline';
+import { machineName } from '../../../common/target-names';
 import { toProblem, WarplensError } from '../../../protocol/errors';
-import { type Connection, machineName } from '../../../protocol/target';
+import type { Connection } from '../../../protocol/target';
 import { attached } from '../attached';
 import type { Engine } from '../engine';
 import type { Host } from './host';

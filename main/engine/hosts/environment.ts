@@ -1,4 +1,4 @@
-import { shellWord } from '../../../protocol/words';
+import { shellWord } from '../../../common/shell-words';
 
 /** Null removes a variable. */
 export type Variables = Record<string, string | null>;

@@ -1,15 +1,8 @@
+import { formatDim3, fromLinearIndex, linearIndex } from '../../../common/coordinates';
 import { integer, text, tuple, tuples } from '../../../gdbmi/records';
 import { address, decodeFrame, tableRows } from '../../../gdbmi/replies';
 import { decodeBlockRuns, decodeDevices, decodeKernels, decodeLanes, decodeWarps } from '../../../gdbmi/tables';
-import {
-  type Dim3,
-  formatDim3,
-  fromLinearIndex,
-  type GpuThread,
-  linearIndex,
-  type SourceLocation,
-  WARP_SIZE,
-} from '../../../protocol/coordinates';
+import { type Dim3, type GpuThread, type SourceLocation, WARP_SIZE } from '../../../protocol/coordinates';
 import { WarplensError } from '../../../protocol/errors';
 import { firstThreadOf, listHostThreads, listKernels, listNeighbours, neighbourOf } from '../../../protocol/focus';
 import { ignoreRefusal, type Send } from '../backends/cuda-gdb/connection';

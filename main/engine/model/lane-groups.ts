@@ -1,10 +1,6 @@
+import { warpsPerBlock } from '../../../common/thread-layout';
 import { type Dim3, type LaneRef, WARP_SIZE } from '../../../protocol/coordinates';
-import {
-  type ResidentBlock,
-  type ResidentKernel,
-  type ThreadLayout,
-  warpsPerBlock,
-} from '../../../protocol/resident-threads';
+import type { ResidentBlock, ResidentKernel, ThreadLayout } from '../../../protocol/resident-threads';
 
 export interface Sm {
   device: number;

@@ -1,4 +1,5 @@
-import { DTYPE_BYTES, type Dtype } from '../../../protocol/dtypes';
+import { DTYPE_BYTES } from '../../../common/dtypes';
+import type { Dtype } from '../../../protocol/dtypes';
 import type { Shape } from '../../../protocol/typed-values';
 import type { MemorySpace } from './gpu-state';
 

@@ -1,4 +1,4 @@
-import { numberText } from '../../../protocol/dtypes';
+import { numberText } from '../../../common/dtypes';
 import type { Allocation, Argument, Pointer } from '../../../protocol/trace';
 import type { LoggedAllocation } from './allocations';
 import { hex, viewOf } from './format';

@@ -1,4 +1,5 @@
-import { type Call, counted, type Launch, type TraceSummary } from '../../../protocol/trace';
+import { counted } from '../../../common/counts';
+import type { Call, Launch, TraceSummary } from '../../../protocol/trace';
 import { callArguments, kernelArguments } from './arguments';
 import { driverReason, explain } from './explain';
 import { UNKNOWN } from './format';

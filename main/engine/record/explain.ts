@@ -1,6 +1,6 @@
-import { formatDim3, formatLocation, volume } from '../../../protocol/coordinates';
-import { formatCount } from '../../../protocol/thread-ranges';
-import { counted } from '../../../protocol/trace';
+import { formatDim3, volume } from '../../../common/coordinates';
+import { counted, formatCount } from '../../../common/counts';
+import { formatLocation } from '../../../common/paths';
 import { STICKY_ERRORS } from '../model/cuda-errors';
 import { hex } from './format';
 import { RESULT_NAMES } from './result-names';

@@ -1,5 +1,5 @@
 // What a trace lacks.
-import { counted } from '../../../protocol/trace';
+import { counted } from '../../../common/counts';
 import { perRevision } from './per-revision';
 import type { Trace } from './trace';
 

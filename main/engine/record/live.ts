@@ -1,7 +1,7 @@
 import { EventEmitter } from 'node:events';
 import { z } from 'zod';
+import { targetTitle } from '../../../common/target-names';
 import { WarplensError } from '../../../protocol/errors';
-import { targetTitle } from '../../../protocol/target';
 import { shownTrace, TRACER_PREFERENCE } from '../../../protocol/trace';
 import { announceLaunches } from '../backends/cuda-gdb/messages';
 import type { Session } from '../control/session';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { foldName } from '../../../common/names';
 import { breakOn } from '../../../protocol/breakpoints';
-import { foldName } from '../../../protocol/names';
 import { type LaunchBreak, launchBreak, launchBreaks } from '../../../protocol/trace';
 import { ignoreRefusal } from '../backends/cuda-gdb/connection';
 import { InterruptibleStep } from '../control/breakpoints/interrupted-step';

@@ -1,5 +1,6 @@
-import { formatDim3, formatLocation } from '../../../protocol/coordinates';
-import { formatArguments } from '../../../protocol/trace';
+import { formatDim3 } from '../../../common/coordinates';
+import { formatLocation } from '../../../common/paths';
+import { formatArguments } from '../../../common/trace-text';
 import { describeCall } from './describe';
 import { activityName, marksOf } from './timeline';
 import type { Trace } from './trace';

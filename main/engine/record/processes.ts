@@ -1,5 +1,5 @@
+import { counted } from '../../../common/counts';
 import type { Finding } from '../../../protocol/findings';
-import { counted } from '../../../protocol/trace';
 import type { Host } from '../hosts/host';
 import { incompleteReason } from './gaps';
 import { catchUp, readHeader } from './log-file';

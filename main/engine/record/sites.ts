@@ -1,5 +1,5 @@
-import { baseName, type SourceLocation } from '../../../protocol/coordinates';
-import { isUserSource } from '../../../protocol/paths';
+import { baseName, isUserSource } from '../../../common/paths';
+import type { SourceLocation } from '../../../protocol/coordinates';
 import type { CallFrame } from '../../../protocol/trace';
 import { attached } from '../attached';
 import { hex } from './format';

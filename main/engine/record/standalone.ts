@@ -1,8 +1,9 @@
 import { posix } from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
+import { targetTitle } from '../../../common/target-names';
 import { WarplensError } from '../../../protocol/errors';
 import type { ProgramExit } from '../../../protocol/session';
-import { type LaunchTarget, targetTitle } from '../../../protocol/target';
+import type { LaunchTarget } from '../../../protocol/target';
 import { buildFirst } from '../control/launching/build';
 import { warnOfEnvFile } from '../control/launching/env-file-warnings';
 import { type ResolvedLaunch, resolveLaunch } from '../control/targets/resolve-launch';

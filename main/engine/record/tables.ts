@@ -1,4 +1,4 @@
-import { formatLocation } from '../../../protocol/coordinates';
+import { formatLocation } from '../../../common/paths';
 import type { Page, TableQuery, TraceRow } from '../../../protocol/trace';
 import { Column, firstWhere } from './column';
 import { describeCall } from './describe';

@@ -1,11 +1,5 @@
-import {
-  type GpuTotal,
-  type Mark,
-  type MemoryUse,
-  type Span,
-  shortKernelName,
-  type Track,
-} from '../../../protocol/trace';
+import { shortKernelName } from '../../../common/trace-text';
+import type { GpuTotal, Mark, MemoryUse, Span, Track } from '../../../protocol/trace';
 import { showsLeaks } from './arguments';
 import { Column, firstWhere } from './column';
 import { explain } from './explain';

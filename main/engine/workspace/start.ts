@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { targetIdentity } from '../../../common/target-names';
 import { openSanitizerLog } from '../../../protocol/sanitizer';
 import { startSession } from '../../../protocol/session';
 import {
@@ -9,7 +10,7 @@ import {
   type ProcessInfo,
   recentTargets,
 } from '../../../protocol/start';
-import { type Target, targetIdentity, target as targetSchema } from '../../../protocol/target';
+import { type Target, target as targetSchema } from '../../../protocol/target';
 import { demoTarget, recogniseFile } from '../control/targets/recognise';
 import { withLocalCopy } from '../control/targets/saved-file';
 import { MAX_LOG_BYTES } from '../diagnose/sanitizer/log';

@@ -1,14 +1,12 @@
 import './breakpoints.css';
 import { type FormEvent, useEffect, useRef, useState } from 'react';
+import { formatPlace, formatThreadFilter, parsePlace } from '../../../common/breakpoint-text';
 import {
   addBreakpoint,
   type Breakpoint,
   type BreakpointOptions,
   breakpoints,
   changeBreakpoint,
-  formatPlace,
-  formatThreadFilter,
-  parsePlace,
 } from '../../../protocol/breakpoints';
 import { type Problem, toProblem } from '../../../protocol/errors';
 import { breakpointTerms } from '../../core/breakpoints';

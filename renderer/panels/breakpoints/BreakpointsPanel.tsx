@@ -1,4 +1,6 @@
 import './breakpoints.css';
+import { formatPlace } from '../../../common/breakpoint-text';
+import { foldName } from '../../../common/names';
 import {
   type BoundLocation,
   type BreakEvents,
@@ -6,11 +8,9 @@ import {
   breakOn,
   breakpoints,
   enableBreakpoints,
-  formatPlace,
   removeBreakpoints,
   setBreakOn,
 } from '../../../protocol/breakpoints';
-import { foldName } from '../../../protocol/names';
 import { sessionState } from '../../../protocol/session';
 import { breakpointLook, breakpointStatus, breakpointTerms } from '../../core/breakpoints';
 import { useTopic } from '../../core/bridge';

@@ -1,8 +1,9 @@
 import './disassembly.css';
 import { useEffect, useMemo, useState } from 'react';
 import { z } from 'zod';
+import { sameDim3, threadKey } from '../../../common/coordinates';
+import { formatLocation } from '../../../common/paths';
 import { addBreakpoint, type Breakpoint, breakpoints, removeBreakpoints } from '../../../protocol/breakpoints';
-import { formatLocation, sameDim3, threadKey } from '../../../protocol/coordinates';
 import { type Listing, warpFault } from '../../../protocol/disassembly';
 import { findingsState } from '../../../protocol/findings';
 import { type SessionState, stackFrames } from '../../../protocol/session';

@@ -1,6 +1,7 @@
 import './doctor.css';
 import { useState } from 'react';
-import { type Check, formatCheck, runDoctor } from '../../../protocol/doctor';
+import { formatCheck } from '../../../common/check-text';
+import { type Check, runDoctor } from '../../../protocol/doctor';
 import { chooseFile, copyText } from '../../../protocol/window';
 import { act } from '../../core/messages';
 import { useQuery } from '../../core/query';

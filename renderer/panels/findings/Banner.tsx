@@ -1,8 +1,8 @@
 import { useMemo, useState } from 'react';
-import { formatDim3 } from '../../../protocol/coordinates';
+import { formatDim3 } from '../../../common/coordinates';
+import { plural } from '../../../common/counts';
 import { type Finding, findingsState } from '../../../protocol/findings';
 import { sessionState } from '../../../protocol/session';
-import { plural } from '../../../protocol/thread-ranges';
 import { type LineAnnotation, useLineAnnotations } from '../../core/annotations';
 import { useTopic } from '../../core/bridge';
 import { showPanel } from '../../core/intents';

@@ -1,8 +1,9 @@
 import { type ReactNode, useState } from 'react';
-import { formatLocation } from '../../../protocol/coordinates';
-import { CERTAINTY_WORDS, type Finding, threadRuns } from '../../../protocol/findings';
-import { foldName } from '../../../protocol/names';
-import { plural } from '../../../protocol/thread-ranges';
+import { plural } from '../../../common/counts';
+import { foldName } from '../../../common/names';
+import { formatLocation } from '../../../common/paths';
+import { CERTAINTY_WORDS, threadRuns } from '../../../common/thread-ranges';
+import type { Finding } from '../../../protocol/findings';
 import { copyText } from '../../../protocol/window';
 import { showMemory } from '../../core/intents';
 import { act } from '../../core/messages';

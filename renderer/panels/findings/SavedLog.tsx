@@ -1,7 +1,7 @@
-import { baseName } from '../../../protocol/coordinates';
+import { plural } from '../../../common/counts';
+import { baseName } from '../../../common/paths';
 import type { Finding } from '../../../protocol/findings';
 import { closeSanitizerLog, sanitizerLog, sanitizerLogSource } from '../../../protocol/sanitizer';
-import { plural } from '../../../protocol/thread-ranges';
 import { useTopic } from '../../core/bridge';
 import { act } from '../../core/messages';
 import { useQuery } from '../../core/query';

@@ -1,5 +1,6 @@
 import { type FocusEvent, type KeyboardEvent, type Ref, useState } from 'react';
-import { type Dim3, formatDim3 } from '../../../protocol/coordinates';
+import { formatDim3 } from '../../../common/coordinates';
+import type { Dim3 } from '../../../protocol/coordinates';
 import { WarplensError } from '../../../protocol/errors';
 import { showError } from '../../core/messages';
 

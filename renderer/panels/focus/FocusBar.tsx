@@ -1,7 +1,7 @@
 import './focus.css';
 import { useRef } from 'react';
+import { foldName } from '../../../common/names';
 import { toProblem } from '../../../protocol/errors';
-import { foldName } from '../../../protocol/names';
 import { select } from '../../../protocol/session';
 import { call } from '../../core/bridge';
 import { commands } from '../../core/contributions';

@@ -1,7 +1,8 @@
 import './focus.css';
 import type { ReactNode } from 'react';
 import { z } from 'zod';
-import { type Dim3, formatDim3, WARP_SIZE } from '../../../protocol/coordinates';
+import { formatDim3 } from '../../../common/coordinates';
+import { type Dim3, WARP_SIZE } from '../../../protocol/coordinates';
 import { listHostThreads, listNeighbours } from '../../../protocol/focus';
 import { usePreference } from '../../core/preferences';
 import { useQuery } from '../../core/query';

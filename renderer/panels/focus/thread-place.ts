@@ -1,6 +1,8 @@
-import { formatLocation, type GpuThread, type SourceLocation } from '../../../protocol/coordinates';
-import { cellOfThread, LANE_STATES, type ResidentThreads, residentThreads } from '../../../protocol/resident-threads';
-import { formatDoing } from '../../../protocol/thread-ranges';
+import { formatLocation } from '../../../common/paths';
+import { cellOfThread } from '../../../common/thread-layout';
+import { formatDoing } from '../../../common/thread-ranges';
+import type { GpuThread, SourceLocation } from '../../../protocol/coordinates';
+import { LANE_STATES, type ResidentThreads, residentThreads } from '../../../protocol/resident-threads';
 import { IDLE_MS, useQuery } from '../../core/query';
 
 /** The engine lists the threads of each stop in any case, so this costs cuda-gdb nothing. */

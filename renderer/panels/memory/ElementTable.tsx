@@ -1,8 +1,8 @@
 import { type ReactNode, useId, useLayoutEffect, useRef, useState } from 'react';
-import { elementHex, elementText } from '../../../protocol/dtypes';
-import { elementCount } from '../../../protocol/layout';
+import { elementHex, elementText } from '../../../common/dtypes';
+import { roundToFit } from '../../../common/shorten';
+import { elementCount } from '../../../common/tensor-layout';
 import { Flag, type Grid } from '../../../protocol/memory';
-import { roundToFit } from '../../../protocol/shorten';
 import { useSize } from '../../widgets/canvas';
 import { QueryStatus } from '../../widgets/Status';
 import { useWheel } from '../../widgets/wheel';

@@ -1,6 +1,6 @@
 import { useCallback, useMemo, useState } from 'react';
-import { DTYPE_BYTES, elementText } from '../../../protocol/dtypes';
-import { addressOf, elementCount } from '../../../protocol/layout';
+import { DTYPE_BYTES, elementText } from '../../../common/dtypes';
+import { addressOf, elementCount } from '../../../common/tensor-layout';
 import { Flag, type Grid, type Layout, type TensorStats } from '../../../protocol/memory';
 import { useTheme } from '../../core/theme';
 import type { Size } from '../../widgets/canvas';

@@ -1,5 +1,5 @@
 import { type KeyboardEvent, useCallback, useRef, useState } from 'react';
-import { isInteger } from '../../../protocol/dtypes';
+import { isInteger } from '../../../common/dtypes';
 import { type Sought, type TensorQuery, tensorHistogram } from '../../../protocol/memory';
 import { useQuery } from '../../core/query';
 import { token } from '../../core/theme';

@@ -1,5 +1,5 @@
 import { useCallback, useState } from 'react';
-import { elementCount, formatIndices } from '../../../protocol/layout';
+import { elementCount, formatIndices } from '../../../common/tensor-layout';
 import { Flag, type Grid } from '../../../protocol/memory';
 import { token } from '../../core/theme';
 import type { Size } from '../../widgets/canvas';

@@ -1,7 +1,7 @@
 import './memory.css';
 import { useRef, useState } from 'react';
+import { DTYPE_BYTES, elementHex, elementText } from '../../../common/dtypes';
 import { addressSpace } from '../../../protocol/coordinates';
-import { DTYPE_BYTES, elementHex, elementText } from '../../../protocol/dtypes';
 import { Flag, type Grid, type TensorInfo, type TensorQuery, writeElement } from '../../../protocol/memory';
 import { type MemoryRequest, showMemory, showTensor, useIntent } from '../../core/intents';
 import { act } from '../../core/messages';

@@ -1,4 +1,5 @@
-import { formatDim3, type Scope } from '../../../protocol/coordinates';
+import { formatDim3 } from '../../../common/coordinates';
+import type { Scope } from '../../../protocol/coordinates';
 import type { Layout, TensorInfo } from '../../../protocol/memory';
 import { Icon } from '../../widgets/Icon';
 import { ThreadLink } from '../../widgets/Links';

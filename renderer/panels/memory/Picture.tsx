@@ -1,5 +1,5 @@
 import { useCallback, useMemo } from 'react';
-import { elementCount, formatShape } from '../../../protocol/layout';
+import { elementCount, formatShape } from '../../../common/tensor-layout';
 import type { Grid, Layout, TensorStats } from '../../../protocol/memory';
 import type { Size } from '../../widgets/canvas';
 import { brief, fractionOf, pixelOf, type Range, rangeOf } from '../../widgets/colours';

@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import { baseName } from '../../../protocol/coordinates';
+import { baseName } from '../../../common/paths';
 import { type Comparison, listReferences } from '../../../protocol/memory';
 import { compareWithFile, useIntent } from '../../core/intents';
 import { act } from '../../core/messages';

@@ -1,11 +1,10 @@
-import { numberText } from '../../../protocol/dtypes';
-import { formatIndices, indicesOf, rowMajorStrides } from '../../../protocol/layout';
+import { numberText } from '../../../common/dtypes';
+import { formatIndices, indicesOf, referenceName, rowMajorStrides } from '../../../common/tensor-layout';
 import {
   type Comparison,
   type ElementInfo,
   Flag,
   type Layout,
-  referenceName,
   type Sought,
   type Tally,
   type TensorStats,

@@ -1,5 +1,5 @@
 import { type ReactNode, useCallback, useRef } from 'react';
-import { DTYPE_BYTES } from '../../../protocol/dtypes';
+import { DTYPE_BYTES } from '../../../common/dtypes';
 import { type Layout, MAX_JOB_BYTES } from '../../../protocol/memory';
 import { type Size, useCanvas } from '../../widgets/canvas';
 import { IconButton } from '../../widgets/Icon';

@@ -1,8 +1,8 @@
 import './memory.css';
 import { useMemo, useRef, useState } from 'react';
 import { z } from 'zod';
+import { elementCount, formatShape } from '../../../common/tensor-layout';
 import { dtype } from '../../../protocol/dtypes';
-import { elementCount, formatShape } from '../../../protocol/layout';
 import {
   type Comparison,
   findElement,

@@ -1,6 +1,7 @@
 import { useState } from 'react';
-import { DTYPE_BYTES, type Dtype } from '../../../protocol/dtypes';
-import { elementCount, indicesOf } from '../../../protocol/layout';
+import { DTYPE_BYTES } from '../../../common/dtypes';
+import { elementCount, indicesOf } from '../../../common/tensor-layout';
+import type { Dtype } from '../../../protocol/dtypes';
 import { ElementTable } from './ElementTable';
 import type { ViewProps } from './selection';
 

@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from 'react';
 import type { z } from 'zod';
+import { baseName } from '../../../common/paths';
 import type { Method } from '../../../protocol/contract';
-import { baseName } from '../../../protocol/coordinates';
 import {
   exportTensor,
   keepSnapshot,

@@ -1,5 +1,5 @@
 import { createContext, useContext, useEffect, useRef } from 'react';
-import { followsFocus } from '../../../protocol/layout';
+import { followsFocus } from '../../../common/tensor-layout';
 import {
   describeTensor,
   type Grid,

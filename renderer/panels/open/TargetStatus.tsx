@@ -1,5 +1,5 @@
+import { machineName } from '../../../common/target-names';
 import { childProcesses, launcherRank } from '../../../protocol/launching';
-import { machineName } from '../../../protocol/target';
 import { useTopic } from '../../core/bridge';
 import { showProblem } from '../../core/messages';
 import { useSession } from '../../core/session';

@@ -1,6 +1,6 @@
+import { joinWords, splitWords } from '../../../common/shell-words';
 import { WarplensError } from '../../../protocol/errors';
 import type { KernelCompiler, LaunchTarget, TargetInput } from '../../../protocol/target';
-import { joinWords, splitWords } from '../../../protocol/words';
 import { optional, required } from './fields';
 
 /** A launch as the text of the dialog's fields. */

@@ -1,11 +1,12 @@
 import './open.css';
 import { useId, useState } from 'react';
 import { z } from 'zod';
+import { machineName } from '../../../common/target-names';
 import { WarplensError } from '../../../protocol/errors';
 import { type Gpu, listGpus, namedConnection } from '../../../protocol/machines';
 import { sessionState } from '../../../protocol/session';
 import { recentTargets } from '../../../protocol/start';
-import { type Connection, machineName } from '../../../protocol/target';
+import type { Connection } from '../../../protocol/target';
 import { latest } from '../../core/bridge';
 import { type Query, useQuery } from '../../core/query';
 import { Icon } from '../../widgets/Icon';

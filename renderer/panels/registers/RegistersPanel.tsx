@@ -1,6 +1,6 @@
 import './registers.css';
 import { useState } from 'react';
-import { formatDim3, threadKey } from '../../../protocol/coordinates';
+import { formatDim3, threadKey } from '../../../common/coordinates';
 import {
   type LaneRegister,
   type Register,

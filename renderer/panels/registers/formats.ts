@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { type Dtype, elementText } from '../../../protocol/dtypes';
+import { elementText } from '../../../common/dtypes';
+import type { Dtype } from '../../../protocol/dtypes';
 import type { Register } from '../../../protocol/registers';
 
 export const format = z.enum(['hex', 'signed', 'unsigned', 'float', 'half', 'bfloat']);

@@ -1,4 +1,5 @@
 import './sanitizer.css';
+import { plural } from '../../../common/counts';
 import {
   cancelSanitizer,
   type SanitizerRun,
@@ -7,7 +8,6 @@ import {
   sanitizerTool,
   startSanitizer,
 } from '../../../protocol/sanitizer';
-import { plural } from '../../../protocol/thread-ranges';
 import { useTopic } from '../../core/bridge';
 import { showPanel } from '../../core/intents';
 import { act } from '../../core/messages';

@@ -1,8 +1,8 @@
 import { editor as monaco } from 'monaco-editor/editor';
 import { type ReactNode, useEffect, useLayoutEffect, useRef, useState } from 'react';
 import { createPortal } from 'react-dom';
-import { formatThread } from '../../../protocol/coordinates';
-import { foldName } from '../../../protocol/names';
+import { formatThread } from '../../../common/coordinates';
+import { foldName } from '../../../common/names';
 import { selectedScope, sessionState } from '../../../protocol/session';
 import { evaluateExpression, previewValues } from '../../../protocol/variables';
 import { useAnnotations } from '../../core/annotations';

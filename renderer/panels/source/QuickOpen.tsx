@@ -1,4 +1,4 @@
-import { baseName } from '../../../protocol/coordinates';
+import { baseName } from '../../../common/paths';
 import { listSources } from '../../../protocol/sources';
 import { showPanel, showSource } from '../../core/intents';
 import { useQuery } from '../../core/query';

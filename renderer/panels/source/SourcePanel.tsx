@@ -1,6 +1,6 @@
 import './source.css';
 import type { ReactNode } from 'react';
-import { foldName } from '../../../protocol/names';
+import { foldName } from '../../../common/names';
 import { sessionState } from '../../../protocol/session';
 import { useTopic } from '../../core/bridge';
 import { showDisassembly, showSource, useIntent } from '../../core/intents';

@@ -1,5 +1,5 @@
 import { useEffect, useRef } from 'react';
-import { baseName } from '../../../protocol/coordinates';
+import { baseName } from '../../../common/paths';
 import { openContextMenu } from '../../widgets/ContextMenu';
 import { IconButton } from '../../widgets/Icon';
 import { sourceActions } from './actions';

@@ -1,4 +1,5 @@
 import { create } from 'zustand';
+import { baseName } from '../../../common/paths';
 import {
   addBreakpoint,
   type Breakpoint,
@@ -7,7 +8,6 @@ import {
   removeBreakpoints,
   type ThreadFilter,
 } from '../../../protocol/breakpoints';
-import { baseName } from '../../../protocol/coordinates';
 import { runToLine, sessionState } from '../../../protocol/session';
 import { adoptSource, locateSource, openInEditor } from '../../../protocol/sources';
 import { chooseFile } from '../../../protocol/window';

@@ -1,5 +1,5 @@
 import { useContext, useEffect, useState } from 'react';
-import { threadKey } from '../../../protocol/coordinates';
+import { threadKey } from '../../../common/coordinates';
 import { type SessionState, sessionState } from '../../../protocol/session';
 import { entrySource } from '../../../protocol/sources';
 import { call, latest, listen, useTopic } from '../../core/bridge';

@@ -1,6 +1,7 @@
 import { create } from 'zustand';
+import { sameFile } from '../../../common/paths';
 import { type Problem, toProblem } from '../../../protocol/errors';
-import { checkSource, readSource, type SourceCheck, type SourceText, sameFile } from '../../../protocol/sources';
+import { checkSource, readSource, type SourceCheck, type SourceText } from '../../../protocol/sources';
 import { call } from '../../core/bridge';
 
 /** Stepping through a template library would otherwise open files without end. */

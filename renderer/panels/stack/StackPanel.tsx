@@ -1,7 +1,8 @@
 import { useState } from 'react';
-import { baseName, formatLocation, type ThreadRef, threadKey } from '../../../protocol/coordinates';
-import { isNearestSymbol } from '../../../protocol/cuda-libraries';
-import { isUserSource } from '../../../protocol/paths';
+import { threadKey } from '../../../common/coordinates';
+import { isNearestSymbol } from '../../../common/cuda-libraries';
+import { baseName, formatLocation, isUserSource } from '../../../common/paths';
+import type { ThreadRef } from '../../../protocol/coordinates';
 import { type Frame, stackFrames } from '../../../protocol/session';
 import { copyText } from '../../../protocol/window';
 import { act } from '../../core/messages';

@@ -1,8 +1,8 @@
 import './threads.css';
 import { useMemo, useState } from 'react';
 import { z } from 'zod';
-import { foldName } from '../../../protocol/names';
-import { cellOfThread } from '../../../protocol/resident-threads';
+import { foldName } from '../../../common/names';
+import { cellOfThread } from '../../../common/thread-layout';
 import { showAcrossThreads, useIntent } from '../../core/intents';
 import { useSession } from '../../core/session';
 import { Empty, NeedsStop, QueryStatus } from '../../widgets/Status';

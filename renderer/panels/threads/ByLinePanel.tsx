@@ -1,12 +1,9 @@
 import { useMemo, useState } from 'react';
+import { formatCount } from '../../../common/counts';
+import { groupOfThread } from '../../../common/thread-layout';
+import { formatDoing, formatGroupLine, formatRange } from '../../../common/thread-ranges';
 import type { GpuThread } from '../../../protocol/coordinates';
-import {
-  groupOfThread,
-  type LineGroup,
-  type ResidentThreads,
-  type ThreadRange,
-} from '../../../protocol/resident-threads';
-import { formatCount, formatDoing, formatPlace, formatRange } from '../../../protocol/thread-ranges';
+import type { LineGroup, ResidentThreads, ThreadRange } from '../../../protocol/resident-threads';
 import { copyText } from '../../../protocol/window';
 import { act } from '../../core/messages';
 import { focusThread, useSession } from '../../core/session';
@@ -60,9 +57,10 @@ function Groups({ resident, stale }: { resident: ResidentThreads; stale: boolean
   const own = thread?.kind === 'gpu' ? groupOfThread(resident, thread) : undefined;
   const nameKernel = resident.blocks[0]?.kernel.id !== resident.blocks.at(-1)?.kernel.id;
   const asText = (group: LineGroup) =>
-    [`${group.count} at ${formatPlace(group)}`, ...group.ranges.map((range) => formatRange(range, nameKernel))].join(
-      '\n',
-    );
+    [
+      `${group.count} at ${formatGroupLine(group)}`,
+      ...group.ranges.map((range) => formatRange(range, nameKernel)),
+    ].join('\n');
 
   const cells = (row: Row) => {
     const { group } = row;
@@ -83,7 +81,7 @@ function Groups({ resident, stale }: { resident: ResidentThreads; stale: boolean
         {group.file && group.line ? (
           <SourceLink location={{ file: group.file, line: group.line }} />
         ) : (
-          <span className="muted">{formatPlace(group)}</span>
+          <span className="muted">{formatGroupLine(group)}</span>
         )}
         <Name name={group.function ?? ''} className="grow" />
         <span className={`ellipsis ${group.faulted ? 'tone-error' : 'tone-warning'}`} title={formatDoing(group)}>

@@ -1,13 +1,9 @@
-import { foldName } from '../../../protocol/names';
-import {
-  LANE_STATES,
-  type LaneState,
-  type LineGroup,
-  type ResidentThreads,
-  threadOfCell,
-} from '../../../protocol/resident-threads';
-import { formatCounts } from '../../../protocol/sweep-summary';
-import { formatCount, formatDoing, formatPlace, plural } from '../../../protocol/thread-ranges';
+import { formatCount, plural } from '../../../common/counts';
+import { foldName } from '../../../common/names';
+import { formatCounts } from '../../../common/sweep-summary';
+import { threadOfCell } from '../../../common/thread-layout';
+import { formatDoing, formatGroupLine } from '../../../common/thread-ranges';
+import { LANE_STATES, type LaneState, type LineGroup, type ResidentThreads } from '../../../protocol/resident-threads';
 import { showPanel } from '../../core/intents';
 import { focusThread } from '../../core/session';
 import { IconButton } from '../../widgets/Icon';
@@ -49,7 +45,10 @@ export function LineLegend({
         <button
           key={`${group.file} ${group.line} ${group.function} ${group.waiting}`}
           type="button"
-          title={[`${formatPlace(group)} in ${foldName(group.function ?? 'an unknown function')}`, formatDoing(group)]
+          title={[
+            `${formatGroupLine(group)} in ${foldName(group.function ?? 'an unknown function')}`,
+            formatDoing(group),
+          ]
             .filter(Boolean)
             .join(', ')}
           onPointerEnter={() => onPoint(group)}
@@ -58,7 +57,7 @@ export function LineLegend({
         >
           <Swatch colour={groupColour(palette, hues, group)} />
           <b>{formatCount(group.count)}</b>
-          {!group.line ? foldName(group.function ?? '?', 20) : oneFile ? `line ${group.line}` : formatPlace(group)}
+          {!group.line ? foldName(group.function ?? '?', 20) : oneFile ? `line ${group.line}` : formatGroupLine(group)}
           {group.waiting && <span className="muted">{group.waiting}</span>}
           {group.faulted && (
             <span className="tone-error">

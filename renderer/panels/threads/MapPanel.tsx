@@ -1,7 +1,8 @@
 import { useMemo, useRef, useState } from 'react';
 import { z } from 'zod';
+import { cellOfThread } from '../../../common/thread-layout';
 import { WARP_SIZE } from '../../../protocol/coordinates';
-import { cellOfThread, type LineGroup, type ResidentThreads } from '../../../protocol/resident-threads';
+import type { LineGroup, ResidentThreads } from '../../../protocol/resident-threads';
 import { useIntent } from '../../core/intents';
 import { usePreference } from '../../core/preferences';
 import { useSession } from '../../core/session';

@@ -1,9 +1,11 @@
 import './threads.css';
 import { Fragment, useState } from 'react';
-import { formatDim3, formatLocation, formatThread, type GpuThread, threadKey } from '../../../protocol/coordinates';
+import { formatDim3, formatThread, threadKey } from '../../../common/coordinates';
+import { formatLocation } from '../../../common/paths';
+import { groupOfThread } from '../../../common/thread-layout';
+import { formatDoing, formatGroupLine } from '../../../common/thread-ranges';
+import type { GpuThread } from '../../../protocol/coordinates';
 import { type ComparedRow, compareThreads } from '../../../protocol/pins';
-import { groupOfThread } from '../../../protocol/resident-threads';
-import { formatDoing, formatPlace } from '../../../protocol/thread-ranges';
 import { useQuery } from '../../core/query';
 import { useSession } from '../../core/session';
 import { IconButton } from '../../widgets/Icon';
@@ -48,7 +50,7 @@ export default function PinsPanel() {
   /** A waiter's stack names the line after its barrier. */
   const barrierOf = (thread: GpuThread) => {
     const group = resident && groupOfThread(resident, thread);
-    return group?.waiting && `${formatDoing(group)}, ${formatPlace(group)}`;
+    return group?.waiting && `${formatDoing(group)}, ${formatGroupLine(group)}`;
   };
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it

@@ -1,13 +1,9 @@
-import { formatThread, WARP_SIZE } from '../../../protocol/coordinates';
-import { foldName } from '../../../protocol/names';
-import {
-  blockOfCell,
-  LANE_STATES,
-  type ResidentThreads,
-  type ThreadLayout,
-  threadOfCell,
-} from '../../../protocol/resident-threads';
-import { formatPlace } from '../../../protocol/thread-ranges';
+import { formatThread } from '../../../common/coordinates';
+import { foldName } from '../../../common/names';
+import { blockOfCell, threadOfCell } from '../../../common/thread-layout';
+import { formatGroupLine } from '../../../common/thread-ranges';
+import { WARP_SIZE } from '../../../protocol/coordinates';
+import { LANE_STATES, type ResidentThreads, type ThreadLayout } from '../../../protocol/resident-threads';
 import { ValueText } from '../../widgets/ValueText';
 import { WholeNumbers } from '../../widgets/WholeNumbers';
 import { STATE_NAMES } from './Legends';
@@ -35,7 +31,7 @@ export function Standing({ resident, cell }: { resident: ResidentThreads; cell: 
   if (!group) return <span className="muted">exited</span>;
   return (
     <span className="ellipsis">
-      {formatPlace(group)} <span className="muted">in</span> {foldName(group.function ?? '?', 30)} ·{' '}
+      {formatGroupLine(group)} <span className="muted">in</span> {foldName(group.function ?? '?', 30)} ·{' '}
       <span className={state === 'faulted' ? 'tone-error' : ''}>
         {STATE_NAMES[state]}
         {state === 'faulted' && `: ${group.faulted?.names.join(' or ')}`}

@@ -9,8 +9,9 @@ import {
   useRef,
   useState,
 } from 'react';
+import { cellOfThread, threadOfCell } from '../../../common/thread-layout';
 import { WARP_SIZE } from '../../../protocol/coordinates';
-import { cellOfThread, type ThreadLayout, threadOfCell } from '../../../protocol/resident-threads';
+import type { ThreadLayout } from '../../../protocol/resident-threads';
 import { focusThread, useSteadyFocus } from '../../core/session';
 import { openContextMenu } from '../../widgets/ContextMenu';
 import { type Size, useCanvas, usePixelRatio, useSize } from '../../widgets/canvas';

@@ -1,8 +1,9 @@
 import { useMemo, useState } from 'react';
-import { volume } from '../../../protocol/coordinates';
-import { foldName } from '../../../protocol/names';
-import { blockOfCell, threadOfCell } from '../../../protocol/resident-threads';
-import type { SweepOutline, SweepResult } from '../../../protocol/sweep';
+import { volume } from '../../../common/coordinates';
+import { foldName } from '../../../common/names';
+import type { SweepResult } from '../../../common/sweep-result';
+import { blockOfCell, threadOfCell } from '../../../common/thread-layout';
+import type { SweepOutline } from '../../../protocol/sweep';
 import { copyText } from '../../../protocol/window';
 import { act } from '../../core/messages';
 import { focusThread } from '../../core/session';

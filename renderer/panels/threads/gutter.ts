@@ -1,21 +1,9 @@
+import { briefCount, plural } from '../../../common/counts';
+import { shortenText } from '../../../common/shorten';
+import { cellOfThread, groupsInCells, threadOfCell } from '../../../common/thread-layout';
+import { formatDoing, formatGroupLine, formatRange, formatSpans, toSpans } from '../../../common/thread-ranges';
 import { type Focus, WARP_SIZE } from '../../../protocol/coordinates';
-import {
-  cellOfThread,
-  groupsInCells,
-  type LineGroup,
-  type ResidentThreads,
-  threadOfCell,
-} from '../../../protocol/resident-threads';
-import { shortenText } from '../../../protocol/shorten';
-import {
-  briefCount,
-  formatDoing,
-  formatPlace,
-  formatRange,
-  formatSpans,
-  plural,
-  toSpans,
-} from '../../../protocol/thread-ranges';
+import type { LineGroup, ResidentThreads } from '../../../protocol/resident-threads';
 import type { LineAnnotation } from '../../core/annotations';
 import { focusThread } from '../../core/session';
 import { lineKey } from './resident-threads-store';
@@ -55,7 +43,7 @@ export function annotate(resident: ResidentThreads, focus: Focus | undefined): L
       waiting > 0 && `${plural(waiting, 'thread')} waiting`,
       ...apart
         .slice(0, PLACES_APART)
-        .map(([group, others]) => `${plural(others.length, 'lane')} at ${formatPlace(group)}`),
+        .map(([group, others]) => `${plural(others.length, 'lane')} at ${formatGroupLine(group)}`),
       elsewhere && `this warp's ${formatSpans('lane', toSpans(lanes, [WARP_SIZE, 1, 1]))}`,
     ].filter(Boolean);
     const target = elsewhere ? threadOfCell(resident, warpStart + (lanes[0] ?? 0)) : first.example;

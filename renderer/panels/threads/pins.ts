@@ -1,5 +1,6 @@
 import { create } from 'zustand';
-import { type GpuThread, threadKey } from '../../../protocol/coordinates';
+import { threadKey } from '../../../common/coordinates';
+import type { GpuThread } from '../../../protocol/coordinates';
 import { MAX_PINS } from '../../../protocol/pins';
 import { sessionState } from '../../../protocol/session';
 import { latest, listen } from '../../core/bridge';

@@ -1,14 +1,10 @@
-import { type Dim3, formatDim3, volume, WARP_SIZE } from '../../../protocol/coordinates';
-import { foldName } from '../../../protocol/names';
-import {
-  type ResidentBlock,
-  type ResidentKernel,
-  type ResidentThreads,
-  type ThreadLayout,
-  warpsPerBlock,
-} from '../../../protocol/resident-threads';
+import { formatDim3, volume } from '../../../common/coordinates';
+import { briefCount, formatCount, plural } from '../../../common/counts';
+import { foldName } from '../../../common/names';
+import { warpsPerBlock } from '../../../common/thread-layout';
+import { type Dim3, WARP_SIZE } from '../../../protocol/coordinates';
+import type { ResidentBlock, ResidentKernel, ResidentThreads, ThreadLayout } from '../../../protocol/resident-threads';
 import type { SweepOutline } from '../../../protocol/sweep';
-import { briefCount, formatCount, plural } from '../../../protocol/thread-ranges';
 
 /** A block or an SM. */
 export interface Tile {

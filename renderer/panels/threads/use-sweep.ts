@@ -1,7 +1,8 @@
 import { useMemo, useRef } from 'react';
+import { SweepResult } from '../../../common/sweep-result';
+import { type SweepSummary, summarise } from '../../../common/sweep-summary';
 import { selectedScope } from '../../../protocol/session';
-import { type SweepExtent, SweepResult, type SweepUpdate, sweepThreads } from '../../../protocol/sweep';
-import { type SweepSummary, summarise } from '../../../protocol/sweep-summary';
+import { type SweepExtent, type SweepUpdate, sweepThreads } from '../../../protocol/sweep';
 import { IDLE_MS, type Query, useQuery } from '../../core/query';
 import { useSession, useSteadyFocus } from '../../core/session';
 import { untilQuietMs } from './patience';

@@ -1,9 +1,8 @@
 import { type MouseEvent, useCallback, useRef, useState } from 'react';
-import { formatCount } from '../../../protocol/thread-ranges';
+import { counted, formatCount } from '../../../common/counts';
+import { formatDuration } from '../../../common/trace-text';
 import {
   type Allocation,
-  counted,
-  formatDuration,
   type MemoryUse,
   type TraceSummary,
   traceAllocations,

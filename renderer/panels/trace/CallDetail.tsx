@@ -1,14 +1,7 @@
-import { formatDim3 } from '../../../protocol/coordinates';
-import { formatCount } from '../../../protocol/thread-ranges';
-import {
-  type Argument,
-  type Call,
-  counted,
-  formatDuration,
-  type Pointer,
-  type TraceSummary,
-  traceCall,
-} from '../../../protocol/trace';
+import { formatDim3 } from '../../../common/coordinates';
+import { counted, formatCount } from '../../../common/counts';
+import { formatDuration } from '../../../common/trace-text';
+import { type Argument, type Call, type Pointer, type TraceSummary, traceCall } from '../../../protocol/trace';
 import { showMemory, showTensor } from '../../core/intents';
 import { useQuery } from '../../core/query';
 import { useSession } from '../../core/session';

@@ -1,5 +1,7 @@
 import { type ReactNode, useMemo, useState } from 'react';
-import { type Call, counted, formatArguments, type TraceSummary, traceRowOf, traceRows } from '../../../protocol/trace';
+import { counted } from '../../../common/counts';
+import { formatArguments } from '../../../common/trace-text';
+import { type Call, type TraceSummary, traceRowOf, traceRows } from '../../../protocol/trace';
 import { copyText } from '../../../protocol/window';
 import { act } from '../../core/messages';
 import { useQuery } from '../../core/query';

@@ -1,5 +1,6 @@
-import { shortenText } from '../../../protocol/shorten';
-import { type Call, formatArguments, formatDuration, shortKernelName } from '../../../protocol/trace';
+import { shortenText } from '../../../common/shorten';
+import { formatArguments, formatDuration, shortKernelName } from '../../../common/trace-text';
+import type { Call } from '../../../protocol/trace';
 import { Empty } from '../../widgets/Status';
 import { WholeNumbers } from '../../widgets/WholeNumbers';
 import { CallTable } from './CallTable';

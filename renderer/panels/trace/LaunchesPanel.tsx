@@ -1,15 +1,8 @@
-import { formatDim3 } from '../../../protocol/coordinates';
-import { shortenText } from '../../../protocol/shorten';
-import { formatCount } from '../../../protocol/thread-ranges';
-import {
-  type Call,
-  formatArguments,
-  formatDuration,
-  type LaunchBreak,
-  launchBreaks,
-  setLaunchBreaks,
-  type TraceSummary,
-} from '../../../protocol/trace';
+import { formatDim3 } from '../../../common/coordinates';
+import { formatCount } from '../../../common/counts';
+import { shortenText } from '../../../common/shorten';
+import { formatArguments, formatDuration } from '../../../common/trace-text';
+import { type Call, type LaunchBreak, launchBreaks, setLaunchBreaks, type TraceSummary } from '../../../protocol/trace';
 import { latest, useTopic } from '../../core/bridge';
 import { act } from '../../core/messages';
 import { runCommand } from '../../core/run-command';

@@ -1,4 +1,5 @@
-import { cancelNanWatch, counted, nanWatchState } from '../../../protocol/trace';
+import { counted } from '../../../common/counts';
+import { cancelNanWatch, nanWatchState } from '../../../protocol/trace';
 import { useTopic } from '../../core/bridge';
 import { act } from '../../core/messages';
 import { Icon } from '../../widgets/Icon';

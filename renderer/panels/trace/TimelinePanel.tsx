@@ -1,8 +1,7 @@
 import { type KeyboardEvent, type PointerEvent, useCallback, useEffect, useMemo, useRef, useState } from 'react';
-import { formatCount } from '../../../protocol/thread-ranges';
+import { counted, formatCount } from '../../../common/counts';
+import { formatDuration } from '../../../common/trace-text';
 import {
-  counted,
-  formatDuration,
   type Mark,
   type Span,
   type TraceSummary,

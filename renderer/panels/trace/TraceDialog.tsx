@@ -1,7 +1,8 @@
 import { type ReactNode, useState } from 'react';
-import { formatLocation } from '../../../protocol/coordinates';
+import { counted } from '../../../common/counts';
+import { formatLocation } from '../../../common/paths';
 import { type Problem, toProblem } from '../../../protocol/errors';
-import { counted, floatType, launchBreaks, runToNan, setLaunchBreaks, traceAllocations } from '../../../protocol/trace';
+import { floatType, launchBreaks, runToNan, setLaunchBreaks, traceAllocations } from '../../../protocol/trace';
 import { call, latest } from '../../core/bridge';
 import { useQuery } from '../../core/query';
 import { useSession } from '../../core/session';

@@ -1,5 +1,5 @@
-import { shortenText } from '../../../protocol/shorten';
-import { formatCount } from '../../../protocol/thread-ranges';
+import { formatCount } from '../../../common/counts';
+import { shortenText } from '../../../common/shorten';
 import type { Mark, Span, Track } from '../../../protocol/trace';
 import { token } from '../../core/theme';
 import type { Size } from '../../widgets/canvas';

@@ -1,5 +1,6 @@
-import { foldName } from '../../../protocol/names';
-import { type Allocation, type Call, shortKernelName, showLiveTrace, type TraceSummary } from '../../../protocol/trace';
+import { foldName } from '../../../common/names';
+import { shortKernelName } from '../../../common/trace-text';
+import { type Allocation, type Call, showLiveTrace, type TraceSummary } from '../../../protocol/trace';
 import { act } from '../../core/messages';
 import { useSession } from '../../core/session';
 import { Icon } from '../../widgets/Icon';

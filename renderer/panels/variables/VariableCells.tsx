@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { foldName } from '../../../protocol/names';
+import { foldName } from '../../../common/names';
 import type { Value } from '../../../protocol/values';
 import type { Variable } from '../../../protocol/variables';
 import { ValueText } from '../../widgets/ValueText';

@@ -1,6 +1,6 @@
 import './variables.css';
 import { type KeyboardEvent, type ReactNode, useRef, useState } from 'react';
-import { threadKey } from '../../../protocol/coordinates';
+import { threadKey } from '../../../common/coordinates';
 import { selectedScope } from '../../../protocol/session';
 import { assignVariable, previewValues, type TreeNode, type Variable, variableTree } from '../../../protocol/variables';
 import { copyText } from '../../../protocol/window';

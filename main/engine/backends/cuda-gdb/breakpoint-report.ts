@@ -1,6 +1,7 @@
+import { parsePlace } from '../../../../common/breakpoint-text';
 import { integer, type MiTuple, text, tuples } from '../../../../gdbmi/records';
 import { address, decodeFrame } from '../../../../gdbmi/replies';
-import { type BoundLocation, type Breakpoint, parsePlace } from '../../../../protocol/breakpoints';
+import type { BoundLocation, Breakpoint } from '../../../../protocol/breakpoints';
 
 /** What cuda-gdb says of one breakpoint. */
 export interface BreakpointReport {

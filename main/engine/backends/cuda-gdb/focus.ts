@@ -1,8 +1,9 @@
+import { formatThread, isThread } from '../../../../common/coordinates';
 import { MiError } from '../../../../gdbmi/client';
 import { FOCUS_QUERY, switchToLane, switchToThread } from '../../../../gdbmi/commands';
 import { integer, type MiTuple } from '../../../../gdbmi/records';
 import { decodeFocus } from '../../../../gdbmi/replies';
-import { type Focus, formatThread, isThread, type Scope, type ThreadRef } from '../../../../protocol/coordinates';
+import type { Focus, Scope, ThreadRef } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
 import {
   type ExclusiveTransaction,

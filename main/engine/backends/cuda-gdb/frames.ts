@@ -1,8 +1,9 @@
+import { isThread, threadKey } from '../../../../common/coordinates';
+import { isUserSource } from '../../../../common/paths';
 import { MiError } from '../../../../gdbmi/client';
 import { tuples } from '../../../../gdbmi/records';
 import { decodeFrame } from '../../../../gdbmi/replies';
-import { isThread, type ThreadRef, threadKey } from '../../../../protocol/coordinates';
-import { isUserSource } from '../../../../protocol/paths';
+import type { ThreadRef } from '../../../../protocol/coordinates';
 import type { Frame } from '../../../../protocol/session';
 import { attached } from '../../attached';
 import type { Session } from '../../control/session';

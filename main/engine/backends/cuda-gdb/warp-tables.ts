@@ -1,7 +1,8 @@
+import { linearIndex, volume } from '../../../../common/coordinates';
 import { evaluateCommand } from '../../../../gdbmi/commands';
 import { integer, text, tuples } from '../../../../gdbmi/records';
 import { address, decodeFrame, tableRows, triple } from '../../../../gdbmi/replies';
-import { type Dim3, linearIndex, type ThreadRef, volume, WARP_SIZE } from '../../../../protocol/coordinates';
+import { type Dim3, type ThreadRef, WARP_SIZE } from '../../../../protocol/coordinates';
 import type { ResidentKernel } from '../../../../protocol/resident-threads';
 import type { Frame } from '../../../../protocol/session';
 import { ALL_LANES, type Sm, type Warp } from '../../model/lane-groups';

@@ -1,4 +1,5 @@
-import { type Dim3, volume, WARP_SIZE } from '../../../../protocol/coordinates';
+import { volume } from '../../../../common/coordinates';
+import { type Dim3, WARP_SIZE } from '../../../../protocol/coordinates';
 import type { Device, Kernel, Module, SmFault } from '../../model/gpu-state';
 import { damaged, readExactly } from './file';
 import { type Row, Section, type Tables } from './sections';

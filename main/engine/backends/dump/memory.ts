@@ -1,4 +1,5 @@
-import { type Dim3, fromLinearIndex, volume } from '../../../../protocol/coordinates';
+import { fromLinearIndex, volume } from '../../../../common/coordinates';
+import type { Dim3 } from '../../../../protocol/coordinates';
 import { type Allocation, type Column, type MemorySpace, Presence } from '../../model/gpu-state';
 import { readExactly, readRanges } from './file';
 import { Section, type Tables } from './sections';

@@ -1,4 +1,4 @@
-import { fromLinearIndex, linearIndex } from '../../../../protocol/coordinates';
+import { fromLinearIndex, linearIndex } from '../../../../common/coordinates';
 import type { GpuState, RegisterFile } from '../../model/gpu-state';
 import type { DumpFile } from './file';
 import { readLaunches } from './launches';

@@ -1,4 +1,5 @@
-import { volume, WARP_SIZE } from '../../../../protocol/coordinates';
+import { volume } from '../../../../common/coordinates';
+import { WARP_SIZE } from '../../../../protocol/coordinates';
 import { type Block, type CallStack, type GpuState, LaneStatus, type WarpState } from '../../model/gpu-state';
 import { damaged } from './file';
 import { cellsPerBlock, type Launch, type Launches } from './launches';

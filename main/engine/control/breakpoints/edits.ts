@@ -1,4 +1,4 @@
-import { sameFile } from '../../../../protocol/sources';
+import { sameFile } from '../../../../common/paths';
 import { buildInfo } from '../../inspect/sources/build-info';
 import { findSource, sourceLines, sourceMatch } from '../../inspect/sources/lookup';
 import { knownName, namesakes } from '../../inspect/sources/names';

@@ -1,5 +1,5 @@
-import { formatPlace } from '../../../../protocol/breakpoints';
-import { formatThread } from '../../../../protocol/coordinates';
+import { formatPlace } from '../../../../common/breakpoint-text';
+import { formatThread } from '../../../../common/coordinates';
 import type { Value } from '../../../../protocol/values';
 import { evaluate } from '../../backends/cuda-gdb/expressions';
 import { appendToConsole } from '../console';

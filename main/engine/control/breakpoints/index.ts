@@ -1,8 +1,8 @@
+import { formatPlace } from '../../../../common/breakpoint-text';
 import {
   addBreakpoint,
   changeBreakpoint,
   enableBreakpoints,
-  formatPlace,
   removeBreakpoints,
 } from '../../../../protocol/breakpoints';
 import { WarplensError } from '../../../../protocol/errors';

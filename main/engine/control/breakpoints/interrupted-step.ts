@@ -1,6 +1,7 @@
+import { isThread } from '../../../../common/coordinates';
 import { integer, tuples } from '../../../../gdbmi/records';
 import { decodeFrame } from '../../../../gdbmi/replies';
-import { isThread, type ThreadRef } from '../../../../protocol/coordinates';
+import type { ThreadRef } from '../../../../protocol/coordinates';
 import { toProblem } from '../../../../protocol/errors';
 import type { Frame, ResumeAction, Selection } from '../../../../protocol/session';
 import type { Send } from '../../backends/cuda-gdb/connection';

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
+import { sameFile } from '../../../../common/paths';
 import type { Place } from '../../../../protocol/breakpoints';
-import { sameFile } from '../../../../protocol/sources';
 import { findSource } from '../../inspect/sources/lookup';
 import { namesakes } from '../../inspect/sources/names';
 import type { Session } from '../session';

@@ -1,7 +1,8 @@
+import { targetTitle } from '../../../../common/target-names';
 import { toProblem, WarplensError } from '../../../../protocol/errors';
 import { type Configuration, listConfigurations, startConfiguration } from '../../../../protocol/launching';
 import { startSession } from '../../../../protocol/session';
-import { type Connection, targetTitle } from '../../../../protocol/target';
+import type { Connection } from '../../../../protocol/target';
 import type { Engine, Feature } from '../../engine';
 import { withOverrides } from '../../workspace/launch-json/reload';
 import { isTrusted, trust, whatItRuns } from '../../workspace/launch-json/trust';

@@ -1,7 +1,8 @@
+import { threadKey } from '../../../../common/coordinates';
 import { consoleCommand } from '../../../../gdbmi/commands';
 import { text, tuples } from '../../../../gdbmi/records';
 import { breakpoints } from '../../../../protocol/breakpoints';
-import { type ThreadRef, threadKey } from '../../../../protocol/coordinates';
+import type { ThreadRef } from '../../../../protocol/coordinates';
 import { toProblem } from '../../../../protocol/errors';
 import { ignoreRefusal, type Send } from '../../backends/cuda-gdb/connection';
 import { hostStack } from '../../backends/cuda-gdb/frames';

@@ -1,4 +1,4 @@
-import { shellWord } from '../../../../protocol/words';
+import { shellWord } from '../../../../common/shell-words';
 import { PackedEnvironment } from '../../hosts/environment';
 import type { Command, HostTerminal } from '../../hosts/host';
 import { runScript } from '../../hosts/run';

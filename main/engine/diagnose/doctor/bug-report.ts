@@ -1,4 +1,5 @@
-import { type Check, formatCheck } from '../../../../protocol/doctor';
+import { formatCheck } from '../../../../common/check-text';
+import type { Check } from '../../../../protocol/doctor';
 import type { Finding } from '../../../../protocol/findings';
 import { version } from '../../../version';
 import type { Session } from '../../control/session';

@@ -1,6 +1,6 @@
+import { cudaLibraryOf } from '../../../../common/cuda-libraries';
+import { isUserSource } from '../../../../common/paths';
 import type { SourceLocation } from '../../../../protocol/coordinates';
-import { cudaLibraryOf } from '../../../../protocol/cuda-libraries';
-import { isUserSource } from '../../../../protocol/paths';
 import type { Frame } from '../../../../protocol/session';
 import type { CudaMessage, FailedCall } from '../../backends/cuda-gdb/messages';
 

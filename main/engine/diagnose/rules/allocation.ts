@@ -1,4 +1,4 @@
-import { formatCount, plural } from '../../../../protocol/thread-ranges';
+import { formatCount, plural } from '../../../../common/counts';
 import type { KnownAllocation } from '../evidence/trace';
 import { at } from './wording';
 

@@ -1,6 +1,6 @@
+import { formatCount, plural } from '../../../../common/counts';
+import { foldName } from '../../../../common/names';
 import type { Finding } from '../../../../protocol/findings';
-import { foldName } from '../../../../protocol/names';
-import { formatCount, plural } from '../../../../protocol/thread-ranges';
 import { isSticky, STICKY_ERRORS } from '../../model/cuda-errors';
 import { whyHandled } from '../../model/handled-errors';
 import { type ApiFailure, type ApiLog, LAUNCHES } from '../evidence/api-log';

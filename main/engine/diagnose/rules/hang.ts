@@ -1,15 +1,11 @@
-import { formatDim3, volume } from '../../../../protocol/coordinates';
+import { formatDim3, volume } from '../../../../common/coordinates';
+import { formatCount, plural } from '../../../../common/counts';
+import { foldName } from '../../../../common/names';
+import { groupsInCells, threadOfCell } from '../../../../common/thread-layout';
+import { formatRange } from '../../../../common/thread-ranges';
 import type { Finding, Place, ThreadPosition } from '../../../../protocol/findings';
-import { foldName } from '../../../../protocol/names';
-import {
-  groupsInCells,
-  type LineGroup,
-  type ResidentBlock,
-  type ResidentThreads,
-  threadOfCell,
-} from '../../../../protocol/resident-threads';
+import type { LineGroup, ResidentBlock, ResidentThreads } from '../../../../protocol/resident-threads';
 import type { Frame } from '../../../../protocol/session';
-import { formatCount, formatRange, plural } from '../../../../protocol/thread-ranges';
 import { placeOfFrame } from '../evidence/device-fault/chain';
 import { hostPlaces, libraryCall, ownFrame } from './host-crash';
 import { at, blocksOf, listed, sentences } from './wording';

@@ -1,7 +1,7 @@
+import { plural } from '../../../../common/counts';
+import { foldName } from '../../../../common/names';
 import type { SourceLocation } from '../../../../protocol/coordinates';
 import type { Finding } from '../../../../protocol/findings';
-import { foldName } from '../../../../protocol/names';
-import { plural } from '../../../../protocol/thread-ranges';
 import type { KnownLaunch } from '../evidence/trace';
 import type { Blame } from '../evidence/xid';
 import { at, sentences } from './wording';

@@ -1,8 +1,7 @@
-import { baseName } from '../../../../protocol/coordinates';
-import { cudaLibraryOf, isNearestSymbol } from '../../../../protocol/cuda-libraries';
+import { cudaLibraryOf, isNearestSymbol } from '../../../../common/cuda-libraries';
+import { foldName } from '../../../../common/names';
+import { baseName, isUserSource } from '../../../../common/paths';
 import type { Finding, Place } from '../../../../protocol/findings';
-import { foldName } from '../../../../protocol/names';
-import { isUserSource } from '../../../../protocol/paths';
 import type { Frame } from '../../../../protocol/session';
 import { MANAGED_MEMORY_FAULT } from '../../backends/cuda-gdb/halt';
 import { hex } from '../../inspect/memory/spaces';

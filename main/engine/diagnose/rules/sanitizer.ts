@@ -1,9 +1,9 @@
+import { formatCount, plural } from '../../../../common/counts';
+import { isUserSource } from '../../../../common/paths';
 import type { SourceLocation } from '../../../../protocol/coordinates';
 import type { Finding, FindingKind, Place, ThreadPosition } from '../../../../protocol/findings';
-import { isUserSource } from '../../../../protocol/paths';
 import { debugToLine, type SanitizerTool } from '../../../../protocol/sanitizer';
 import type { Frame } from '../../../../protocol/session';
-import { formatCount, plural } from '../../../../protocol/thread-ranges';
 import { groupBy } from '../../group-by';
 import { ApiLog, callerOf } from '../evidence/api-log';
 import type { SanitizerFrame, SanitizerRecord } from '../sanitizer/records';

@@ -1,8 +1,10 @@
-import { baseName, type Dim3, formatDim3, formatLocation } from '../../../../protocol/coordinates';
+import { formatDim3 } from '../../../../common/coordinates';
+import { counted, formatCount } from '../../../../common/counts';
+import { foldName } from '../../../../common/names';
+import { baseName, formatLocation } from '../../../../common/paths';
+import type { Dim3 } from '../../../../protocol/coordinates';
 import type { Finding } from '../../../../protocol/findings';
-import { foldName } from '../../../../protocol/names';
-import { formatCount } from '../../../../protocol/thread-ranges';
-import { type Allocation, type Call, counted } from '../../../../protocol/trace';
+import type { Allocation, Call } from '../../../../protocol/trace';
 import { STICKY_ERRORS } from '../../model/cuda-errors';
 import { describeAllocation, showsLeaks } from '../../record/arguments';
 import { describeCall } from '../../record/describe';

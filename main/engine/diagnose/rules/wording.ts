@@ -1,6 +1,8 @@
-import { formatDim3, formatLocation, type SourceLocation } from '../../../../protocol/coordinates';
+import { formatDim3 } from '../../../../common/coordinates';
+import { plural } from '../../../../common/counts';
+import { formatLocation } from '../../../../common/paths';
+import type { SourceLocation } from '../../../../protocol/coordinates';
 import type { ThreadPosition } from '../../../../protocol/findings';
-import { plural } from '../../../../protocol/thread-ranges';
 
 export const at = (location: SourceLocation | undefined) => (location ? ` at ${formatLocation(location)}` : '');
 

@@ -1,8 +1,9 @@
 // What a log says, whether a run has just written it or someone has saved it.
+
+import { formatCount, plural } from '../../../../common/counts';
 import { WarplensError } from '../../../../protocol/errors';
 import type { Finding } from '../../../../protocol/findings';
 import type { SanitizerVerdict } from '../../../../protocol/sanitizer';
-import { formatCount, plural } from '../../../../protocol/thread-ranges';
 import { arrangeFindings } from '../arrange';
 import { findingsOf } from '../rules/sanitizer';
 import { parseXmlLog, type SanitizerRecord } from './records';

@@ -1,4 +1,5 @@
-import { baseName, type Focus } from '../../../../protocol/coordinates';
+import { baseName } from '../../../../common/paths';
+import type { Focus } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
 import type { Finding } from '../../../../protocol/findings';
 import { registerDoubts } from '../../backends/cuda-gdb/expressions';

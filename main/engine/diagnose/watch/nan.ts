@@ -1,10 +1,11 @@
-import { formatLocation } from '../../../../protocol/coordinates';
-import { DTYPE_BYTES, type Dtype, decode } from '../../../../protocol/dtypes';
+import { counted, formatCount } from '../../../../common/counts';
+import { DTYPE_BYTES, decode } from '../../../../common/dtypes';
+import { foldName } from '../../../../common/names';
+import { formatLocation } from '../../../../common/paths';
+import type { Dtype } from '../../../../protocol/dtypes';
 import { WarplensError } from '../../../../protocol/errors';
 import type { Finding } from '../../../../protocol/findings';
-import { foldName } from '../../../../protocol/names';
-import { formatCount } from '../../../../protocol/thread-ranges';
-import { counted, type NanWatch, nanWatchState } from '../../../../protocol/trace';
+import { type NanWatch, nanWatchState } from '../../../../protocol/trace';
 import type { Session } from '../../control/session';
 import type { Stop } from '../../control/stop';
 import { readMemory, SLICE_BYTES } from '../../inspect/memory/read';

@@ -1,4 +1,5 @@
-import { type Breakpoint, breakpoints, formatPlace } from '../../../../protocol/breakpoints';
+import { formatPlace } from '../../../../common/breakpoint-text';
+import { type Breakpoint, breakpoints } from '../../../../protocol/breakpoints';
 import type { Finding } from '../../../../protocol/findings';
 import { explainUnbound } from '../../control/breakpoints';
 import type { Entry } from '../../control/breakpoints/entry';

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
+import { shellWord } from '../../../../common/shell-words';
 import { WarplensError } from '../../../../protocol/errors';
-import { shellWord } from '../../../../protocol/words';
 import type { HostProcess } from '../host';
 import { farSide } from './far-side';
 import { type Frame, FrameReader } from './frames';

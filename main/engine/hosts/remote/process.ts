@@ -1,7 +1,7 @@
 import { constants } from 'node:os';
 import { PassThrough } from 'node:stream';
 import { isatty } from 'node:tty';
-import { shellWord } from '../../../../protocol/words';
+import { shellWord } from '../../../../common/shell-words';
 import { packCommand } from '../environment';
 import type { Command, HostProcess, ProcessExit } from '../host';
 import type { Link } from './link';

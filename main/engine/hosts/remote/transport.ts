@@ -1,6 +1,7 @@
+import { splitWords } from '../../../../common/shell-words';
+import { machineName } from '../../../../common/target-names';
 import { WarplensError } from '../../../../protocol/errors';
-import { type Connection, machineName } from '../../../../protocol/target';
-import { splitWords } from '../../../../protocol/words';
+import type { Connection } from '../../../../protocol/target';
 import type { Command } from '../host';
 
 /** ssh hands the name to the shell of a ProxyCommand, so it may hold nothing that a shell acts on. */

@@ -1,13 +1,8 @@
+import { isThread } from '../../../../common/coordinates';
 import { MiError } from '../../../../gdbmi/client';
 import { integer, type MiTuple, text, tuples } from '../../../../gdbmi/records';
 import { address as addressIn } from '../../../../gdbmi/replies';
-import {
-  type GpuThread,
-  type HostThread,
-  isThread,
-  type SourceLocation,
-  type ThreadRef,
-} from '../../../../protocol/coordinates';
+import type { GpuThread, HostThread, SourceLocation, ThreadRef } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
 import { attached } from '../../attached';
 import type { Send, TransactionOptions } from '../../backends/cuda-gdb/connection';

@@ -1,7 +1,8 @@
 import { stat } from 'node:fs/promises';
-import { DTYPE_BYTES, type Dtype } from '../../../../protocol/dtypes';
+import { DTYPE_BYTES } from '../../../../common/dtypes';
+import { elementCount, formatShape, rowMajorStrides } from '../../../../common/tensor-layout';
+import type { Dtype } from '../../../../protocol/dtypes';
 import { toProblem, WarplensError } from '../../../../protocol/errors';
-import { elementCount, formatShape, rowMajorStrides } from '../../../../protocol/layout';
 import type { ListedArray } from '../../../../protocol/memory';
 import { describeFile, identifyHeader } from '../../control/targets/file-kind';
 import { explainFileError, readPart } from '../../workspace/user-files';

@@ -1,4 +1,5 @@
-import { type Dtype, elementParts, isInteger } from '../../../../protocol/dtypes';
+import { elementParts, isInteger } from '../../../../common/dtypes';
+import type { Dtype } from '../../../../protocol/dtypes';
 import { Flag } from '../../../../protocol/memory';
 import type { Block } from './scan';
 

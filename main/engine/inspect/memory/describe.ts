@@ -1,7 +1,8 @@
+import { DTYPE_BYTES } from '../../../../common/dtypes';
+import { elementCount, formatShape, rowMajorStrides } from '../../../../common/tensor-layout';
 import type { Scope } from '../../../../protocol/coordinates';
-import { DTYPE_BYTES, type Dtype } from '../../../../protocol/dtypes';
+import type { Dtype } from '../../../../protocol/dtypes';
 import { WarplensError } from '../../../../protocol/errors';
-import { elementCount, formatShape, rowMajorStrides } from '../../../../protocol/layout';
 import { type Layout, MAX_DIMENSIONS, type TensorInfo, type ViewSpec } from '../../../../protocol/memory';
 import { rereadAt } from '../../backends/cuda-gdb/caller-variables';
 import type { TransactionOptions } from '../../backends/cuda-gdb/connection';

@@ -1,6 +1,6 @@
+import { baseName } from '../../../../common/paths';
 import { quote } from '../../../../gdbmi/quote';
 import { text, tuple, tuples } from '../../../../gdbmi/records';
-import { baseName } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
 import { consoleOutput, ignoreRefusal, type Send } from '../../backends/cuda-gdb/connection';
 import { canRead, hex, type Place } from './spaces';

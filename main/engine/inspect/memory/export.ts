@@ -1,6 +1,6 @@
-import { DTYPE_BYTES, elementText } from '../../../../protocol/dtypes';
+import { DTYPE_BYTES, elementText } from '../../../../common/dtypes';
+import { formatIndices } from '../../../../common/tensor-layout';
 import { WarplensError } from '../../../../protocol/errors';
-import { formatIndices } from '../../../../protocol/layout';
 import { type Output, replaceFile } from '../../workspace/user-files';
 import { npyHeader, savedDtype } from './npy';
 import { writeNpz } from './npz';

@@ -1,4 +1,4 @@
-import { DTYPE_BYTES, nibbleAt } from '../../../../protocol/dtypes';
+import { DTYPE_BYTES, nibbleAt } from '../../../../common/dtypes';
 import { Flag, type Grid, type GridWindow } from '../../../../protocol/memory';
 import { assertWithinLimit, type Block, type Job, scan } from './scan';
 import type { Span } from './tensor';

@@ -1,6 +1,6 @@
-import { elementHex, elementText } from '../../../../protocol/dtypes';
+import { elementHex, elementText } from '../../../../common/dtypes';
+import { addressOf } from '../../../../common/tensor-layout';
 import { WarplensError } from '../../../../protocol/errors';
-import { addressOf } from '../../../../protocol/layout';
 import {
   describeTensor,
   type ElementInfo,

@@ -1,6 +1,7 @@
-import { DTYPE_BYTES, type Dtype } from '../../../../protocol/dtypes';
+import { DTYPE_BYTES } from '../../../../common/dtypes';
+import { elementCount } from '../../../../common/tensor-layout';
+import type { Dtype } from '../../../../protocol/dtypes';
 import { WarplensError } from '../../../../protocol/errors';
-import { elementCount } from '../../../../protocol/layout';
 import type { ArrayHeader } from './stored-array';
 
 const MAGIC = Buffer.from('\x93NUMPY', 'latin1');

@@ -1,4 +1,4 @@
-import { nibbleAt } from '../../../../protocol/dtypes';
+import { nibbleAt } from '../../../../common/dtypes';
 import { Flag } from '../../../../protocol/memory';
 import { type Bytes, type Hole, SLICE_BYTES, SLICE_RANGES } from './read';
 

@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
+import { threadKey } from '../../../../common/coordinates';
+import { followsFocus } from '../../../../common/tensor-layout';
 import { MiError } from '../../../../gdbmi/client';
 import { consoleCommand } from '../../../../gdbmi/commands';
-import { type AddressSpace, type Scope, threadKey } from '../../../../protocol/coordinates';
+import type { AddressSpace, Scope } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
-import { followsFocus } from '../../../../protocol/layout';
 import { attached } from '../../attached';
 import type { Send, Transaction, TransactionOptions } from '../../backends/cuda-gdb/connection';
 import type { Session } from '../../control/session';

@@ -1,6 +1,7 @@
-import { type Scope, threadKey } from '../../../../protocol/coordinates';
-import { DTYPE_BYTES } from '../../../../protocol/dtypes';
-import { followsFocus } from '../../../../protocol/layout';
+import { threadKey } from '../../../../common/coordinates';
+import { DTYPE_BYTES } from '../../../../common/dtypes';
+import { followsFocus } from '../../../../common/tensor-layout';
+import type { Scope } from '../../../../protocol/coordinates';
 import { type Layout, MAX_JOB_BYTES } from '../../../../protocol/memory';
 import { attached } from '../../attached';
 import type { Session } from '../../control/session';

@@ -1,6 +1,6 @@
+import { formatShape, referenceName } from '../../../../common/tensor-layout';
 import { WarplensError } from '../../../../protocol/errors';
-import { formatShape } from '../../../../protocol/layout';
-import { type Comparison, type FileReference, type ReferenceSource, referenceName } from '../../../../protocol/memory';
+import type { Comparison, FileReference, ReferenceSource } from '../../../../protocol/memory';
 import { attached } from '../../attached';
 import type { Engine } from '../../engine';
 import { assertGranted } from '../../workspace/granted-files';

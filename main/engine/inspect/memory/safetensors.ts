@@ -1,8 +1,9 @@
 import { z } from 'zod';
+import { DTYPE_BYTES } from '../../../../common/dtypes';
+import { elementCount } from '../../../../common/tensor-layout';
 import { index } from '../../../../protocol/coordinates';
-import { DTYPE_BYTES, type Dtype } from '../../../../protocol/dtypes';
+import type { Dtype } from '../../../../protocol/dtypes';
 import { WarplensError } from '../../../../protocol/errors';
-import { elementCount } from '../../../../protocol/layout';
 import { readPart } from '../../workspace/user-files';
 import type { ArrayFile, StoredArray } from './stored-array';
 

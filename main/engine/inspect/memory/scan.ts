@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { DTYPE_BYTES, type Dtype, decode } from '../../../../protocol/dtypes';
+import { DTYPE_BYTES, decode } from '../../../../common/dtypes';
+import type { Dtype } from '../../../../protocol/dtypes';
 import { WarplensError } from '../../../../protocol/errors';
 import { Flag, MAX_JOB_BYTES } from '../../../../protocol/memory';
 import { markMismatches, type Tolerance } from './compare';

@@ -1,6 +1,7 @@
-import { DTYPE_BYTES, type Dtype, nibbleAt } from '../../../../protocol/dtypes';
+import { DTYPE_BYTES, nibbleAt } from '../../../../common/dtypes';
+import { elementCount } from '../../../../common/tensor-layout';
+import type { Dtype } from '../../../../protocol/dtypes';
 import { WarplensError } from '../../../../protocol/errors';
-import { elementCount } from '../../../../protocol/layout';
 import type { Layout } from '../../../../protocol/memory';
 import { PAGE_BYTES, type Pages } from './pages';
 

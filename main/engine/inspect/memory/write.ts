@@ -1,8 +1,8 @@
+import { DTYPE_BYTES, encodeElement } from '../../../../common/dtypes';
+import { addressOf, placeOf } from '../../../../common/tensor-layout';
 import { evaluateCommand } from '../../../../gdbmi/commands';
 import type { Scope } from '../../../../protocol/coordinates';
-import { DTYPE_BYTES, encodeElement } from '../../../../protocol/dtypes';
 import { WarplensError } from '../../../../protocol/errors';
-import { addressOf, placeOf } from '../../../../protocol/layout';
 import type { Layout } from '../../../../protocol/memory';
 import type { Stop } from '../../control/stop';
 import { evaluateInteger } from './locate';

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { inflateSync } from 'node:zlib';
-import { sameFile } from '../../../../protocol/sources';
+import { sameFile } from '../../../../common/paths';
 import { attached } from '../../attached';
 import type { Session } from '../../control/session';
 import { type ElfSection, elfSections } from '../../elf';

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { posix } from 'node:path';
-import { baseName } from '../../../../protocol/coordinates';
+import { baseName } from '../../../../common/paths';
 import type { SourceMatch } from '../../../../protocol/sources';
 import { attached } from '../../attached';
 import type { Session } from '../../control/session';

@@ -1,6 +1,6 @@
 import { parse } from 'shell-quote';
 import { z } from 'zod';
-import { baseName } from '../../../../protocol/coordinates';
+import { baseName } from '../../../../common/paths';
 import { WarplensError } from '../../../../protocol/errors';
 import type { Engine } from '../../engine';
 import { runScript } from '../../hosts/run';

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
+import { baseName } from '../../../../common/paths';
 import { text } from '../../../../gdbmi/records';
-import { baseName, type SourceLocation } from '../../../../protocol/coordinates';
+import type { SourceLocation } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
 import {
   adoptSource,

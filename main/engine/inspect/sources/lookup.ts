@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { z } from 'zod';
-import { isUserSource } from '../../../../protocol/paths';
-import { type SourceMatch, sameFile } from '../../../../protocol/sources';
+import { isUserSource, sameFile } from '../../../../common/paths';
+import type { SourceMatch } from '../../../../protocol/sources';
 import { attached } from '../../attached';
 import type { Session } from '../../control/session';
 import type { Host } from '../../hosts/host';

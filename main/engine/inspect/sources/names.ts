@@ -1,11 +1,9 @@
 import { z } from 'zod';
+import { baseName, isUserSource, sameFile } from '../../../../common/paths';
 import { quote } from '../../../../gdbmi/quote';
 import { type MiTuple, text, tuples } from '../../../../gdbmi/records';
-import { baseName } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
 import { findingsState } from '../../../../protocol/findings';
-import { isUserSource } from '../../../../protocol/paths';
-import { sameFile } from '../../../../protocol/sources';
 import { attached } from '../../attached';
 import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
 import type { Session } from '../../control/session';

@@ -1,6 +1,6 @@
+import { isUserSource } from '../../../../common/paths';
 import type { GpuThread, Scope } from '../../../../protocol/coordinates';
 import { toProblem } from '../../../../protocol/errors';
-import { isUserSource } from '../../../../protocol/paths';
 import type { Comparison } from '../../../../protocol/pins';
 import type { Value } from '../../../../protocol/values';
 import { listVariables, previewValues } from '../../../../protocol/variables';

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
-import { type LaneRef, threadKey, WARP_SIZE } from '../../../../protocol/coordinates';
+import { threadKey } from '../../../../common/coordinates';
+import { type LaneRef, WARP_SIZE } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
 import type { ResidentThreads } from '../../../../protocol/resident-threads';
 import type { DumpTarget } from '../../../../protocol/target';

@@ -1,13 +1,14 @@
-import { linearIndex, volume, WARP_SIZE } from '../../../../protocol/coordinates';
+import { linearIndex, volume } from '../../../../common/coordinates';
+import { threadOfCell } from '../../../../common/thread-layout';
+import { toSpans } from '../../../../common/thread-ranges';
+import { WARP_SIZE } from '../../../../protocol/coordinates';
 import {
   LANE_STATES,
   type LaneState,
   type LineGroup,
   type ResidentBlock,
   type ResidentThreads,
-  threadOfCell,
 } from '../../../../protocol/resident-threads';
-import { toSpans } from '../../../../protocol/thread-ranges';
 import { groupBy } from '../../group-by';
 import { layOutThreads } from '../../model/lane-groups';
 import { type LocatedLanes, placeOf } from './locate';

@@ -1,6 +1,6 @@
+import { isUserSource } from '../../../../common/paths';
 import type { SourceLocation } from '../../../../protocol/coordinates';
 import { toProblem } from '../../../../protocol/errors';
-import { isUserSource } from '../../../../protocol/paths';
 import type { Frame } from '../../../../protocol/session';
 import { attached } from '../../attached';
 import { firstUserFrame } from '../../backends/cuda-gdb/frames';

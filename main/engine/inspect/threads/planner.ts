@@ -1,8 +1,9 @@
+import { foldName } from '../../../../common/names';
+import { formatLocation } from '../../../../common/paths';
 import { evaluateCommand } from '../../../../gdbmi/commands';
 import { text, tuples } from '../../../../gdbmi/records';
-import { formatLocation, type ThreadRef } from '../../../../protocol/coordinates';
+import type { ThreadRef } from '../../../../protocol/coordinates';
 import { toProblem, WarplensError } from '../../../../protocol/errors';
-import { foldName } from '../../../../protocol/names';
 import type { Frame } from '../../../../protocol/session';
 import type { Value } from '../../../../protocol/values';
 import { mayBeMisread, rereadAt } from '../../backends/cuda-gdb/caller-variables';

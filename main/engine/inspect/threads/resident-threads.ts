@@ -1,5 +1,7 @@
-import { isThread, type ThreadRef } from '../../../../protocol/coordinates';
-import { groupOfThread, type ResidentThreads } from '../../../../protocol/resident-threads';
+import { isThread } from '../../../../common/coordinates';
+import { groupOfThread } from '../../../../common/thread-layout';
+import type { ThreadRef } from '../../../../protocol/coordinates';
+import type { ResidentThreads } from '../../../../protocol/resident-threads';
 import type { Frame } from '../../../../protocol/session';
 import { attached } from '../../attached';
 import type { Stop } from '../../control/stop';

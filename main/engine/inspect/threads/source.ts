@@ -1,4 +1,5 @@
-import { isThread, type LaneRef, type ThreadRef } from '../../../../protocol/coordinates';
+import { isThread } from '../../../../common/coordinates';
+import type { LaneRef, ThreadRef } from '../../../../protocol/coordinates';
 import type { GpuDevice } from '../../../../protocol/resident-threads';
 import type { Frame } from '../../../../protocol/session';
 import { readClusterSize, readReturnAddress } from '../../backends/cuda-gdb/warp-tables';

@@ -1,4 +1,5 @@
-import { type ThreadRef, threadKey } from '../../../../protocol/coordinates';
+import { threadKey } from '../../../../common/coordinates';
+import type { ThreadRef } from '../../../../protocol/coordinates';
 import type { Frame } from '../../../../protocol/session';
 import type { ExclusiveTransaction, TransactionOptions } from '../../backends/cuda-gdb/connection';
 import { knownStacks } from '../../backends/cuda-gdb/frames';

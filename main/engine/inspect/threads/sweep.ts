@@ -1,17 +1,10 @@
 import type { z } from 'zod';
+import { formatDim3, fromLinearIndex, linearIndex, sameDim3, volume } from '../../../../common/coordinates';
+import { shortenText } from '../../../../common/shorten';
 import { integer } from '../../../../gdbmi/records';
 import { tableRows } from '../../../../gdbmi/replies';
-import {
-  formatDim3,
-  fromLinearIndex,
-  type GpuFocus,
-  linearIndex,
-  sameDim3,
-  volume,
-  WARP_SIZE,
-} from '../../../../protocol/coordinates';
+import { type GpuFocus, WARP_SIZE } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
-import { shortenText } from '../../../../protocol/shorten';
 import type { Readings, SweepExtent, SweepOutline, SweepUpdate, sweepThreads } from '../../../../protocol/sweep';
 import type { Value } from '../../../../protocol/values';
 import { ignoreRefusal, type TransactionOptions } from '../../backends/cuda-gdb/connection';

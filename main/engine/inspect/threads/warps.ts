@@ -1,4 +1,5 @@
-import { volume, WARP_SIZE } from '../../../../protocol/coordinates';
+import { volume } from '../../../../common/coordinates';
+import { WARP_SIZE } from '../../../../protocol/coordinates';
 import type { GpuDevice, ResidentKernel } from '../../../../protocol/resident-threads';
 import { attached } from '../../attached';
 import type { Transaction, TransactionOptions } from '../../backends/cuda-gdb/connection';

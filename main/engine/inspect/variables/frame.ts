@@ -1,5 +1,6 @@
+import { threadKey } from '../../../../common/coordinates';
 import { type MiTuple, text, tuples } from '../../../../gdbmi/records';
-import { type Scope, threadKey } from '../../../../protocol/coordinates';
+import type { Scope } from '../../../../protocol/coordinates';
 import type { Variable } from '../../../../protocol/variables';
 import { mayBeMisread, registersAreReused } from '../../backends/cuda-gdb/caller-variables';
 import type { Stop } from '../../control/stop';

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { z } from 'zod';
+import { joinWords, splitWords } from '../../../../common/shell-words';
 import { WarplensError } from '../../../../protocol/errors';
 import {
   gpuName,
@@ -8,7 +9,6 @@ import {
   type TargetInput,
   target as targetSchema,
 } from '../../../../protocol/target';
-import { joinWords, splitWords } from '../../../../protocol/words';
 import { expandHome } from '../../hosts/paths';
 import { commandOf } from './task-command';
 import { buildOfTask } from './tasks';

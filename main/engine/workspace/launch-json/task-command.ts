@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { z } from 'zod';
-import { joinWords, shellWord } from '../../../../protocol/words';
+import { joinWords, shellWord } from '../../../../common/shell-words';
 import { substitute } from './variables';
 import type { Workspace } from './workspace';
 

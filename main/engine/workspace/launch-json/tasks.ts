@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { joinWords } from '../../../../common/shell-words';
 import { WarplensError } from '../../../../protocol/errors';
 import type { LaunchTarget } from '../../../../protocol/target';
-import { joinWords } from '../../../../protocol/words';
 import { commandOf, type TaskCommand, taskCommand } from './task-command';
 import type { Workspace } from './workspace';
 

@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import { type Connection, type LaunchTarget, machineName, type Target } from '../../../../protocol/target';
-import { joinWords } from '../../../../protocol/words';
+import { joinWords } from '../../../../common/shell-words';
+import { machineName } from '../../../../common/target-names';
+import type { Connection, LaunchTarget, Target } from '../../../../protocol/target';
 import { isScript } from '../../control/targets/python';
 import type { Engine } from '../../engine';
 import type { Host } from '../../hosts/host';

@@ -1,5 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { baseName, type SourceLocation } from '../../../../../protocol/coordinates';
+import { baseName } from '../../../../../common/paths';
+import type { SourceLocation } from '../../../../../protocol/coordinates';
 import type { ThreadPosition } from '../../../../../protocol/findings';
 import type { Stop } from '../../../control/stop';
 import { programOutput } from '../../../control/terminal';

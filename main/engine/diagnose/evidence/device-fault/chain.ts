@@ -1,7 +1,7 @@
+import { baseName } from '../../../../../common/paths';
 import { consoleCommand } from '../../../../../gdbmi/commands';
 import { quote } from '../../../../../gdbmi/quote';
 import { text, tuples } from '../../../../../gdbmi/records';
-import { baseName } from '../../../../../protocol/coordinates';
 import type { Place } from '../../../../../protocol/findings';
 import type { Frame } from '../../../../../protocol/session';
 import { consoleOutput, ignoreRefusal, type Send } from '../../../backends/cuda-gdb/connection';

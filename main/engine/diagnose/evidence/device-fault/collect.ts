@@ -1,10 +1,8 @@
+import { plural } from '../../../../../common/counts';
+import { formatLocation, isUserSource, sameFile } from '../../../../../common/paths';
 import { text, tuples } from '../../../../../gdbmi/records';
-import { formatLocation } from '../../../../../protocol/coordinates';
 import { toProblem } from '../../../../../protocol/errors';
 import type { Place } from '../../../../../protocol/findings';
-import { isUserSource } from '../../../../../protocol/paths';
-import { sameFile } from '../../../../../protocol/sources';
-import { plural } from '../../../../../protocol/thread-ranges';
 import { mayBeMisread, registersAreReused } from '../../../backends/cuda-gdb/caller-variables';
 import type { Stop } from '../../../control/stop';
 import { instructionsAround } from '../../../inspect/disassembly/instructions';

@@ -1,8 +1,8 @@
-import { formatLocation, sameDim3 } from '../../../../../protocol/coordinates';
+import { sameDim3 } from '../../../../../common/coordinates';
+import { formatCount, plural } from '../../../../../common/counts';
+import { foldName } from '../../../../../common/names';
+import { formatLocation, isUserSource } from '../../../../../common/paths';
 import type { Finding, Place } from '../../../../../protocol/findings';
-import { foldName } from '../../../../../protocol/names';
-import { isUserSource } from '../../../../../protocol/paths';
-import { formatCount, plural } from '../../../../../protocol/thread-ranges';
 import { hex, WINDOW_BYTES } from '../../../inspect/memory/spaces';
 import { placeInAllocation } from '../allocation';
 import { at, blocksOf, capitalised, listed, sentences, threadName } from '../wording';

@@ -1,5 +1,6 @@
-import { type Breakpoint, formatPlace, formatThreadFilter } from '../../../../../protocol/breakpoints';
-import { baseName } from '../../../../../protocol/coordinates';
+import { formatPlace, formatThreadFilter } from '../../../../../common/breakpoint-text';
+import { baseName } from '../../../../../common/paths';
+import type { Breakpoint } from '../../../../../protocol/breakpoints';
 import { describeGpu } from '../../doctor/checks';
 import { archFlags, DEBUG_FLAGS, type DeviceCode, describeArchs, runsOn } from '../../doctor/device-code';
 import type { Gpu } from '../../doctor/machine';

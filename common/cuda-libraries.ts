@@ -1,5 +1,5 @@
-import { baseName } from './coordinates';
-import type { Frame } from './session';
+import type { Frame } from '../protocol/session';
+import { baseName } from './paths';
 
 const LIBRARIES: [RegExp, string][] = [
   [/^lib(cuda|cudadebugger|nvidia-[\w-]+)\.so/, 'the CUDA driver'],

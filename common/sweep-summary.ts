@@ -1,7 +1,9 @@
-import { fromLinearIndex, volume, WARP_SIZE } from './coordinates';
-import { type ResidentBlock, warpsPerBlock } from './resident-threads';
-import type { SweepResult } from './sweep';
-import { formatCount, plural } from './thread-ranges';
+import { WARP_SIZE } from '../protocol/coordinates';
+import type { ResidentBlock } from '../protocol/resident-threads';
+import { fromLinearIndex, volume } from './coordinates';
+import { formatCount, plural } from './counts';
+import type { SweepResult } from './sweep-result';
+import { warpsPerBlock } from './thread-layout';
 
 export interface SweepSummary {
   /** The cells of the least and the greatest finite value. */

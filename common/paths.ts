@@ -1,3 +1,5 @@
+import type { SourceLocation } from '../protocol/coordinates';
+
 /** Where installed libraries and toolkits keep their files. `/usr/src` and `/opt` also hold people's own projects. */
 const INSTALLED = [
   /^\/usr\/(include|lib|lib32|lib64)\//,
@@ -18,3 +20,11 @@ const SYSTEM_SOURCES = [...INSTALLED, ...C_LIBRARY, /(^|\/)tmpxft_[^/]*$/];
 /** Whether a source file is the user's own, not the toolkit's, the C library's or nvcc's scratch output. */
 export const isUserSource = (file: string | undefined): file is string =>
   file !== undefined && !SYSTEM_SOURCES.some((pattern) => pattern.test(file));
+
+export const baseName = (path: string) => path.slice(path.lastIndexOf('/') + 1);
+export const formatLocation = ({ file, line }: SourceLocation) => `${baseName(file)}:${line}`;
+
+/** Whether two names can mean one file. Exceptions and typed breakpoints may give only the end of a path. */
+export const sameFile = (a: string, b: string) => a === b || isEndOf(a, b) || isEndOf(b, a);
+
+const isEndOf = (end: string, path: string) => !end.startsWith('/') && path.endsWith(`/${end.replace(/^\.\//, '')}`);

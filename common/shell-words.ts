@@ -1,4 +1,4 @@
-import { WarplensError } from './errors';
+import { WarplensError } from '../protocol/errors';
 
 const PART = /\s+|\\([\s\S])|'([^']*)'|"((?:[^"\\]|\\[\s\S])*)"|([^\s\\'"]+)|([\s\S])/g;
 

@@ -1,6 +1,7 @@
-import { type Dtype, elementBits, elementParts, isInteger } from './dtypes';
-import { Known, type Shape, type TypedValues } from './typed-values';
-import type { Value } from './values';
+import type { Dtype } from '../protocol/dtypes';
+import { Known, type Shape, type TypedValues } from '../protocol/typed-values';
+import type { Value } from '../protocol/values';
+import { elementBits, elementParts, isInteger } from './dtypes';
 
 type Lack = Exclude<Value, { text: string }>;
 

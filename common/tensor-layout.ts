@@ -1,6 +1,7 @@
-import type { AddressSpace } from './coordinates';
+import type { AddressSpace } from '../protocol/coordinates';
+import type { FileReference, Layout } from '../protocol/memory';
 import { DTYPE_BYTES } from './dtypes';
-import type { Layout } from './memory';
+import { baseName } from './paths';
 
 /** Whether the space belongs to one thread, block or kernel, so that reading it needs a GPU thread in focus. */
 export const followsFocus = (space: AddressSpace) => ['shared', 'local', 'parameter'].includes(space);
@@ -22,3 +23,5 @@ export const addressOf = (layout: Layout, element: number) =>
 
 export const formatShape = (shape: number[]) => shape.join('×');
 export const formatIndices = (shape: number[], element: number) => `[${indicesOf(shape, element).join(', ')}]`;
+
+export const referenceName = ({ path, array }: FileReference) => `${array ? `${array} in ` : ''}${baseName(path)}`;

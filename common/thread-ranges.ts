@@ -1,5 +1,9 @@
-import { type Dim3, formatDim3, formatLocation, fromLinearIndex, sameDim3 } from './coordinates';
-import type { LineGroup, Span, ThreadRange } from './resident-threads';
+import type { Dim3 } from '../protocol/coordinates';
+import type { ThreadPosition } from '../protocol/findings';
+import type { LineGroup, Span, ThreadRange } from '../protocol/resident-threads';
+import { formatDim3, fromLinearIndex, sameDim3 } from './coordinates';
+import { formatCount } from './counts';
+import { formatLocation } from './paths';
 
 /** Fewer indices than this, at a distance, read better as a list than as a stride. */
 const MIN_STRIDED = 3;
@@ -21,12 +25,6 @@ export function toSpans(indices: number[], size: Dim3): Span[] {
   return spans;
 }
 
-export const formatCount = (count: number | bigint) => count.toLocaleString('en-US');
-/** Such as 270K. */
-export const briefCount = (count: number | bigint) =>
-  count < 10_000 ? String(count) : count.toLocaleString('en-US', { notation: 'compact' });
-export const plural = (count: number, noun: string) => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
-
 const isFlat = (at: Dim3) => at[1] === 0 && at[2] === 0;
 
 /** Such as "threads 0–31, 33–63 odd". */
@@ -45,7 +43,7 @@ export function formatSpans(noun: string, spans: Span[]): string {
 export const formatRange = ({ kernel, blocks, threads }: ThreadRange, nameKernel: boolean) =>
   `${nameKernel ? `kernel ${kernel}, ` : ''}${formatSpans('block', blocks)}: ${formatSpans('thread', threads)}`;
 
-export const formatPlace = ({ file, line }: LineGroup) =>
+export const formatGroupLine = ({ file, line }: LineGroup) =>
   file && line ? formatLocation({ file, line }) : 'no line information';
 
 /** What a group's threads are doing, where that is more than standing there. */
@@ -55,3 +53,22 @@ export function formatDoing({ waiting, faulted, count }: LineGroup): string | un
     faulted && `${faulted.count < count ? `${formatCount(faulted.count)} ` : ''}faulted: ${faulted.names.join(', ')}`
   );
 }
+
+/** Folds threads that follow one another in x into runs, such as "block (2,0,0), threads (0,0,0)–(31,0,0)". */
+export function threadRuns(threads: ThreadPosition[]): { first: ThreadPosition; label: string }[] {
+  const runs: { first: ThreadPosition; last: Dim3 }[] = [];
+  for (const position of threads) {
+    const run = runs.at(-1);
+    const [x, y, z] = position.thread;
+    if (run && sameDim3(run.first.block, position.block) && sameDim3(run.last, [x - 1, y, z]))
+      run.last = position.thread;
+    else runs.push({ first: position, last: position.thread });
+  }
+  return runs.map(({ first, last }) => {
+    const span =
+      last === first.thread ? `thread ${formatDim3(last)}` : `threads ${formatDim3(first.thread)}–${formatDim3(last)}`;
+    return { first, label: `block ${formatDim3(first.block)}, ${span}` };
+  });
+}
+
+export const CERTAINTY_WORDS = { certain: 'certain', suspected: 'suspected', unknown: 'at least one of these' };

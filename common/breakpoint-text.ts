@@ -1,0 +1,20 @@
+import type { Breakpoint, Place, ThreadFilter } from '../protocol/breakpoints';
+import { formatDim3 } from './coordinates';
+import { formatLocation } from './paths';
+
+/** Reads FILE:LINE, or else a function, as people type them. */
+export function parsePlace(typed: string): Place {
+  const [, file, line] = /^['"]?(.+?)['"]?:(\d+)$/.exec(typed.trim()) ?? [];
+  return file ? { kind: 'line', file, line: Number(line) } : { kind: 'function', name: typed.trim() };
+}
+
+export function formatPlace(described: Breakpoint['place']): string {
+  if (described.kind === 'line') return formatLocation(described);
+  if (described.kind === 'instruction') return `${described.function}+0x${described.offset.toString(16)}`;
+  return described.kind === 'function' ? described.name : described.text;
+}
+
+export function formatThreadFilter({ unit, block, thread }: ThreadFilter): string {
+  const within = unit === 'block' ? '' : `, ${unit === 'warp' ? 'warp of ' : ''}thread ${formatDim3(thread)}`;
+  return `block ${formatDim3(block)}${within}`;
+}
