@@ -21,13 +21,14 @@ export function warpsOfDump(state: GpuState, nameOf: (kernel: Kernel) => string)
   );
   const pcs = state.stacks.map(({ pcs, syscallDepth }) => `0x${(pcs[syscallDepth] ?? pcs[0] ?? 0n).toString(16)}`);
   const dumped: DumpedWarps = { warps: [], exceptions: new Map(), stopped: new Set() };
+  const groups = new Map<number, LaneGroup>();
   for (const [number, found] of state.warps.entries()) {
     const kernel = found && kernels.get(found.block.kernel);
     if (!found || !kernel) continue;
     const { sm, index: block, firstCell } = found.block;
     const index = number - firstCell / WARP_SIZE;
     const warp: Warp = { device: kernel.device, sm, slot: found.slot, kernel, block, index, groups: [] };
-    const groups = new Map<number, LaneGroup>();
+    groups.clear();
     for (let lane = 0, cell = number * WARP_SIZE; lane < WARP_SIZE; lane++, cell++) {
       const stack = state.stackOf[cell] as number;
       if (stack < 0) continue;

@@ -90,30 +90,28 @@ export async function readSections(file: DumpFile): Promise<Sections> {
     starts.map((start) => tableAt + start * SECTION_HEADER_BYTES),
     (part) => countFrom(part) * SECTION_HEADER_BYTES,
     (part, bytes, at) => {
-      for (let index = part * SECTIONS_PER_READ, end = index + countFrom(part); index < end; index++) {
-        if (index > 0) decodeHeader(sections, index, bytes, at);
-        at += SECTION_HEADER_BYTES;
-      }
+      decodeHeaders(sections, part * SECTIONS_PER_READ, countFrom(part), bytes, at);
     },
   );
   sections.type[names] = 0;
   return sections;
 }
 
-function decodeHeader(sections: Sections, index: number, bytes: DataView, at: number): void {
-  const type = bytes.getUint32(at + 4, true);
-  if (type === SHT_NOBITS) return;
-  const offset = uint64(bytes, at + 24);
-  const size = uint64(bytes, at + 32);
-  if (offset + size > sections.file.size) throw cutOff(sections.file);
-  if (type === SHT_STRTAB) sections.type[index] = Section.strings;
-  else if (type > SHT_LOUSER && type <= SHT_LOUSER + Section.metadata) sections.type[index] = type - SHT_LOUSER;
-  sections.address[index] = uint64(bytes, at + 16);
-  sections.offset[index] = offset;
-  sections.size[index] = size;
-  sections.parent[index] = bytes.getUint32(at + 40, true);
-  sections.parentRow[index] = bytes.getUint32(at + 44, true);
-  sections.rowBytes[index] = bytes.getUint32(at + 56, true);
+function decodeHeaders(sections: Sections, first: number, count: number, bytes: DataView, at: number): void {
+  const { file, type, address, offset, size, parent, parentRow, rowBytes } = sections;
+  for (let index = first; index < first + count; index++, at += SECTION_HEADER_BYTES) {
+    const kind = bytes.getUint32(at + 4, true);
+    if (index === 0 || kind === SHT_NOBITS) continue;
+    if (kind === SHT_STRTAB) type[index] = Section.strings;
+    else if (kind > SHT_LOUSER && kind <= SHT_LOUSER + Section.metadata) type[index] = kind - SHT_LOUSER;
+    address[index] = uint64(bytes, at + 16);
+    offset[index] = uint64(bytes, at + 24);
+    size[index] = uint64(bytes, at + 32);
+    parent[index] = bytes.getUint32(at + 40, true);
+    parentRow[index] = bytes.getUint32(at + 44, true);
+    rowBytes[index] = bytes.getUint32(at + 56, true);
+    if ((offset[index] as number) + (size[index] as number) > file.size) throw cutOff(file);
+  }
 }
 
 /** One row of a table. A field that its driver did not write yet reads as 0. */
@@ -165,7 +163,8 @@ export class Tables {
       firstRow[index + 1] = rows;
     }
     for (let index = 0; index < type.length; index++) {
-      const [kind, table] = [type[index] as number, parent[index] as number];
+      const kind = type[index] as number;
+      const table = parent[index] as number;
       if (kind === 0 || table === 0) continue;
       const id = (firstRow[table] ?? rows) + (parentRow[index] as number);
       if (id >= (firstRow[table + 1] ?? 0)) throw damaged(file, `section ${index} belongs to a row that is missing`);

@@ -11,6 +11,7 @@ export async function assertCalls<Thread extends ThreadRef>(
   source: CodeSource<Thread>,
   threads: { thread: Thread; pc: string }[],
 ): Promise<(Instruction | undefined)[]> {
+  if (threads.length === 0) return [];
   const returns = await source.returnAddresses(threads.map(({ thread }) => thread));
   const calls = new Map<bigint, Instruction | undefined>();
   const found: (Instruction | undefined)[] = [];

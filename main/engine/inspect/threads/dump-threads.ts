@@ -1,12 +1,10 @@
 import { posix } from 'node:path';
-import { threadKey } from '../../../../common/coordinates';
 import { type LaneRef, WARP_SIZE } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
 import type { ResidentThreads } from '../../../../protocol/resident-threads';
 import type { DumpTarget } from '../../../../protocol/target';
 import { findTool } from '../../backends/cuda-gdb/find-debugger';
 import { DeviceCode, type DeviceFunction } from '../../backends/dump/cubin/device-code';
-import { functionNames } from '../../backends/dump/cubin/function-names';
 import { disassemble } from '../../backends/dump/disassemble';
 import { DamagedDump } from '../../backends/dump/file';
 import { framesOfStacks } from '../../backends/dump/frames';
@@ -16,13 +14,19 @@ import { openDumpFile } from '../../control/targets/dump-file';
 import type { Engine } from '../../engine';
 import type { Host } from '../../hosts/host';
 import { pathResolver } from '../../hosts/paths';
-import type { GpuState } from '../../model/gpu-state';
+import type { CallStack, GpuState, Kernel } from '../../model/gpu-state';
 import type { Instruction } from '../disassembly/instructions';
 import { decodeSass } from '../disassembly/sass';
 import { groupByLine } from './group-by-line';
 import { locateLanes } from './locate';
-import type { CodeSource, ThreadSource } from './source';
+import type { ThreadSource } from './source';
 import { MAX_FRAMES } from './stacks';
+
+/** A call stack, and a kernel that has it. */
+interface Site {
+  stack: CallStack;
+  kernel?: Kernel;
+}
 
 /**
  * Where the threads of a dump stand, without cuda-gdb, which takes seconds to open a full GPU's. Undefined where it
@@ -41,52 +45,42 @@ async function readThreads(host: Host, root: string, target: DumpTarget): Promis
   const state = await readDump(await openDumpFile(host, (await pathResolver(host))(target.path)));
   const code = new DeviceCode(state.modules);
   const beside = target.debugger?.includes('/') && (await host.realPath(`${posix.dirname(target.debugger)}/nvdisasm`));
-  const reader = codeOfDump(host, state, code, beside || (await findTool(host, root, 'nvdisasm'))[0]);
-  const symbols = await Promise.all(state.kernels.map(({ entry, module }) => code.functionAt(entry, module)));
-  const names = await functionNames(
+  const nvdisasm = beside || (await findTool(host, root, 'nvdisasm'))[0];
+  const sites: Site[] = state.stacks.map((stack) => ({ stack }));
+  for (let cell = 0; cell < state.cells; cell++) {
+    const site = sites[state.stackOf[cell] as number];
+    if (site) site.kernel ??= state.warps[cell >> 5]?.block.kernel;
+  }
+  // nvdisasm runs while the rest is worked out.
+  const listings = listFunctions(host, state, code, sites, nvdisasm);
+  listings.catch(() => {});
+  const entries = state.kernels.map((kernel) => ({ stack: { pcs: [kernel.entry], syscallDepth: 0 }, kernel }));
+  const frames = await framesOfStacks(
     host,
-    symbols.map((found) => found?.symbol ?? ''),
+    code,
+    [...sites, ...entries].map(({ stack, kernel }) => ({ stack, module: kernel?.module })),
+    MAX_FRAMES,
   );
   const { warps, exceptions, stopped } = warpsOfDump(
     state,
-    (kernel) => names.get(symbols[state.kernels.indexOf(kernel)]?.symbol ?? '') || 'an unknown kernel',
+    (kernel) => frames[sites.length + state.kernels.indexOf(kernel)]?.at(-1)?.function ?? 'an unknown kernel',
   );
+  const slotKey = (device: number, sm: number, slot: number) => (device * 2 ** 16 + sm) * 2 ** 16 + slot;
+  const numbers = new Map(
+    state.warps.map((warp, at) => [warp && slotKey(warp.block.kernel.device, warp.block.sm, warp.slot), at]),
+  );
+  const cellOf = ({ device, sm, warp, lane }: LaneRef) =>
+    (numbers.get(slotKey(device, sm, warp)) ?? 0) * WARP_SIZE + lane;
   const source: ThreadSource = {
-    ...reader,
     devices: state.devices.map(({ id, sms, warpsPerSm }) => ({ id, sms, warpsPerSm })),
     warps,
     landed: false,
     stoppedIn: (group) => stopped.has(group),
     exceptions: async () => exceptions,
-  };
-  return groupByLine(source, await locateLanes(source));
-}
-
-function codeOfDump(host: Host, state: GpuState, code: DeviceCode, nvdisasm: string | undefined): CodeSource {
-  const firstCells = new Map<string, number>();
-  const warpKey = (lane: Omit<LaneRef, 'kind' | 'lane'>) => threadKey({ ...lane, kind: 'lane', lane: 0 });
-  for (const [number, warp] of state.warps.entries())
-    if (warp) firstCells.set(warpKey({ ...warp.block.kernel, sm: warp.block.sm, warp: warp.slot }), number * WARP_SIZE);
-  const cellOf = (thread: LaneRef) => (firstCells.get(warpKey(thread)) ?? 0) + thread.lane;
-  const moduleOf = (cell: number) => state.warps[cell >> 5]?.block.kernel.module;
-
-  // Starts at once, so that nvdisasm runs while the stacks are named.
-  const listings = listFunctions(host, state, code, nvdisasm);
-  listings.catch(() => {});
-  return {
-    stacks: (threads) =>
-      framesOfStacks(
-        host,
-        code,
-        threads.map(cellOf).map((cell) => ({
-          stack: state.stacks[state.stackOf[cell] ?? -1] ?? { pcs: [], syscallDepth: 0 },
-          module: moduleOf(cell),
-        })),
-        MAX_FRAMES,
-      ),
+    stacks: async (threads) => threads.map((thread) => frames[state.stackOf[cellOf(thread)] ?? -1] ?? []),
 
     async code(thread, address) {
-      const found = await code.functionAt(BigInt(address), moduleOf(cellOf(thread)));
+      const found = await code.functionAt(BigInt(address), state.warps[cellOf(thread) >> 5]?.block.kernel.module);
       const instructions = found && (await listings).get(found.start);
       if (!instructions) throw new WarplensError('not-found', `No instruction can be read at ${address}.`);
       return instructions;
@@ -100,14 +94,14 @@ function codeOfDump(host: Host, state: GpuState, code: DeviceCode, nvdisasm: str
       );
     },
   };
+  return groupByLine(source, await locateLanes(source));
 }
 
 /** The functions that threads stand in, by their start. */
-async function listFunctions(host: Host, state: GpuState, code: DeviceCode, nvdisasm: string | undefined) {
+async function listFunctions(host: Host, state: GpuState, code: DeviceCode, sites: Site[], nvdisasm?: string) {
   const byArchitecture = new Map<string, Map<bigint, DeviceFunction>>();
-  for (const [at, { pcs, syscallDepth }] of state.stacks.entries()) {
-    const kernel = state.warps[state.stackOf.indexOf(at) >> 5]?.block.kernel;
-    const found = await code.functionAt(pcs[syscallDepth] ?? 0n, kernel?.module);
+  for (const { stack, kernel } of sites) {
+    const found = await code.functionAt(stack.pcs[stack.syscallDepth] ?? 0n, kernel?.module);
     const architecture = state.devices.find(({ id }) => id === kernel?.device)?.architecture ?? '';
     if (found)
       byArchitecture.set(architecture, (byArchitecture.get(architecture) ?? new Map()).set(found.start, found));
