@@ -10,6 +10,7 @@ import type { ProgramExit } from '../../../protocol/session';
 import { type TargetInput, target as targetSchema } from '../../../protocol/target';
 import { MANAGED_MEMORY_FAULT } from '../../engine/backends/cuda-gdb/halt';
 import type { Session } from '../../engine/control/session';
+import { UnopenedDump } from '../../engine/control/targets/dump';
 import { programOutput } from '../../engine/control/terminal';
 import { pauseAfter } from '../../engine/diagnose/evidence/hang';
 import { announcedException } from '../../engine/diagnose/watch/device-faults';
@@ -58,7 +59,12 @@ export async function investigate(engine: Engine, target: TargetInput, options: 
   let session: Session | undefined;
   try {
     interruption.throwIfAborted();
-    session = await openSession(engine, target);
+    let unopened: UnopenedDump | undefined;
+    session = await openSession(engine, target).catch((error) => {
+      if (!(error instanceof UnopenedDump)) throw error;
+      unopened = error;
+      return error.session;
+    });
     const about = { session: session.id };
     let interrupted = false;
     if (session.state.abilities.live) {
@@ -75,7 +81,8 @@ export async function investigate(engine: Engine, target: TargetInput, options: 
       ...(interrupted && INTERRUPTED),
     };
     if (!session.state.abilities.live) interruption.throwIfAborted();
-    if (session.state.problem) throw fromProblem(session.state.problem);
+    if (unopened && findings.length === 0) throw unopened;
+    if (session.state.problem && !unopened) throw fromProblem(session.state.problem);
     if (target.kind !== 'launch') return report;
     await new Promise((resolve) => setTimeout(resolve, OUTPUT_LAG_MS));
     return { ...report, program: { ...session.state.exit, output: programOutput(session) } };

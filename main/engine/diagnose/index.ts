@@ -17,6 +17,7 @@ import { watchHiddenFaults } from './watch/hidden-faults';
 import { watchStops } from './watch/stops';
 import { watchTrace } from './watch/trace';
 import { watchBreakpoints } from './watch/unhit';
+import { explainUnopenedDump } from './watch/unopened-dump';
 import { findUnreportedExceptions } from './watch/unreported-exceptions';
 
 /** All that makes findings. */
@@ -27,6 +28,7 @@ export function diagnoseFeature(engine: Engine, recordingOf: PerSession<Recordin
     const { live } = recordingOf(session);
     watchStops(session, posted, live);
     doubtAssertedRegisters(session);
+    explainUnopenedDump(session, posted);
     if (!session.state.abilities.live) return posted;
     watchTrace(session, posted, live);
     watchApiErrors(session, posted);

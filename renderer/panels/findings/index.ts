@@ -30,5 +30,6 @@ export default {
     fill('overlay', 60, () => import('./Overlay')),
     fill('statusBar', 10, async () => ({ default: (await import('./Banner')).StatusItems })),
     fill('background', 10, async () => ({ default: (await import('./Banner')).Marks })),
+    fill('background', 11, () => import('./OpenOnCulprit')),
   ],
 } satisfies Contribution;

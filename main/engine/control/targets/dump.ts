@@ -11,6 +11,22 @@ import { requireKind } from './file-kind';
 
 type HostCore = NonNullable<DumpTarget['hostCore']>;
 
+/** Its session has failed, but may have findings from the file itself. */
+export class UnopenedDump extends WarplensError {
+  constructor(
+    readonly session: Session,
+    path: string,
+    detail: string | undefined,
+  ) {
+    super(
+      'refused',
+      `cuda-gdb ${session.state.debugger?.version} could not open ${path}.`,
+      'The dump may be damaged, or come from a newer driver: try a newer cuda-gdb.',
+      detail,
+    );
+  }
+}
+
 export function dumpDriver(session: Session, target: DumpTarget): TargetDriver {
   let core: HostCore | undefined;
   let workspace: string | undefined;
@@ -42,12 +58,7 @@ export function dumpDriver(session: Session, target: DumpTarget): TargetDriver {
       } catch (error) {
         const died = error instanceof WarplensError && error.code === 'debugger-died';
         if (!died && !isRefusal(error)) throw error;
-        throw new WarplensError(
-          'refused',
-          `cuda-gdb ${session.state.debugger?.version} could not open ${target.path}.`,
-          'The dump may be damaged, or come from a newer driver: try a newer cuda-gdb.',
-          died ? error.detail : error.message,
-        );
+        throw new UnopenedDump(session, target.path, died ? error.detail : error.message);
       }
     },
   };

@@ -6,6 +6,7 @@ import type { DumpTarget } from '../../../../protocol/target';
 import { findTool } from '../../backends/cuda-gdb/find-debugger';
 import { DeviceCode, type DeviceFunction } from '../../backends/dump/cubin/device-code';
 import { disassemble } from '../../backends/dump/disassemble';
+import { exceptionName } from '../../backends/dump/exceptions';
 import { DamagedDump } from '../../backends/dump/file';
 import { framesOfStacks } from '../../backends/dump/frames';
 import { warpsOfDump } from '../../backends/dump/lane-groups';
@@ -94,7 +95,10 @@ async function readThreads(host: Host, root: string, target: DumpTarget): Promis
       );
     },
   };
-  return groupByLine(source, await locateLanes(source));
+  const { located, caveat } = await locateLanes(source);
+  const lost = exceptions.size === 0 && state.smFaults[0];
+  const exited = lost && `Warps raised "${exceptionName(lost.exception)}" and have exited: warplens report says where.`;
+  return groupByLine(source, { located, caveat: [exited, caveat].filter(Boolean).join(' ') });
 }
 
 /** The functions that threads stand in, by their start. */

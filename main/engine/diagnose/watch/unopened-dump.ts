@@ -1,0 +1,30 @@
+import { DamagedDump } from '../../backends/dump/file';
+import { readDump } from '../../backends/dump/read-dump';
+import type { Session } from '../../control/session';
+import { fileOn } from '../../control/targets/dump-file';
+import { recordedFaults } from '../evidence/device-fault/recorded';
+import type { SessionFindings } from '../findings';
+import { diagnoseFault } from '../rules/device-fault';
+
+/** cuda-gdb crashes on a dump whose faulted warps have all exited. The dump itself still names the kernel and the line. */
+export function explainUnopenedDump(session: Session, posted: SessionFindings): void {
+  let opened = false;
+  session.on('stopped', () => {
+    opened = true;
+  });
+  const explain = async (path: string, version: string) => {
+    const state = await readDump(await fileOn(session.host, path));
+    const findings = (await recordedFaults(session.host, state)).map((evidence) => {
+      evidence.missing.push(`cuda-gdb ${version} cannot open this dump, so no variable or address was looked at.`);
+      return { ...diagnoseFault(evidence), kernelId: undefined };
+    });
+    posted.post('unopened dump', findings);
+  };
+  session.on('ended', () => {
+    const { status, debugger: gdb } = session.state;
+    const { file } = session.driver;
+    if (session.target.kind !== 'dump' || opened || status !== 'failed' || !gdb || !file) return;
+    const work = explain(file, gdb.version).catch((error) => error instanceof DamagedDump || Promise.reject(error));
+    posted.track('Reading the dump without cuda-gdb', work);
+  });
+}
