@@ -1,35 +1,93 @@
 import type { Readings, SweepOutline } from '../protocol/sweep';
+import { Known, type TypedValues } from '../protocol/typed-values';
 import type { Value } from '../protocol/values';
+import { decode } from './dtypes';
+import { valueAt } from './value-text';
 
-/** A sweep's updates, put together. */
+/** A sweep's updates, put together. All arrays are by cell. Text is made only for the cells that are asked about. */
 export class SweepResult {
-  /** By cell. A live cell without one has not been read yet. */
-  readonly values: (Value | undefined)[];
-  /** By cell, where the value is available and a number. NaN elsewhere, so see `isNumber`. */
+  /** Where the value is available and a number. NaN elsewhere, so see `isNumber`. */
   readonly numbers: Float64Array;
   readonly isNumber: Uint8Array;
-  readonly functions: (string | undefined)[];
+  readonly isAvailable: Uint8Array;
+  /** The cells that have a thread, in order. */
+  readonly liveCells: number[] = [];
+  /** Whose locals the available values are. Undefined stands for none. */
+  readonly functions = new Set<string | undefined>();
   read = 0;
+  /** What a 64-bit integer has over its double in `numbers`. */
+  private readonly excess: Int16Array;
+  private readonly parts: Readings[] = [];
+  private readonly partOf: Int32Array;
+  private readonly positionOf: Uint32Array;
 
   constructor(readonly outline: SweepOutline) {
-    this.values = new Array(outline.cells).fill(undefined);
-    this.functions = new Array(outline.cells).fill(undefined);
-    this.numbers = new Float64Array(outline.cells).fill(Number.NaN);
-    this.isNumber = new Uint8Array(outline.cells);
+    const { cells, first, count, live } = outline;
+    this.numbers = new Float64Array(cells).fill(Number.NaN);
+    this.isNumber = new Uint8Array(cells);
+    this.isAvailable = new Uint8Array(cells);
+    this.excess = new Int16Array(cells);
+    this.partOf = new Int32Array(cells).fill(-1);
+    this.positionOf = new Uint32Array(cells);
+    for (let cell = first; cell < first + count; cell++) if (live[cell]) this.liveCells.push(cell);
   }
 
   add(readings: Readings[]): void {
-    for (const reading of readings) {
-      for (const [position, cell] of reading.cells.entries()) {
-        const value = reading.values[position];
-        const number = value?.state === 'available' ? numberIn(value.text) : undefined;
-        this.values[cell] = value;
-        this.functions[cell] = reading.function;
-        this.numbers[cell] = number ?? Number.NaN;
-        this.isNumber[cell] = Number(number !== undefined);
+    for (const part of readings) {
+      const { cells } = part;
+      const number = this.parts.push(part) - 1;
+      for (let at = 0; at < cells.length; at++) {
+        this.partOf[cells[at] as number] = number;
+        this.positionOf[cells[at] as number] = at;
       }
-      this.read += reading.cells.length;
+      if ('typed' in part) this.addTyped(cells, part.typed);
+      if ('values' in part) for (const [at, value] of part.values.entries()) this.addPrinted(cells[at] ?? -1, value);
+      if (cells.some((cell) => this.isAvailable[cell])) this.functions.add(part.function);
+      this.read += cells.length;
     }
+  }
+
+  hasRead(cell: number): boolean {
+    return (this.partOf[cell] ?? -1) >= 0;
+  }
+
+  /** Undefined if the cell has no thread, or has not been read yet. */
+  valueAt(cell: number): Value | undefined {
+    const [part, position = 0] = [this.parts[this.partOf[cell] ?? -1], this.positionOf[cell]];
+    if (!part) return undefined;
+    return 'typed' in part ? valueAt(part.typed, position) : 'values' in part ? part.values[position] : part.instead;
+  }
+
+  /** Only of a value that is available. */
+  textAt(cell: number): string | undefined {
+    const value = this.isAvailable[cell] ? this.valueAt(cell) : undefined;
+    return value?.state === 'available' ? value.text : undefined;
+  }
+
+  functionAt(cell: number): string | undefined {
+    return this.parts[this.partOf[cell] ?? -1]?.function;
+  }
+
+  /** Orders two numbers, exactly. */
+  compare(a: number, b: number): number {
+    const difference = (this.numbers[a] as number) - (this.numbers[b] as number);
+    return difference || (this.excess[a] as number) - (this.excess[b] as number);
+  }
+
+  isSame(a: number, b: number): boolean {
+    if (this.isNumber[a] && this.isNumber[b])
+      return Object.is(this.numbers[a], this.numbers[b]) && this.excess[a] === this.excess[b];
+    const part = this.parts[this.partOf[a] ?? -1];
+    if (part && 'typed' in part && this.partOf[a] === this.partOf[b]) {
+      const { bytes, known } = part.typed;
+      const size = bytes.length / known.length;
+      const [first, second] = [size * (this.positionOf[a] ?? 0), size * (this.positionOf[b] ?? 0)];
+      let same = 0;
+      while (same < size && bytes[first + same] === bytes[second + same]) same++;
+      // Bytes that differ may be padding.
+      if (same === size) return true;
+    }
+    return this.textAt(a) === this.textAt(b);
   }
 
   /** Whether a condition holds in a cell, as C would judge it. */
@@ -37,12 +95,30 @@ export class SweepResult {
     return this.isNumber[cell] === 1 && this.numbers[cell] !== 0;
   }
 
-  /** The cells that have a thread, in order. */
-  liveCells(): number[] {
-    const { first, count, live } = this.outline;
-    const cells: number[] = [];
-    for (let cell = first; cell < first + count; cell++) if (live[cell]) cells.push(cell);
-    return cells;
+  private addTyped(cells: Uint32Array, { type, bytes, known }: TypedValues): void {
+    const dtype = type.kind === 'pointer' ? 'u64' : type.kind === 'number' ? type.dtype : undefined;
+    const numbers = dtype && decode(dtype, bytes);
+    const halves = dtype === 'i64' || dtype === 'u64' ? decode('u32', bytes) : undefined;
+    for (let at = 0; at < cells.length; at++) {
+      const cell = cells[at] as number;
+      if (known[at] !== Known.available) continue;
+      this.isAvailable[cell] = 1;
+      if (!numbers) continue;
+      this.isNumber[cell] = 1;
+      this.numbers[cell] = numbers[at] as number;
+      // An Int16Array keeps the difference of the low bits, which is all that there is.
+      if (halves) this.excess[cell] = (halves[2 * at] as number) - ((numbers[at] as number) % 2 ** 32);
+    }
+  }
+
+  private addPrinted(cell: number, value: Value): void {
+    if (value.state !== 'available') return;
+    this.isAvailable[cell] = 1;
+    const number = numberIn(value.text);
+    if (number === undefined) return;
+    this.isNumber[cell] = 1;
+    this.numbers[cell] = Number(number);
+    if (typeof number === 'bigint') this.excess[cell] = Number(number - BigInt(Number(number)));
   }
 }
 
@@ -54,8 +130,9 @@ const WORDS = new Map([
 ]);
 
 /** Reads a scalar as cuda-gdb prints it: a character or a pointer has more text after its number. */
-export function numberIn(text: string): number | undefined {
+export function numberIn(text: string): number | bigint | undefined {
   if (/^-?nan(\(|$)/.test(text)) return Number.NaN;
   const digits = /^(0x[0-9a-f]+|-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)(?:$| ['"<])/.exec(text)?.[1];
-  return digits === undefined ? WORDS.get(text) : Number(digits);
+  if (digits === undefined) return WORDS.get(text);
+  return Math.abs(Number(digits)) >= 2 ** 53 && /^(0x|-?\d+$)/.test(digits) ? BigInt(digits) : Number(digits);
 }

@@ -32,21 +32,21 @@ const FLOAT_ERROR = 4e-7;
 const AXES = ['threadIdx', 'blockIdx'].flatMap((name) => ['x', 'y', 'z'].map((axis) => `${name}.${axis}`));
 
 export function summarise(result: SweepResult): SweepSummary {
-  const { numbers, isNumber, values, outline } = result;
+  const { numbers, isNumber, isAvailable, outline } = result;
   const summary: SweepSummary = { nanCount: 0, infCount: 0, unavailableCount: 0, outliers: new Set() };
   const available: number[] = [];
   const finite: number[] = [];
-  for (const cell of result.liveCells()) {
+  for (const cell of result.liveCells) {
     const number = numbers[cell] ?? Number.NaN;
-    if (values[cell]?.state === 'available') available.push(cell);
-    else if (values[cell]) summary.unavailableCount++;
+    if (isAvailable[cell]) available.push(cell);
+    else if (result.hasRead(cell)) summary.unavailableCount++;
     if (!isNumber[cell]) continue;
     if (Number.isNaN(number)) summary.nanCount++;
     else if (!Number.isFinite(number)) summary.infCount++;
     else {
       finite.push(cell);
-      if (!(number >= (numbers[summary.min ?? -1] ?? Number.NaN))) summary.min = cell;
-      if (!(number <= (numbers[summary.max ?? -1] ?? Number.NaN))) summary.max = cell;
+      if (summary.min === undefined || result.compare(cell, summary.min) < 0) summary.min = cell;
+      if (summary.max === undefined || result.compare(cell, summary.max) > 0) summary.max = cell;
     }
   }
   if (result.read < outline.total || available.length < 2) return summary;
@@ -70,27 +70,28 @@ interface Pattern {
   exceptions: number[];
 }
 
-const textOf = ({ values }: SweepResult, cell: number) => {
-  const value = values[cell];
-  return value?.state === 'available' ? value.text : undefined;
-};
+/** Undefined if there are more than `allowed`. */
+function exceptionsAmong(cells: number[], allowed: number, fits: (cell: number) => boolean): number[] | undefined {
+  const exceptions: number[] = [];
+  for (const cell of cells) if (!fits(cell) && exceptions.push(cell) > allowed) return undefined;
+  return exceptions;
+}
 
-/** By text, which serves for structs and for 64-bit integers. cuda-gdb ends a text that it cut short with dots. */
+/** A text that was cut short has dots, and may differ unseen. */
 function sameness(result: SweepResult, cells: number[], allowed: number): Pattern | undefined {
-  let common: string | undefined;
-  let lead = 0;
-  for (const cell of cells) {
-    if (lead === 0) common = textOf(result, cell);
-    lead += textOf(result, cell) === common ? 1 : -1;
+  let [common, lead] = [0, 0];
+  for (const cell of sampled(cells)) {
+    if (lead === 0) common = cell;
+    lead += result.isSame(cell, common) ? 1 : -1;
   }
-  const exceptions = cells.filter((cell) => textOf(result, cell) !== common);
-  return exceptions.length > allowed || common?.includes('...') ? undefined : { pattern: 'same in all', exceptions };
+  const exceptions = exceptionsAmong(cells, allowed, (cell) => result.isSame(cell, common));
+  return exceptions && !result.textAt(common)?.includes('...') ? { pattern: 'same in all', exceptions } : undefined;
 }
 
 const sampled = <Item>(items: Item[]) => {
   // An odd stride does not keep to one lane.
   const stride = Math.ceil(items.length / MAX_SAMPLES) | 1;
-  return stride === 1 ? items : items.filter((_, position) => position % stride === 0);
+  return Array.from({ length: Math.ceil(items.length / stride) }, (_, at) => items[at * stride] as Item);
 };
 const quantile = (sorted: Float64Array, share: number) => sorted[Math.floor((sorted.length - 1) * share)] ?? 0;
 const median = (numbers: number[]) => quantile(Float64Array.from(numbers).sort(), 0.5);
@@ -108,6 +109,7 @@ function linearity(result: SweepResult, cells: number[], finite: number[], allow
     (axis < 3 ? threads[cell % cellsPerBlock]?.[axis] : blockAt(cell).index[axis - 3]) ?? 0;
 
   const slopes = AXES.map((_, axis) => {
+    if (((axis < 3 ? kernel.block[axis] : kernel.grid[axis - 3]) ?? 1) === 1) return 0;
     // Cells that differ along this axis alone.
     const previous = new Map<string, number>();
     const steps: number[] = [];
@@ -123,19 +125,29 @@ function linearity(result: SweepResult, cells: number[], finite: number[], allow
     }
     return median(steps);
   });
-  const sloped = (cell: number) => slopes.reduce((sum, slope, axis) => sum + slope * coordinate(cell, axis), 0);
-  const offset = median(sampled(finite).map((cell) => valueAt(cell) - sloped(cell)));
-  const scale = median(sampled(finite).map((cell) => Math.abs(valueAt(cell))));
-  const whole = sampled(finite).every((cell) => Number.isInteger(valueAt(cell)));
+  const along = (index: number[], from: number) =>
+    index.reduce((sum, at, axis) => sum + at * (slopes[from + axis] ?? 0), 0);
+  const [ofThread, ofBlock] = [
+    threads.map((index) => along(index, 0)),
+    outline.blocks.map(({ index }) => along(index, 3)),
+  ];
+  const sloped = (cell: number) =>
+    (ofThread[cell % cellsPerBlock] ?? 0) + (ofBlock[Math.floor(cell / cellsPerBlock)] ?? 0);
+  const sample = sampled(finite);
+  const offset = median(sample.map((cell) => valueAt(cell) - sloped(cell)));
+  const scale = median(sample.map((cell) => Math.abs(valueAt(cell))));
+  const whole = sample.every((cell) => Number.isInteger(valueAt(cell)));
   const tolerance = (cell: number) => (whole ? 0 : FLOAT_ERROR * (scale + Math.abs(valueAt(cell))) * 4);
   const used = AXES.filter((_, axis) => slopes[axis] !== 0);
   const drowned = !whole && slopes.some((slope) => slope !== 0 && Math.abs(slope) < FLOAT_ERROR * scale * 8);
   if (used.length === 0 || drowned || scale > Number.MAX_SAFE_INTEGER) return undefined;
-  const exceptions = cells.filter(
-    (cell) => !Number.isFinite(valueAt(cell)) || Math.abs(valueAt(cell) - offset - sloped(cell)) > tolerance(cell),
+  const exceptions = exceptionsAmong(
+    cells,
+    allowed,
+    (cell) => Number.isFinite(valueAt(cell)) && Math.abs(valueAt(cell) - offset - sloped(cell)) <= tolerance(cell),
   );
-  if (exceptions.length > allowed) return undefined;
-  const hexadecimal = textOf(result, finite[0] ?? 0)?.startsWith('0x');
+  if (!exceptions) return undefined;
+  const hexadecimal = result.textAt(finite[0] ?? 0)?.startsWith('0x');
   return {
     pattern: `linear in ${used.join(', ')}`,
     formula: formulaOf(!whole && Math.abs(offset) < FLOAT_ERROR * scale ? 0 : offset, slopes, hexadecimal),

@@ -1,9 +1,12 @@
 import { z } from 'zod';
-import { method } from './contract';
-import { atStop, type GpuThread, gpuThread, type SourceLocation } from './coordinates';
+import { method, sessionMethod, sessionTopic } from './contract';
+import { atStop, type GpuThread, gpuThread, type SourceLocation, scope } from './coordinates';
 import type { Value } from './values';
 
 export const MAX_PINS = 8;
+
+export const pinnedThreads = sessionTopic<GpuThread[]>('threads.pinned', []);
+export const togglePin = sessionMethod('threads.togglePin', z.object({ thread: gpuThread })).returns();
 
 export interface ComparedRow {
   name: string;
@@ -17,8 +20,11 @@ export interface Comparison {
   functions: { name: string; file: string; rows: ComparedRow[] }[];
 }
 
-/** The variables of some threads, matched by function and name, since the threads may stand at different depths. */
+/**
+ * The variables of some threads, matched by function and name, since the threads may stand at different depths. In a
+ * recursion, `scope` says which call is meant.
+ */
 export const compareThreads = method(
   'threads.compare',
-  atStop.extend({ threads: z.array(gpuThread).max(MAX_PINS + 1) }),
+  atStop.extend({ threads: z.array(gpuThread).max(MAX_PINS + 1), scope: scope.optional() }),
 ).returns<Comparison>();

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { method } from './contract';
 import { atStop, gpuThread, scope } from './coordinates';
 import type { ThreadLayout } from './resident-threads';
+import type { TypedValues } from './typed-values';
 import type { Value } from './values';
 
 export const sweepExtent = z.discriminatedUnion('kind', [
@@ -10,6 +11,9 @@ export const sweepExtent = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('all') }),
 ]);
 export type SweepExtent = z.infer<typeof sweepExtent>;
+
+/** Fewer threads are read one by one in less time than a user would wait for anything else. */
+export const MANY_THREADS = 2500;
 
 /** The threads that a sweep is about. */
 export interface SweepOutline extends ThreadLayout {
@@ -21,12 +25,12 @@ export interface SweepOutline extends ThreadLayout {
   total: number;
 }
 
-export interface Readings {
-  cells: number[];
-  values: Value[];
+/** The values of some cells: as cuda-gdb printed them, as bytes, or one reason why none of them has a value. */
+export type Readings = {
+  cells: Uint32Array;
   /** Whose locals were read. Absent if the expression uses none. */
   function?: string;
-}
+} & ({ values: Value[] } | { typed: TypedValues } | { instead: Exclude<Value, { text: string }> });
 
 /** The first update has the outline. */
 export interface SweepUpdate {
@@ -37,7 +41,7 @@ export interface SweepUpdate {
 /**
  * One expression in many threads; the values come as progress. It never writes, calls a function or moves the
  * selection. With a `scope` that knows the expression, its names mean in every thread what they mean there. Otherwise
- * each thread evaluates it in its innermost frame that knows it.
+ * each thread evaluates it in its innermost frame that knows it. Asked again at one stop, it goes on where it was.
  */
 export const sweepThreads = method(
   'threads.sweep',
@@ -47,5 +51,7 @@ export const sweepThreads = method(
     scope: scope.optional(),
     /** Goes behind all other work. */
     idle: z.boolean().optional(),
+    /** The user has not asked at this stop, so it must not hold up a step by taking a snapshot of the GPU. */
+    repeated: z.boolean().optional(),
   }),
 ).returns<void, SweepUpdate>();

@@ -11,6 +11,7 @@ import { focusFeature } from './inspect/focus';
 import { memoryFeature } from './inspect/memory';
 import { registersFeature } from './inspect/registers';
 import { sourcesFeature } from './inspect/sources';
+import { sweepFeature } from './inspect/sweep';
 import { threadsFeature } from './inspect/threads';
 import { variablesFeature } from './inspect/variables';
 import { traceFeature } from './record';
@@ -27,6 +28,7 @@ export function addFeatures(engine: Engine): void {
   consoleFeature(engine);
   variablesFeature(engine);
   threadsFeature(engine);
+  sweepFeature(engine);
   focusFeature(engine);
   const traces = traceFeature(engine, diagnoseCalls);
   startFeature(engine, traces);

@@ -31,7 +31,7 @@ test('a pointer in a caller’s frame is the caller’s, though the callee has r
   // cuda-gdb names no register for a reference. 12.9 reads it by itself, and 12.4 cannot.
   const share = await value('share');
   const lanes = textsOf(await sweep(engine, 'share', { kind: 'warp', thread }, inFill)).slice(24, 26);
-  if (share.state === 'available') expect([share.text, lanes]).toEqual(['6.25', ['6', '6.25']]);
-  else expect(lanes.join()).toMatch(/^(unreadable|error),\1$/);
+  expect(lanes).toEqual(['6', '6.25']);
+  if (share.state === 'available') expect(share.text).toBe('6.25');
   if (!engine.state.debugger.version.startsWith('12.')) expect(share.reason).toMatch(/cannot read share truly/);
 });

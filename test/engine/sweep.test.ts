@@ -11,11 +11,14 @@ import { newEngine } from '../support/vitest';
 
 const count = (length, make) => Array.from({ length }, (_, at) => make(at));
 const blockOf = (thread) => ({ kind: 'block', thread });
+/** Only cuda-gdb knows the comma operator. */
+const forDebugger = (expression) => `(0, ${expression})`;
 
 describe.each([
-  ['by script', undefined],
-  ['by MI commands, as without Python', 'python gdb.MICommand = None'],
-])('%s', (_, sabotage) => {
+  ['all at once', (expression) => expression, undefined],
+  ["by cuda-gdb's script", forDebugger, undefined],
+  ['by MI commands, as without Python', forDebugger, 'python gdb.MICommand = None'],
+])('%s', (_, spell, sabotage) => {
   async function open(dump) {
     const engine = await newEngine().openDump(dump);
     if (sabotage) await engine.call(runConsoleCommand, { line: sabotage });
@@ -27,7 +30,8 @@ describe.each([
     const { selection } = engine.state;
     const sent = [];
     engine.session.gdb.on('traffic', (direction, line) => direction === 'sent' && sent.push(line));
-    const inBlock = async (expression) => textsOf(await sweep(engine, expression, blockOf(gpu(3, 0)), engine.here()));
+    const inBlock = async (expression) =>
+      textsOf(await sweep(engine, spell(expression), blockOf(gpu(3, 0)), engine.here()));
     expect(await inBlock('square')).toEqual(count(128, (t) => String(t * t)));
     expect(await inBlock('window')).toEqual(count(128, (t) => `{${383 + t}, ${384 + t}, ${385 + t}}`));
     expect(await inBlock('scaled')).toEqual(count(128, (t) => String(t / 2)));
@@ -36,7 +40,8 @@ describe.each([
       count(128, (t) => (t === 5 ? 'unreadable' : '0')),
     );
     expect(engine.state.selection).toBe(selection);
-    if (sabotage) expect(sent.join()).not.toMatch(/\d-warplens-read-lanes/);
+    expect(/\d-warplens-read-lanes/.test(sent.join())).toBe(spell === forDebugger && !sabotage);
+    expect(/square/.test(sent.join())).toBe(spell === forDebugger);
   });
 
   test("a name means in every thread what it means in the user's frame", async () => {
@@ -46,7 +51,7 @@ describe.each([
     const from = async (thread, name, expression) => {
       const { frames } = await engine.call(stackFrames, { stop: engine.state.stop.id, thread });
       const frame = frames.find((candidate) => candidate.function.includes(name)).level;
-      return textsOf(await sweep(engine, expression, blockOf(thread), { scope: { thread, frame } }));
+      return textsOf(await sweep(engine, spell(expression), blockOf(thread), { scope: { thread, frame } }));
     };
     const only = (row, textOf) => count(56, (id) => (id >> 3 === row ? (textOf(id) ?? 'error') : 'error')).map(String);
 

@@ -21,13 +21,12 @@ export async function sweep(
 
 /** `{thread, value, function}` for each thread that has been read. */
 export const readingsOf = (result) =>
-  result
-    .liveCells()
-    .filter((cell) => result.values[cell])
+  result.liveCells
+    .filter((cell) => result.hasRead(cell))
     .map((cell) => ({
       thread: threadOfCell(result.outline, cell),
-      value: result.values[cell],
-      function: result.functions[cell],
+      value: result.valueAt(cell),
+      function: result.functionAt(cell),
     }));
 
 /** Each live thread's text, or the state of a value that is not available. */

@@ -1,17 +1,18 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { formatDim3, volume } from '../../../common/coordinates';
+import { formatDim3, fromLinearIndex, volume } from '../../../common/coordinates';
 import { formatCount, plural } from '../../../common/counts';
 import { foldName } from '../../../common/names';
 import { SweepResult } from '../../../common/sweep-result';
-import { formatCounts, type SweepSummary, summarise } from '../../../common/sweep-summary';
-import { threadOfCell } from '../../../common/thread-layout';
+import { formatCounts, summarise } from '../../../common/sweep-summary';
 import type { Dim3, GpuThread } from '../../../protocol/coordinates';
 import { WarplensError } from '../../../protocol/errors';
-import { sweepThreads } from '../../../protocol/sweep';
+import { residentThreads } from '../../../protocol/resident-threads';
+import { type SweepOutline, sweepThreads } from '../../../protocol/sweep';
+import { target } from '../../../protocol/target';
 import type { Stop } from '../../engine/control/stop';
 import type { Engine } from '../../engine/engine';
-import { listAllWarps } from '../../engine/inspect/threads/warps';
-import { addSessionOptions, type SessionOptions, withStop } from '../headless';
+import { valuesOfDump } from '../../engine/inspect/sweep/dump-values';
+import { addSessionOptions, type SessionOptions, targetsOf, withEngine, withStop } from '../headless';
 import { printNotice, printResult, showProgress } from '../output';
 import { parseDim3 } from '../target-options';
 
@@ -46,30 +47,44 @@ export function valuesCommand(program: Command): void {
     .option('--block <X,Y,Z>', 'the block (default: the one that stopped)', parseDim3)
     .option('--kernel <n>', 'the kernel, if several run (default: the one that stopped)', parseKernel)
     .option('--all', 'every resident thread, in place of one block')
-    .action((operands: string[], options: Options) => {
+    .action(async (operands: string[], options: Options) => {
       if (options.all && (options.block || options.kernel !== undefined))
         throw new WarplensError('bad-input', '--all excludes --block and --kernel.', 'Give one or the other.');
-      return withStop(operands, options, async (engine, stop) => {
-        const columns: Column[] = [];
-        for (const expression of options.expr)
-          columns.push(columnOf(expression, await sweep(engine, stop, expression, options)));
-        print(columns, options);
-        for (const { expression, readings } of columns) {
-          if (readings.some(({ value }) => value !== undefined)) continue;
-          const reasons = readings.map(({ unavailable }) => unavailable);
-          const why =
-            reasons.find((reason) => reason !== EXITED) ?? reasons[0] ?? 'No thread is on a GPU at this stop.';
-          printNotice(`No thread has a value of ${expression}: ${why}\nTry another expression, block or stop.`);
-          process.exitCode = 2;
-        }
-      });
+      const results =
+        (await readDirectly(operands, options)) ??
+        (await withStop(operands, options, async (engine, stop) => {
+          const some: SweepResult[] = [];
+          for (const expression of options.expr) some.push(await sweep(engine, stop, expression, options));
+          return some;
+        }));
+      const columns = results.map((result, at) => columnOf(options.expr[at] ?? '', result));
+      print(columns, options);
+      for (const { expression, result } of columns.filter(({ result }) => result.functions.size === 0)) {
+        const why = readingAt(result, result.liveCells[0] ?? -1).unavailable;
+        printNotice(`No thread has a value of ${expression}: ${why}\nTry another expression, block or stop.`);
+        process.exitCode = 2;
+      }
     });
+}
+
+async function readDirectly(operands: string[], options: Options): Promise<SweepResult[] | undefined> {
+  const [only, ...others] = targetsOf(operands, options).map((given) => target.parse(given));
+  if (!options.all || only?.kind !== 'dump' || others.length > 0) return undefined;
+  const sweeps = await withEngine((engine) => {
+    showProgress('Reading the dump');
+    return valuesOfDump(engine, only, options.expr);
+  });
+  return sweeps?.map(({ outline, readings }) => {
+    const result = new SweepResult(outline);
+    result.add(readings);
+    return result;
+  });
 }
 
 async function sweep(engine: Engine, stop: Stop, expression: string, options: Options): Promise<SweepResult> {
   const extent = options.all
     ? ({ kind: 'all' } as const)
-    : ({ kind: 'block', thread: await chosenBlock(stop, options) } as const);
+    : ({ kind: 'block', thread: await chosenBlock(engine, stop, options) } as const);
   let result: SweepResult | undefined;
   await engine.call(
     sweepThreads,
@@ -83,94 +98,104 @@ async function sweep(engine: Engine, stop: Stop, expression: string, options: Op
     },
   );
   if (!result) throw new WarplensError('internal', 'The sweep gave no result.');
-  const values = result.values.filter((value) => value !== undefined);
-  const [first] = values;
-  if (first?.state === 'error' && values.every(({ state }) => state === 'error')) {
-    throw new WarplensError(
-      'bad-input',
-      `No thread can evaluate ${expression}: ${first.reason}`,
-      'Check the spelling. Only a build with -G has variables; any build has registers, such as $R4.',
-    );
-  }
   return result;
 }
 
 /** A stop on the host has no block of its own, so it takes a resident one. */
-async function chosenBlock(stop: Stop, options: Options): Promise<GpuThread> {
+async function chosenBlock(engine: Engine, stop: Stop, options: Options): Promise<GpuThread> {
   const { thread } = stop.info;
   let home: Pick<GpuThread, 'kernel' | 'block'> = thread.kind === 'gpu' ? thread : { kernel: 0, block: [0, 0, 0] };
   if (thread.kind === 'host' || (options.kernel ?? thread.kernel) !== thread.kernel) {
-    const warps = await listAllWarps(stop);
-    const warp = warps.find(({ kernel }) => kernel.id === (options.kernel ?? kernel.id));
-    if (warp) home = { kernel: warp.kernel.id, block: warp.block };
+    const { blocks } = await engine.call(residentThreads, { stop: stop.info.id });
+    const block = blocks.find(({ kernel }) => kernel.id === (options.kernel ?? kernel.id));
+    if (block) home = { kernel: block.kernel.id, block: block.index };
   }
   return { kind: 'gpu', kernel: options.kernel ?? home.kernel, block: options.block ?? home.block, thread: [0, 0, 0] };
 }
 
 type Column = ReturnType<typeof columnOf>;
 
-/** One expression in every thread. Sweeps of one stop and extent list the same threads in the same order. */
+/** One expression in every thread. Sweeps of one stop and extent number their cells alike. */
 function columnOf(expression: string, result: SweepResult) {
+  const first = result.valueAt(result.liveCells[0] ?? -1);
+  if (first?.state === 'error' && result.liveCells.every((cell) => result.valueAt(cell)?.state === 'error')) {
+    throw new WarplensError(
+      'bad-input',
+      `No thread can evaluate ${expression}: ${first.reason}`,
+      'Check the spelling. Only a build with -G has variables; any build has registers, such as $R4.',
+    );
+  }
   const summary = summarise(result);
-  const cells = result.outline.blocks.flatMap(({ firstCell, kernel }) =>
-    Array.from({ length: volume(kernel.block) }, (_, offset) => firstCell + offset),
-  );
-  const [min, max] = [summary.min, summary.max].map((cell) =>
-    cell === undefined ? undefined : readingAt(result, summary, cell).value,
-  );
-  const { nanCount, pattern, formula } = summary;
-  const readings = cells.map((cell) => readingAt(result, summary, cell));
+  const [min, max] = [summary.min, summary.max].map((cell) => result.textAt(cell ?? -1));
+  const { nanCount, pattern, formula, outliers } = summary;
   const facts = [
     min && `min ${min}, max ${max}`,
     ...formatCounts(summary),
     pattern && [pattern, formula].filter(Boolean).join(': '),
   ];
   return {
-    expression,
-    readings,
-    threads: cells.map((cell) => threadOfCell(result.outline, cell)),
+    ...{ expression, result, outliers },
     statistics: { min, max, nanCount, pattern, formula },
-    inSeveralFunctions: new Set(readings.filter(({ value }) => value).map((reading) => reading.function)).size > 1,
     conclusion: `${expression} in ${plural(result.read, 'thread')}: ${facts.filter(Boolean).join(', ')}`,
   };
 }
 
+/** One row for each thread of these blocks, also for those that have exited. `describe` runs once for each index. */
+function rowsOf<Index, Row>(
+  outline: SweepOutline | undefined,
+  describe: (index: Dim3) => Index,
+  row: (kernel: number, block: Index, thread: Index, cell: number) => Row,
+): Row[] {
+  const rows: Row[] = [];
+  const threads = new Map<number, Index[]>();
+  for (const { kernel, index, firstCell } of outline?.blocks ?? []) {
+    const own =
+      threads.get(kernel.id) ??
+      Array.from({ length: volume(kernel.block) }, (_, at) => describe(fromLinearIndex(at, kernel.block)));
+    threads.set(kernel.id, own);
+    const block = describe(index);
+    for (const [at, thread] of own.entries()) rows.push(row(kernel.id, block, thread, firstCell + at));
+  }
+  return rows;
+}
+
 function print(columns: Column[], options: Options): void {
   const only = columns.length === 1 ? columns[0] : undefined;
-  const threads = columns[0]?.threads ?? [];
-  const values = threads.map(({ kernel, block, thread }, row) => ({
-    ...{ kernel, block, thread },
-    ...(only ? only.readings[row] : { values: columns.map(({ readings }) => readings[row]) }),
-  }));
+  const outline = columns[0]?.result.outline;
+  const values = rowsOf(
+    options.json ? outline : undefined,
+    (index) => index,
+    (kernel, block, thread, cell) => {
+      const readings = columns.map(({ result, outliers }) => readingAt(result, cell, outliers));
+      return only ? { kernel, block, thread, ...readings[0] } : { kernel, block, thread, values: readings };
+    },
+  );
   const overall = only?.statistics ?? {
     expressions: options.expr,
     statistics: columns.map(({ statistics }) => statistics),
   };
-  printResult(options, { values, ...overall }, () => [
-    ...threads.map(({ block, thread }, row) => {
-      const cells = columns.map((column) => `${only ? '' : `${column.expression} = `}${cellText(column, row)}`);
-      return `${`block ${formatDim3(block)} thread ${formatDim3(thread)}`.padEnd(32)} ${cells.join('  |  ')}`;
-    }),
-    '',
-    ...columns.map(({ conclusion }) => conclusion),
-  ]);
+  const line = (_: number, block: string, thread: string, cell: number) => {
+    const texts = only
+      ? cellText(only, cell)
+      : columns.map((column) => `${column.expression} = ${cellText(column, cell)}`).join('  |  ');
+    return `${`block ${block} thread ${thread}`.padEnd(32)} ${texts}`;
+  };
+  printResult(options, { values, ...overall }, () =>
+    rowsOf(outline, formatDim3, line).concat('', ...columns.map(({ conclusion }) => conclusion)),
+  );
 }
 
-function cellText({ readings, inSeveralFunctions }: Column, row: number): string {
-  const { value, unavailable, function: owner, outlier } = readings[row] ?? {};
-  return [
-    value ?? `unavailable: ${unavailable}`,
-    inSeveralFunctions && value && (owner ? `(in ${foldName(owner)})` : '(global)'),
-    outlier && '<- outlier',
-  ]
-    .filter(Boolean)
-    .join(' ');
+function cellText({ result, outliers }: Column, cell: number): string {
+  const { value, unavailable, function: owner, outlier } = readingAt(result, cell, outliers);
+  if (value === undefined) return `unavailable: ${unavailable}`;
+  const whose = result.functions.size === 1 ? '' : owner ? ` (in ${foldName(owner)})` : ' (global)';
+  return `${value}${whose}${outlier ? ' <- outlier' : ''}`;
 }
 
-function readingAt(result: SweepResult, { outliers }: SweepSummary, cell: number): Reading {
-  const value = result.values[cell];
+function readingAt(result: SweepResult, cell: number, outliers?: Set<number>): Reading {
+  const value = result.valueAt(cell);
   if (value?.state === 'available')
-    return { value: value.text, function: result.functions[cell], ...(outliers.has(cell) && { outlier: true }) };
+    return { value: value.text, function: result.functionAt(cell), outlier: outliers?.has(cell) || undefined };
   const unavailable = value?.state === 'optimized-out' ? `optimized out: ${value.reason}` : (value?.reason ?? EXITED);
   return { unavailable };
 }

@@ -43,3 +43,17 @@ function numberOf(text: string): { type: Type; value: bigint | number } {
   }
   throw new Declined(`${text} is no ordinary number.`);
 }
+
+/** False for what is sure to be declined, whatever its names are. */
+export function mayBeOrdinary(text: string): boolean {
+  try {
+    const isCall = (token: Token, next?: Token) =>
+      token.kind === 'word' && token.text !== 'sizeof' && next?.text === '(';
+    return !tokenize(text).some(
+      (token, at, all) => isCall(token, all[at + 1]) || (token.text === ':' && all[at + 1]?.text === ':'),
+    );
+  } catch (error) {
+    if (error instanceof Declined) return false;
+    throw error;
+  }
+}

@@ -20,6 +20,8 @@ export interface Variable {
   type: Type;
   /** A `member` is one of `this`. */
   scope: 'local' | 'member' | 'global';
+  /** How many other locals of its name it hides. */
+  hides: number;
   locate(cells: Uint32Array): Promise<Operand>;
 }
 

@@ -5,12 +5,13 @@ import { foldName } from '../../../common/names';
 import { cellOfThread } from '../../../common/thread-layout';
 import { showAcrossThreads, useIntent } from '../../core/intents';
 import { useSession } from '../../core/session';
-import { Empty, NeedsStop, QueryStatus } from '../../widgets/Status';
+import { Empty, NeedsStop } from '../../widgets/Status';
 import { byValue } from './colourings';
-import { ExpressionInput } from './ExpressionInput';
+import { ExpressionInput, useQuestion } from './ExpressionInput';
 import { ValueLegend } from './Legends';
 import { usePalette } from './palette';
 import { CellValue, Whereabouts } from './Readout';
+import { SweepStatus } from './SweepStatus';
 import { sweepSections } from './sections';
 import { ThreadCanvas } from './ThreadCanvas';
 import { type Sweep, useSweep } from './use-sweep';
@@ -21,12 +22,14 @@ const extents = z.enum(['warp', 'block', 'all']);
 export default function AcrossPanel() {
   const session = useSession();
   const [extent, setExtent] = useState<z.infer<typeof extents>>('block');
-  const [{ expression, revision }, setAsked] = useState({ expression: '', revision: 0 });
-  const ask = (text: string) => setAsked({ expression: text, revision: revision + 1 });
-  useIntent(showAcrossThreads, (request) => ask(request.expression));
-  const { sweep, stale, query, fraction } = useSweep(expression, extent, { revision });
+  const question = useQuestion();
+  const { expression, revision } = question;
+  useIntent(showAcrossThreads, (request) => question.ask(request.expression));
+  const state = useSweep(expression, extent, { revision });
+  const { sweep, stale } = state;
 
   const hint = () => {
+    if (!expression && question.text.trim()) return <Empty>Press Enter to read it in every thread.</Empty>;
     if (!expression)
       return (
         <Empty>
@@ -40,7 +43,7 @@ export default function AcrossPanel() {
   return (
     <>
       <div className="panel-bar thread-bar">
-        <ExpressionInput label="Expression across threads" value={expression} onAsk={ask} firstFocus />
+        <ExpressionInput label="Expression across threads" question={question} firstFocus />
         <select
           aria-label="Threads to read"
           title="Threads to read"
@@ -52,14 +55,15 @@ export default function AcrossPanel() {
           <option value="all">All threads</option>
         </select>
       </div>
-      <QueryStatus query={query} label="Reading threads" fraction={fraction} />
+      <SweepStatus state={state} question={question} />
       {sweep ? <Values sweep={sweep} stale={stale} /> : hint()}
     </>
   );
 }
 
 function Values({ sweep, stale }: { sweep: Sweep; stale: boolean }) {
-  const { outline, functions } = sweep.result;
+  const { result } = sweep;
+  const { outline } = result;
   const palette = usePalette();
   const thread = useSession()?.selection?.thread;
   const focus = thread?.kind === 'gpu' ? cellOfThread(outline, thread) : undefined;
@@ -90,7 +94,9 @@ function Values({ sweep, stale }: { sweep: Sweep; stale: boolean }) {
               <Whereabouts layout={outline} cell={cell} />
               <div className="row">
                 <CellValue sweep={sweep} cell={cell} />
-                {functions[cell] && <span className="muted ellipsis">in {foldName(functions[cell], 30)}</span>}
+                {result.functionAt(cell) && (
+                  <span className="muted ellipsis">in {foldName(result.functionAt(cell) ?? '', 30)}</span>
+                )}
               </div>
             </>
           )}

@@ -19,16 +19,19 @@ export default function LaneStrip({ expression, kind, scope }: Slots['variableRo
 /** Not drawn again with its row, which a step waits for. */
 const Strip = memo(function Strip({ expression }: { expression: string }) {
   const { thread, frame } = useSession()?.selection ?? {};
-  const { sweep, stale } = useSweep(expression, 'warp', { idle: true, revision: `${frame?.function} ${frame?.line}` });
+  const { sweep, stale } = useSweep(expression, 'warp', {
+    idle: true,
+    revision: `${frame?.level} ${frame?.function} ${frame?.line}`,
+  });
   if (!sweep) return <span className="lane-strip" />;
   const label = `${expression} in this warp: ${describe(sweep)}`;
   const { result, summary } = sweep;
   const scale = scaleOf(sweep);
   const flat = summary.min === undefined || result.numbers[summary.min] === result.numbers[summary.max ?? -1];
   const paths = { plain: '', focused: '', odd: '', unknown: '' };
-  for (const cell of result.liveCells()) {
+  for (const cell of result.liveCells) {
     const lane = cell % WARP_SIZE;
-    const known = result.values[cell]?.state === 'available';
+    const known = result.isAvailable[cell] === 1;
     const odd = summary.outliers.has(cell) || (result.isNumber[cell] === 1 && Number.isNaN(scale(cell)));
     const height = odd
       ? HEIGHT
@@ -59,7 +62,7 @@ const Strip = memo(function Strip({ expression }: { expression: string }) {
 
 function describe({ result, summary }: Sweep): string {
   const { min, max, pattern, nanCount, unavailableCount } = summary;
-  const [low, high] = [min, max].map((cell) => result.numbers[cell ?? -1]);
+  const [low, high] = [min, max].map((cell) => result.textAt(cell ?? -1)?.split(' ')[0]);
   const parts = [
     low !== high && `${low} to ${high}`,
     pattern,

@@ -109,12 +109,19 @@ function visit({ result }: Sweep, cells: number[], focus: number | undefined, di
   if (next !== undefined) void focusThread(threadOfCell(result.outline, next));
 }
 
+/** Why the first thread that has no value has none. */
+function firstReason({ result }: Sweep): string | undefined {
+  const value = result.valueAt(
+    result.liveCells.find((cell) => result.hasRead(cell) && !result.isAvailable[cell]) ?? -1,
+  );
+  return value && 'reason' in value ? value.reason : undefined;
+}
+
 export function MatchLegend({ sweep, matches, focus }: { sweep: Sweep; matches: number[]; focus?: number }) {
   const { read, outline, isNumber } = sweep.result;
   const palette = usePalette();
   const undecided = read - isNumber.reduce((sum, flag) => sum + flag, 0);
-  const failure = sweep.result.values.find((value) => value && value.state !== 'available');
-  const reason = failure && 'reason' in failure ? failure.reason : 'The expression is no condition.';
+  const reason = (undecided > 0 && firstReason(sweep)) || 'The expression is no condition.';
   return (
     <div className="thread-legend">
       <span>
@@ -146,10 +153,7 @@ export function MatchLegend({ sweep, matches, focus }: { sweep: Sweep; matches: 
 export function ValueLegend({ sweep, focus }: { sweep: Sweep; focus?: number }) {
   const { result, summary } = sweep;
   const { min, max, outliers, pattern, formula } = summary;
-  const textOf = (cell: number) => {
-    const value = result.values[cell];
-    return value && 'text' in value ? value.text.split(' ')[0] : '';
-  };
+  const textOf = (cell: number) => result.textAt(cell)?.split(' ')[0];
   const extreme = (name: string, cell: number) => (
     <span>
       <span className="muted">{name}</span>
@@ -159,8 +163,9 @@ export function ValueLegend({ sweep, focus }: { sweep: Sweep; focus?: number }) 
     </span>
   );
   const ends = scaleEnds(sweep);
-  const failure = result.read === summary.unavailableCount && result.values.find((value) => value !== undefined);
-  if (failure && 'reason' in failure) return <div className="thread-legend tone-warning">{failure.reason}</div>;
+  const failure = result.read === summary.unavailableCount && firstReason(sweep);
+  if (failure) return <div className="thread-legend tone-warning">{failure}</div>;
+  const [owner] = result.functions;
   return (
     <div className="thread-legend">
       {min !== undefined && extreme('min', min)}
@@ -185,6 +190,7 @@ export function ValueLegend({ sweep, focus }: { sweep: Sweep; focus?: number }) 
           ✕ {plural(outliers.size, 'outlier')}
         </button>
       )}
+      {owner && result.functions.size === 1 && <span className="muted">in {foldName(owner, 30)}</span>}
       {result.read < result.outline.total && (
         <span className="muted">
           from {formatCount(result.read)} of {plural(result.outline.total, 'thread')}

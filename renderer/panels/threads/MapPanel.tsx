@@ -6,15 +6,15 @@ import type { LineGroup, ResidentThreads } from '../../../protocol/resident-thre
 import { useIntent } from '../../core/intents';
 import { usePreference } from '../../core/preferences';
 import { useSession } from '../../core/session';
-import { QueryStatus } from '../../widgets/Status';
 import { byLine, byMatch, byState, byValue, unread } from './colourings';
-import { ExpressionInput } from './ExpressionInput';
+import { ExpressionInput, useQuestion } from './ExpressionInput';
 import { findThreads } from './intents';
 import { LineLegend, MatchLegend, StateLegend, ValueLegend } from './Legends';
 import { usePalette } from './palette';
 import { CellValue, Standing, Whereabouts } from './Readout';
 import { ResidentThreadsView } from './ResidentThreadsView';
 import { useResidentThreads } from './resident-threads-store';
+import { SweepStatus } from './SweepStatus';
 import { gridSections, smSections } from './sections';
 import { ThreadCanvas } from './ThreadCanvas';
 import { type Sweep, useSweep } from './use-sweep';
@@ -25,11 +25,13 @@ const colourModes = z.enum(['line', 'state', 'value']);
 export default function MapPanel() {
   const [arrangement, setArrangement] = usePreference('map.arrangement', arrangements, 'grid');
   const [colour, setColour] = useState<z.infer<typeof colourModes>>('line');
-  const [asked, setAsked] = useState({ value: '', condition: '', revision: 0 });
+  const questions = { value: useQuestion(), condition: useQuestion() };
   const input = useRef<HTMLInputElement>(null);
   const role = colour === 'value' ? 'value' : 'condition';
-  const expression = asked[role];
-  const { sweep, stale: sweepIsStale, query, fraction } = useSweep(expression, 'all', { revision: asked.revision });
+  const question = questions[role];
+  const { expression, revision } = question;
+  const state = useSweep(expression, 'all', { revision });
+  const { sweep, stale: sweepIsStale } = state;
   const residentStop = useResidentThreads((state) => state.stop);
   useIntent(findThreads, () => {
     if (colour === 'value') setColour('line');
@@ -63,11 +65,11 @@ export default function MapPanel() {
         <ExpressionInput
           ref={input}
           label={role === 'value' ? 'Expression to colour by' : 'Find threads where'}
-          value={expression}
-          onAsk={(text) => setAsked({ ...asked, [role]: text, revision: asked.revision + 1 })}
+          question={question}
+          asTyped
         />
       </div>
-      <QueryStatus query={query} label="Reading threads" fraction={fraction} />
+      <SweepStatus state={state} question={question} />
       <ResidentThreadsView what="every thread on the GPU">
         {(resident, stale) => (
           // Cells are numbered alike only at one stop.
@@ -101,7 +103,7 @@ function GpuMap({ resident, stale, bySm, mode, sweep }: GpuMapProps) {
   const only = pointed && resident.groups.includes(pointed) ? pointed : undefined;
   const sections = useMemo(() => (bySm ? smSections(resident) : gridSections(resident)), [resident, bySm]);
   const matches = useMemo(
-    () => (mode === 'condition' && sweep?.result.liveCells().filter((cell) => sweep.result.holds(cell))) || [],
+    () => (mode === 'condition' && sweep?.result.liveCells.filter((cell) => sweep.result.holds(cell))) || [],
     [mode, sweep],
   );
   const colouring = useMemo(() => {

@@ -5,7 +5,8 @@ import { formatLocation } from '../../../common/paths';
 import { groupOfThread } from '../../../common/thread-layout';
 import { formatDoing, formatGroupLine } from '../../../common/thread-ranges';
 import type { GpuThread } from '../../../protocol/coordinates';
-import { type ComparedRow, compareThreads } from '../../../protocol/pins';
+import { type ComparedRow, compareThreads, pinnedThreads } from '../../../protocol/pins';
+import { useTopic } from '../../core/bridge';
 import { useQuery } from '../../core/query';
 import { useSession } from '../../core/session';
 import { IconButton } from '../../widgets/Icon';
@@ -14,7 +15,7 @@ import { Name } from '../../widgets/Name';
 import { Empty, NeedsStop, QueryStatus } from '../../widgets/Status';
 import { ValueText } from '../../widgets/ValueText';
 import { untilQuietMs } from './patience';
-import { isPinned, togglePin, usePins } from './pins';
+import { isPinned, togglePin } from './pins';
 import { useResidentThreads } from './resident-threads-store';
 
 const textsOf = ({ values }: ComparedRow) =>
@@ -27,12 +28,14 @@ const mayDiffer = (row: ComparedRow) => differs(row) || textsOf(row).some((text)
 /** The pinned threads and the focused one, side by side. */
 export default function PinsPanel() {
   const { stop, selection } = useSession() ?? {};
-  const { pins } = usePins();
+  const pins = useTopic(pinnedThreads);
   const resident = useResidentThreads((kept) => (kept.stop === stop?.id ? kept.resident : undefined));
   const [onlyDifferent, setOnlyDifferent] = useState(false);
   const focus = selection?.thread.kind === 'gpu' ? selection.thread : undefined;
   const threads = focus && !isPinned(focus) ? [...pins, focus] : pins;
-  const query = useQuery(compareThreads, stop && pins.length > 0 ? { stop: stop.id, threads } : undefined, {
+  const level = selection?.frame.level ?? 0;
+  const scope = focus && level > 0 ? { thread: focus, frame: level } : undefined;
+  const query = useQuery(compareThreads, stop && pins.length > 0 ? { stop: stop.id, threads, scope } : undefined, {
     delayMs: untilQuietMs(),
     // Each column of an answer names its own thread.
     extent: 'threads',

@@ -41,7 +41,7 @@ export function Standing({ resident, cell }: { resident: ResidentThreads; cell: 
 }
 
 export function CellValue({ sweep: { result }, cell }: { sweep: Sweep; cell: number }) {
-  const value = result.values[cell];
+  const value = result.valueAt(cell);
   if (value) return <ValueText value={value} />;
   return <span className="value missing">{result.outline.live[cell] ? 'not read' : 'exited'}</span>;
 }

@@ -18,24 +18,25 @@ type Column = 'Thread' | 'Value';
 
 /** Those that have exited too. */
 function threadCells({ blocks, first, count }: SweepOutline): number[] {
-  return blocks
-    .flatMap(({ firstCell, kernel }) => Array.from({ length: volume(kernel.block) }, (_, offset) => firstCell + offset))
-    .filter((cell) => cell >= first && cell < first + count);
+  const cells: number[] = [];
+  for (const { firstCell, kernel } of blocks) {
+    const end = Math.min(first + count, firstCell + volume(kernel.block));
+    for (let cell = Math.max(first, firstCell); cell < end; cell++) cells.push(cell);
+  }
+  return cells;
 }
 
 /** NaN counts as greater than any number. Threads without a value come last either way. */
-function byValue(cells: number[], { values, numbers, isNumber }: SweepResult, sign: number): number[] {
-  const textOf = (cell: number) => {
-    const value = values[cell];
-    return value?.state === 'available' ? value.text : undefined;
-  };
+function byValue(cells: number[], result: SweepResult, sign: number): number[] {
+  const { numbers, isNumber, isAvailable } = result;
+  const known = cells.filter((cell) => isAvailable[cell]);
+  const texts = new Map(known.filter((cell) => !isNumber[cell]).map((cell) => [cell, result.textAt(cell)]));
   const rank = (cell: number) => (!isNumber[cell] ? 2 : Number.isNaN(numbers[cell]) ? 1 : 0);
   const collator = new Intl.Collator('en', { numeric: true });
   const compare = (a: number, b: number) =>
     rank(a) - rank(b) ||
-    (rank(a) === 2 ? collator.compare(textOf(a) ?? '', textOf(b) ?? '') : (numbers[a] ?? 0) - (numbers[b] ?? 0) || 0);
-  const known = cells.filter((cell) => textOf(cell) !== undefined).sort((a, b) => sign * compare(a, b));
-  return known.concat(cells.filter((cell) => textOf(cell) === undefined));
+    (rank(a) === 2 ? collator.compare(texts.get(a) ?? '', texts.get(b) ?? '') : result.compare(a, b));
+  return known.sort((a, b) => sign * compare(a, b)).concat(cells.filter((cell) => !isAvailable[cell]));
 }
 
 export function ValueTable({ sweep, focus }: { sweep: Sweep; focus?: number }) {
@@ -46,11 +47,6 @@ export function ValueTable({ sweep, focus }: { sweep: Sweep; focus?: number }) {
     if (order.column === 'Value') return byValue(cells, sweep.result, order.sign);
     return order.sign > 0 ? cells : cells.toReversed();
   }, [cells, sweep, order]);
-  const mixed = useMemo(
-    () =>
-      new Set(sweep.result.functions.filter((_, cell) => sweep.result.values[cell]?.state === 'available')).size > 1,
-    [sweep],
-  );
   const manyBlocks = result.outline.blocks.length > 1;
   const current = useMemo(() => (focus === undefined ? -1 : rows.indexOf(focus)), [rows, focus]);
 
@@ -80,7 +76,7 @@ export function ValueTable({ sweep, focus }: { sweep: Sweep; focus?: number }) {
         current={order.column === 'Thread' ? current : undefined}
         onActivate={(cell) => result.outline.live[cell] && focusThread(threadOfCell(result.outline, cell))}
         menu={(cell) => {
-          const value = result.values[cell];
+          const value = result.valueAt(cell);
           const text = value && 'text' in value ? value.text : undefined;
           return [
             pinMenuItem(threadOfCell(result.outline, cell)),
@@ -98,8 +94,8 @@ export function ValueTable({ sweep, focus }: { sweep: Sweep; focus?: number }) {
                 {indexText(thread, kernel.block)}
               </span>
               <CellValue sweep={sweep} cell={cell} />
-              {mixed && result.values[cell]?.state === 'available' && (
-                <span className="muted ellipsis">{foldName(result.functions[cell] ?? 'global', 20)}</span>
+              {result.functions.size > 1 && result.isAvailable[cell] === 1 && (
+                <span className="muted ellipsis">{foldName(result.functionAt(cell) ?? 'global', 20)}</span>
               )}
               {summary.outliers.has(cell) && <span className="badge tone-error">outlier</span>}
             </>

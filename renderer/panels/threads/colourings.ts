@@ -61,36 +61,35 @@ export function byState(resident: ResidentThreads, palette: Palette): Colouring 
 export function scaleEnds({ result, summary }: Sweep): { low: number; high: number } | undefined {
   const { numbers } = result;
   let [low, high] = [-1, -1];
-  for (const cell of result.liveCells()) {
+  for (const cell of result.liveCells) {
     const number = numbers[cell] ?? Number.NaN;
     if (!Number.isFinite(number) || summary.outliers.has(cell)) continue;
-    if (!(number >= (numbers[low] ?? Number.NaN))) low = cell;
-    if (!(number <= (numbers[high] ?? Number.NaN))) high = cell;
+    if (low < 0 || result.compare(cell, low) < 0) low = cell;
+    if (high < 0 || result.compare(cell, high) > 0) high = cell;
   }
   return low < 0 ? undefined : { low, high };
 }
 
 /** From 0 to 1 along the colour scale; NaN for a cell that has no place on it. */
 export function scaleOf(sweep: Sweep): (cell: number) => number {
-  const { numbers } = sweep.result;
+  const { result, summary } = sweep;
   const ends = scaleEnds(sweep);
-  const [min = 0, max = 0] = [numbers[ends?.low ?? -1], numbers[ends?.high ?? -1]];
+  const [min = 0, max = 0] = [result.numbers[ends?.low ?? -1], result.numbers[ends?.high ?? -1]];
   return (cell) => {
-    const number = numbers[cell] ?? Number.NaN;
-    if (!Number.isFinite(number) || sweep.summary.outliers.has(cell)) return Number.NaN;
+    const number = result.numbers[cell] ?? Number.NaN;
+    if (!Number.isFinite(number) || summary.outliers.has(cell)) return Number.NaN;
     return fractionOf(number, { min, max });
   };
 }
 
 /** The colour of a cell that has no value to show, if it is one. */
 function lacking({ result }: Sweep, palette: Palette, cell: number): Pixel | undefined {
-  const value = result.values[cell];
-  if (!value) return result.outline.live[cell] ? palette.unread : palette.absent;
-  return value.state === 'available' ? undefined : mix(palette.unknown, palette.absent, 0.5);
+  if (!result.hasRead(cell)) return result.outline.live[cell] ? palette.unread : palette.absent;
+  return result.isAvailable[cell] ? undefined : mix(palette.unknown, palette.absent, 0.5);
 }
 
 const dashIfUnknown = ({ result }: Sweep, cell: number) =>
-  result.values[cell] && result.values[cell].state !== 'available' ? 'dash' : undefined;
+  result.hasRead(cell) && !result.isAvailable[cell] ? 'dash' : undefined;
 
 export function byValue(sweep: Sweep, palette: Palette): Colouring {
   const { result, summary } = sweep;
@@ -98,10 +97,9 @@ export function byValue(sweep: Sweep, palette: Palette): Colouring {
   const odd = (cell: number) =>
     summary.outliers.has(cell) || (result.isNumber[cell] === 1 && Number.isNaN(scale(cell)));
   // Values that are no numbers, such as enumerators and structs, get a colour for each text.
-  const kinds = new Map<string, Pixel>();
+  const kinds = new Map<string | undefined, Pixel>();
   const kindOf = (cell: number) => {
-    const value = result.values[cell];
-    const text = value && 'text' in value ? value.text : '';
+    const text = result.textAt(cell);
     if (!kinds.has(text) && kinds.size < palette.lines.length) kinds.set(text, palette.lines[kinds.size] ?? 0);
     return kinds.get(text) ?? palette.dimmed;
   };

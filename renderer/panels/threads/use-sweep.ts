@@ -1,8 +1,10 @@
 import { useMemo, useRef } from 'react';
+import { isThread } from '../../../common/coordinates';
 import { SweepResult } from '../../../common/sweep-result';
 import { type SweepSummary, summarise } from '../../../common/sweep-summary';
-import { selectedScope } from '../../../protocol/session';
-import { type SweepExtent, type SweepUpdate, sweepThreads } from '../../../protocol/sweep';
+import { selectedScope, sessionState } from '../../../protocol/session';
+import { MANY_THREADS, type SweepExtent, type SweepUpdate, sweepThreads } from '../../../protocol/sweep';
+import { latest, listen } from '../../core/bridge';
 import { IDLE_MS, type Query, useQuery } from '../../core/query';
 import { useSession, useSteadyFocus } from '../../core/session';
 import { untilQuietMs } from './patience';
@@ -17,6 +19,25 @@ export interface Sweep {
 /** Repainting costs about this much for each thread, and should take a small part of the time. */
 const REPAINT_MS_PER_THREAD = 0.002;
 
+export interface SweepState {
+  sweep?: Sweep;
+  stale: boolean;
+  query: Query<unknown, unknown>;
+  fraction?: number;
+  /** It has begun again by itself at a new stop, and is reading many threads one by one. */
+  isSlowRepeat: boolean;
+}
+
+/** How often the user has chosen another frame of the focused thread, which gives names another meaning. */
+let frameChoices = 0;
+let before = latest(sessionState);
+listen(sessionState, (session) => {
+  const [was, is] = [before?.selection, session?.selection];
+  const sameThread = was && is && before?.stop?.id === session?.stop?.id && isThread(was.thread, is.thread);
+  if (sameThread && was.frame.level !== is.frame.level) frameChoices++;
+  before = session;
+});
+
 interface Options {
   idle?: boolean;
   /** Asks again, with the names as the selected frame has them, when this changes. */
@@ -25,13 +46,9 @@ interface Options {
 
 /**
  * An expression over the focused warp or block, or over all threads. Moving the focus within that extent does not ask
- * again. Until the first values of the next stop or revision come, the earlier ones stay, as `stale`.
+ * again, but choosing a frame does. Until the first values of the next stop or revision come, the earlier ones stay, as `stale`.
  */
-export function useSweep(
-  expression: string,
-  kind: SweepExtent['kind'],
-  { idle, revision }: Options = {},
-): { sweep?: Sweep; stale: boolean; query: Query<unknown, unknown>; fraction?: number } {
+export function useSweep(expression: string, kind: SweepExtent['kind'], { idle, revision }: Options = {}): SweepState {
   const session = useSession();
   const here = selectedScope(session);
   const focus = useSteadyFocus();
@@ -39,11 +56,14 @@ export function useSweep(
   const extent = kind === 'all' ? { kind } : thread && { kind, thread };
   const territory =
     kind === 'all' ? '' : thread && `${thread.kernel} ${thread.block} ${kind === 'warp' ? thread.warp : ''}`;
-  const subject = `${session?.id} ${kind} ${territory} ${expression}`;
+  const subject = `${session?.id} ${kind} ${territory} ${frameChoices} ${expression}`;
+  // biome-ignore lint/correctness/useExhaustiveDependencies: the stop at which the user asked
+  const askedAt = useMemo(() => here?.stop, [kind, expression, revision]);
+  const repeated = kind === 'all' && here?.stop !== askedAt;
   const key = `${here?.stop} ${subject} ${revision}`;
   // biome-ignore lint/correctness/useExhaustiveDependencies: the scope is the one selected when the question changed
   const params = useMemo(
-    () => (expression && here && extent ? { ...here, expression, extent, idle } : undefined),
+    () => (expression && here && extent ? { ...here, expression, extent, idle, repeated } : undefined),
     [key],
   );
 
@@ -81,5 +101,6 @@ export function useSweep(
     stale: !current,
     query,
     fraction: query.progress && filling && filling.read / filling.outline.total,
+    isSlowRepeat: repeated && current && query.loading && (filling?.outline.total ?? 0) > MANY_THREADS,
   };
 }

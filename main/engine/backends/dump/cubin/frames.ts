@@ -150,8 +150,10 @@ class Names {
 
   variable(name: string): Variable | undefined {
     const { scopes } = this;
-    const local = scopes.map((scope) => declaredIn(scope, name).filter(isVariable)).find((found) => found.length > 0);
-    if (local) return this.described(local, 'local');
+    const [local, ...hidden] = scopes
+      .map((scope) => declaredIn(scope, name).filter(isVariable))
+      .filter((found) => found.length > 0);
+    if (local) return { ...this.described(local, 'local'), hides: hidden.length };
     const member = name === 'this' ? undefined : this.member(name);
     if (member) return member;
     const global = scopes[0] ? declaredIn(scopes[0].root, name).filter(({ tag }) => !TYPE_TAGS.includes(tag)) : [];
@@ -187,6 +189,7 @@ class Names {
     return {
       type: member.type,
       scope: 'member',
+      hides: 0,
       locate: async (cells) => memberOf(await pointee(this.state, await self.locate(cells), cells), member),
     };
   }
@@ -195,6 +198,6 @@ class Names {
     if (!entry || other || !(isVariable(entry) || entry.tag === TAG.enumerator))
       throw new Declined('The name is not that of one variable.');
     const type = entry.tag === TAG.enumerator && entry.parent ? typeOf(entry.parent) : declaredType(entry);
-    return { type, scope, locate: (cells) => locate(entry, type, this.position, cells).catch(declining) };
+    return { type, scope, hides: 0, locate: (cells) => locate(entry, type, this.position, cells).catch(declining) };
   }
 }

@@ -1,12 +1,10 @@
 import { consoleCommand } from '../../../../gdbmi/commands';
-import { attached } from '../../attached';
-import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
-import type { Session } from '../../control/session';
+import { type Connection, ignoreRefusal } from './connection';
 
 export const READ_LANES = '-warplens-read-lanes';
 
 /**
- * Does inside cuda-gdb what `readByCommands` does from outside, without a reply for each switch. Its arguments are the
+ * Does inside cuda-gdb what `readLane` does from outside, without a reply for each switch. Its arguments are the
  * device, SM, warp, lanes, frame level (-1 to evaluate nothing), expected frame addresses and expression. It starts
  * and ends in the innermost frame of the first lane, so that the engine still knows where the focus is.
  */
@@ -60,7 +58,6 @@ ReadLanes("${READ_LANES}")
 `;
 
 /** False where cuda-gdb was built without Python. The script keeps its names out of the user's Python. */
-export const hasLaneScript = attached(async (session: Session) => {
-  const reply = await session.send(consoleCommand(`python exec(${JSON.stringify(SCRIPT)}, {})`)).catch(ignoreRefusal);
-  return reply !== undefined;
-});
+export async function loadLaneScript({ send }: Connection): Promise<boolean> {
+  return (await send(consoleCommand(`python exec(${JSON.stringify(SCRIPT)}, {})`)).catch(ignoreRefusal)) !== undefined;
+}

@@ -1,34 +1,62 @@
+import type { z } from 'zod';
+import { threadKey } from '../../../../common/coordinates';
 import { isUserSource } from '../../../../common/paths';
 import type { GpuThread, Scope } from '../../../../protocol/coordinates';
-import { toProblem } from '../../../../protocol/errors';
-import type { Comparison } from '../../../../protocol/pins';
+import { toProblem, WarplensError } from '../../../../protocol/errors';
+import { type Comparison, type compareThreads, MAX_PINS, pinnedThreads, togglePin } from '../../../../protocol/pins';
 import type { Value } from '../../../../protocol/values';
 import { listVariables, previewValues } from '../../../../protocol/variables';
-import { listFrames } from '../../backends/cuda-gdb/frames';
+import { FIRST_FRAMES, listFrames } from '../../backends/cuda-gdb/frames';
 import type { Stop } from '../../control/stop';
 import type { Engine } from '../../engine';
+import { callsOf } from './choose-frame';
 
 const MAX_FRAMES_COMPARED = 4;
 const MAX_PREVIEWS = 200;
 
+/** Pins outlast steps and restarts, but not a change of program. */
+export function keepPins(engine: Engine): void {
+  const byWorkspace = new Map<string | undefined, GpuThread[]>();
+  engine.onSession((session) => {
+    session.hooks.connected.push(async () =>
+      session.publish(pinnedThreads, byWorkspace.get(session.state.workspace) ?? []),
+    );
+  });
+  engine.handle(togglePin, ({ thread }, { session }) => {
+    const pins = session.latest(pinnedThreads);
+    const others = pins.filter((pin) => threadKey(pin) !== threadKey(thread));
+    if (others.length >= MAX_PINS)
+      throw new WarplensError('bad-input', `${MAX_PINS} threads are pinned, which is the limit.`, 'Unpin one first.');
+    const changed = others.length < pins.length ? others : [...pins, thread];
+    byWorkspace.set(session.state.workspace, changed);
+    session.publish(pinnedThreads, changed);
+  });
+}
+
 /** One thread after another, so that the columns fill in a fixed order and a step never waits for more than one frame. */
 export async function compare(
   engine: Engine,
-  stop: Stop,
-  threads: GpuThread[],
+  { stop: id, threads, scope }: z.output<typeof compareThreads.params>,
   signal: AbortSignal,
 ): Promise<Comparison> {
+  const stop = engine.stop(id);
+  const stackOf = (thread: Scope['thread']) =>
+    listFrames(stop, thread, 0, Math.max(FIRST_FRAMES, (scope?.frame ?? 0) + 1), { priority: 'bulk', signal });
+  const own = scope && scope.frame > 0 && scope.thread.kind !== 'host' ? await stackOf(scope.thread) : [];
+  const selected = own[scope?.frame ?? 0];
   const comparison: Comparison = { columns: [], functions: [] };
   for (const [column, thread] of threads.entries()) {
     try {
-      const stack = await listFrames(stop, thread, 0, undefined, { priority: 'bulk', signal });
-      const frames = stack.filter(({ file }) => isUserSource(file));
+      const frames = (await stackOf(thread)).filter(({ file }) => isUserSource(file));
       const { file, line } = frames[0] ?? {};
-      // In a recursion, the innermost call stands for the function.
-      const distinct = frames.filter(
-        (frame, at) => frames.findIndex((other) => other.function === frame.function) === at,
-      );
-      for (const frame of distinct.slice(0, MAX_FRAMES_COMPARED).reverse()) {
+      // In a recursion one call stands for the function: that which is as far out as the selected one, or the innermost.
+      const chosen = selected && callsOf(frames, selected)[callsOf(own, selected).indexOf(selected)];
+      const compared = frames
+        .filter(
+          (frame) => frame === (selected && callsOf([frame], selected).length > 0 ? chosen : callsOf(frames, frame)[0]),
+        )
+        .filter((frame, at) => at < MAX_FRAMES_COMPARED || frame === chosen);
+      for (const frame of compared.reverse()) {
         const { rows } = entryOf(comparison.functions, {
           name: frame.function ?? frame.address,
           file: frame.file ?? '',

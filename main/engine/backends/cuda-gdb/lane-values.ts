@@ -1,0 +1,106 @@
+import { formatDim3 } from '../../../../common/coordinates';
+import { evaluateCommand } from '../../../../gdbmi/commands';
+import { quote } from '../../../../gdbmi/quote';
+import { integer, text, tuples } from '../../../../gdbmi/records';
+import { address, tableRows } from '../../../../gdbmi/replies';
+import type { Dim3, ThreadRef } from '../../../../protocol/coordinates';
+import { toProblem, WarplensError } from '../../../../protocol/errors';
+import type { ResidentKernel } from '../../../../protocol/resident-threads';
+import type { Value } from '../../../../protocol/values';
+import { type LaneGroup, laneRef, leaderOf, type Sm } from '../../model/lane-groups';
+import { type ExclusiveTransaction, ignoreRefusal, type Transaction } from './connection';
+import { failedValue, printedValue } from './expressions';
+import { READ_LANES } from './lane-script';
+import { fieldsOf, tryVisit } from './visit';
+
+/** How threads with one call stack get their value. */
+export interface LaneRead {
+  /** The addresses of the frames that it rests on. Empty if any thread at this instruction has them. */
+  callers: string[];
+  read: { level: number; expression: string } | { instead: Exclude<Value, { text: string }> };
+}
+
+/** What one frame makes of an expression. */
+export interface Trial {
+  /** The names and printed types of the frame's variables. */
+  variables: { name: string; type: string }[];
+  /** Why the frame does not know the expression. */
+  unknown?: string;
+  isReference: boolean;
+}
+
+const UNKNOWN_NAME = /^No (symbol|type|struct type|enum type) /;
+const MALFORMED = /^(A syntax error|Invalid (character|number)|Unmatched|Unterminated|Junk after)/;
+const GONE: Value = { state: 'unreadable', reason: 'cuda-gdb cannot focus this thread.' };
+
+/** Throws `bad-input` if the expression is malformed. It sends before it first waits. */
+export async function tryExpression(
+  tx: ExclusiveTransaction,
+  { thread, frame }: { thread: ThreadRef; frame: number },
+  expression: string,
+  listsVariables: boolean,
+): Promise<Trial> {
+  const commands = [`-stack-select-frame ${frame}`, evaluateCommand(expression)];
+  if (listsVariables) commands.push('-stack-list-variables --simple-values');
+  const [selected, value, variables] = (await tryVisit(tx, thread, commands)) ?? [];
+  const failure = value?.status === 'rejected' ? toProblem(value.reason).message : '';
+  if (MALFORMED.test(failure))
+    throw new WarplensError('bad-input', failure, 'Write a C++ expression, such as data[i] > 0.');
+  return {
+    variables: tuples(fieldsOf(variables), 'variables').map((row) => ({
+      name: text(row, 'name') ?? '',
+      type: text(row, 'type') ?? '',
+    })),
+    unknown: !fieldsOf(selected) ? 'Its frame cannot be read.' : UNKNOWN_NAME.test(failure) ? failure : undefined,
+    isReference: text(fieldsOf(value), 'value')?.startsWith('@0x') ?? false,
+  };
+}
+
+/** For each lane its value, or undefined if its callers are other ones. `scripted` says that the lane script is loaded. */
+export async function readLanes(
+  tx: ExclusiveTransaction,
+  group: LaneGroup,
+  plan: LaneRead,
+  scripted: boolean,
+): Promise<(Value | undefined)[]> {
+  if (!scripted) return Promise.all(group.lanes.map((lane) => readLane(tx, laneRef(group.warp, lane), plan)));
+  const { callers, read } = plan;
+  const { device, sm, slot } = group.warp;
+  const [level, expression] = 'level' in read ? [read.level, read.expression] : [-1, ''];
+  const words = [READ_LANES, device, sm, slot, group.lanes, level, quote(callers.join()), quote(expression)];
+  const replies = await tryVisit(tx, leaderOf(group), [words.join(' ')]);
+  const rows = tuples(fieldsOf(replies?.[0]), 'lanes');
+  // The script has met something that it does not expect, such as another version of cuda-gdb's Python interface.
+  if (rows.length !== group.lanes.length) return readLanes(tx, group, plan, false);
+  return rows.map((row) => {
+    const [value, error] = [text(row, 'value'), text(row, 'error')];
+    if (error !== undefined) return failedValue(error);
+    if (value === undefined) return row.gone ? GONE : undefined;
+    return 'instead' in read ? read.instead : decode(value);
+  });
+}
+
+async function readLane(tx: ExclusiveTransaction, lane: ThreadRef, { callers, read }: LaneRead) {
+  const replies = await tryVisit(tx, lane, [
+    ...(callers.length > 0 ? [`-stack-list-frames 0 ${callers.length - 1}`] : []),
+    ...('level' in read && read.level > 0 ? [`-stack-select-frame ${read.level}`] : []),
+    ...('level' in read ? [evaluateCommand(read.expression)] : []),
+  ]);
+  if (!replies) return GONE;
+  const frames = tuples(fieldsOf(replies[0]), 'stack');
+  if (callers.some((caller, level) => address(frames[level], 'addr') !== caller)) return undefined;
+  if ('instead' in read) return read.instead;
+  const failed = replies.find((reply) => reply.status === 'rejected');
+  return failed ? failedValue(toProblem(failed.reason).message) : decode(text(fieldsOf(replies.at(-1)), 'value') ?? '');
+}
+
+function decode(printed: string): Value {
+  if (printed === 'void') return { state: 'error', reason: 'There is no such register or convenience variable.' };
+  if (printed === '<not saved>') return { state: 'unreadable', reason: 'A call has overwritten this register.' };
+  return printedValue(printed);
+}
+
+export async function readSmsOfBlock({ send }: Transaction, kernel: ResidentKernel, block: Dim3): Promise<Sm[]> {
+  const reply = await send(`-cuda-info-sms kernel ${kernel.id} block ${formatDim3(block)}`).catch(ignoreRefusal);
+  return tableRows(reply?.fields ?? {}).map((row) => ({ device: kernel.device, sm: integer(row, 'sm') ?? 0 }));
+}

@@ -1,0 +1,159 @@
+import type { ThreadRef } from '../../../../protocol/coordinates';
+import { toProblem } from '../../../../protocol/errors';
+import type { Frame } from '../../../../protocol/session';
+import { mayBeMisread, rereadAt } from '../../backends/cuda-gdb/caller-variables';
+import type { TransactionOptions } from '../../backends/cuda-gdb/connection';
+import { namesIn } from '../../backends/cuda-gdb/expression-names';
+import { type LaneRead, type Trial, tryExpression } from '../../backends/cuda-gdb/lane-values';
+import { isInMemory, splitType } from '../../backends/cuda-gdb/printed-types';
+import type { Stop } from '../../control/stop';
+import { registersOf } from '../registers';
+import type { Sample } from '../threads/stacks';
+import { candidateFrames, chooseFrame, type Intent, insideCall, intentAt, type Meaning } from './choose-frame';
+
+/** How cuda-gdb is to read the threads that have one call stack. */
+export interface Plan extends LaneRead {
+  /** Whose locals it reads. */
+  function?: string;
+  /** Whether it reads a local that lives in a register. */
+  inRegisters?: boolean;
+  /** Why a value of 0 may not be true. */
+  doubtOfZero?: string;
+}
+
+interface Probed extends Meaning {
+  /** The printed type of each local that is named. */
+  types: string[];
+  /** Whether any other name may be a member of `this`. */
+  inMethod: boolean;
+  isReference: boolean;
+}
+
+const PROBES_PER_TURN = 4;
+/** Every kernel has this many general registers. */
+const MIN_REGISTERS = 16;
+
+const mayBeLacking = (register: string) => /^R\d+$/.test(register) && Number(register.slice(1)) >= MIN_REGISTERS;
+const refusal = (reason: string) => ({ instead: { state: 'error', reason } as const });
+
+/** Asks cuda-gdb, once for each frame, what an expression means there. */
+export class Planner {
+  private readonly names: string[];
+  private readonly registers: string[];
+  private readonly meanings = new Map<string, Promise<Probed>>();
+  private readonly plans = new Map<string, Promise<Plan>>();
+  private readonly waiting: { thread: ThreadRef; frame: number; trial?: Promise<Trial> }[] = [];
+  private wanted: Promise<Intent | undefined> | undefined;
+
+  /** `selected` is where the user wrote the expression. */
+  constructor(
+    private readonly stop: Stop,
+    private readonly expression: string,
+    private readonly selected: (Sample & { level: number }) | undefined,
+    private readonly options: TransactionOptions,
+  ) {
+    ({ names: this.names, registers: this.registers } = namesIn(expression));
+  }
+
+  plan({ thread, stack }: Sample): Promise<Plan> {
+    const key = stack.map(({ address }) => address).join();
+    const plan = this.plans.get(key) ?? this.decide(thread, stack);
+    this.plans.set(key, plan);
+    return plan;
+  }
+
+  /** Why no frame of these threads knows the expression, or undefined if one does. */
+  async unknownIn(samples: Sample[]): Promise<string | undefined> {
+    let reason: string | undefined;
+    for (const { thread, stack } of samples) {
+      for (const frame of candidateFrames(stack, this.names.length > 0)) {
+        reason = (await this.meaningIn(thread, frame)).unknown;
+        if (!reason) return undefined;
+      }
+    }
+    return reason;
+  }
+
+  private async decide(thread: ThreadRef, stack: Frame[]): Promise<Plan> {
+    const hasNames = this.names.length > 0;
+    const [[top], [first]] = [stack, candidateFrames(stack, hasNames)];
+    if (!top || !first)
+      return { callers: [], read: { instead: { state: 'unreadable', reason: 'Its call stack cannot be read.' } } };
+    const lacking = await this.lackingRegister(thread);
+    if (lacking) return { callers: [], read: refusal(`The kernel has no register ${lacking}.`) };
+    const own = hasNames ? this.selected : undefined;
+    this.wanted ??= own && intentAt(own.stack, own.level, (frame) => this.meaningIn(own.thread, frame));
+    // The innermost frame is nearly always needed, so it is probed in the same round trip.
+    const [wanted] = await Promise.all([this.wanted, this.meaningIn(thread, first)]);
+    const { found, depth } = await chooseFrame(stack, hasNames, wanted, (frame) => this.meaningIn(thread, frame));
+    // Inlined frames share their caller's address, so they follow from the instruction alone.
+    const isInnermost = stack[depth]?.address === top.address && !wanted?.innerCalls;
+    const callers = isInnermost ? [] : stack.slice(0, depth + 1).map(({ address }) => address);
+    if (typeof found === 'string') return { callers, read: refusal(found) };
+    const { frame, types, inMethod, usesLocals } = found;
+    if (this.registers.length > 0 && frame.address !== top.address)
+      return { callers, read: refusal(insideCall(frame)) };
+    return {
+      callers,
+      read: await this.readingIn(thread, found),
+      doubtOfZero: this.doubtOfZero(),
+      function: usesLocals ? frame.function : undefined,
+      inRegisters: inMethod || types.some((type) => !isInMemory(splitType(type).space)),
+    };
+  }
+
+  private async readingIn(thread: ThreadRef, { frame, types, inMethod, isReference }: Probed): Promise<Plan['read']> {
+    const atRisk = inMethod || types.some(mayBeMisread);
+    try {
+      const scope = { thread, frame: frame.level };
+      const expression = atRisk ? await rereadAt(this.stop, scope, this.expression, this.options) : this.expression;
+      // A reference prints as its address.
+      return { level: frame.level, expression: isReference ? `*&(${expression})` : expression };
+    } catch (error) {
+      const { code, message } = toProblem(error);
+      if (code !== 'unsupported') throw error;
+      return { instead: { state: 'unreadable', reason: message } };
+    }
+  }
+
+  private meaningIn(thread: ThreadRef, frame: Frame): Promise<Probed> {
+    const key = `${frame.level} ${frame.address} ${frame.function}`;
+    const meaning = this.meanings.get(key) ?? this.probe(thread, frame);
+    this.meanings.set(key, meaning);
+    return meaning;
+  }
+
+  /** The parts of a divergent warp are probed at the same moment, and share a round trip. */
+  private async probe(thread: ThreadRef, frame: Frame): Promise<Probed> {
+    const own: (typeof this.waiting)[number] = { thread, frame: frame.level };
+    this.waiting.push(own);
+    await this.stop.exclusive((tx) => {
+      const visits = this.waiting.splice(0, PROBES_PER_TURN);
+      for (const visit of visits) visit.trial = tryExpression(tx, visit, this.expression, this.names.length > 0);
+      return Promise.allSettled(visits.map(({ trial }) => trial));
+    }, this.options);
+    const { variables = [], unknown, isReference = false } = (await own.trial) ?? {};
+    // A name that is declared twice has two types.
+    const typesOf = (name: string) => variables.filter((row) => row.name === name).map(({ type }) => type);
+    const locals = this.names.map(typesOf);
+    const types = locals.flatMap((some) => some.slice(0, 1));
+    const inMethod = types.length < locals.length && typesOf('this').length > 0;
+    const signature = JSON.stringify(locals.map((some) => some.map((type) => splitType(type).type)));
+    return { frame, signature, usesLocals: types.length > 0 || inMethod, unknown, types, inMethod, isReference };
+  }
+
+  /** 12.4 lists all registers, whether the kernel has them or not; 12.9 does not. */
+  private doubtOfZero(): string | undefined {
+    const version = this.stop.session.state.debugger?.version ?? '';
+    const name = /^12\.[4-8]$/.test(version) && this.registers.find(mayBeLacking);
+    return name ? `cuda-gdb ${version} also gives 0 if the kernel has no register ${name}.` : undefined;
+  }
+
+  /** A register that the kernel does not have reads as 0. */
+  private async lackingRegister(thread: ThreadRef): Promise<string | undefined> {
+    const doubtful = this.registers.filter(mayBeLacking);
+    if (doubtful.length === 0) return undefined;
+    const present = await registersOf(this.stop, thread, this.options.signal);
+    return doubtful.find((name) => !present.some((register) => register.name === name));
+  }
+}

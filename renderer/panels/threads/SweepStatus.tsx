@@ -1,0 +1,38 @@
+import { QueryStatus } from '../../widgets/Status';
+import type { Question } from './ExpressionInput';
+import type { SweepState } from './use-sweep';
+
+/** A sweep's progress, or why it has ended early. */
+export function SweepStatus({ state, question }: { state: SweepState; question: Question }) {
+  const { query, fraction, isSlowRepeat } = state;
+  const { problem } = query;
+  if (problem?.code === 'cancelled') {
+    return (
+      <div className="progress">
+        <span>Cancelled</span>
+        <button type="button" onClick={query.retry}>
+          Resume
+        </button>
+      </div>
+    );
+  }
+  if (problem?.code === 'bad-input' && question.unconfirmed)
+    return <div className="thread-legend muted">{problem.message}</div>;
+  return (
+    <>
+      <QueryStatus query={query} label="Reading threads" fraction={fraction} />
+      {isSlowRepeat && (
+        <div className="progress">
+          <span>One by one, so that steps stay quick</span>
+          <button
+            type="button"
+            title="Takes a snapshot of the GPU, which a step must wait for"
+            onClick={() => question.ask(question.expression)}
+          >
+            Read all at once
+          </button>
+        </div>
+      )}
+    </>
+  );
+}
