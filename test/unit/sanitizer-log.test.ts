@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { judgeLog, logOfText, logOfXml } from '../../main/engine/diagnose/sanitizer/log';
-import { isSanitizerLog } from '../../main/engine/diagnose/sanitizer/saved-log';
-import { root } from '../support/files';
+import { isSanitizerLog, judgeSavedLog } from '../../main/engine/diagnose/sanitizer/saved-log';
+import { folderWith, root } from '../support/files';
 
 const read = (name) => readFileSync(join(root, 'test/fixtures/sanitizer', name), 'utf8');
 const judge = (text) => judgeLog(logOfText(text));
@@ -146,4 +146,16 @@ test('a log that is cut anywhere is incomplete, and names no wrong line', () => 
 
 test('other text is no log', () => {
   expect(isSanitizerLog(Buffer.from('========= test session starts =========\n'))).toBe(false);
+});
+
+test.each([
+  ['memcheck-out-of-bounds.log', 'little-endian'],
+  ['memcheck-out-of-bounds.log', 'big-endian'],
+  ['initcheck-uninitialised.xml', 'little-endian'],
+])('%s in %s UTF-16 is recognised, and refused for that', async (name, order) => {
+  const bytes = Buffer.from(`\ufeff${read(name)}`, 'utf16le');
+  if (order === 'big-endian') bytes.swap16();
+  expect(isSanitizerLog(bytes)).toBe(true);
+  const path = join(folderWith({ [name]: bytes }), name);
+  await expect(judgeSavedLog(path, name)).rejects.toThrow(`${name} is saved as UTF-16.`);
 });

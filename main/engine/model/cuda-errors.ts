@@ -23,3 +23,44 @@ export const STICKY_ERRORS: Record<number, [FindingKind, string]> = {
 };
 
 export const isSticky = (code: number) => code in STICKY_ERRORS;
+
+export const NOT_READY = 600;
+
+/** The other errors that have something to be said of them: what each means, and what to do. */
+export const CUDA_ERRORS: Record<number, [meaning: string, advice: string]> = {
+  1: ['an argument is out of range', "Check the call's pointers, sizes and flags."],
+  2: [
+    'the device is out of memory',
+    'Allocate less, free what is no longer needed, or see with nvidia-smi what else uses the GPU.',
+  ],
+  3: ['the driver is not initialised', 'Call cuInit first. A process forked after using CUDA cannot use it.'],
+  4: ['the driver is shutting down', 'Make the call before main returns, not in a static destructor.'],
+  35: ['the driver is older than the runtime', 'Update the driver, or build with an older toolkit.'],
+  100: ['there is no CUDA device', 'Check CUDA_VISIBLE_DEVICES, and run warplens doctor.'],
+  101: ['there is no device of that number', 'Use a device number below the count that cudaGetDeviceCount gives.'],
+  201: ['the thread has no current context', 'Make one current with cuCtxSetCurrent or cudaSetDevice.'],
+  209: ['the program holds no code for this GPU', 'Build with -arch=native, or add this GPU to -gencode.'],
+  218: ['the PTX does not compile', 'Run ptxas on it to see why.'],
+  222: ['the PTX is newer than the driver', 'Update the driver, or build with -arch=native.'],
+  400: [
+    'a handle is invalid, destroyed or of another context',
+    'Check that the stream, event or module was created, on this device, and not destroyed.',
+  ],
+  500: ['no symbol has that name', 'Check the name: a C++ kernel’s is mangled unless it is extern "C".'],
+  600: [
+    'the work is not finished yet',
+    'Wait for the work first, with cudaEventSynchronize or cuEventSynchronize on the later event.',
+  ],
+  701: [
+    'the launch needs more registers or threads than a block may have',
+    'Launch fewer threads in a block, or limit registers with __launch_bounds__.',
+  ],
+  704: ['peer access is already enabled', 'Enable it once for each pair of devices.'],
+  712: ['the memory is already registered', 'Register it once, or unregister it first.'],
+  720: [
+    'a cooperative launch has more blocks than fit on the GPU at once',
+    'Use a smaller grid: cudaOccupancyMaxActiveBlocksPerMultiprocessor says what fits.',
+  ],
+  900: ['it is not allowed while a stream is being captured', 'Move it out of the capture.'],
+  901: ['an earlier error has spoilt the capture', 'Look at the first failure since the capture began.'],
+};

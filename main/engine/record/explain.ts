@@ -1,40 +1,18 @@
 import { formatDim3, volume } from '../../../common/coordinates';
 import { counted, formatCount } from '../../../common/counts';
 import { formatLocation } from '../../../common/paths';
-import { STICKY_ERRORS } from '../model/cuda-errors';
+import { CUDA_ERRORS, NOT_READY, STICKY_ERRORS } from '../model/cuda-errors';
 import { hex } from './format';
 import { RESULT_NAMES } from './result-names';
 import { launchName, placeOf } from './sites';
 import { suspectLaunches } from './suspects';
 import type { LaunchRecord, Trace } from './trace';
-import { firstFault, NOT_READY } from './verdicts';
+import { firstFault } from './verdicts';
 
 export interface Explanation {
   explanation: string;
   advice: string;
 }
-
-const MEANINGS: Record<number, [string, string]> = {
-  1: ['an argument is out of range', 'Check its pointers, sizes and flags.'],
-  2: ['the device is out of memory', 'Free or shrink buffers; the Allocations panel lists what is live.'],
-  3: ['the driver is not initialised', 'Call cuInit first. A process forked after using CUDA cannot use it.'],
-  4: ['the driver is shutting down', 'Make the call before main returns, not in a static destructor.'],
-  100: ['there is no CUDA device', 'Check nvidia-smi and CUDA_VISIBLE_DEVICES.'],
-  101: ['there is no device of that number', 'Check the number against CUDA_VISIBLE_DEVICES.'],
-  201: ['the thread has no current context', 'Make one current with cuCtxSetCurrent or cudaSetDevice.'],
-  209: ['the program holds no code for this GPU', 'Build with -arch=native, or add this GPU to -gencode.'],
-  218: ['the PTX does not compile', 'Run ptxas on it to see why.'],
-  222: ['the PTX is newer than the driver', 'Update the driver, or build with -arch=native.'],
-  400: ['a handle is invalid, destroyed or of another context', 'Check that it was created, and on this device.'],
-  500: ['no symbol has that name', 'Check the name: a C++ kernel’s is mangled unless it is extern "C".'],
-  600: ['the work is not finished yet', 'Synchronise first, or ask again later.'],
-  701: ['the launch needs more registers or threads than a block may have', 'Use smaller blocks.'],
-  704: ['peer access is already enabled', 'Enable it once for each pair of devices.'],
-  712: ['the memory is already registered', 'Register it once, or unregister it first.'],
-  720: ['a cooperative launch has more blocks than fit on the GPU at once', 'Use a smaller grid.'],
-  900: ['it is not allowed while a stream is being captured', 'Move it out of the capture.'],
-  901: ['an earlier error has spoilt the capture', 'Look at the first failure since the capture began.'],
-};
 
 function explainFault(trace: Trace, call: number, what: string): Explanation {
   const first = firstFault(trace) ?? call;
@@ -114,7 +92,7 @@ function explainElapsedTime(trace: Trace, call: number): Explanation | undefined
 function explainMemory(trace: Trace, call: number): Explanation | undefined {
   const { role, parameters } = trace.functionOf(call);
   const bytes = trace.word(call, 'bytes');
-  const advice = MEANINGS[trace.result.at(call)]?.[1] ?? '';
+  const advice = CUDA_ERRORS[trace.result.at(call)]?.[1] ?? '';
   if (role === 'alloc' && trace.result.at(call) === 2 && bytes !== undefined)
     return { explanation: `the device has no room for ${counted(Number(bytes), 'byte')}`, advice };
   if (trace.result.at(call) !== 1 || trace.droppedEssentials > 0) return undefined;
@@ -169,6 +147,6 @@ export function explain(trace: Trace, call: number): Explanation {
   const fault = STICKY_ERRORS[result];
   if (fault) return explainFault(trace, call, fault[1]);
   const named = RESULT_NAMES[result]?.toLowerCase().replaceAll('_', ' ') ?? `error ${result}`;
-  const [meaning, advice] = MEANINGS[result] ?? [named, 'Look the result up in the CUDA driver API’s manual.'];
+  const [meaning, advice] = CUDA_ERRORS[result] ?? [named, 'Look the result up in the CUDA driver API’s manual.'];
   return explainFromLog(trace, call) ?? { explanation: driverReason(trace, call) ?? meaning, advice };
 }

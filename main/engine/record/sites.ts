@@ -2,9 +2,10 @@ import { baseName, isUserSource } from '../../../common/paths';
 import type { SourceLocation } from '../../../protocol/coordinates';
 import type { CallFrame } from '../../../protocol/trace';
 import { attached } from '../attached';
+import { isLaunchStub, standsForKernel } from '../model/launch-stub';
 import { hex } from './format';
 import { perRevision } from './per-revision';
-import { kernelIdentifier, parseSignature } from './signature';
+import { parseSignature } from './signature';
 import type { ReturnAddress, Trace } from './trace';
 
 export const frameKey = ({ module, offset }: ReturnAddress) => `${module}+${hex(offset)}`;
@@ -41,12 +42,9 @@ export function placeOf(trace: Trace, site: number): CallPlace {
 
 function findPlace(trace: Trace, site: number): CallPlace {
   const stack = stackOf(trace, site);
-  const stubs = stack.filter((frame) => frame.function?.includes('__device_stub_'));
+  const stubs = stack.filter((frame) => isLaunchStub(frame.function));
   const [first, second] = stack.filter((frame) => isUserSource(frame.location?.file) && !stubs.includes(frame));
-  // Above nvcc's stubs stands a host function with the kernel's own name and line, unless it was optimised away.
-  const name = stubs.length > 0 && kernelIdentifier(parseSignature(first?.function ?? '').name);
-  const isTwin = name && stubs.some((stub) => stub.function?.includes(`${name.length}${name}`));
-  const location = (isTwin ? second : first)?.location;
+  const location = (stubs.some((stub) => standsForKernel(first?.function, stub.function)) ? second : first)?.location;
   const module = callerOf(trace, site);
   return location ? { location } : module ? { module: baseName(module) } : {};
 }

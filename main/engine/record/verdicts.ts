@@ -1,13 +1,12 @@
 // Which failed calls matter.
 import type { Verdict } from '../../../protocol/trace';
-import { isSticky } from '../model/cuda-errors';
+import { isSticky, NOT_READY } from '../model/cuda-errors';
 import { whyHandled } from '../model/handled-errors';
 import { perRevision } from './per-revision';
 import { type Sequel, sequelsOfRefusals } from './retries';
 import { callerOf, frameKey, isRuntimeModule } from './sites';
 import { PENDING, type Trace } from './trace';
 
-export const NOT_READY = 600;
 export const DEINITIALIZED = 4;
 
 /** Of the functions that are logged only when they fail, those that runtimes and programs call to find something out. */

@@ -3,6 +3,7 @@ import { isUserSource } from '../../../../common/paths';
 import type { SourceLocation } from '../../../../protocol/coordinates';
 import type { Frame } from '../../../../protocol/session';
 import type { CudaMessage, FailedCall } from '../../backends/cuda-gdb/messages';
+import { isLaunchStub, standsForKernel } from '../../model/launch-stub';
 
 export interface Caller {
   location?: SourceLocation;
@@ -117,7 +118,6 @@ export class ApiLog {
   }
 }
 
-const isStub = (frame: Frame) => /^_*(wrapper__)?device_stub_/.test(frame.function ?? '');
 /** cuda-gdb may not see the tracer, whose frames then have neither a name nor a library. */
 const isApi = (frame: Frame) =>
   !(frame.function || frame.library) ||
@@ -126,13 +126,9 @@ const isApi = (frame: Frame) =>
   /^(_*cuda[A-Z]|libcudart_static)/.test(frame.function ?? '');
 
 export function callerOf(frames: Frame[]): Caller {
-  const stub = frames.findLastIndex(isStub);
-  // Above the stub stands a host function with the kernel's own name and line, unless it was optimised away.
-  const twin = frames[stub + 1]?.function;
-  const kernel =
-    stub >= 0 && twin && frames[stub]?.function?.includes(/(\w+)(<.*|\(.*)?$/.exec(twin)?.[1] ?? twin)
-      ? twin
-      : undefined;
+  const stub = frames.findLastIndex((frame) => isLaunchStub(frame.function));
+  const above = frames[stub + 1]?.function;
+  const kernel = standsForKernel(above, frames[stub]?.function) ? above : undefined;
   const outer = frames.slice(stub + (kernel ? 2 : 1));
   const direct = outer.find((frame) => !isApi(frame));
   const own = outer.find(({ file }) => isUserSource(file));

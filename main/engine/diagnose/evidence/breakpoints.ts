@@ -2,7 +2,8 @@ import type { Entry } from '../../control/breakpoints/entry';
 import { tableOf } from '../../control/breakpoints/table';
 import type { Session } from '../../control/session';
 import { namesakes } from '../../inspect/sources/names';
-import { type BuildEvidence, bareName } from '../rules/unhit';
+import { bareName } from '../../model/launch-stub';
+import type { BuildEvidence } from '../rules/unhit/evidence';
 import type { Setup } from './setup';
 
 export const candidates = (session: Session) =>

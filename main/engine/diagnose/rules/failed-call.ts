@@ -1,7 +1,7 @@
 import { formatCount, plural } from '../../../../common/counts';
 import { foldName } from '../../../../common/names';
 import type { Finding } from '../../../../protocol/findings';
-import { isSticky, STICKY_ERRORS } from '../../model/cuda-errors';
+import { CUDA_ERRORS, isSticky, NOT_READY, STICKY_ERRORS } from '../../model/cuda-errors';
 import { whyHandled } from '../../model/handled-errors';
 import { type ApiFailure, type ApiLog, LAUNCHES } from '../evidence/api-log';
 import { at, listed, sentences } from './wording';
@@ -13,20 +13,6 @@ export interface RunOutcome {
   failed: boolean;
 }
 
-const ADVICE: Record<number, string> = {
-  1: "Check the call's pointers, sizes and flags.",
-  2: 'Allocate less, free what is no longer needed, or see with nvidia-smi what else uses the GPU.',
-  35: 'Update the driver, or build with an older toolkit.',
-  100: 'Check CUDA_VISIBLE_DEVICES, and run warplens doctor.',
-  101: 'Use a device number below the count that cudaGetDeviceCount gives.',
-  201: 'Make a context current in this thread first.',
-  209: 'Build for this GPU: add -arch=native, or a -gencode for its architecture.',
-  222: 'The PTX is newer than the driver: update the driver, or build with -arch=native.',
-  400: 'The stream, event or module was destroyed, never created, or belongs to another device.',
-  600: 'Wait for the work first, with cudaEventSynchronize or cuEventSynchronize on the later event.',
-  701: 'Launch fewer threads in a block, or limit registers with __launch_bounds__.',
-  720: 'A cooperative launch must fit the GPU at once: use cudaOccupancyMaxActiveBlocksPerMultiprocessor.',
-};
 const LAUNCH_ADVICE =
   'Check the grid, the block and the shared memory size, and call cudaGetLastError after each launch.';
 
@@ -86,8 +72,8 @@ function plainReason({ call, code, reasons, meaning }: ApiFailure): string | und
   const [, block, limit] = /block dimensions of (\(.*?\)) exceeds .* of \((\d+),/.exec(reason ?? '') ?? [];
   const [x = 0] = block?.match(/\d+/g)?.map(Number) ?? [];
   if (x > Number(limit)) return `a block of ${block} threads is over the limit of ${formatCount(Number(limit))}`;
-  if (code === 209) return 'the program holds no code for this GPU';
-  if (code === 600 && call.includes('ElapsedTime')) return 'nothing waited for the end event';
+  if (code === 209) return CUDA_ERRORS[code]?.[0];
+  if (code === NOT_READY && call.includes('ElapsedTime')) return 'nothing waited for the end event';
   return reason ?? meaning;
 }
 
@@ -120,7 +106,7 @@ function describe(failure: ApiFailure, fatal: boolean): Finding {
     summary: launch
       ? `The launch${caller?.kernel ? ` of ${foldName(caller.kernel)}` : ''}${at(caller?.location)} ${harmless ? 'was refused, and the program went on' : 'failed, so the kernel never ran'}${because}.`
       : `${call}${at(caller?.location)} returned ${errorName(failure)}${because}.`,
-    advice: (launch && code === 1 ? undefined : ADVICE[code]) ?? fallback,
+    advice: (launch && code === 1 ? undefined : CUDA_ERRORS[code]?.[1]) ?? fallback,
     evidence: sentences(
       `${call} returned ${errorName(failure)} (${code})${meaning ? `, "${meaning}"` : ''}${count > 1 ? `, at least ${plural(count, 'time')}` : ''}.`,
       reasons.length > 0 && `The driver says ${listed([...new Set(reasons)].map((one) => `"${one}"`))}.`,

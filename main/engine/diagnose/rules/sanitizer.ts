@@ -1,13 +1,13 @@
-import { formatCount, plural } from '../../../../common/counts';
+import { plural } from '../../../../common/counts';
 import { isUserSource } from '../../../../common/paths';
 import type { SourceLocation } from '../../../../protocol/coordinates';
 import type { Finding, FindingKind, Place, ThreadPosition } from '../../../../protocol/findings';
 import { debugToLine, type SanitizerTool } from '../../../../protocol/sanitizer';
 import type { Frame } from '../../../../protocol/session';
-import { groupBy } from '../../group-by';
 import { ApiLog, callerOf } from '../evidence/api-log';
 import type { SanitizerFrame, SanitizerRecord } from '../sanitizer/records';
 import { diagnoseApiErrors } from './failed-call';
+import { heldAtExit, type Leak } from './leak';
 import { at, threadName } from './wording';
 
 const MAX_THREADS = 32;
@@ -45,7 +45,7 @@ const TOOLS: [RegExp, SanitizerTool][] = [
 /** Records of one kind at one place are one finding. `failed` says that the program crashed or exited with an error. */
 export function findingsOf(records: SanitizerRecord[], failed: boolean): Finding[] {
   const calls = new ApiLog();
-  const leaks: SanitizerRecord[] = [];
+  const leaks: Leak[] = [];
   const groups = new Map<string, Group>();
   let reasons: string[] = [];
   for (const record of records) {
@@ -57,7 +57,7 @@ export function findingsOf(records: SanitizerRecord[], failed: boolean): Finding
     }
     if (api && result !== undefined)
       calls.add({ call: api, code: result, name: error, meaning: message }, hostFrames(record), reasons);
-    else if (record.kind === 'Leak') leaks.push(record);
+    else if (record.kind === 'Leak') leaks.push(leakOf(record));
     else {
       const place = record.where ? deviceFrames(record) : (source?.where ?? calledFrom(record));
       const key = JSON.stringify([text.replace(/\b(0x[0-9a-f]+|\d+)\b/g, ''), place]);
@@ -78,7 +78,12 @@ export function findingsOf(records: SanitizerRecord[], failed: boolean): Finding
   });
   const failedCalls = diagnoseApiErrors(calls, { faulted: records.some(({ where }) => where), failed });
   const debuggable = [...found, ...failedCalls].map((finding) => ({ ...finding, actions: debugActions(finding) }));
-  return leaks.length > 0 ? [...debuggable, heldAtExit(leaks)] : debuggable;
+  return [...debuggable, ...heldAtExit(leaks)];
+}
+
+function leakOf(record: SanitizerRecord): Leak {
+  const { location, library } = callerOf(hostFrames(record));
+  return { bytes: record.what.size ?? 0, location, site: at(location) + (library ? ` by ${library}` : '') };
 }
 
 function debugActions({ location, threads }: Finding): Finding['actions'] {
@@ -193,30 +198,6 @@ function race(group: Group): Finding {
     location: locationOf(source),
     places: [placeOf(name(what.source), source), ...others.map(([, access]) => placeOf(name(access), access.where))],
     space: 'shared',
-  };
-}
-
-/** A note: the driver takes it all back, frameworks keep theirs on purpose, and after an error nothing can be freed. */
-function heldAtExit(leaks: SanitizerRecord[]): Finding {
-  const bytesOf = (some: SanitizerRecord[]) => some.reduce((sum, { what }) => sum + (what.size ?? 0), 0);
-  const siteOf = (leak: SanitizerRecord) => {
-    const { location, library } = callerOf(hostFrames(leak));
-    return at(location) + (library ? ` by ${library}` : '');
-  };
-  const sites = [...groupBy(leaks, siteOf)].sort(([, a], [, b]) => bytesOf(b) - bytesOf(a));
-  const largest = sites[0]?.[1][0];
-  const many = leaks.length > 1;
-  return {
-    kind: 'leak',
-    note: true,
-    summary: `${plural(leaks.length, 'allocation')} of ${plural(bytesOf(leaks), 'byte')}${many ? ' in all were' : ' was'} still held at exit.`,
-    advice: 'The driver takes it back. It matters only if this code is to run many times in one process.',
-    evidence: sites.map(
-      ([site, some]) =>
-        `${plural(bytesOf(some), 'byte')}${some.length > 1 ? ` in ${formatCount(some.length)} allocations` : ''}${site}.`,
-    ),
-    location: largest && calledFrom(largest),
-    ...(many && { count: leaks.length }),
   };
 }
 

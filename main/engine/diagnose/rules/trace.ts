@@ -1,5 +1,4 @@
 import { formatDim3 } from '../../../../common/coordinates';
-import { counted, formatCount } from '../../../../common/counts';
 import { foldName } from '../../../../common/names';
 import { baseName, formatLocation } from '../../../../common/paths';
 import type { Dim3 } from '../../../../protocol/coordinates';
@@ -11,6 +10,8 @@ import { describeCall } from '../../record/describe';
 import { suspectLaunches } from '../../record/suspects';
 import type { Trace } from '../../record/trace';
 import { type Failure, failuresOf, firstFault } from '../../record/verdicts';
+import { heldAtExit } from './leak';
+import { capitalised } from './wording';
 
 const MAX_FAILURES = 2000;
 const MAX_LEAK_SITES = 10;
@@ -18,7 +19,7 @@ const MAX_LEAK_SITES = 10;
 const extent = (size: Dim3) => (size[1] === 1 && size[2] === 1 ? String(size[0]) : formatDim3(size));
 const where = ({ location, module }: Call | Allocation) =>
   location ? ` at ${formatLocation(location)}` : module ? ` in ${module}` : '';
-const sentence = (clause = '') => `${clause.charAt(0).toUpperCase()}${clause.slice(1).replace(/\.$/, '')}.`;
+const sentence = (clause = '') => `${capitalised(clause).replace(/\.$/, '')}.`;
 
 /** A kernel's fault, if a call has reported one. */
 export function faultFinding(trace: Trace): Finding | undefined {
@@ -77,31 +78,11 @@ function failureFinding(trace: Trace, { call: id, count, sequel, handled }: Fail
 export const leaksOf = (trace: Trace): Allocation[] =>
   showsLeaks(trace) ? [...trace.allocations.live.values()].map((live) => describeAllocation(trace, live)) : [];
 
-/** A note: many correct programs leave their buffers to the driver, and frameworks keep theirs on purpose. */
-function leakFindings(trace: Trace): Finding[] {
-  const leaks = leaksOf(trace);
-  const sites = new Map<string, { first: Allocation; count: number; bytes: number }>();
-  for (const leak of leaks) {
-    const site = sites.get(where(leak)) ?? { first: leak, count: 0, bytes: 0 };
-    sites.set(where(leak), { first: site.first, count: site.count + 1, bytes: site.bytes + leak.bytes });
-  }
-  const largest = [...sites.values()].sort((a, b) => b.bytes - a.bytes).slice(0, MAX_LEAK_SITES);
-  if (leaks.length === 0) return [];
-  return [
-    {
-      kind: 'leak',
-      note: true,
-      summary: `${counted(leaks.length, 'allocation')} of ${counted(trace.allocations.liveBytes, 'byte')} in all ${leaks.length === 1 ? 'was' : 'were'} still held at exit.`,
-      advice: 'The driver takes them back at exit. Free them if this code is to run many times in one process.',
-      evidence: largest.map(
-        ({ first, count, bytes }) =>
-          `${counted(bytes, 'byte')}${count > 1 ? ` in ${formatCount(count)} allocations` : ''}${where(first)}.`,
-      ),
-      location: largest[0]?.first.location,
-      count: leaks.length > 1 ? leaks.length : undefined,
-    },
-  ];
-}
+const leakFindings = (trace: Trace) =>
+  heldAtExit(
+    leaksOf(trace).map((leak) => ({ ...leak, site: where(leak) })),
+    MAX_LEAK_SITES,
+  );
 
 /** The debugger halts a faulting program before any call can report the fault. */
 const stopFindings = (trace: Trace): Finding[] =>

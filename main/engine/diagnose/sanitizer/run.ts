@@ -7,7 +7,8 @@ import { findTool } from '../../backends/cuda-gdb/find-debugger';
 import { buildFirst } from '../../control/launching/build';
 import { type ResolvedLaunch, resolveLaunch } from '../../control/targets/resolve-launch';
 import type { Engine } from '../../engine';
-import type { Command, Host } from '../../hosts/host';
+import { anyOf, type FollowOptions, follow } from '../../hosts/follow';
+import type { Host } from '../../hosts/host';
 import { INSTALL_SANITIZER } from '../doctor/checks';
 import {
   couldNotCheck,
@@ -23,29 +24,21 @@ import { INPUT_WAS_USED, needsPool, RAN_WITH_POOL, withoutPools } from './pools'
 
 /** One bad line can fail in millions of threads, and a record takes about 3 KB. Past this, the result is incomplete. */
 const MAX_RECORDS = 10_000;
-const MAX_OUTPUT_CHARS = 2 ** 16;
 
 /** Without padding, a write just past an allocation lands in the next one and goes unseen. */
 const TOOL_OPTIONS: Partial<Record<SanitizerTool, string[]>> = {
   memcheck: ['--padding', '256', '--leak-check', 'full'],
 };
 
-interface SanitizerOptions {
+interface SanitizerOptions extends FollowOptions {
   tool: SanitizerTool;
   timeoutSeconds?: number;
-  /** Abandons the run. */
-  signal?: AbortSignal;
-  /** Ends the program, and keeps what has been found. */
-  interrupt?: AbortSignal;
-  onOutput?(output: string): void;
 }
 
 interface RunOptions extends SanitizerOptions {
   deadline?: AbortSignal;
   passesInput?: boolean;
 }
-
-const anyOf = (...signals: (AbortSignal | undefined)[]) => AbortSignal.any(signals.flatMap((one) => one ?? []));
 
 export function runSanitizer(engine: Engine, target: Target, options: SanitizerOptions): Promise<SanitizerResult> {
   const launch = requireLaunch(target);
@@ -120,8 +113,9 @@ async function runOnce(
     ...['--tool', options.tool, ...(TOOL_OPTIONS[options.tool] ?? []), '--print-limit', `${MAX_RECORDS}`],
     ...['--xml', '--save', xmlPath, '--log-file', textPath],
   ];
-  const run = await follow(host, { program: sanitizer, args: [...own, program, ...args], cwd, env }, options);
-  if (run.exit.error) throw run.exit.error;
+  const ownInput = options.passesInput ? 0 : undefined;
+  const command = { program: sanitizer, args: [...own, program, ...args], cwd, env, ownInput };
+  const run = await follow(host, command, { ...options, interrupt: anyOf(options.interrupt, options.deadline) });
   const read = async (path: string) => {
     const size = (await host.stat(path))?.size;
     return size ? new TextDecoder().decode(await host.read(path, 0, Math.min(size, MAX_LOG_BYTES))) : '';
@@ -149,31 +143,6 @@ async function behindScript(host: Host, path: string): Promise<string> {
     '/compute-sanitizer/compute-sanitizer',
   );
   return binary && (await host.stat(binary))?.executable ? binary : path;
-}
-
-/** Unlike `run`, it lets a program print without end, and keeps the last of it. */
-async function follow(host: Host, command: Command, options: RunOptions) {
-  const { signal, deadline, interrupt, passesInput, onOutput } = options;
-  signal?.throwIfAborted();
-  const child = host.spawn({ ...command, ownInput: passesInput ? 0 : undefined });
-  if (!passesInput) child.stdin.end();
-  let output = '';
-  const streams = [child.stdout, child.stderr];
-  const hear = (text: string) => {
-    output = (output + text).slice(-MAX_OUTPUT_CHARS);
-    onOutput?.(output);
-  };
-  for (const stream of streams) stream.setEncoding('utf8').on('data', hear);
-  const kill = () => child.kill();
-  const end = anyOf(signal, deadline, interrupt);
-  end.addEventListener('abort', kill);
-  if (end.aborted) kill();
-  const exit = await child.exited;
-  end.removeEventListener('abort', kill);
-  // A process that the program has left behind may print on, and the run would seem to be under way again.
-  for (const stream of streams) stream.off('data', hear);
-  signal?.throwIfAborted();
-  return { exit, output, killed: end.aborted };
 }
 
 const timeoutFinding = (tool: SanitizerTool, seconds: number | undefined): Finding => ({

@@ -24,10 +24,12 @@ const NO_ENDING: Finding = {
 };
 
 const isLog = (text: string) => XML.test(text) || TEXT.test(text);
+/** UTF-16, as PowerShell saves redirected output, has a NUL beside each letter and may begin with two other bytes. */
+const isLogInAnyWidth = (text: string) => isLog(text.replace(/^\ufffd{2}|\0/g, ''));
 const readText = async (path: string) => new TextDecoder().decode(await readFile(path));
 
 /** In a job's output, the tool's first line may come after any amount of other text. */
-export const isSanitizerLog = (bytes: Uint8Array) => isLog(new TextDecoder().decode(bytes));
+export const isSanitizerLog = (bytes: Uint8Array) => isLogInAnyWidth(new TextDecoder().decode(bytes));
 
 /** `name` is what the user calls the file. */
 export async function judgeSavedLog(path: string, name = path): Promise<SanitizerVerdict> {
@@ -40,6 +42,12 @@ export async function judgeSavedLog(path: string, name = path): Promise<Sanitize
       'Keep only the lines with =========, or run compute-sanitizer with a lower --print-limit.',
     );
   const text = info.isFile() ? await readText(path).catch(refuse) : '';
+  if (!isLog(text) && isLogInAnyWidth(text))
+    throw new WarplensError(
+      'bad-input',
+      `${name} is saved as UTF-16.`,
+      'Save it as UTF-8, or convert it with iconv -f UTF-16 -t UTF-8.',
+    );
   if (!isLog(text))
     throw new WarplensError(
       'bad-input',

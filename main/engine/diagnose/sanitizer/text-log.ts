@@ -1,6 +1,8 @@
 // compute-sanitizer's usual output, among whatever else was printed.
+
 import { stripVTControlCharacters } from 'node:util';
 import { groupBy } from '../../group-by';
+import { isLaunchStub } from '../../model/launch-stub';
 import { kernelIdentifier, parseSignature } from '../../record/signature';
 import { LAUNCHES } from '../evidence/api-log';
 import type { SanitizerFrame, SanitizerRecord } from './records';
@@ -86,7 +88,7 @@ function hostFrame(words: string, next = ''): HostFrame {
  */
 function skipKernelFunction(frames: HostFrame[]): void {
   const [first, second] = frames;
-  if (frames.some(({ func }) => func?.includes('device_stub'))) return;
+  if (frames.some(({ func }) => isLaunchStub(func))) return;
   if (first && second?.line && first.module === second.module && first.offset > second.offset)
     frames[0] = { ...first, skipped: true };
 }

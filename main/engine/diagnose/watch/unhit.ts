@@ -10,7 +10,9 @@ import { buildEvidence, candidates, inDeviceCode, kernelOf } from '../evidence/b
 import type { Setup } from '../evidence/setup';
 import { launchOutcomes } from '../evidence/trace';
 import type { SessionFindings } from '../findings';
-import { type Cause, causeAfterRun, obstacleBeforeRun } from '../rules/unhit';
+import { causeAfterRun } from '../rules/unhit';
+import { obstacleBeforeRun } from '../rules/unhit/build';
+import type { Cause } from '../rules/unhit/evidence';
 
 const OWNER = 'unhit';
 const MAX_EXPLAINED = 20;
