@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { type SessionState, selectedScope, sessionState } from '../../protocol/session';
 import { type AnswerAhead, answersAhead, type Response } from '../../protocol/window';
-import type { Engine } from '../engine/engine';
+import type { Engine } from '../engine';
 
 /** The longest that news of a stop waits for the answers. Slower ones come when the page asks. */
 const HOLD_MS = 25;

@@ -1,7 +1,7 @@
 import type { WebContents } from 'electron';
 import { toProblem } from '../../protocol/errors';
 import { CHANNEL, type Response, request } from '../../protocol/window';
-import type { Engine } from '../engine/engine';
+import type { Engine } from '../engine';
 import { AnswersAhead } from './answers-ahead';
 import { PAGE_ORIGIN } from './page-server';
 

@@ -1,7 +1,6 @@
 import { type BrowserWindow, clipboard, dialog, Menu, type MenuItemConstructorOptions } from 'electron';
 import { chooseFile, copyText, type MenuName, menuChosen, menuName, setMenu } from '../../protocol/window';
-import type { Engine } from '../engine/engine';
-import { grantedFiles } from '../engine/workspace/granted-files';
+import type { Engine } from '../engine';
 
 const STANDARD_ITEMS: Partial<Record<MenuName, MenuItemConstructorOptions[]>> = {
   File: [{ type: 'separator' }, { role: 'quit' }],
@@ -22,7 +21,7 @@ export function handleNativeUi(engine: Engine, window: BrowserWindow): void {
               properties: [purpose === 'open' ? 'openFile' : 'openDirectory'],
             })
           ).filePaths[0];
-    if (path) grantedFiles(engine).add(path);
+    if (path) engine.granted.files.add(path);
     return path || undefined;
   });
 

@@ -1,4 +1,4 @@
-import type { Engine } from '../engine/engine';
+import type { Engine } from '../engine';
 
 /**
  * A window shows its newest session. A start names the one that it replaces, but two in quick succession name the same,

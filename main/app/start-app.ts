@@ -2,9 +2,8 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { app, Menu } from 'electron';
 import { openRequested } from '../cli/window-request';
-import { Engine } from '../engine/engine';
-import { addFeatures } from '../engine/features';
-import type { EngineOptions } from '../engine/options';
+import type { EngineOptions } from '../engine';
+import { createEngine } from '../engine';
 import { keepOneSession } from './one-session';
 import { registerPageScheme, servePage } from './page-server';
 import { userArguments, userEnvironment } from './user-context';
@@ -21,8 +20,7 @@ export function startApp(overrides: Partial<EngineOptions> = {}): void {
   registerPageScheme();
 
   const settingsPath = join(settingsFolder, 'settings.json');
-  const engine = new Engine({ env, cwd: process.cwd(), root, settingsPath, hasWindow: true, ...overrides });
-  addFeatures(engine);
+  const engine = createEngine({ env, cwd: process.cwd(), root, settingsPath, hasWindow: true, ...overrides });
   keepOneSession(engine);
   engine.background(openRequested(engine, userArguments()));
 

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { BrowserWindow, nativeTheme, type Session } from 'electron';
 import { z } from 'zod';
 import { preferences } from '../../protocol/preferences';
-import type { Engine } from '../engine/engine';
+import type { Engine } from '../engine';
 import { connectPage } from './ipc';
 import { handleNativeUi } from './native-ui';
 import { PAGE_ORIGIN } from './page-server';

@@ -6,11 +6,8 @@ import { fromProblem, WarplensError } from '../../protocol/errors';
 import { backgroundProblem } from '../../protocol/messages';
 import { type SessionState, sessionState } from '../../protocol/session';
 import { type TargetInput, target as targetSchema } from '../../protocol/target';
-import type { Stop } from '../engine/control/stop';
-import { crashSignal } from '../engine/diagnose/evidence/host-crash';
-import { announcedException } from '../engine/diagnose/watch/device-faults';
-import { Engine } from '../engine/engine';
-import { addFeatures } from '../engine/features';
+import type { Stop } from '../engine';
+import { announcedException, crashSignal, createEngine, type Engine } from '../engine';
 import { installRoot } from './install-root';
 import { closingAfter } from './interruption';
 import { printNotice, showProgress } from './output';
@@ -70,8 +67,7 @@ export async function withEngine<T>(body: (engine: Engine) => Promise<T>): Promi
   const env = Object.fromEntries(
     Object.entries(process.env).filter((entry): entry is [string, string] => entry[1] !== undefined),
   );
-  const engine = new Engine({ env, cwd: process.cwd(), root: installRoot, passesInput: true });
-  addFeatures(engine);
+  const engine = createEngine({ env, cwd: process.cwd(), root: installRoot, passesInput: true });
   engine.subscribe(({ name, value }) => {
     if (name === sessionState.name) showProgress((value as SessionState | undefined)?.activity ?? '');
     const problem = name === backgroundProblem.name && engine.latest(backgroundProblem);

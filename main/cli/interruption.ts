@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Engine } from '../engine/engine';
+import type { Engine } from '../engine';
 import { printNotice, showProgress } from './output';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'];

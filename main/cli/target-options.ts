@@ -3,9 +3,8 @@ import type { z } from 'zod';
 import type { Dim3 } from '../../protocol/coordinates';
 import { WarplensError } from '../../protocol/errors';
 import { gpuName, type KernelCompiler, kernelCompiler, type Target, type TargetInput } from '../../protocol/target';
-import type { Engine } from '../engine/engine';
-import { consentTo } from '../engine/workspace/launch-json/reload';
-import { convertNamed, requireWorkspace } from '../engine/workspace/launch-json/workspace';
+import type { Engine } from '../engine';
+import { consentTo, convertNamed, requireWorkspace } from '../engine';
 
 /** The options that say what to debug and where, shared by the window and the subcommands. */
 export interface TargetOptions {

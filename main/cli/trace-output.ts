@@ -6,11 +6,8 @@ import { shortenText } from '../../common/shorten';
 import { formatArguments, formatDuration, shortKernelName } from '../../common/trace-text';
 import type { Finding } from '../../protocol/findings';
 import type { Call } from '../../protocol/trace';
-import { leaksOf } from '../engine/diagnose/rules/trace';
-import { describeCall, launchCalls } from '../engine/record/describe';
-import { incompleteReason, warningsOf } from '../engine/record/gaps';
-import { memoryUse, totalsOf } from '../engine/record/timeline';
-import type { Trace } from '../engine/record/trace';
+import type { Trace } from '../engine';
+import { describeCall, incompleteReason, launchCalls, leaksOf, memoryUse, totalsOf, warningsOf } from '../engine';
 
 const ITEMS_IN_A_PIECE = 500;
 /** Of a long list, the text shows this many from each end. */

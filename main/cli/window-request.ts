@@ -4,8 +4,8 @@ import { namedConnection } from '../../protocol/machines';
 import { startSession } from '../../protocol/session';
 import { openFile } from '../../protocol/start';
 import type { TargetInput } from '../../protocol/target';
-import { demoTarget, recogniseFile } from '../engine/control/targets/recognise';
-import type { Engine } from '../engine/engine';
+import type { Engine } from '../engine';
+import { demoTarget, recogniseFile } from '../engine';
 import { refuseRepeatedOptions } from './repeated-options';
 import {
   addTargetOptions,

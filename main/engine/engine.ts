@@ -1,5 +1,4 @@
 import type { z } from 'zod';
-import { MiError } from '../../gdbmi/client';
 import {
   type Broadcast,
   type CallOptions,
@@ -13,12 +12,15 @@ import { backgroundProblem } from '../../protocol/messages';
 import { sessionState } from '../../protocol/session';
 import { targetBeingChecked } from '../../protocol/start';
 import type { Connection, Target } from '../../protocol/target';
+import { isRefusal } from './backends/cuda-gdb/connection';
 import { Session } from './control/session';
 import type { Stop } from './control/stop';
-import { type ConnectOptions, connect, disconnectAll } from './hosts/connect';
 import type { Host } from './hosts/host';
+import { type ConnectOptions, Machines } from './hosts/machines';
+import { Prompts } from './hosts/remote/askpass';
 import type { EngineOptions } from './options';
 import { Topics } from './topics';
+import type { Granted } from './workspace/context';
 import { Store } from './workspace/store';
 
 export interface CallContext<Progress, Of extends Owner = Owner> {
@@ -39,6 +41,9 @@ type Handler = (params: unknown, options: CallOptions<unknown>) => unknown;
 /** Any number of sessions, the methods that serve them, and the topics that belong to none. */
 export class Engine extends Topics<'engine'> {
   readonly store: Store;
+  readonly granted: Granted = { files: new Set(), folders: new Set() };
+  readonly prompts = new Prompts(this, (work) => this.background(work));
+  private readonly machines: Machines;
   private readonly opened = new Map<number, { session: Session; unsubscribe(): void }>();
   /** By the session that each will replace once its target has passed the check. */
   private readonly candidates = new Map<Session, Session>();
@@ -50,6 +55,9 @@ export class Engine extends Topics<'engine'> {
 
   constructor(readonly options: EngineOptions) {
     super();
+    const { env, cwd, hasWindow } = options;
+    const prompts = hasWindow ? this.prompts : undefined;
+    this.machines = new Machines({ env, cwd, prompts, background: (work) => this.background(work) });
     this.store = new Store(options.settingsPath);
     this.store.onProblem = (problem) => this.publish(backgroundProblem, problem);
     for (const problem of this.store.unreported) this.store.onProblem(problem);
@@ -89,7 +97,7 @@ export class Engine extends Topics<'engine'> {
     try {
       return await handler(params, options);
     } catch (error) {
-      throw error instanceof MiError ? new WarplensError('refused', error.message) : error;
+      throw isRefusal(error) ? new WarplensError('refused', error.message) : error;
     }
   }
 
@@ -138,7 +146,7 @@ export class Engine extends Topics<'engine'> {
 
   /** The caller closes it. */
   connect(connection: Connection | undefined, options?: ConnectOptions): Promise<Host> {
-    const connectHost = () => connect(this, connection, options);
+    const connectHost = () => this.machines.connect(connection, options);
     return this.options.wrapHost ? this.options.wrapHost(connectHost) : connectHost();
   }
 
@@ -221,7 +229,7 @@ export class Engine extends Topics<'engine'> {
       ...this.sessions.map((session) => this.closeSession(session)),
       ...[...this.jobHosts].map((host) => host.close()),
     ]);
-    if (this.opened.size === 0) await disconnectAll(this);
+    if (this.opened.size === 0) await this.machines.disconnectAll();
   }
 
   private forget({ id }: Session): void {

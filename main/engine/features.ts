@@ -15,8 +15,8 @@ import { sweepFeature } from './inspect/sweep';
 import { threadsFeature } from './inspect/threads';
 import { variablesFeature } from './inspect/variables';
 import { traceFeature } from './record';
-import { preferencesFeature } from './workspace/preferences';
-import { startFeature } from './workspace/start';
+import { startFeature } from './start';
+import { preferencesFeature } from './start/preferences';
 
 /** Session hooks run in this order. A feature that needs another is given what that one returns. */
 export function addFeatures(engine: Engine): void {

@@ -5,7 +5,6 @@ import { describe, expect, test } from 'vitest';
 import { findDebuggers } from '../../main/engine/backends/cuda-gdb/find-debugger';
 import { machineChecks } from '../../main/engine/diagnose/doctor/checks';
 import { LocalHost } from '../../main/engine/hosts/local';
-import { grantedFiles } from '../../main/engine/workspace/granted-files';
 import { draftBugReport, runDoctor, saveBugReport } from '../../protocol/doctor';
 import { collectFindings } from '../../protocol/findings';
 import { hasGpu } from '../support/cases';
@@ -202,7 +201,7 @@ test('a bug report holds the versions and the MI log, and no value of a variable
   const path = join(temporaryFolder(), 'report.txt');
   await expect(engine.call(saveBugReport, { path, text })).rejects.toThrow(/not chosen/);
   expect(existsSync(path)).toBe(false);
-  grantedFiles(engine).add(path);
+  engine.granted.files.add(path);
   await engine.call(saveBugReport, { path, text });
   expect(readFileSync(path, 'utf8')).toBe(text);
 });

@@ -4,7 +4,6 @@ import { chmodSync, linkSync, readdirSync, readFileSync, statSync, symlinkSync }
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { grantedFiles } from '../../main/engine/workspace/granted-files';
 import { checkOutputs } from '../../main/engine/workspace/user-files';
 import { saveBugReport } from '../../protocol/doctor';
 import { describeTensor, exportTensor, savePicture } from '../../protocol/memory';
@@ -97,7 +96,7 @@ test('no save of the window replaces an input, or a file of another kind', async
   const folder = workFolder();
   const before = contentOf(folder);
   const engine = await newEngine().openDump('frozen');
-  const picked = (name) => grantedFiles(engine).add(join(folder, name)) && join(folder, name);
+  const picked = (name) => engine.granted.files.add(join(folder, name)) && join(folder, name);
   const { tensor } = await engine.call(describeTensor, { ...engine.here(), expression: 'partial', view: {} });
   const comparison = { source: { kind: 'file', path: picked('ref.npy') } };
   await engine.call(openTrace, { path: picked('run.wltrace') });

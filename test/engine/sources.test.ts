@@ -2,7 +2,6 @@ import { execFileSync } from 'node:child_process';
 import { copyFileSync, renameSync, rmSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { grantedFiles } from '../../main/engine/workspace/granted-files';
 import { addBreakpoint } from '../../protocol/breakpoints';
 import { endSession, runToLine } from '../../protocol/session';
 import { adoptSource, checkSource, entrySource, locateSource, openInEditor, readSource } from '../../protocol/sources';
@@ -35,7 +34,7 @@ test('locating one file finds the rest, for breakpoints and the next session too
   const [file, path] = ['/workspace/src/main.c', join(built, 'src/main.c')];
   expect(await engine.call(readSource, { file })).toBeUndefined();
   await expect(engine.call(locateSource, { file, path })).rejects.toThrow(/not chosen by you/);
-  grantedFiles(engine).add(path);
+  engine.granted.files.add(path);
   await engine.call(locateSource, { file, path });
   expect(await engine.call(entrySource)).toEqual({ file, line: 3 });
   expect(await engine.call(adoptSource, { path })).toBe(file);
@@ -111,7 +110,7 @@ test('only files that the session names, or that the user picks, can be read', a
       await expect(engine.call(method, { file, line: 1 })).rejects.toThrow(/not one of the program's files/);
   }
   await expect(engine.call(adoptSource, { path: notes })).rejects.toThrow(/not chosen by you/);
-  grantedFiles(engine).add(notes);
+  engine.granted.files.add(notes);
   const file = await engine.call(adoptSource, { path: notes });
   expect((await engine.call(readSource, { file })).text).toBe('private');
   await expect(engine.call(openInEditor, { file, line: 1 })).rejects.toThrow(/no-such-editor was not found/);

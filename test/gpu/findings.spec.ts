@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import { grantedFiles } from '../../main/engine/workspace/granted-files';
 import { collectFindings, explainHang, findingsState, saveDump } from '../../protocol/findings';
 import { resume } from '../../protocol/session';
 import { casePath, lineOf, temporaryFolder } from '../support/files';
@@ -137,7 +136,7 @@ test('a fault in every warp is grouped, and a saved dump tells the same', { tag:
   soft(engine.latest(findingsState).findings[0]).toMatchObject({ warning: 'Continuing ends the program.' });
   const [live] = await engine.call(collectFindings, undefined);
   const path = join(temporaryFolder(), 'with a space.nvcudmp');
-  grantedFiles(engine).add(path);
+  engine.granted.files.add(path);
   await engine.call(saveDump, { stop: stop.id, path });
   const [[saved], [everywhere, fill]] = await Promise.all([reportAll(gpu, [[path]]), others]);
   soft(saved.first).toMatchObject({ summary: live.summary, address: live.address });

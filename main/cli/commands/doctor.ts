@@ -1,11 +1,11 @@
+import type { Command } from 'commander';
 import { formatCheck } from '../../../common/check-text';
 import { runDoctor } from '../../../protocol/doctor';
 import { readConfiguration, type SessionOptions, withEngine } from '../headless';
 import { printResult, showProgress } from '../output';
 import { addConfigOptions, addMachineOptions, machineOf } from '../target-options';
-import type { Subcommand } from '.';
 
-export const doctorCommand: Subcommand = (program) =>
+export const doctorCommand = (program: Command) =>
   addConfigOptions(addMachineOptions(program.command('doctor')))
     .hook('preAction', readConfiguration)
     .description('can this machine debug this program?')

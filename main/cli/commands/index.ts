@@ -6,9 +6,7 @@ import { threadsCommand } from './threads';
 import { traceCommand } from './trace';
 import { valuesCommand } from './values';
 
-export type Subcommand = (program: Command) => void;
-
-export const subcommands: Subcommand[] = [
+export const subcommands: ((program: Command) => void)[] = [
   // One line for each subcommand.
   reportCommand,
   threadsCommand,

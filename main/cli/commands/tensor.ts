@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import type { Command } from 'commander';
 import { InvalidArgumentError, Option } from 'commander';
 import { formatThread } from '../../../common/coordinates';
 import { numberText } from '../../../common/dtypes';
@@ -15,15 +16,11 @@ import {
   tensorStats,
   type ViewSpec,
 } from '../../../protocol/memory';
-import type { Stop } from '../../engine/control/stop';
-import type { Engine } from '../../engine/engine';
-import { openArray } from '../../engine/inspect/memory/array-files';
-import { grantedFiles } from '../../engine/workspace/granted-files';
-import { checkOutputs, inputsOf } from '../../engine/workspace/user-files';
+import type { Engine, Stop } from '../../engine';
+import { checkOutputs, inputsOf, openArray } from '../../engine';
 import { addSessionOptions, type SessionOptions, targetsOf, withStop } from '../headless';
 import { printNotice, printResult, showProgress } from '../output';
 import { parseDim3 } from '../target-options';
-import type { Subcommand } from '.';
 
 interface TensorOptions extends SessionOptions, ViewSpec {
   expr: string;
@@ -44,7 +41,7 @@ function parseTolerance(text: string): number {
 
 const formatOf = (path: string) => (/\.csv$/i.test(path) ? 'csv' : /\.npz$/i.test(path) ? 'npz' : 'npy');
 
-export const tensorCommand: Subcommand = (program) => {
+export const tensorCommand = (program: Command) => {
   addSessionOptions(program.command('tensor'))
     .description('statistics of an array in any memory space; export it, or compare it with a file')
     .requiredOption('--expr <expression>', 'a pointer, an array or an address')
@@ -76,7 +73,7 @@ export const tensorCommand: Subcommand = (program) => {
 
 async function examine(engine: Engine, stop: Stop, options: TensorOptions, referenceShape?: number[]): Promise<void> {
   const { expr: expression, array, atol, rtol } = options;
-  const granted = (path: string) => grantedFiles(engine).add(resolve(path)) && resolve(path);
+  const granted = (path: string) => engine.granted.files.add(resolve(path)) && resolve(path);
   const at = { stop: stop.info.id, scope: scopeOf(stop, options), expression };
   let info = await engine.call(describeTensor, { ...at, view: options });
   if (!options.shape && referenceShape && (info.guessed || info.fullShape.length === 1) && !options.slice) {

@@ -4,7 +4,7 @@ import { foldName } from '../../../common/names';
 import { formatDoing, formatGroupLine, formatRange } from '../../../common/thread-ranges';
 import { type ResidentThreads, residentThreads } from '../../../protocol/resident-threads';
 import { target } from '../../../protocol/target';
-import { threadsOfDump } from '../../engine/inspect/threads/dump-threads';
+import { threadsOfDump } from '../../engine';
 import { addSessionOptions, type SessionOptions, targetsOf, withEngine, withStop } from '../headless';
 import { printResult, showProgress } from '../output';
 

@@ -2,13 +2,20 @@ import type { Command } from 'commander';
 import { WarplensError } from '../../../protocol/errors';
 import type { Finding } from '../../../protocol/findings';
 import { target as targetSchema } from '../../../protocol/target';
-import { diagnoseCalls, diagnoseTrace } from '../../engine/diagnose/rules/trace';
-import { openSavedTrace, traceFile } from '../../engine/record/files';
-import { incompleteReason } from '../../engine/record/gaps';
-import { perfettoFile } from '../../engine/record/perfetto';
-import { traceStandalone } from '../../engine/record/standalone';
-import type { Trace } from '../../engine/record/trace';
-import { checkOutputs, inputsOf, type Output, writeOutput } from '../../engine/workspace/user-files';
+import type { Trace } from '../../engine';
+import {
+  checkOutputs,
+  diagnoseCalls,
+  diagnoseTrace,
+  incompleteReason,
+  inputsOf,
+  type Output,
+  openSavedTrace,
+  perfettoFile,
+  traceFile,
+  traceStandalone,
+  writeOutput,
+} from '../../engine';
 import { readConfiguration, type SessionOptions, targetsOf, withEngine } from '../headless';
 import { interruptionOf } from '../interruption';
 import { plainText } from '../output';

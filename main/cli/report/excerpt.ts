@@ -1,7 +1,7 @@
 import { shortenText } from '../../../common/shorten';
 import type { SourceLocation } from '../../../protocol/coordinates';
 import { checkSource, readSource } from '../../../protocol/sources';
-import type { Engine } from '../../engine/engine';
+import type { Engine } from '../../engine';
 
 export interface Excerpt {
   /** The lines around `location`, where the source was found and is not known to differ from what was built. */

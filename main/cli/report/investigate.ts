@@ -1,20 +1,14 @@
 import { setMaxListeners } from 'node:events';
 import { parsePlace } from '../../../common/breakpoint-text';
 import { targetTitle } from '../../../common/target-names';
-import { quote } from '../../../gdbmi/quote';
-import { addBreakpoint } from '../../../protocol/breakpoints';
+import { addBreakpoint, breakpoints, enableBreakpoints } from '../../../protocol/breakpoints';
 import type { SourceLocation } from '../../../protocol/coordinates';
 import { fromProblem } from '../../../protocol/errors';
 import { collectFindings, explainHang, type Finding } from '../../../protocol/findings';
 import type { ProgramExit } from '../../../protocol/session';
 import { type TargetInput, target as targetSchema } from '../../../protocol/target';
-import { MANAGED_MEMORY_FAULT } from '../../engine/backends/cuda-gdb/halt';
-import type { Session } from '../../engine/control/session';
-import { UnopenedDump } from '../../engine/control/targets/dump';
-import { programOutput } from '../../engine/control/terminal';
-import { pauseAfter } from '../../engine/diagnose/evidence/hang';
-import { announcedException } from '../../engine/diagnose/watch/device-faults';
-import type { Engine } from '../../engine/engine';
+import type { Engine, Session } from '../../engine';
+import { announcedException, MANAGED_MEMORY_FAULT, pauseAfter, programOutput, UnopenedDump } from '../../engine';
 import { openSession } from '../headless';
 import { interruptionOf } from '../interruption';
 import { showProgress } from '../output';
@@ -141,7 +135,8 @@ async function watch(
     if (stop.info.signal?.name === MANAGED_MEMORY_FAULT) return;
     await engine.call(collectFindings, undefined, about);
     // The breakpoint has answered its question, and a kernel would stop at it in every warp.
-    if (stop.info.breakpoint) await session.send(`-break-disable ${quote(stop.info.breakpoint)}`).catch(() => {});
+    const hit = session.latest(breakpoints).find(({ number }) => number && number === stop.info.breakpoint);
+    if (hit) await engine.call(enableBreakpoints, { ids: [hit.id], enabled: false }, about);
     await session.control.resume('continue');
   }
 }

@@ -1,9 +1,8 @@
 import { targetTitle } from '../../../common/target-names';
 import type { SanitizerTool, SanitizerVerdict } from '../../../protocol/sanitizer';
 import { type TargetInput, target as targetSchema } from '../../../protocol/target';
-import { runSanitizer } from '../../engine/diagnose/sanitizer/run';
-import { judgeSavedLog } from '../../engine/diagnose/sanitizer/saved-log';
-import type { Engine } from '../../engine/engine';
+import type { Engine } from '../../engine';
+import { judgeSavedLog, runSanitizer } from '../../engine';
 import { interruptionOf } from '../interruption';
 import { showProgress } from '../output';
 import { INTERRUPTED, type Report, toReport } from './investigate';

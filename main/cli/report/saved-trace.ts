@@ -1,9 +1,6 @@
 import type { Finding } from '../../../protocol/findings';
-import type { SavedFile } from '../../engine/control/targets/saved-file';
-import { diagnoseTrace } from '../../engine/diagnose/rules/trace';
-import type { Engine } from '../../engine/engine';
-import { openSavedTrace } from '../../engine/record/files';
-import { incompleteReason } from '../../engine/record/gaps';
+import type { Engine, SavedFile } from '../../engine';
+import { diagnoseTrace, incompleteReason, openSavedTrace } from '../../engine';
 import { type Report, toReport } from './investigate';
 
 const endedBy = (signal: string): Finding => ({

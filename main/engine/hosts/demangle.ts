@@ -1,17 +1,17 @@
 import { attached } from '../attached';
-import type { Session } from '../control/session';
+import type { Host } from './host';
 import { runScript } from './run';
 
-const names = attached<Session, Map<string, Promise<string>>>(() => new Map());
+const names = attached<Host, Map<string, Promise<string>>>(() => new Map());
 
 /** cuda-gdb leaves a name mangled when it is over 1,024 characters, as deep templates are. Without a demangler it stays so. */
-export async function demangled(session: Session, name: string): Promise<string> {
+export async function demangled(host: Host, name: string): Promise<string> {
   if (!/^_Z\w{1000,}$/.test(name)) return name;
-  let result = names(session).get(name);
+  let result = names(host).get(name);
   if (!result) {
     const script = 'c++filt --no-recurse-limit --no-params "$1" || cu++filt -p "$1"';
-    result = runScript(session.host, script, [name]).then(({ stdout }) => stdout.trim() || name);
-    names(session).set(name, result);
+    result = runScript(host, script, [name]).then(({ stdout }) => stdout.trim() || name);
+    names(host).set(name, result);
   }
   return result;
 }

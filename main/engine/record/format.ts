@@ -1,7 +1,8 @@
 // The trace format of docs/trace-format.md. tracer/log.h declares the same.
-import { createHash } from 'node:crypto';
 
-export const MAGIC = 'WLTRACE\n';
+import { createHash } from 'node:crypto';
+import { TRACE_MAGIC } from '../workspace/file-kind';
+
 export const FORMAT_VERSION = 1;
 export const HEADER_BYTES = 64;
 /** The most that the tracer writes, and that is opened. */
@@ -63,7 +64,8 @@ const readCount = (view: DataView, at: number) => view.getUint32(at, true) + vie
 export const hex = (value: bigint | number) => `0x${value.toString(16)}`;
 
 export function decodeHeader(bytes: Uint8Array): Header | undefined {
-  if (bytes.length < HEADER_BYTES || Buffer.from(bytes.subarray(0, 8)).toString('latin1') !== MAGIC) return undefined;
+  if (bytes.length < HEADER_BYTES || Buffer.from(bytes.subarray(0, 8)).toString('latin1') !== TRACE_MAGIC)
+    return undefined;
   const view = viewOf(bytes);
   return {
     version: view.getUint32(8, true),
@@ -78,7 +80,7 @@ export function decodeHeader(bytes: Uint8Array): Header | undefined {
 
 export function encodeHeader(header: Header): Buffer {
   const bytes = Buffer.alloc(HEADER_BYTES);
-  bytes.write(MAGIC, 'latin1');
+  bytes.write(TRACE_MAGIC, 'latin1');
   bytes.writeUInt32LE(header.version, 8);
   bytes.writeUInt32LE(header.pid, 12);
   const counts = [header.recordBytes, header.droppedCalls, header.droppedEssentials, header.notesBytes];

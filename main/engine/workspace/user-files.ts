@@ -6,7 +6,7 @@ import { basename, dirname, extname, join, resolve } from 'node:path';
 import { onExit } from 'signal-exit';
 import { WarplensError } from '../../../protocol/errors';
 import type { TargetInput } from '../../../protocol/target';
-import { describeFile, identifyHeader } from '../control/targets/file-kind';
+import { describeFile, identifyHeader } from './file-kind';
 
 export interface Output {
   path: string;

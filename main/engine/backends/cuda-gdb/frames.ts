@@ -50,7 +50,7 @@ export async function listFrames(
 }
 
 const withReadableName = async ({ session }: Stop, frame: Frame): Promise<Frame> =>
-  frame.function ? { ...frame, function: await demangled(session, frame.function) } : frame;
+  frame.function ? { ...frame, function: await demangled(session.host, frame.function) } : frame;
 
 /** Above nvcc's launch stub stands a host function with the kernel's own name and line; its caller launched. */
 function isKernelTwin(frame: Frame, callee: Frame | undefined): boolean {

@@ -4,8 +4,8 @@ import { quote } from '../../../../gdbmi/quote';
 import type { Place } from '../../../../protocol/breakpoints';
 import type { SourceLocation } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
-import { nameForDebugger } from '../../inspect/sources/lookup';
 import type { Session } from '../session';
+import { nameForDebugger } from '../sources/lookup';
 
 export type InstructionPlace = Extract<Place, { kind: 'instruction' }>;
 

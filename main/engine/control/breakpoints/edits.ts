@@ -1,8 +1,8 @@
 import { sameFile } from '../../../../common/paths';
-import { buildInfo } from '../../inspect/sources/build-info';
-import { findSource, sourceLines, sourceMatch } from '../../inspect/sources/lookup';
-import { knownName, namesakes } from '../../inspect/sources/names';
 import type { Session } from '../session';
+import { buildInfo } from '../sources/build-info';
+import { findSource, sourceLines, sourceMatch } from '../sources/lookup';
+import { knownName, namesakes } from '../sources/names';
 import { anchorAt, findAnchor, versionOf } from './anchor';
 import type { Entry } from './entry';
 import { functionsIn } from './functions';

@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
 import { sameFile } from '../../../../common/paths';
 import type { Place } from '../../../../protocol/breakpoints';
-import { findSource } from '../../inspect/sources/lookup';
-import { namesakes } from '../../inspect/sources/names';
 import type { Session } from '../session';
+import { findSource } from '../sources/lookup';
+import { namesakes } from '../sources/names';
 import type { Entry } from './entry';
 
 /** The breakpoint that is at this place already, however its file is spelt. */

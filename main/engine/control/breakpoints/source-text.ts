@@ -1,5 +1,5 @@
-import { sourceLines } from '../../inspect/sources/lookup';
 import type { Session } from '../session';
+import { sourceLines } from '../sources/lookup';
 import { anchorAt, findAnchor, versionOf } from './anchor';
 import { codeKindAt } from './code-kind';
 import type { Entry } from './entry';

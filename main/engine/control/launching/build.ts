@@ -5,8 +5,8 @@ import type { LaunchTarget } from '../../../../protocol/target';
 import type { Feature } from '../../engine';
 import type { Host } from '../../hosts/host';
 import { pathResolver } from '../../hosts/paths';
-import { nameSource } from '../../inspect/sources/names';
 import { throttled } from '../../throttle';
+import { nameSource } from '../sources/names';
 import { findOnPath } from '../targets/python';
 import { BuildOutput } from './build-output';
 

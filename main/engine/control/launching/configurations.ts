@@ -4,9 +4,10 @@ import { type Configuration, listConfigurations, startConfiguration } from '../.
 import { startSession } from '../../../../protocol/session';
 import type { Connection } from '../../../../protocol/target';
 import type { Engine, Feature } from '../../engine';
+import { convertNamed } from '../../workspace/launch-json/convert';
 import { withOverrides } from '../../workspace/launch-json/reload';
 import { isTrusted, trust, whatItRuns } from '../../workspace/launch-json/trust';
-import { convertNamed, findWorkspace, requireWorkspace, type Workspace } from '../../workspace/launch-json/workspace';
+import { findWorkspace, requireWorkspace, type Workspace } from '../../workspace/launch-json/workspace';
 
 /** Stands for the process that the user has yet to choose. */
 const ANY_PID = 1;

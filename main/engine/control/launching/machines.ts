@@ -10,7 +10,6 @@ import {
 import type { Feature } from '../../engine';
 import type { Host } from '../../hosts/host';
 import { pathResolver } from '../../hosts/paths';
-import { promptTakers } from '../../hosts/remote/askpass';
 import { run, runScript } from '../../hosts/run';
 import { PROJECT_ENVIRONMENTS } from '../targets/python';
 
@@ -40,7 +39,7 @@ for folder in $PATH; do [ ! -x "$folder/python3" ] || printf 'PATH\\0%s\\0' "$fo
 
 /** What the dialogs need to know of a machine. */
 export const machinesFeature: Feature = (engine) => {
-  engine.handle(answerPrompt, ({ id, answer }) => promptTakers(engine).get(id)?.(answer));
+  engine.handle(answerPrompt, ({ id, answer }) => engine.prompts.answer(id, answer));
   engine.handle(listGpus, ({ connection }, { signal }) => engine.withHost(connection, gpusOf, signal));
   engine.handle(listInterpreters, ({ connection, ...near }, { signal }) =>
     engine.withHost(connection, (host) => interpretersOf(host, near), signal),

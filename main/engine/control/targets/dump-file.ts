@@ -4,7 +4,7 @@ import { MAX_SECTIONS, readSections, SECTION_HEADER_BYTES } from '../../backends
 import type { Host } from '../../hosts/host';
 import { runScript } from '../../hosts/run';
 import { isPlainPath } from '../../hosts/scratch';
-import { describeFile, type FileKind, identifyFile, identifyHeader } from './file-kind';
+import { describeFile, type FileKind, identifyFile, identifyHeader } from '../../workspace/file-kind';
 import { cannotUnpack, isPacking, type Packing, unpack } from './packed';
 
 /** Real dumps pack 10 to 50 times, and memory full of zeros about 1,000 times. */

@@ -4,10 +4,10 @@ import { isRefusal } from '../../backends/cuda-gdb/connection';
 import { openDump } from '../../backends/cuda-gdb/dumps';
 import type { Host } from '../../hosts/host';
 import { pathResolver } from '../../hosts/paths';
+import { requireKind } from '../../workspace/file-kind';
 import type { Session } from '../session';
 import type { TargetDriver } from './driver';
 import { plainPath, prepareDump } from './dump-file';
-import { requireKind } from './file-kind';
 
 type HostCore = NonNullable<DumpTarget['hostCore']>;
 

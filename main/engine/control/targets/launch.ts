@@ -2,10 +2,10 @@ import { MiError } from '../../../../gdbmi/client';
 import { quote } from '../../../../gdbmi/quote';
 import { WarplensError } from '../../../../protocol/errors';
 import type { LaunchTarget } from '../../../../protocol/target';
+import { requireKind } from '../../workspace/file-kind';
 import type { Session } from '../session';
 import type { TargetDriver } from './driver';
 import { ExecWrapper } from './exec-wrapper';
-import { requireKind } from './file-kind';
 import { type ResolvedLaunch, resolveLaunch } from './resolve-launch';
 
 const NOT_A_PROGRAM =

@@ -5,7 +5,7 @@ import { ZSTDDecoder } from 'zstddec/stream';
 import { toProblem, WarplensError } from '../../../../protocol/errors';
 import type { Host } from '../../hosts/host';
 import { runScript } from '../../hosts/run';
-import type { FileKind } from './file-kind';
+import type { FileKind } from '../../workspace/file-kind';
 
 type Decoder = (packed: AsyncGenerator<Uint8Array>) => AsyncIterable<Uint8Array>;
 

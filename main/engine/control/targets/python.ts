@@ -3,7 +3,7 @@ import { WarplensError } from '../../../../protocol/errors';
 import type { LaunchTarget } from '../../../../protocol/target';
 import type { Host } from '../../hosts/host';
 import { run } from '../../hosts/run';
-import { identifyHeader } from './file-kind';
+import { isScript } from '../../workspace/file-kind';
 import type { Environment } from './kernel-compilers';
 
 export interface PythonLaunch {
@@ -15,8 +15,6 @@ export interface PythonLaunch {
 }
 
 export const PROJECT_ENVIRONMENTS = ['.venv', 'venv', 'env', '.conda', '.pixi/envs/default'];
-/** Wrappers and installed commands are a few lines, so a large program costs no read. */
-const MAX_WRAPPER_BYTES = 2 ** 18;
 const CHOOSE = 'Choose an interpreter in the launch form, or with --python.';
 
 const isInterpreter = (path: string) => /^python[\d.]*[dt]?$/.test(posix.basename(path));
@@ -44,13 +42,6 @@ export async function resolvePython(
 function entryOf(args: string[], cwd: string): string {
   const at = args.findIndex((word) => word === '-m' || word.endsWith('.py'));
   return posix.resolve(cwd, args[at] === '-m' ? `python -m ${args[at + 1]}` : (args[at] ?? 'python'));
-}
-
-export async function isScript(host: Host, path: string): Promise<boolean> {
-  const info = await host.stat(path);
-  return (
-    info?.kind === 'file' && info.size <= MAX_WRAPPER_BYTES && identifyHeader(await host.read(path, 0, 64)) === 'script'
-  );
 }
 
 async function shebangInterpreter(host: Host, path: string): Promise<string | undefined> {

@@ -3,7 +3,7 @@ import type { Connection } from '../../../../protocol/target';
 import type { Engine } from '../../engine';
 import type { Host } from '../../hosts/host';
 import { pathResolver } from '../../hosts/paths';
-import { describeFile, identifyFile } from './file-kind';
+import { describeFile, identifyFile } from '../../workspace/file-kind';
 import { cannotUnpack, isPacking, type Unpacked, unpack } from './packed';
 
 /** A trace or a log, which Warplens reads itself. */

@@ -3,10 +3,10 @@ import { quote } from '../../../../gdbmi/quote';
 import { WarplensError } from '../../../../protocol/errors';
 import type { ServerTarget } from '../../../../protocol/target';
 import { pathResolver } from '../../hosts/paths';
+import { requireKind } from '../../workspace/file-kind';
 import type { Session } from '../session';
 import { BorrowedProcess } from './borrowed-process';
 import type { TargetDriver } from './driver';
-import { requireKind } from './file-kind';
 
 /** gdb knocks for 15 seconds by default, and then reports a refusal as a timeout. */
 const RETRY = '-gdb-set tcp auto-retry off';

@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
 import { type Check, draftBugReport, runDoctor, saveBugReport } from '../../../../protocol/doctor';
 import { toProblem, WarplensError } from '../../../../protocol/errors';
-import { describeFile, identifyFile } from '../../control/targets/file-kind';
 import { resolveLaunch } from '../../control/targets/resolve-launch';
 import type { Engine, PerSession } from '../../engine';
 import type { Host } from '../../hosts/host';
+import { describeFile, identifyFile } from '../../workspace/file-kind';
 import { grantedOutput } from '../../workspace/granted-files';
 import { writeOutput } from '../../workspace/user-files';
 import type { SessionFindings } from '../findings';

@@ -1,7 +1,7 @@
 import type { Entry } from '../../control/breakpoints/entry';
 import { tableOf } from '../../control/breakpoints/table';
 import type { Session } from '../../control/session';
-import { namesakes } from '../../inspect/sources/names';
+import { namesakes } from '../../control/sources/names';
 import { bareName } from '../../model/launch-stub';
 import type { BuildEvidence } from '../rules/unhit/evidence';
 import type { Setup } from './setup';

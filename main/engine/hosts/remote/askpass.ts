@@ -3,8 +3,7 @@ import { writeFile } from 'node:fs/promises';
 import { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
 import { openPrompt, type Prompt } from '../../../../protocol/machines';
-import { attached } from '../../attached';
-import type { Engine } from '../../engine';
+import type { Topics } from '../../topics';
 import type { Host } from '../host';
 import { runScript } from '../run';
 
@@ -16,49 +15,59 @@ echo "$$ $SSH_ASKPASS_PROMPT" >questions
 exec head -n 1 <&3
 `;
 
-/** For each open prompt, what takes its answer. */
-export const promptTakers = attached<Engine, Map<number, (answer: string | undefined) => void>>(() => new Map());
-
-let promptCount = 0;
-
 export interface Askpass {
   env: Record<string, string>;
   close(): void;
 }
 
-/** Shows the questions of one ssh in the window. */
-export async function askInWindow(engine: Engine, here: Host, machine: string, cancel: () => void): Promise<Askpass> {
-  const folder = await here.scratch();
-  await here.write(`${folder}/askpass`, ASKPASS, { executable: true });
-  await runScript(here, 'mkfifo "$1"', [`${folder}/questions`]);
-  const questions = new Socket({ fd: openSync(`${folder}/questions`, constants.O_RDWR), writable: false });
-  let shown: number | undefined;
-  const dismiss = () => {
-    if (shown === undefined) return;
-    promptTakers(engine).delete(shown);
-    if (engine.latest(openPrompt)?.id === shown) engine.publish(openPrompt, undefined);
-  };
-  const show = async (line: string) => {
-    const [pid, hint] = line.split(' ');
-    const text = Buffer.from(await here.read(`${folder}/${pid}.text`, 0, 4096)).toString();
-    if (questions.destroyed) return;
-    dismiss();
-    shown = ++promptCount;
-    promptTakers(engine).set(shown, (answer) => {
+/** The questions of ssh, which the window shows one at a time. */
+export class Prompts {
+  /** For each open prompt, what takes its answer. */
+  private readonly takers = new Map<number, (answer: string | undefined) => void>();
+  private count = 0;
+
+  constructor(
+    private readonly topics: Topics<'engine'>,
+    private readonly background: (work: Promise<unknown>) => void,
+  ) {}
+
+  answer(id: number, answer: string | undefined): void {
+    this.takers.get(id)?.(answer);
+  }
+
+  async forSsh(here: Host, machine: string, cancel: () => void): Promise<Askpass> {
+    const folder = await here.scratch();
+    await here.write(`${folder}/askpass`, ASKPASS, { executable: true });
+    await runScript(here, 'mkfifo "$1"', [`${folder}/questions`]);
+    const questions = new Socket({ fd: openSync(`${folder}/questions`, constants.O_RDWR), writable: false });
+    let shown: number | undefined;
+    const dismiss = () => {
+      if (shown === undefined) return;
+      this.takers.delete(shown);
+      if (this.topics.latest(openPrompt)?.id === shown) this.topics.publish(openPrompt, undefined);
+    };
+    const show = async (line: string) => {
+      const [pid, hint] = line.split(' ');
+      const text = Buffer.from(await here.read(`${folder}/${pid}.text`, 0, 4096)).toString();
+      if (questions.destroyed) return;
       dismiss();
-      if (answer === undefined) cancel();
-      else engine.background(writeFile(`${folder}/${pid}`, `${answer}\n`, { flag: 'r+' }));
-    });
-    engine.publish(openPrompt, { id: shown, kind: kindOf(hint, text), machine, text: text.trim() });
-  };
-  createInterface(questions).on('line', (line) => engine.background(show(line)));
-  return {
-    env: { SSH_ASKPASS: `${folder}/askpass`, SSH_ASKPASS_REQUIRE: 'force' },
-    close() {
-      dismiss();
-      questions.destroy();
-    },
-  };
+      shown = ++this.count;
+      this.takers.set(shown, (answer) => {
+        dismiss();
+        if (answer === undefined) cancel();
+        else this.background(writeFile(`${folder}/${pid}`, `${answer}\n`, { flag: 'r+' }));
+      });
+      this.topics.publish(openPrompt, { id: shown, kind: kindOf(hint, text), machine, text: text.trim() });
+    };
+    createInterface(questions).on('line', (line) => this.background(show(line)));
+    return {
+      env: { SSH_ASKPASS: `${folder}/askpass`, SSH_ASKPASS_REQUIRE: 'force' },
+      close() {
+        dismiss();
+        questions.destroy();
+      },
+    };
+  }
 }
 
 function kindOf(hint: string | undefined, text: string): Prompt['kind'] {

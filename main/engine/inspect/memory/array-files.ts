@@ -4,7 +4,7 @@ import { elementCount, formatShape, rowMajorStrides } from '../../../../common/t
 import type { Dtype } from '../../../../protocol/dtypes';
 import { toProblem, WarplensError } from '../../../../protocol/errors';
 import type { ListedArray } from '../../../../protocol/memory';
-import { describeFile, identifyHeader } from '../../control/targets/file-kind';
+import { describeFile, identifyHeader } from '../../workspace/file-kind';
 import { explainFileError, readPart } from '../../workspace/user-files';
 import { MAX_HEADER_BYTES, nativeElements, parseNpyHeader } from './npy';
 import { npzArrays } from './npz';

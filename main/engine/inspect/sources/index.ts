@@ -15,13 +15,13 @@ import {
 } from '../../../../protocol/sources';
 import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
 import type { Session } from '../../control/session';
+import { compareWithBuild, mismatchWarning } from '../../control/sources/compare';
+import { findSource, learnMove, sourceLines } from '../../control/sources/lookup';
+import { allSources, nameSource, namesakes, rememberSource, requireNamed } from '../../control/sources/names';
+import { readFound, versionOf } from '../../control/sources/source-file';
 import type { Feature } from '../../engine';
 import { assertGranted } from '../../workspace/granted-files';
-import { compareWithBuild, mismatchWarning } from './compare';
 import { startEditor } from './external-editor';
-import { findSource, learnMove, sourceLines } from './lookup';
-import { allSources, nameSource, namesakes, rememberSource, requireNamed } from './names';
-import { readFound, versionOf } from './source-file';
 
 /** Finding, reading and listing source files. */
 export const sourcesFeature: Feature = (engine) => {

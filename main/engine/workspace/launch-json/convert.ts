@@ -224,3 +224,11 @@ function serverOf(keys: Keys, setupCommands: ReturnType<typeof commandsOf>): Tar
     throw new WarplensError('bad-input', 'it names no server', 'Add "target": {"host": HOST, "port": PORT}.');
   return { kind: 'server', address: address.replace(/^:/, 'localhost:'), program: keys.text('program', keys.resolve) };
 }
+
+export function convertNamed(workspace: Workspace, name: string, answers: Answers = {}): Converted {
+  const named = workspace.entries.find((candidate) => candidate.name === name);
+  if (named) return convert(named, workspace, answers);
+  const names = workspace.entries.map((other) => `"${other.name}"`).join(', ');
+  const message = `${workspace.path} has no configuration called "${name}".`;
+  throw new WarplensError('not-found', message, names ? `It has ${names}.` : 'Add one of the type cuda-gdb.');
+}

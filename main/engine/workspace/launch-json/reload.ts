@@ -1,14 +1,12 @@
 import { WarplensError } from '../../../../protocol/errors';
 import { type LaunchTarget, type Target, target as targetSchema } from '../../../../protocol/target';
-import { attached } from '../../attached';
-import type { Engine } from '../../engine';
+import type { WorkspaceContext } from '../context';
+import { convertNamed } from './convert';
 import { isTrusted, whatItRuns } from './trust';
-import { convertNamed, findWorkspace, type Workspace } from './workspace';
+import { findWorkspace, type Workspace } from './workspace';
 
 export type Overrides = Partial<Omit<LaunchTarget, 'kind' | 'configuration'>>;
 
-/** The folders that this window's command line has named with `--config`. */
-const consented = attached<Engine, Set<string>>(() => new Set());
 const identity = ({ folder, connection }: Workspace) => JSON.stringify([folder, connection]);
 
 /** Puts what the user has chosen over a configuration's target, and notes it, so that it outlasts a reload. */
@@ -28,18 +26,23 @@ const accepting = (target: Target, accepted: string[]): Target => ({
 });
 
 /** The user consents to a configuration: to whatever it runs while this window lives, and later to what it runs now. */
-export async function consentTo(engine: Engine, workspace: Workspace, configured: Target, overrides: Overrides) {
-  consented(engine).add(identity(workspace));
-  const isRemembered = engine.options.settingsPath !== undefined;
-  const runs = isRemembered ? await whatItRuns(engine, workspace, configured, overrides.connection) : [];
+export async function consentTo(
+  context: WorkspaceContext,
+  workspace: Workspace,
+  configured: Target,
+  overrides: Overrides,
+) {
+  context.granted.folders.add(identity(workspace));
+  const isRemembered = context.options.settingsPath !== undefined;
+  const runs = isRemembered ? await whatItRuns(context, workspace, configured, overrides.connection) : [];
   return accepting(withOverrides(configured, overrides), runs);
 }
 
 /** The target as its launch.json and tasks.json have it now. One that came from elsewhere stays as it is. */
-export async function reloaded(engine: Engine, target: Target): Promise<Target> {
+export async function reloaded(context: WorkspaceContext, target: Target): Promise<Target> {
   if (!target.configuration?.folder) return target;
   const { name, folder, connection, overridden = [], accepted = [] } = target.configuration;
-  const workspace = await findWorkspace(engine, { folder, connection });
+  const workspace = await findWorkspace(context, { folder, connection });
   if (workspace?.folder !== folder) {
     const message = `"${name}" came from ${folder}/.vscode/launch.json, which no longer exists.`;
     throw new WarplensError('not-found', message, 'Put the file back, or use File > Launch.');
@@ -48,9 +51,9 @@ export async function reloaded(engine: Engine, target: Target): Promise<Target> 
   const overrides: Overrides = Object.fromEntries(overridden.map((key) => [key, given.get(key)]));
   const pid = target.kind === 'attach' ? target.pid : undefined;
   const { target: configured } = convertNamed(workspace, name, { pid, hasBuild: overrides.build !== undefined });
-  if (isTrusted(engine, workspace)) return withOverrides(configured, overrides);
-  if (consented(engine).has(identity(workspace))) return consentTo(engine, workspace, configured, overrides);
-  const runs = await whatItRuns(engine, workspace, configured, overrides.connection);
+  if (isTrusted(context, workspace)) return withOverrides(configured, overrides);
+  if (context.granted.folders.has(identity(workspace))) return consentTo(context, workspace, configured, overrides);
+  const runs = await whatItRuns(context, workspace, configured, overrides.connection);
   const added = runs.filter((run) => !accepted.includes(run));
   if (added.length === 0) return accepting(withOverrides(configured, overrides), accepted);
   const message = `"${name}" now runs other commands, and ${folder} is not trusted yet.`;

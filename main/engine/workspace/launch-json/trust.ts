@@ -2,27 +2,27 @@ import { z } from 'zod';
 import { joinWords } from '../../../../common/shell-words';
 import { machineName } from '../../../../common/target-names';
 import type { Connection, LaunchTarget, Target } from '../../../../protocol/target';
-import { isScript } from '../../control/targets/python';
-import type { Engine } from '../../engine';
 import type { Host } from '../../hosts/host';
+import type { WorkspaceContext } from '../context';
+import { isScript } from '../file-kind';
 import type { Workspace } from './workspace';
 
 const trustKey = ({ folder, connection }: Workspace) =>
   `trusted.${connection ? `${machineName(connection)}:` : ''}${folder}`;
 
-export function isTrusted({ store }: Engine, workspace: Workspace): boolean {
+export function isTrusted({ store }: WorkspaceContext, workspace: Workspace): boolean {
   store.reload();
   return store.get(trustKey(workspace), z.boolean(), false);
 }
 
-export const trust = ({ store }: Engine, workspace: Workspace) => store.set(trustKey(workspace), true);
+export const trust = ({ store }: WorkspaceContext, workspace: Workspace) => store.set(trustKey(workspace), true);
 
 /**
  * All that a configuration would run besides its folder's own compiled program, which waits for Run. `machine` is the
  * user's choice. The one that the configuration names is not reached before that is trusted.
  */
 export async function whatItRuns(
-  engine: Engine,
+  context: WorkspaceContext,
   { folder }: Workspace,
   target: Target,
   machine: Connection | undefined,
@@ -33,7 +33,7 @@ export async function whatItRuns(
     launch &&
     !python &&
     (machine || !target.connection) &&
-    (await engine.withHost(machine, (host) => wrapperOf(host, launch, folder)));
+    (await context.withHost(machine, (host) => wrapperOf(host, launch, folder)));
   const { debuggerArgs, commands = [], sysroot } = target.setup ?? {};
   const parts: [label: string, text: string | false | undefined][] = [
     ['Connect through', target.connection && machineName(target.connection)],

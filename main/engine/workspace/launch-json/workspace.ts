@@ -4,10 +4,9 @@ import { z } from 'zod';
 import { WarplensError } from '../../../../protocol/errors';
 import type { ConfigurationPlace } from '../../../../protocol/launching';
 import type { Connection } from '../../../../protocol/target';
-import type { Engine } from '../../engine';
 import type { Host } from '../../hosts/host';
 import { pathResolver } from '../../hosts/paths';
-import { type Answers, type Converted, convert } from './convert';
+import type { WorkspaceContext } from '../context';
 
 const MAX_BYTES = 2 ** 20;
 const MAX_CONFIGURATIONS = 500;
@@ -28,7 +27,7 @@ export interface Workspace {
 }
 
 /** Looks in the folder, and then above it. */
-export function findWorkspace(engine: Engine, place: ConfigurationPlace, signal?: AbortSignal) {
+export function findWorkspace(context: WorkspaceContext, place: ConfigurationPlace, signal?: AbortSignal) {
   const connection = place.folder ? place.connection : undefined;
   const find = async (host: Host): Promise<Workspace | undefined> => {
     const { env } = await host.context();
@@ -53,22 +52,14 @@ export function findWorkspace(engine: Engine, place: ConfigurationPlace, signal?
     };
     return { path, folder, connection, env, entries: parseEntries(launchText, path), tasks };
   };
-  return engine.withHost(connection, find, signal);
+  return context.withHost(connection, find, signal);
 }
 
-export async function requireWorkspace(engine: Engine, place: ConfigurationPlace): Promise<Workspace> {
-  const workspace = await findWorkspace(engine, place);
+export async function requireWorkspace(context: WorkspaceContext, place: ConfigurationPlace): Promise<Workspace> {
+  const workspace = await findWorkspace(context, place);
   if (workspace) return workspace;
-  const message = `There is no .vscode/launch.json in or above ${place.folder ?? engine.options.cwd}.`;
+  const message = `There is no .vscode/launch.json in or above ${place.folder ?? context.options.cwd}.`;
   throw new WarplensError('not-found', message, "Start in the project's folder, or name it with --folder.");
-}
-
-export function convertNamed(workspace: Workspace, name: string, answers: Answers = {}): Converted {
-  const named = workspace.entries.find((candidate) => candidate.name === name);
-  if (named) return convert(named, workspace, answers);
-  const names = workspace.entries.map((other) => `"${other.name}"`).join(', ');
-  const message = `${workspace.path} has no configuration called "${name}".`;
-  throw new WarplensError('not-found', message, names ? `It has ${names}.` : 'Add one of the type cuda-gdb.');
 }
 
 async function readText(host: Host, path: string): Promise<string> {

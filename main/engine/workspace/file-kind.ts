@@ -1,6 +1,7 @@
-import { WarplensError } from '../../../../protocol/errors';
-import type { Host } from '../../hosts/host';
-import { MAGIC as TRACE_MAGIC } from '../../record/format';
+import { WarplensError } from '../../../protocol/errors';
+import type { Host } from '../hosts/host';
+
+export const TRACE_MAGIC = 'WLTRACE\n';
 
 const DESCRIPTIONS = {
   missing: 'missing',
@@ -82,4 +83,14 @@ export function identifyHeader(bytes: Uint8Array): FileKind {
   if (header.readUInt16LE(18) === EM_CUDA) return type === ET_CORE ? 'gpu-dump' : 'cubin';
   if (type === ET_CORE) return 'cpu-core';
   return type === ET_RELOCATABLE ? 'object' : 'program';
+}
+
+/** Wrappers and installed commands are a few lines, so a large program costs no read. */
+const MAX_WRAPPER_BYTES = 2 ** 18;
+
+export async function isScript(host: Host, path: string): Promise<boolean> {
+  const info = await host.stat(path);
+  return (
+    info?.kind === 'file' && info.size <= MAX_WRAPPER_BYTES && identifyHeader(await host.read(path, 0, 64)) === 'script'
+  );
 }

@@ -11,7 +11,6 @@ import {
   recentTargets,
 } from '../../../protocol/start';
 import { type Target, target as targetSchema } from '../../../protocol/target';
-import { demoTarget, recogniseFile } from '../control/targets/recognise';
 import { withLocalCopy } from '../control/targets/saved-file';
 import { MAX_LOG_BYTES } from '../diagnose/sanitizer/log';
 import type { Engine } from '../engine';
@@ -19,7 +18,7 @@ import type { Host } from '../hosts/host';
 import { runScript } from '../hosts/run';
 import { openSavedTrace } from '../record/files';
 import type { OpenTraces } from '../record/shown';
-import { grantedFiles } from './granted-files';
+import { demoTarget, recogniseFile } from './recognise';
 
 const RECENT_KEY = 'recentTargets';
 const MAX_RECENT = 12;
@@ -55,7 +54,7 @@ export const startFeature = (engine: Engine, traces: OpenTraces) => {
   engine.handle(openFile, async (file, { session }) => {
     const { use, path } = await engine.withHost(file.connection, (host) => recogniseFile(host, file.path));
     const { connection } = file;
-    if (use === 'reference' && !connection) grantedFiles(engine).add(path);
+    if (use === 'reference' && !connection) engine.granted.files.add(path);
     else if (use === 'trace') traces.showSaved(await openSavedTrace(engine, { path, connection }));
     else if (use === 'sanitizer-log')
       await withLocalCopy(engine, { path, connection }, MAX_LOG_BYTES, (copy) =>

@@ -2,11 +2,9 @@ import { createInterface } from 'node:readline';
 import { machineName } from '../../../common/target-names';
 import { toProblem, WarplensError } from '../../../protocol/errors';
 import type { Connection } from '../../../protocol/target';
-import { attached } from '../attached';
-import type { Engine } from '../engine';
 import type { Host } from './host';
 import { LocalHost } from './local';
-import { askInWindow } from './remote/askpass';
+import type { Prompts } from './remote/askpass';
 import { RemoteHost } from './remote/host';
 import { Link } from './remote/link';
 import { explainNoConnection, transportCommand } from './remote/transport';
@@ -20,26 +18,34 @@ export interface ConnectOptions {
   onActivity?(activity: string): void;
 }
 
-const machines = attached<Engine, Map<string, Machine>>(() => new Map());
-
-export async function connect(
-  engine: Engine,
-  connection: Connection | undefined,
-  options: ConnectOptions = {},
-): Promise<Host> {
-  if (!connection) return new LocalHost(engine.options.env, engine.options.cwd);
-  const key = `${connection.kind} ${machineName(connection)}`;
-  const known = machines(engine).get(key);
-  const machine = known?.usable ? known : new Machine(engine, connection);
-  machines(engine).set(key, machine);
-  if (known !== machine) await known?.close();
-  return machine.use(options);
+interface MachineContext {
+  env: Record<string, string>;
+  cwd: string;
+  /** Where ssh's questions go. Without it, they go to the terminal. */
+  prompts?: Prompts;
+  background(work: Promise<unknown>): void;
 }
 
-export async function disconnectAll(engine: Engine): Promise<void> {
-  const all = [...machines(engine).values()];
-  machines(engine).clear();
-  await Promise.all(all.map((machine) => machine.close()));
+export class Machines {
+  private readonly known = new Map<string, Machine>();
+
+  constructor(private readonly context: MachineContext) {}
+
+  async connect(connection: Connection | undefined, options: ConnectOptions = {}): Promise<Host> {
+    if (!connection) return new LocalHost(this.context.env, this.context.cwd);
+    const key = `${connection.kind} ${machineName(connection)}`;
+    const known = this.known.get(key);
+    const machine = known?.usable ? known : new Machine(this.context, connection);
+    this.known.set(key, machine);
+    if (known !== machine) await known?.close();
+    return machine.use(options);
+  }
+
+  async disconnectAll(): Promise<void> {
+    const all = [...this.known.values()];
+    this.known.clear();
+    await Promise.all(all.map((machine) => machine.close()));
+  }
 }
 
 /** The one connection to another machine, shared by all that need it. */
@@ -55,10 +61,10 @@ class Machine {
   private onActivity: ConnectOptions['onActivity'];
 
   constructor(
-    private readonly engine: Engine,
+    private readonly context: MachineContext,
     private readonly connection: Connection,
   ) {
-    this.here = new LocalHost(engine.options.env, engine.options.cwd);
+    this.here = new LocalHost(context.env, context.cwd);
     this.label = machineName(connection);
     this.opening = this.open();
     this.opening.catch(() => this.close());
@@ -94,17 +100,17 @@ class Machine {
 
   private release(): void {
     if (--this.users > 0) return;
-    this.linger = setTimeout(() => this.engine.background(this.close()), this.connected ? LINGER_MS : 0).unref();
+    this.linger = setTimeout(() => this.context.background(this.close()), this.connected ? LINGER_MS : 0).unref();
   }
 
   private async open(): Promise<Link> {
     const command = transportCommand(this.connection);
-    const { hasWindow } = this.engine.options;
-    const askpass = hasWindow ? await askInWindow(this.engine, this.here, this.label, () => this.close()) : undefined;
+    const { prompts } = this.context;
+    const askpass = await prompts?.forSsh(this.here, this.label, () => this.close());
     // Without a window, ssh and sudo ask on the user's terminal.
     const transport = this.here.spawn(
       { ...command, env: askpass?.env, endsWithInput: true },
-      { keepTerminal: !hasWindow },
+      { keepTerminal: !prompts },
     );
     this.link = new Link(transport, this.label);
     createInterface(transport.stderr).on('line', (line) => {

@@ -2,10 +2,10 @@ import { posix } from 'node:path';
 import { inflateSync } from 'node:zlib';
 import { sameFile } from '../../../../common/paths';
 import { attached } from '../../attached';
-import type { Session } from '../../control/session';
 import { type ElfSection, elfSections } from '../../elf';
 import type { Host } from '../../hosts/host';
 import { runScript } from '../../hosts/run';
+import type { Session } from '../session';
 import { type SourceRecord, sourceRecords } from './line-table';
 import { namesakes } from './names';
 

@@ -6,7 +6,7 @@ import { WarplensError } from '../../../../protocol/errors';
 import { findingsState } from '../../../../protocol/findings';
 import { attached } from '../../attached';
 import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
-import type { Session } from '../../control/session';
+import type { Session } from '../session';
 
 const MAX_LISTED = 20_000;
 const MAX_REMEMBERED = 100;

@@ -1,11 +1,11 @@
-import type { FileUse } from '../../../../protocol/start';
-import type { TargetInput } from '../../../../protocol/target';
-import { MAX_LOG_BYTES } from '../../diagnose/sanitizer/log';
-import { isSanitizerLog } from '../../diagnose/sanitizer/saved-log';
-import type { Host } from '../../hosts/host';
-import { pathResolver } from '../../hosts/paths';
-import { identifyFile, identifyHeader } from './file-kind';
-import { isPacking, unpack } from './packed';
+import type { FileUse } from '../../../protocol/start';
+import type { TargetInput } from '../../../protocol/target';
+import { isPacking, unpack } from '../control/targets/packed';
+import { MAX_LOG_BYTES } from '../diagnose/sanitizer/log';
+import { isSanitizerLog } from '../diagnose/sanitizer/saved-log';
+import type { Host } from '../hosts/host';
+import { pathResolver } from '../hosts/paths';
+import { identifyFile, identifyHeader } from '../workspace/file-kind';
 
 const HEAD_BYTES = 2 ** 16;
 

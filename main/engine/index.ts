@@ -1,0 +1,43 @@
+// All that the window and the command line may use of the engine. Most goes through its methods and topics.
+import { Engine } from './engine';
+import { addFeatures } from './features';
+import type { EngineOptions } from './options';
+
+export type { Engine, EngineOptions };
+
+export function createEngine(options: EngineOptions): Engine {
+  const engine = new Engine(options);
+  addFeatures(engine);
+  return engine;
+}
+
+export { MANAGED_MEMORY_FAULT } from './backends/cuda-gdb/halt';
+export type { Session } from './control/session';
+export type { Stop } from './control/stop';
+export { UnopenedDump } from './control/targets/dump';
+export { type SavedFile, withLocalCopy } from './control/targets/saved-file';
+export { programOutput } from './control/terminal';
+export { pauseAfter } from './diagnose/evidence/hang';
+export { crashSignal } from './diagnose/evidence/host-crash';
+export { diagnoseCalls, diagnoseTrace, leaksOf } from './diagnose/rules/trace';
+export { MAX_LOG_BYTES } from './diagnose/sanitizer/log';
+export { runSanitizer } from './diagnose/sanitizer/run';
+export { judgeSavedLog } from './diagnose/sanitizer/saved-log';
+export { announcedException } from './diagnose/watch/device-faults';
+export { launcherSocket } from './hosts/launcher-socket';
+export { openArray } from './inspect/memory/array-files';
+export { valuesOfDump } from './inspect/sweep/dump-values';
+export { threadsOfDump } from './inspect/threads/dump-threads';
+export { listAllWarps } from './inspect/threads/warps';
+export { describeCall, launchCalls } from './record/describe';
+export { openSavedTrace, traceFile } from './record/files';
+export { incompleteReason, warningsOf } from './record/gaps';
+export { perfettoFile } from './record/perfetto';
+export { traceStandalone } from './record/standalone';
+export { memoryUse, totalsOf } from './record/timeline';
+export type { Trace } from './record/trace';
+export { demoTarget, recogniseFile } from './start/recognise';
+export { convertNamed } from './workspace/launch-json/convert';
+export { consentTo } from './workspace/launch-json/reload';
+export { requireWorkspace } from './workspace/launch-json/workspace';
+export { checkOutputs, inputsOf, type Output, writeOutput } from './workspace/user-files';
