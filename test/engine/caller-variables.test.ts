@@ -27,11 +27,17 @@ test('a pointer in a caller’s frame is the caller’s, though the callee has r
   ]);
   const { tensor } = await engine.call(describeTensor, { ...inFill, expression: 'this', view: {} });
   expect(tensor.layout.address).toMatch(new RegExp(`${offset}$`));
+});
 
-  // cuda-gdb names no register for a reference. 12.9 reads it by itself, and 12.4 cannot.
-  const share = await value('share');
-  const lanes = textsOf(await sweep(engine, 'share', { kind: 'warp', thread }, inFill)).slice(24, 26);
-  expect(lanes).toEqual(['6', '6.25']);
-  if (share.state === 'available') expect(share.text).toBe('6.25');
-  if (!engine.state.debugger.version.startsWith('12.')) expect(share.reason).toMatch(/cannot read share truly/);
+test('a reference in a caller’s frame is read, alone, in an expression and across threads', async ({ skip }) => {
+  const engine = await newEngine().openDump('scopes');
+  skip(engine.state.debugger.version === '12.4', 'cuda-gdb 12.4 follows no reference on the GPU.');
+  const thread = gpu([0, 0, 0], [1, 3, 0], 1);
+  const inFill = engine.here({ thread, frame: 2 });
+  const { value } = await engine.call(evaluateExpression, { ...inFill, expression: 'level * share' });
+  expect(value).toEqual({ state: 'available', text: '2656.25' });
+  const share = (await engine.call(listVariables, inFill)).find(({ name }) => name === 'share');
+  expect(share).toMatchObject({ type: 'const float &', value: { state: 'available', text: '6.25' } });
+  const lanes = textsOf(await sweep(engine, 'share', { kind: 'warp', thread }, inFill));
+  expect(lanes.slice(24, 27)).toEqual(['6', '6.25', '6.5']);
 });

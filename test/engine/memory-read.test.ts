@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { decode } from '../../common/dtypes';
-import { isDeviceMemory, readMemory } from '../../main/engine/inspect/memory/read';
-import { spaceOf } from '../../main/engine/inspect/memory/spaces';
+import { readMemory } from '../../main/engine/backends/cuda-gdb/memory/read';
+import { spaceOf } from '../../main/engine/backends/cuda-gdb/memory/spaces';
 import { gpu } from '../support/engine';
 import { newEngine } from '../support/vitest';
 
@@ -29,5 +29,4 @@ test('reads every space of a dump, and finds the exact edge of what it holds', a
   expect(await spaceOf(session.stop, scope, 0n)).toBe('global');
   expect(await floats('shared', sharedWindow, 2)).toEqual([5000, 5001]);
   expect(await floats('local', localWindow, 1)).toEqual([639]);
-  expect(await isDeviceMemory(session.stop, scope, PIXELS)).toBe(true);
 });

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { expect, test } from 'vitest';
 import { parsePlace } from '../../common/breakpoint-text';
-import { readMemory } from '../../main/engine/inspect/memory/read';
+import { readMemory } from '../../main/engine/backends/cuda-gdb/memory/read';
 import { findResidentThreads } from '../../main/engine/inspect/threads/resident-threads';
 import { addBreakpoint, removeBreakpoints } from '../../protocol/breakpoints';
 import { listHostThreads } from '../../protocol/focus';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { declaredBytes } from '../../main/engine/inspect/memory/shared-layout';
+import { declaredBytes } from '../../main/engine/backends/cuda-gdb/memory/shared-layout';
 import { collectFindings } from '../../protocol/findings';
 import { readTensor } from '../support/tensors';
 import { newEngine } from '../support/vitest';
@@ -27,5 +27,5 @@ test('a dynamic tile ends where the launch said, however it is named', async () 
 test('the cubin gives the declared size, for GPUs whose constant bank does not', async () => {
   const engine = await newEngine().openDump('shared-mixed');
   const { stop, host } = engine.session;
-  expect(await stop.read(engine.here().scope, ({ send }) => declaredBytes(send, host))).toBe(1024 + 16);
+  expect(await stop.read(engine.here().scope, (tx) => declaredBytes(tx, host))).toBe(1024 + 16);
 });

@@ -1,4 +1,4 @@
-import { isDeviceMemory } from '../../main/engine/inspect/memory/read';
+import { spaceOf } from '../../main/engine/backends/cuda-gdb/memory/spaces';
 import { writeElement } from '../../protocol/memory';
 import { casePath, lineOf } from '../support/files';
 import { expect, gpuThread, test } from '../support/gpu';
@@ -61,7 +61,7 @@ test('every space gives its true bytes', async ({ gpu }) => {
   await edits('points', two, '43');
   const onDevice = async (expression) => {
     const { scope, layout } = (await readTensor(engine, expression, two)).tensor;
-    return isDeviceMemory(engine.session.stop, scope, BigInt(layout.address));
+    return (await spaceOf(engine.session.stop, scope, BigInt(layout.address))) !== 'host';
   };
   expect([await onDevice('points'), await onDevice('onHost')]).toEqual([true, false]);
 });

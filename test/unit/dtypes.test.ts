@@ -2,7 +2,8 @@ import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { DTYPE_BYTES, decode, elementBits, elementText, encodeElement } from '../../common/dtypes';
-import { dtypeNamed, parseType } from '../../main/engine/inspect/memory/c-types';
+import { parseType } from '../../main/engine/backends/cuda-gdb/values/printed-types';
+import { dtypeNamed } from '../../main/engine/inspect/memory/c-types';
 import { dtype } from '../../protocol/dtypes';
 
 const SMALL = ['f16', 'bf16', 'e4m3', 'e5m2', 'e2m1'];

@@ -5,7 +5,7 @@ import { numberIn, SweepResult } from '../../common/sweep-result';
 import { summarise } from '../../common/sweep-summary';
 import { threadOfCell } from '../../common/thread-layout';
 import { toSpans } from '../../common/thread-ranges';
-import { namesIn } from '../../main/engine/backends/cuda-gdb/expression-names';
+import { namesIn } from '../../main/engine/backends/cuda-gdb/values/expression-names';
 import { decodeSass } from '../../main/engine/inspect/disassembly/sass';
 import { waitsInBlock } from '../../main/engine/inspect/threads/barriers';
 import { layOut, neighbourCell } from '../../renderer/panels/threads/scene';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { expect, test } from '@playwright/test';
-import { evaluate } from '../../main/engine/backends/cuda-gdb/expressions';
+import { askValue } from '../../main/engine/backends/cuda-gdb/values/printed-values';
 import { runScript } from '../../main/engine/hosts/run';
 import { pause, restartSession, resume } from '../../protocol/session';
 import { gpu as gpuThread } from '../support/engine';
@@ -58,10 +58,10 @@ test('a host program replays with its writes, files, variable objects, commands 
         await tx.send(`-interpreter-exec console "dump binary value ${scratch}/${name} point"`);
         return (await tx.send(`-var-evaluate-expression ${fields.children[1].name}`)).fields.value;
       });
-      const turn = await read((tx) => evaluate(tx.send, 'turn'), 1);
+      const turn = await read((tx) => askValue(tx, 'turn'), 1);
       seen.push([log, y, (await host.read(`${scratch}/${name}`, 0, 8))[4], turn.text]);
     }
-    const x = async () => (await read((tx) => evaluate(tx.send, 'point.x'))).text;
+    const x = async () => (await read((tx) => askValue(tx, 'point.x'))).text;
     if (!scenario.live) await x();
     seen.push(await x());
     await session.control.modify(({ send }) => send('-data-evaluate-expression point.x=7'));
@@ -92,7 +92,7 @@ test('threads of a dump replay in any order, and what was not recorded is refuse
   const { live, replayed } = await liveThenReplayed(async (scenario) => {
     const { session } = await scenario.engine().openDump('frozen');
     const value = async (thread, expression) =>
-      (await session.stop.read({ thread, frame: 0 }, (tx) => evaluate(tx.send, expression))).text;
+      (await session.stop.read({ thread, frame: 0 }, (tx) => askValue(tx, expression))).text;
     const { thread: first } = session.state.stop;
     const values = { first: await value(first, 'threadIdx.x') };
     for (const x of scenario.live ? [70, 71] : [71, 70]) values[x] = await value(gpuThread(3, x), 'square');
@@ -112,7 +112,7 @@ test('a setting, a repeat of it, a query or a note that a replay leaves out is r
     async (scenario) => {
       const { session } = await scenario.engine().openDump('frozen');
       const ask = (expression) =>
-        session.stop.read({ thread: gpuThread(3, 70), frame: 0 }, (tx) => evaluate(tx.send, expression));
+        session.stop.read({ thread: gpuThread(3, 70), frame: 0 }, (tx) => askValue(tx, expression));
       await session.send('-gdb-set listsize 3');
       await ask('threadIdx.x');
       if (!scenario.live) return;
@@ -140,7 +140,7 @@ test('a replay waits for work that the live run had done before it went on', asy
     await engine.go();
     const { stop } = engine.session;
     const { scope } = engine.here();
-    const late = delay(scenario.live ? 0 : 200).then(() => stop.read(scope, (tx) => evaluate(tx.send, '6 * 7')));
+    const late = delay(scenario.live ? 0 : 200).then(() => stop.read(scope, (tx) => askValue(tx, '6 * 7')));
     await engine.go('over');
     return (await late).text;
   });

@@ -2,7 +2,7 @@ import { constants } from 'node:os';
 import { consoleCommand } from '../../../gdbmi/commands';
 import type { ThreadRef } from '../../../protocol/coordinates';
 import { ignoreRefusal } from '../backends/cuda-gdb/connection';
-import { evaluate } from '../backends/cuda-gdb/expressions';
+import { askValue } from '../backends/cuda-gdb/values/printed-values';
 import { procFile, statusField } from '../hosts/proc';
 import type { Session } from './session';
 import type { Stop } from './stop';
@@ -32,10 +32,10 @@ export async function ownSignal(stop: Stop): Promise<OwnSignal | undefined> {
   if (name === 'SIGTRAP' && info.thread.kind === 'gpu') return undefined;
   const thread = { kind: 'host', id } as const;
   const [[number, code = Number.NaN, sender], status] = await Promise.all([
-    stop.read({ thread, frame: 0 }, ({ send }) =>
+    stop.read({ thread, frame: 0 }, (tx) =>
       Promise.all(
         ['si_signo', 'si_code', '_sifields._kill.si_pid'].map(async (member) => {
-          const value = await evaluate(send, `$_siginfo.${member}`);
+          const value = await askValue(tx, `$_siginfo.${member}`);
           return value.state === 'available' ? Number(value.text) : undefined;
         }),
       ),

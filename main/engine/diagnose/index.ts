@@ -11,7 +11,6 @@ import { serveRunToNan } from './run-to-nan';
 import { sanitizerFeature } from './sanitizer';
 import { saveGpuDump } from './save-dump';
 import { watchForDebuggingOff } from './watch/debugging-off';
-import { doubtAssertedRegisters } from './watch/device-faults';
 import { watchApiErrors } from './watch/failed-calls';
 import { watchHiddenFaults } from './watch/hidden-faults';
 import { watchStops } from './watch/stops';
@@ -27,7 +26,6 @@ export function diagnoseFeature(engine: Engine, recordingOf: PerSession<Recordin
     const posted = new SessionFindings(session);
     const { live } = recordingOf(session);
     watchStops(session, posted, live);
-    doubtAssertedRegisters(session);
     explainUnopenedDump(session, posted);
     if (!session.state.abilities.live) return posted;
     watchTrace(session, posted, live);

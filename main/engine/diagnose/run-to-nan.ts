@@ -3,8 +3,7 @@ import { DTYPE_BYTES } from '../../../common/dtypes';
 import { formatLocation } from '../../../common/paths';
 import { WarplensError } from '../../../protocol/errors';
 import { cancelNanWatch, runToNan } from '../../../protocol/trace';
-import { rereadAt } from '../backends/cuda-gdb/caller-variables';
-import { assertReadOnly, evaluate } from '../backends/cuda-gdb/expressions';
+import { evaluateInteger } from '../backends/cuda-gdb/values/evaluator';
 import type { Session } from '../control/session';
 import type { Engine, PerSession } from '../engine';
 import type { Recording } from '../record/shown';
@@ -17,13 +16,8 @@ async function addressOf(session: Session, expression: string): Promise<bigint> 
   const { stop, state } = session;
   if (!stop || !state.selection)
     throw new WarplensError('wrong-state', 'An expression needs a stopped program.', 'Choose an allocation instead.');
-  assertReadOnly(expression);
   const scope = { thread: state.selection.thread, frame: state.selection.frame.level };
-  const readable = await rereadAt(stop, scope, expression);
-  const value = await stop.read(scope, ({ send }) => evaluate(send, `(unsigned long long)(${readable})`));
-  if (value.state === 'available' && /^(\d+|0x[\da-f]+)$/.test(value.text)) return BigInt(value.text);
-  const reason = value.state === 'available' ? `it is ${value.text}` : value.reason;
-  throw new WarplensError('bad-input', `${expression} gives no address: ${reason}`, 'Name a device pointer.');
+  return evaluateInteger(stop, scope, `(unsigned long long)(${expression})`, `The address in ${expression}`);
 }
 
 async function chooseBuffer(

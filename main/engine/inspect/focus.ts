@@ -1,24 +1,13 @@
 import { formatDim3, fromLinearIndex, linearIndex } from '../../../common/coordinates';
 import { integer, text, tuple, tuples } from '../../../gdbmi/records';
 import { address, decodeFrame, tableRows } from '../../../gdbmi/replies';
-import { decodeBlockRuns, decodeDevices, decodeKernels, decodeLanes, decodeWarps } from '../../../gdbmi/tables';
+import { decodeBlockRuns, decodeLanes, decodeWarps } from '../../../gdbmi/tables';
 import { type Dim3, type GpuThread, type SourceLocation, WARP_SIZE } from '../../../protocol/coordinates';
 import { WarplensError } from '../../../protocol/errors';
 import { firstThreadOf, listHostThreads, listKernels, listNeighbours, neighbourOf } from '../../../protocol/focus';
-import { ignoreRefusal, type Send } from '../backends/cuda-gdb/connection';
-import type { Stop } from '../control/stop';
+import type { Send } from '../backends/cuda-gdb/connection';
+import { kernelsAt } from '../backends/cuda-gdb/kernels';
 import type { Feature } from '../engine';
-
-/** A process without CUDA refuses these tables. */
-export const kernelsAt = (stop: Stop) =>
-  stop.cached('devices and kernels', () =>
-    stop.exclusive(async ({ send }) => {
-      const [devices, kernels] = await Promise.all(
-        ['-cuda-info-devices', '-cuda-info-kernels'].map((table) => send(table).catch(ignoreRefusal)),
-      );
-      return { devices: decodeDevices(devices?.fields ?? {}), kernels: decodeKernels(kernels?.fields ?? {}) };
-    }),
-  );
 
 const inBlock = (kernel: number, block: Dim3) => `kernel ${kernel} block ${formatDim3(block)}`;
 const byThread = (a: { thread: Dim3 }, b: { thread: Dim3 }) =>

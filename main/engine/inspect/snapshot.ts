@@ -3,6 +3,7 @@ import type { Scope } from '../../../protocol/coordinates';
 import { attached } from '../attached';
 import { ignoreRefusal } from '../backends/cuda-gdb/connection';
 import { stackSizeAtMost, writeSnapshot, writesDumps } from '../backends/cuda-gdb/dumps';
+import { readMemory } from '../backends/cuda-gdb/memory/read';
 import { readDump } from '../backends/dump/read-dump';
 import type { KernelIds } from '../backends/dump/threads';
 import { withGlobalMemory } from '../backends/dump/with-global-memory';
@@ -13,7 +14,6 @@ import type { Host } from '../hosts/host';
 import { runScript } from '../hosts/run';
 import type { GpuState } from '../model/gpu-state';
 import { leaderOf } from '../model/lane-groups';
-import { readMemory } from './memory/read';
 import { listWarps, type Residents } from './threads/warps';
 
 const BULK = { priority: 'bulk' } as const;

@@ -9,15 +9,16 @@ import type { ResidentKernel } from '../../../../protocol/resident-threads';
 import type { Value } from '../../../../protocol/values';
 import { type LaneGroup, laneRef, leaderOf, type Sm } from '../../model/lane-groups';
 import { type ExclusiveTransaction, ignoreRefusal, type Transaction } from './connection';
-import { failedValue, printedValue } from './expressions';
 import { READ_LANES } from './lane-script';
+import type { PreparedExpression } from './values/evaluator';
+import { failedValue, printedValue } from './values/printed-values';
 import { fieldsOf, tryVisit } from './visit';
 
 /** How threads with one call stack get their value. */
 export interface LaneRead {
   /** The addresses of the frames that it rests on. Empty if any thread at this instruction has them. */
   callers: string[];
-  read: { level: number; expression: string } | { instead: Exclude<Value, { text: string }> };
+  read: ({ level: number } & PreparedExpression) | { instead: Exclude<Value, { text: string }> };
 }
 
 /** What one frame makes of an expression. */
@@ -76,7 +77,7 @@ export async function readLanes(
     const [value, error] = [text(row, 'value'), text(row, 'error')];
     if (error !== undefined) return failedValue(error);
     if (value === undefined) return row.gone ? GONE : undefined;
-    return 'instead' in read ? read.instead : decode(value);
+    return 'instead' in read ? read.instead : printedValue(value);
   });
 }
 
@@ -91,13 +92,9 @@ async function readLane(tx: ExclusiveTransaction, lane: ThreadRef, { callers, re
   if (callers.some((caller, level) => address(frames[level], 'addr') !== caller)) return undefined;
   if ('instead' in read) return read.instead;
   const failed = replies.find((reply) => reply.status === 'rejected');
-  return failed ? failedValue(toProblem(failed.reason).message) : decode(text(fieldsOf(replies.at(-1)), 'value') ?? '');
-}
-
-function decode(printed: string): Value {
-  if (printed === 'void') return { state: 'error', reason: 'There is no such register or convenience variable.' };
-  if (printed === '<not saved>') return { state: 'unreadable', reason: 'A call has overwritten this register.' };
-  return printedValue(printed);
+  return failed
+    ? failedValue(toProblem(failed.reason).message)
+    : printedValue(text(fieldsOf(replies.at(-1)), 'value') ?? '');
 }
 
 export async function readSmsOfBlock({ send }: Transaction, kernel: ResidentKernel, block: Dim3): Promise<Sm[]> {

@@ -1,7 +1,7 @@
 import { formatPlace } from '../../../../common/breakpoint-text';
 import { formatThread } from '../../../../common/coordinates';
 import type { Value } from '../../../../protocol/values';
-import { evaluate } from '../../backends/cuda-gdb/expressions';
+import { evaluate } from '../../backends/cuda-gdb/values/evaluator';
 import { appendToConsole } from '../console';
 import type { Session } from '../session';
 import type { Stop } from '../stop';
@@ -92,11 +92,10 @@ function logged(value: Value): string {
 
 async function log(stop: Stop, message: string): Promise<void> {
   const { thread } = stop.info;
-  const parts = await stop.read(
-    { thread, frame: 0 },
-    ({ send }) =>
-      Promise.all(messageParts(message).map((part, at) => (at % 2 ? evaluate(send, part).then(logged) : part))),
-    { priority: 'control' },
+  const parts = await Promise.all(
+    messageParts(message).map((part, at) =>
+      at % 2 ? evaluate(stop, { thread, frame: 0 }, part, { priority: 'control' }).then(logged) : part,
+    ),
   );
   appendToConsole(stop.session, `${thread.kind === 'gpu' ? `[${formatThread(thread)}] ` : ''}${parts.join('')}`);
 }

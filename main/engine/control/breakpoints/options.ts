@@ -1,8 +1,7 @@
 import type { BreakpointOptions, ThreadFilter } from '../../../../protocol/breakpoints';
 import { type Dim3, WARP_SIZE } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
-import { withoutLiterals } from '../../backends/cuda-gdb/expression-names';
-import { assertReadOnly } from '../../backends/cuda-gdb/expressions';
+import { assertReadOnly, withoutLiterals } from '../../backends/cuda-gdb/values/expression-names';
 
 const equals = (name: string, at: Dim3) => at.map((value, axis) => `${name}.${'xyz'[axis]} == ${value}`);
 const warpOf = (x: unknown, y: unknown, z: unknown) =>

@@ -6,12 +6,12 @@ import type { LineGroup } from '../../../../protocol/resident-threads';
 import { type Frame, sessionState } from '../../../../protocol/session';
 import { ignoreRefusal, type Transaction } from '../../backends/cuda-gdb/connection';
 import { firstUserFrame, listFrames } from '../../backends/cuda-gdb/frames';
+import { frameVariables } from '../../backends/cuda-gdb/values/variables';
 import type { Session } from '../../control/session';
 import type { Stop } from '../../control/stop';
 import { cachedCode, positionOf } from '../../inspect/disassembly/instructions';
 import { findResidentThreads } from '../../inspect/threads/resident-threads';
 import { onlyPolls } from '../../inspect/threads/waits';
-import { frameVariables } from '../../inspect/variables/frame';
 import { diagnoseHang, isBlocked, type Look, type Sample } from '../rules/hang';
 
 /** Long enough for any loop to go round many times. */

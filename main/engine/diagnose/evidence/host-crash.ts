@@ -1,12 +1,13 @@
 import { text, tuples } from '../../../../gdbmi/records';
 import type { Finding } from '../../../../protocol/findings';
 import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
-import { evaluate } from '../../backends/cuda-gdb/expressions';
 import { listFrames } from '../../backends/cuda-gdb/frames';
 import { MANAGED_MEMORY_FAULT } from '../../backends/cuda-gdb/halt';
+import { hostMappings } from '../../backends/cuda-gdb/memory/host-mappings';
+import { canRead } from '../../backends/cuda-gdb/memory/spaces';
+import { askValue } from '../../backends/cuda-gdb/values/printed-values';
 import type { Stop } from '../../control/stop';
-import { hostMappings } from '../../inspect/memory/host-mappings';
-import { canRead, hex } from '../../inspect/memory/spaces';
+import { hex } from '../../model/address';
 import type { LiveTrace } from '../../record/live';
 import { type CrashEvidence, diagnoseCrash, ownFrame } from '../rules/host-crash';
 import { allocationNear } from './trace';
@@ -26,11 +27,11 @@ export async function explainCrash(stop: Stop, signal: CrashEvidence['signal'], 
   const evidence: CrashEvidence = { signal, frames, holders: [] };
   if (!HAVE_ADDRESS.includes(signal.name)) return diagnoseCrash(evidence);
   const scope = { thread, frame: ownFrame(frames)?.level ?? 0 };
-  const [code, fault, variables] = await stop.read(scope, ({ send }) =>
+  const [code, fault, variables] = await stop.read(scope, (tx) =>
     Promise.all([
-      evaluate(send, '$_siginfo.si_code'),
-      evaluate(send, '(unsigned long)$_siginfo._sifields._sigfault.si_addr'),
-      send('-stack-list-variables --simple-values').catch(ignoreRefusal),
+      askValue(tx, '$_siginfo.si_code'),
+      askValue(tx, '(unsigned long)$_siginfo._sifields._sigfault.si_addr'),
+      tx.send('-stack-list-variables --simple-values').catch(ignoreRefusal),
     ]),
   );
   // A signal that was sent, or a general protection fault (128), carries no address.
@@ -43,9 +44,7 @@ export async function explainCrash(stop: Stop, signal: CrashEvidence['signal'], 
     return diagnoseCrash(evidence);
   const address = BigInt(fault.text);
   const [[withoutCuda, readable], mappings] = await Promise.all([
-    stop.read(scope, ({ send }) =>
-      Promise.all([0n, address].map((at) => canRead(send, { space: 'global', address: at }))),
-    ),
+    stop.read(scope, (tx) => Promise.all([0n, address].map((at) => canRead(tx, { space: 'global', address: at })))),
     hostMappings(stop, scope),
   ]);
   const hostCanRead = mappings.some(({ start, end, reserved }) => !reserved && start <= address && address < end);

@@ -4,7 +4,7 @@ import { baseName, isUserSource } from '../../../../common/paths';
 import type { Finding, Place } from '../../../../protocol/findings';
 import type { Frame } from '../../../../protocol/session';
 import { MANAGED_MEMORY_FAULT } from '../../backends/cuda-gdb/halt';
-import { hex } from '../../inspect/memory/spaces';
+import { hex } from '../../model/address';
 import { placeOfFrame } from '../evidence/device-fault/chain';
 import type { KnownAllocation } from '../evidence/trace';
 import { placeInAllocation } from './allocation';

@@ -1,9 +1,6 @@
 import { baseName } from '../../../../common/paths';
-import type { Focus } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
 import type { Finding } from '../../../../protocol/findings';
-import { registerDoubts } from '../../backends/cuda-gdb/expressions';
-import type { Session } from '../../control/session';
 import type { Stop } from '../../control/stop';
 import type { LiveTrace } from '../../record/live';
 import { collectFaults, hasTrapped } from '../evidence/device-fault/collect';
@@ -45,19 +42,4 @@ export function whileStopped(finding: Finding): Finding {
     warning: survives ? 'Continuing ends this kernel.' : 'Continuing ends the program.',
     actions: [{ label: 'Save dump…', command: 'findings.saveDump' }],
   };
-}
-
-/** The routine that reports an assertion never returns, so it does not keep its caller's registers. */
-export function doubtAssertedRegisters(session: Session): void {
-  const hasAsserted = async (stop: Stop, thread: Focus) => {
-    const lane = thread.kind === 'gpu' && (await warpOf(stop, thread))?.lanes.find((one) => one.lane === thread.lane);
-    return lane ? meaningOf(lane.exception ?? '').kind === 'assert' : false;
-  };
-  registerDoubts(session).push(async (stop, thread) => {
-    const { reason, exception } = stop.info;
-    const possible =
-      reason === 'exception' || (reason === 'dump' && (exception || (await hasAsserted(stop, stop.info.thread))));
-    if (!possible || !(await hasAsserted(stop, thread))) return undefined;
-    return 'The failed assertion has overwritten the registers of this thread.';
-  });
 }

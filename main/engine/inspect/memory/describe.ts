@@ -4,11 +4,11 @@ import type { Scope } from '../../../../protocol/coordinates';
 import type { Dtype } from '../../../../protocol/dtypes';
 import { WarplensError } from '../../../../protocol/errors';
 import { type Layout, MAX_DIMENSIONS, type TensorInfo, type ViewSpec } from '../../../../protocol/memory';
-import { rereadAt } from '../../backends/cuda-gdb/caller-variables';
 import type { TransactionOptions } from '../../backends/cuda-gdb/connection';
+import { evaluateInteger } from '../../backends/cuda-gdb/values/evaluator';
 import type { Stop } from '../../control/stop';
-import { evaluateInteger, type Located, locate } from './locate';
-import { hex } from './spaces';
+import { hex } from '../../model/address';
+import { type Located, locate } from './locate';
 
 /** What a pointer of unknown length shows at first. */
 const FIRST_LOOK_ELEMENTS = 1024;
@@ -31,12 +31,8 @@ export async function describeView(
   const located = await locate(stop, scope, expression, view.space, options);
   const { extent, warnings, space } = located;
   const dtype = view.dtype ?? located.dtype ?? 'u8';
-  const evaluate: Evaluate = async (text, what) => {
-    const readable = await rereadAt(stop, located.scope, text, options);
-    return Number(
-      await stop.read(located.scope, (tx) => evaluateInteger(tx.send, readable, `${what} "${text}"`), options),
-    );
-  };
+  const evaluate: Evaluate = async (text, what) =>
+    Number(await evaluateInteger(stop, located.scope, text, `${what} "${text}"`, options));
   const numbers = (list: string | undefined, what: string) =>
     Promise.all(splitList(list).map((text) => evaluate(text, what)));
 

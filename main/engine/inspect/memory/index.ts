@@ -18,25 +18,22 @@ import {
   writeElement,
 } from '../../../../protocol/memory';
 import type { Feature } from '../../engine';
+import { hex } from '../../model/address';
 import { assertGranted, grantedOutput } from '../../workspace/granted-files';
 import { writeOutput } from '../../workspace/user-files';
 import { fileVersion, listArrays } from './array-files';
 import { describeView } from './describe';
 import { exportTo } from './export';
-import { fenceReservedAddresses } from './fence';
 import { gridOf } from './grid';
 import { readingOf } from './readings';
 import { referenceFor, takeSnapshot } from './references';
 import { type Job, scan } from './scan';
-import { hex } from './spaces';
 import { find, histogramOf, statsOf } from './stats';
 import { Tensor } from './tensor';
 import { write } from './write';
 
 /** Memory as bytes and as tensors. */
 export const memoryFeature: Feature = (engine) => {
-  engine.onSession(fenceReservedAddresses);
-
   const jobFor = async (query: TensorQuery, context: Pick<Job, 'signal' | 'progress'>) => {
     const stop = engine.stop(query.stop);
     const { pages, since } = readingOf(stop, query.scope, query.layout);

@@ -1,6 +1,6 @@
 import { nibbleAt } from '../../../../common/dtypes';
 import { Flag } from '../../../../protocol/memory';
-import { type Bytes, type Hole, SLICE_BYTES, SLICE_RANGES } from './read';
+import { type Bytes, type Hole, SLICE_BYTES, SLICE_RANGES } from '../../backends/cuda-gdb/memory/read';
 
 /** Small enough that a window into a wide matrix reads little else, and a multiple of every element size. */
 export const PAGE_BYTES = 4096;

@@ -4,10 +4,10 @@ import { followsFocus } from '../../../../common/tensor-layout';
 import type { Scope } from '../../../../protocol/coordinates';
 import { type Layout, MAX_JOB_BYTES } from '../../../../protocol/memory';
 import { attached } from '../../attached';
+import { readRanges } from '../../backends/cuda-gdb/memory/read';
 import type { Session } from '../../control/session';
 import type { Stop } from '../../control/stop';
 import { type Loader, PAGE_BYTES, Pages } from './pages';
-import { readRanges } from './read';
 
 /** The latest reading of a buffer. It outlives its stop only to show what has changed. */
 interface Reading {

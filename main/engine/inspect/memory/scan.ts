@@ -3,9 +3,9 @@ import { DTYPE_BYTES, decode } from '../../../../common/dtypes';
 import type { Dtype } from '../../../../protocol/dtypes';
 import { WarplensError } from '../../../../protocol/errors';
 import { Flag, MAX_JOB_BYTES } from '../../../../protocol/memory';
+import { SLICE_BYTES } from '../../backends/cuda-gdb/memory/read';
 import { markMismatches, type Tolerance } from './compare';
 import { PAGE_BYTES } from './pages';
-import { SLICE_BYTES } from './read';
 import type { Gathered, Span, Tensor } from './tensor';
 
 /** Decoded at a time: few enough to stay in the processor's cache. */

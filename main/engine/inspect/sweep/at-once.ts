@@ -3,7 +3,7 @@ import type { Frame } from '../../../../protocol/session';
 import type { Readings } from '../../../../protocol/sweep';
 import { Known } from '../../../../protocol/typed-values';
 import { attached } from '../../attached';
-import { namesIn } from '../../backends/cuda-gdb/expression-names';
+import { namesIn } from '../../backends/cuda-gdb/values/expression-names';
 import { DeviceFrames } from '../../backends/dump/cubin/frames';
 import { functionNames } from '../../backends/dump/cubin/function-names';
 import { evaluate } from '../../expression/evaluate';

@@ -1,14 +1,10 @@
-import { fromLinearIndex } from '../../../../common/coordinates';
 import { shortenText } from '../../../../common/shorten';
-import { type GpuFocus, WARP_SIZE } from '../../../../protocol/coordinates';
 import type { Readings } from '../../../../protocol/sweep';
 import type { Value } from '../../../../protocol/values';
 import type { ExclusiveTransaction, TransactionOptions } from '../../backends/cuda-gdb/connection';
-import { doubtAboutRegisters } from '../../backends/cuda-gdb/expressions';
 import { readLanes } from '../../backends/cuda-gdb/lane-values';
 import type { Stop } from '../../control/stop';
 import { type LaneGroup, leaderOf } from '../../model/lane-groups';
-import { withFenceExplained } from '../memory/fence';
 import { inSlices } from '../threads/slices';
 import { readStack, type Sample, sampleStacks } from '../threads/stacks';
 import type { Extent } from './extent';
@@ -63,7 +59,7 @@ async function follow(
   const jobs = await Promise.all(
     groups.map(async (group) => {
       const plan = await planOf(group);
-      return { group, plan, doubt: plan.inRegisters ? await doubtAboutRegisters(stop, focusOf(group)) : undefined };
+      return { group, plan, check: 'level' in plan.read ? await plan.read.checkFor(leaderOf(group)) : undefined };
     }),
   );
   const toRead = jobs.filter(({ group, plan: { read, callers } }) => {
@@ -73,11 +69,9 @@ async function follow(
   });
   const hasScript = await scripted;
   const maxChars = MAX_TEXT_CHARS / extent.outline.total;
-  const read = async (tx: ExclusiveTransaction, { group, plan, doubt }: (typeof jobs)[number]) => {
+  const read = async (tx: ExclusiveTransaction, { group, plan, check }: (typeof jobs)[number]) => {
     const found = await readLanes(tx, group, plan, hasScript);
-    const values = found.flatMap((value) =>
-      value ? shortened(withFenceExplained(stop.session, doubted(value, doubt, plan)), maxChars) : [],
-    );
+    const values = found.flatMap((value) => (value ? shortened(doubted(check?.(value) ?? value, plan), maxChars) : []));
     const cells = extent.cellsOf([{ ...group, lanes: group.lanes.filter((_, at) => found[at]) }]);
     deliver({ cells, values, function: plan.function });
     return group.lanes.filter((_, at) => !found[at]).map((lane) => ({ ...group, lanes: [lane] }));
@@ -85,17 +79,11 @@ async function follow(
   return (await inSlices(stop, toRead, read, options)).flat();
 }
 
-function doubted(value: Value, doubt: string | undefined, { doubtOfZero }: Plan): Value {
+function doubted(value: Value, { doubtOfZero }: Plan): Value {
   if (value.state !== 'available') return value;
-  const reason = doubt ?? (value.text === '0' ? doubtOfZero : undefined);
+  const reason = value.text === '0' && doubtOfZero;
   return reason ? { state: 'unreliable', text: value.text, reason } : value;
 }
 
 const shortened = (value: Value, maxChars: number): Value =>
   'text' in value && value.text.length > maxChars ? { ...value, text: shortenText(value.text, maxChars) } : value;
-
-function focusOf({ warp, lanes: [lane = 0] }: LaneGroup): GpuFocus {
-  const { kernel, block, device, sm, slot, index } = warp;
-  const thread = fromLinearIndex(index * WARP_SIZE + lane, kernel.block);
-  return { kind: 'gpu', kernel: kernel.id, grid: kernel.gridId, block, thread, device, sm, warp: slot, lane };
-}

@@ -1,11 +1,11 @@
 import type { ThreadRef } from '../../../../protocol/coordinates';
-import { toProblem } from '../../../../protocol/errors';
 import type { Frame } from '../../../../protocol/session';
-import { mayBeMisread, rereadAt } from '../../backends/cuda-gdb/caller-variables';
 import type { TransactionOptions } from '../../backends/cuda-gdb/connection';
-import { namesIn } from '../../backends/cuda-gdb/expression-names';
 import { type LaneRead, type Trial, tryExpression } from '../../backends/cuda-gdb/lane-values';
-import { isInMemory, splitType } from '../../backends/cuda-gdb/printed-types';
+import { prepareExpression, unpreparedValue } from '../../backends/cuda-gdb/values/evaluator';
+import { namesIn } from '../../backends/cuda-gdb/values/expression-names';
+import type { Declaration } from '../../backends/cuda-gdb/values/frame-listing';
+import { splitType } from '../../backends/cuda-gdb/values/printed-types';
 import type { Stop } from '../../control/stop';
 import { registersOf } from '../registers';
 import type { Sample } from '../threads/stacks';
@@ -15,17 +15,12 @@ import { candidateFrames, chooseFrame, type Intent, insideCall, intentAt, type M
 export interface Plan extends LaneRead {
   /** Whose locals it reads. */
   function?: string;
-  /** Whether it reads a local that lives in a register. */
-  inRegisters?: boolean;
   /** Why a value of 0 may not be true. */
   doubtOfZero?: string;
 }
 
 interface Probed extends Meaning {
-  /** The printed type of each local that is named. */
-  types: string[];
-  /** Whether any other name may be a member of `this`. */
-  inMethod: boolean;
+  variables: Declaration[];
   isReference: boolean;
 }
 
@@ -90,7 +85,7 @@ export class Planner {
     const isInnermost = stack[depth]?.address === top.address && !wanted?.innerCalls;
     const callers = isInnermost ? [] : stack.slice(0, depth + 1).map(({ address }) => address);
     if (typeof found === 'string') return { callers, read: refusal(found) };
-    const { frame, types, inMethod, usesLocals } = found;
+    const { frame, usesLocals } = found;
     if (this.registers.length > 0 && frame.address !== top.address)
       return { callers, read: refusal(insideCall(frame)) };
     return {
@@ -98,22 +93,17 @@ export class Planner {
       read: await this.readingIn(thread, found),
       doubtOfZero: this.doubtOfZero(),
       function: usesLocals ? frame.function : undefined,
-      inRegisters: inMethod || types.some((type) => !isInMemory(splitType(type).space)),
     };
   }
 
-  private async readingIn(thread: ThreadRef, { frame, types, inMethod, isReference }: Probed): Promise<Plan['read']> {
-    const atRisk = inMethod || types.some(mayBeMisread);
-    try {
-      const scope = { thread, frame: frame.level };
-      const expression = atRisk ? await rereadAt(this.stop, scope, this.expression, this.options) : this.expression;
-      // A reference prints as its address.
-      return { level: frame.level, expression: isReference ? `*&(${expression})` : expression };
-    } catch (error) {
-      const { code, message } = toProblem(error);
-      if (code !== 'unsupported') throw error;
-      return { instead: { state: 'unreadable', reason: message } };
-    }
+  private readingIn(thread: ThreadRef, { frame, variables, isReference }: Probed): Promise<Plan['read']> {
+    // A reference prints as its address.
+    const expression = isReference ? `*&(${this.expression})` : this.expression;
+    const options = { ...this.options, locals: variables };
+    return prepareExpression(this.stop, { thread, frame: frame.level }, expression, options).then(
+      (prepared) => ({ level: frame.level, ...prepared }),
+      (error) => ({ instead: unpreparedValue(error) }),
+    );
   }
 
   private meaningIn(thread: ThreadRef, frame: Frame): Promise<Probed> {
@@ -139,7 +129,7 @@ export class Planner {
     const types = locals.flatMap((some) => some.slice(0, 1));
     const inMethod = types.length < locals.length && typesOf('this').length > 0;
     const signature = JSON.stringify(locals.map((some) => some.map((type) => splitType(type).type)));
-    return { frame, signature, usesLocals: types.length > 0 || inMethod, unknown, types, inMethod, isReference };
+    return { frame, signature, usesLocals: types.length > 0 || inMethod, unknown, variables, isReference };
   }
 
   /** 12.4 lists all registers, whether the kernel has them or not; 12.9 does not. */

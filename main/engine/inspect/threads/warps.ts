@@ -3,11 +3,11 @@ import { WARP_SIZE } from '../../../../protocol/coordinates';
 import type { GpuDevice, ResidentKernel } from '../../../../protocol/resident-threads';
 import { attached } from '../../attached';
 import type { Transaction, TransactionOptions } from '../../backends/cuda-gdb/connection';
+import { kernelsAt } from '../../backends/cuda-gdb/kernels';
 import { readLaneExceptions, readWarpsOfSm } from '../../backends/cuda-gdb/warp-tables';
 import type { Stop } from '../../control/stop';
 import { groupBy } from '../../group-by';
 import type { LaneGroup, Sm, Warp } from '../../model/lane-groups';
-import { kernelsAt } from '../focus';
 import { inSlices } from './slices';
 
 export interface Residents {

@@ -1,9 +1,9 @@
-import { MiError } from '../../../../gdbmi/client';
 import type { Scope } from '../../../../protocol/coordinates';
+import { toProblem } from '../../../../protocol/errors';
 import type { TreeNode, Variable, VariableRef } from '../../../../protocol/variables';
+import { isRefusal, type TransactionOptions } from '../../backends/cuda-gdb/connection';
+import { childrenOf, elementsOf } from '../../backends/cuda-gdb/values/variables';
 import type { Stop } from '../../control/stop';
-import { deviceAddress, globalPointer, IN_DEVICE_MEMORY } from './device-pointers';
-import { childrenOf, elements, type Reader, readerIn } from './objects';
 
 const PAGE = 100;
 /** A pointer does not say how many elements it has. */
@@ -14,10 +14,8 @@ export class TreeBuilder {
   constructor(
     private readonly stop: Stop,
     private readonly scope: Scope,
-    private readonly signal: AbortSignal,
+    private readonly options: TransactionOptions,
     private readonly open: Record<string, number>,
-    /** Corrects or qualifies what cuda-gdb said of a variable. */
-    private readonly review: (variable: Variable) => Variable,
   ) {}
 
   nodes(variables: Variable[], parent = ''): Promise<TreeNode[]> {
@@ -30,19 +28,13 @@ export class TreeBuilder {
         const { ref } = variable;
         const children =
           ref && variable.expandable && this.isOpen(key) ? await this.children(variable, ref, key) : undefined;
-        return { key, role: 'variable', variable: this.review(variable), children };
+        return { key, role: 'variable', variable, children };
       }),
     );
   }
 
-  private read<T>(body: (reader: Reader) => Promise<T>): Promise<T> {
-    return this.stop.read(this.scope, ({ send }) => body(readerIn(this.stop.session, this.scope, send)), {
-      signal: this.signal,
-    });
-  }
-
   private async elementNodes(expression: string, from: number, count: number, parent: string): Promise<TreeNode[]> {
-    return this.nodes(await this.read((reader) => elements(reader, expression, from, count)), parent);
+    return this.nodes(await elementsOf(this.stop, this.scope, expression, { from, count }, this.options), parent);
   }
 
   private isOpen(key: string): boolean {
@@ -55,23 +47,17 @@ export class TreeBuilder {
     try {
       const count = this.open[key] || PAGE;
       const shown = this.open[key] || POINTER_ELEMENTS;
-      const pointee = async (pointer: string) => [...(await this.elementNodes(pointer, 0, shown, key)), more(shown)];
-      const address = variable.kind === 'pointer' && (await deviceAddress(this.stop, this.scope, variable));
-      if (address) {
-        const pointer = globalPointer(variable.type, address);
-        return pointer ? await pointee(pointer) : note(IN_DEVICE_MEMORY);
-      }
-      const found = await this.read((reader) => childrenOf(reader, ref, variable.kind, count));
+      const found = await childrenOf(this.stop, this.scope, { ...variable, ref }, count, this.options);
       if ('variables' in found) {
         if (found.variables.length === 0) return note('empty');
         return [...(await this.nodes(found.variables, key)), ...(found.more ? [more(count)] : [])];
       }
-      if ('pointsToScalar' in found) return await pointee(ref.expression);
+      if ('pointer' in found) return [...(await this.elementNodes(found.pointer, 0, shown, key)), more(shown)];
       if (ref.path.length > 0)
         return note('Too long to list inside a container. Watch it by an expression of its own.');
       return await this.range(ref.expression, 0, found.arrayLength, key);
     } catch (error) {
-      if (error instanceof MiError) return note(error.message);
+      if (isRefusal(error) || toProblem(error).code === 'unsupported') return note(toProblem(error).message);
       throw error;
     }
   }

@@ -2,13 +2,14 @@ import type { MiReply } from '../../../../../gdbmi/client';
 import { evaluateCommand } from '../../../../../gdbmi/commands';
 import { text } from '../../../../../gdbmi/records';
 import type { AddressSpace, Scope } from '../../../../../protocol/coordinates';
+import { hostMappings } from '../../../backends/cuda-gdb/memory/host-mappings';
+import { MAX_SHARED_BYTES, sharedLayout } from '../../../backends/cuda-gdb/memory/shared-layout';
+import { canRead } from '../../../backends/cuda-gdb/memory/spaces';
 import type { Stop } from '../../../control/stop';
 import { codeAt, positionOf } from '../../../inspect/disassembly/instructions';
 import { effectiveAddress, guardsOf, type MemoryOperand } from '../../../inspect/disassembly/sass';
 import { dumpedState } from '../../../inspect/gpu-state';
-import { hostMappings } from '../../../inspect/memory/host-mappings';
-import { MAX_SHARED_BYTES, sharedLayout } from '../../../inspect/memory/shared-layout';
-import { canRead, WINDOW_BYTES } from '../../../inspect/memory/spaces';
+import { WINDOW_BYTES } from '../../../model/address';
 import type { AccessEvidence, LaneEvidence, WarpEvidence } from '../../rules/device-fault/evidence';
 import { planRecovery } from './recovery';
 import { laneOf, visitAll, type Warp } from './warps';
@@ -112,11 +113,7 @@ export async function probeMemory(
   windowed: boolean,
 ) {
   const readable: Probe = (space, addresses) =>
-    stop.read(
-      scopeOf(warp),
-      (tx) => Promise.all(addresses.map((address) => canRead(tx.send, { space, address }))),
-      BULK,
-    );
+    stop.read(scopeOf(warp), (tx) => Promise.all(addresses.map((address) => canRead(tx, { space, address }))), BULK);
   const addressed = lanes.filter((lane) => lane.address !== undefined);
   const addresses = addressed.map(({ address = 0n }) => address);
   const generic = access.space === 'generic';

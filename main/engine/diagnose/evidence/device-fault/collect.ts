@@ -3,14 +3,14 @@ import { formatLocation, isUserSource, sameFile } from '../../../../../common/pa
 import { text, tuples } from '../../../../../gdbmi/records';
 import { toProblem } from '../../../../../protocol/errors';
 import type { Place } from '../../../../../protocol/findings';
-import { mayBeMisread, registersAreReused } from '../../../backends/cuda-gdb/caller-variables';
+import { mayBeMisread, registersAreReused } from '../../../backends/cuda-gdb/values/caller-variables';
 import type { Stop } from '../../../control/stop';
 import { instructionsAround } from '../../../inspect/disassembly/instructions';
 import { dumpedState } from '../../../inspect/gpu-state';
-import { hex } from '../../../inspect/memory/spaces';
 import { assertCalls } from '../../../inspect/threads/assert-call';
 import { codeOfStop } from '../../../inspect/threads/source';
 import { listResidents } from '../../../inspect/threads/warps';
+import { hex } from '../../../model/address';
 import type { LiveTrace } from '../../../record/live';
 import { placeAtFault } from '../../rules/device-fault';
 import { findCulprits } from '../../rules/device-fault/culprits';
@@ -166,9 +166,7 @@ async function addLocals(stop: Stop, warp: Warp, lanes: LaneEvidence[]): Promise
   const threads = lanes.map(({ lane }) => laneOf(warp.focus, lane));
   const commands = [`-stack-select-frame ${frame}`, '-stack-list-variables --simple-values'];
   const scope = { thread: warp.focus, frame };
-  const atRisk =
-    frame > 0 &&
-    (await stop.read(scope, ({ send }) => registersAreReused(stop.session, scope, send), { priority: 'bulk' }));
+  const atRisk = await registersAreReused(stop, scope);
   for (const { focus, replies } of await visitAll(stop, threads, commands)) {
     const lane = lanes.find((one) => one.lane === focus.lane);
     if (!lane || !replies[0]) continue;

@@ -1,7 +1,7 @@
 import type { Dim3 } from '../../../../../protocol/coordinates';
 import type { Finding } from '../../../../../protocol/findings';
-import { MAX_SHARED_BYTES } from '../../../inspect/memory/shared-layout';
-import { WINDOW_BYTES } from '../../../inspect/memory/spaces';
+import { MAX_SHARED_BYTES } from '../../../backends/cuda-gdb/memory/shared-layout';
+import { WINDOW_BYTES } from '../../../model/address';
 import type { AccessEvidence, FaultEvidence, LaneEvidence, WarpEvidence } from './evidence';
 import { meaningOfFault } from './exceptions';
 import { farOutliers, type Sample, strideOutliers } from './outliers';

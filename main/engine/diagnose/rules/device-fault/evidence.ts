@@ -1,7 +1,7 @@
 import type { Dim3 } from '../../../../../protocol/coordinates';
 import type { Place } from '../../../../../protocol/findings';
+import type { SharedLayout } from '../../../backends/cuda-gdb/memory/shared-layout';
 import type { MemoryOperand } from '../../../inspect/disassembly/sass';
-import type { SharedLayout } from '../../../inspect/memory/shared-layout';
 import type { KnownAllocation } from '../../evidence/trace';
 
 export interface LaneEvidence {

@@ -3,7 +3,7 @@ import { formatCount, plural } from '../../../../../common/counts';
 import { foldName } from '../../../../../common/names';
 import { formatLocation, isUserSource } from '../../../../../common/paths';
 import type { Finding, Place } from '../../../../../protocol/findings';
-import { hex, WINDOW_BYTES } from '../../../inspect/memory/spaces';
+import { hex, WINDOW_BYTES } from '../../../model/address';
 import { placeInAllocation } from '../allocation';
 import { at, blocksOf, capitalised, listed, sentences, threadName } from '../wording';
 import { type Culprit, findCulprits, NULL_BYTES, outlyingLocals, type Verdict } from './culprits';

@@ -1,17 +1,15 @@
 import { createHash } from 'node:crypto';
-import { threadKey } from '../../../../common/coordinates';
-import { followsFocus } from '../../../../common/tensor-layout';
-import { MiError } from '../../../../gdbmi/client';
-import { consoleCommand } from '../../../../gdbmi/commands';
-import type { AddressSpace, Scope } from '../../../../protocol/coordinates';
-import { WarplensError } from '../../../../protocol/errors';
-import { attached } from '../../attached';
-import type { Send, Transaction, TransactionOptions } from '../../backends/cuda-gdb/connection';
-import type { Session } from '../../control/session';
-import type { Stop } from '../../control/stop';
-import { allocationAt } from './allocations';
+import { threadKey } from '../../../../../common/coordinates';
+import { followsFocus } from '../../../../../common/tensor-layout';
+import { consoleCommand } from '../../../../../gdbmi/commands';
+import type { AddressSpace, Scope } from '../../../../../protocol/coordinates';
+import { WarplensError } from '../../../../../protocol/errors';
+import type { SpaceAddress } from '../../../model/address';
+import { isRefusal, type Transaction, type TransactionOptions } from '../connection';
+import type { InspectedStop } from '../inspected-stop';
+import { raiseFence } from './fence';
 import { hostMappings, onHost } from './host-mappings';
-import { canRead, lvalueAt, type Place, spaceOf } from './spaces';
+import { canRead, isBeyondMemory, lvalueAt } from './spaces';
 
 export interface Range {
   address: bigint;
@@ -36,20 +34,12 @@ export const SLICE_BYTES = 2 * 2 ** 20;
 export const SLICE_RANGES = 32;
 /** A read that fails is tried again in about this many parts. */
 const FAN_OUT = 16;
-const PAGE_BYTES = 4096;
 
-/**
- * Whether a plain dereference of this address would read the host's zeros in place of the device's data. If so, go
- * through `(@global TYPE*)ADDRESS` or `readMemory`. Call it outside any transaction.
- */
-export const isDeviceMemory = async (stop: Stop, scope: Scope, address: bigint) =>
-  (await spaceOf(stop, scope, address)) !== 'host';
-
-/** The true bytes of any space, read in slices. Call it outside any transaction. `spaceOf` finds a pointer's space. */
+/** The true bytes of any space, read in slices. `spaceOf` finds a pointer's space. */
 export async function readMemory(
-  stop: Stop,
+  stop: InspectedStop,
   scope: Scope,
-  { space, address }: Place,
+  { space, address }: SpaceAddress,
   length: number,
   options: TransactionOptions = {},
 ): Promise<Bytes> {
@@ -66,7 +56,7 @@ export async function readMemory(
 
 /** Several ranges in one turn. Keep them within `SLICE_BYTES` and `SLICE_RANGES`. */
 export async function readRanges(
-  stop: Stop,
+  stop: InspectedStop,
   scope: Scope,
   space: AddressSpace,
   ranges: Range[],
@@ -76,6 +66,9 @@ export async function readRanges(
     throw new WarplensError('bad-input', `A host thread has no ${space} memory.`, 'Focus a GPU thread.');
   if (space === 'host' && !stop.session.state.abilities.hostThreads)
     throw new WarplensError('unsupported', 'A GPU dump holds no host memory.', 'Choose another space.');
+  if (ranges.some(({ address, length }) => isBeyondMemory(address + BigInt(length))))
+    throw new WarplensError('bad-input', 'These addresses are beyond all memory.', 'Check the pointer and the shape.');
+  await raiseFence(stop, scope.thread);
   const reader = new Reader(stop, space === 'host' ? onHost(stop, scope) : scope, space, options);
   const [closed, results] = await Promise.all([reader.closedRanges(), reader.dump(ranges)]);
   // The rows of a window that lies outside memory come by the thousand, and are not searched one by one.
@@ -95,21 +88,10 @@ export async function readRanges(
       ];
       if (from < to) read.holes = [...read.holes.flatMap((hole) => without(hole, from, to)), { from, to, reason }];
     }
-    if (space === 'global') await explainLastPages(stop, range, read.holes);
     read.holes.sort((a, b) => a.from - b.from);
     all.push(read);
   }
   return all;
-}
-
-/** The driver reads whole pages, and refuses one that reaches past the end of an allocation with a chunk of its own. */
-async function explainLastPages(stop: Stop, range: Range, holes: Hole[]): Promise<void> {
-  for (const hole of holes) {
-    const start = range.address + BigInt(hole.from);
-    const allocation = hole.to - hole.from < PAGE_BYTES ? await allocationAt(stop, start) : undefined;
-    if (allocation && allocation.address + BigInt(allocation.bytes) - start < PAGE_BYTES)
-      hole.reason = 'cuda-gdb cannot read the end of this allocation. It can if the size is a multiple of 4,096 bytes.';
-  }
 }
 
 /** Cuts at multiples of `size`. */
@@ -136,11 +118,12 @@ function addHole(holes: Hole[], hole: Hole): void {
   else holes.push(hole);
 }
 
-const filesInUse = attached<Session, Map<string, Promise<unknown>>>(() => new Map());
+/** By path, which holds the session's own scratch folder. */
+const inUse = new Map<string, Promise<unknown>>();
 
 class Reader {
   constructor(
-    private readonly stop: Stop,
+    private readonly stop: InspectedStop,
     private readonly scope: Scope,
     private readonly space: AddressSpace,
     private readonly options: TransactionOptions,
@@ -156,7 +139,7 @@ class Reader {
     const withoutCuda =
       scope.thread.kind === 'host' &&
       (await stop.cached('without CUDA', () =>
-        stop.read(scope, (tx) => canRead(tx.send, { space: 'global', address: 0n })),
+        stop.read(scope, (tx) => canRead(tx, { space: 'global', address: 0n })),
       ));
     return withoutCuda ? [{ start: 0n, end: 1n << 64n, reason: 'The program has not started CUDA.' }] : [];
   }
@@ -170,7 +153,6 @@ class Reader {
       .update(`${threadKey(this.scope.thread)} ${values}`)
       .digest('hex');
     const file = `${await session.host.scratch()}/memory-${name.slice(0, 12)}`;
-    const inUse = filesInUse(session);
     while (inUse.has(file)) await inUse.get(file);
     const reading = this.throughFile(file, ranges, values);
     const removed = reading
@@ -201,14 +183,14 @@ class Reader {
 
   /** Of those ranges that were refused. */
   readableAtAnEnd(ranges: Range[], results: (Uint8Array | string)[]): Promise<boolean[]> {
-    const probe = async (send: Send, { address, length }: Range, at: number) => {
+    const probe = async (tx: Transaction, { address, length }: Range, at: number) => {
       if (typeof results[at] !== 'string' || length === 1) return false;
       const ends = [address, address + BigInt(length - 1)];
-      return (await Promise.all(ends.map((end) => canRead(send, { space: this.space, address: end })))).includes(true);
+      return (await Promise.all(ends.map((end) => canRead(tx, { space: this.space, address: end })))).includes(true);
     };
     return this.stop.read(
       this.scope,
-      ({ send }) => Promise.all(ranges.map((range, at) => probe(send, range, at))),
+      (tx) => Promise.all(ranges.map((range, at) => probe(tx, range, at))),
       this.options,
     );
   }
@@ -238,7 +220,7 @@ class Reader {
   }
 
   private reasonFor(error: unknown): string {
-    if (!(error instanceof MiError)) throw error;
+    if (!isRefusal(error)) throw error;
     if (/\/memory-[\da-f]{12}/.test(error.message)) throw cannotStore(error.message);
     if (/MISSING_DATA/.test(error.message))
       return 'The dump does not hold this memory: it was saved without it, or nothing was allocated here.';

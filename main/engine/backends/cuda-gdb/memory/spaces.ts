@@ -1,16 +1,11 @@
-import { evaluateCommand } from '../../../../gdbmi/commands';
-import type { AddressSpace, Scope } from '../../../../protocol/coordinates';
-import { ignoreRefusal, type Send } from '../../backends/cuda-gdb/connection';
-import type { Stop } from '../../control/stop';
+import { evaluateCommand } from '../../../../../gdbmi/commands';
+import type { AddressSpace, Scope } from '../../../../../protocol/coordinates';
+import { hex, type SpaceAddress, WINDOW_BYTES } from '../../../model/address';
+import { ignoreRefusal, type Transaction } from '../connection';
+import type { InspectedStop } from '../inspected-stop';
+import { raiseFence } from './fence';
 import { hostMappings } from './host-mappings';
 
-export interface Place {
-  space: AddressSpace;
-  address: bigint;
-}
-
-/** A generic address reaches shared or local memory through a window that is aligned to this size. */
-export const WINDOW_BYTES = 1n << 24n;
 /** From 13.1, cuda-gdb sets this bit in the addresses of local variables. */
 const LOCAL_TAG = 1n << 62n;
 
@@ -21,28 +16,29 @@ const FULL_ADDRESS_SPACES: Partial<Record<AddressSpace, string>> = {
   constant: 'global',
 };
 
-export const hex = (address: bigint) => `0x${address.toString(16)}`;
+/** cuda-gdb crashes on a read that ends at the very last address, and passes `threadIdx` off as what is just below. */
+export const isBeyondMemory = (address: bigint) => address >= 1n << 63n;
 
 export const withoutTag = (address: bigint) => (address >> 24n === LOCAL_TAG >> 24n ? address - LOCAL_TAG : address);
 
 /** An lvalue of a plain C type at that place. Only a cast number is safe: a cast variable keeps its own location. */
-export function lvalueAt({ space, address }: Place, type = 'unsigned char'): string {
+export function lvalueAt({ space, address }: SpaceAddress, type = 'unsigned char'): string {
   const qualifier = (address >= WINDOW_BYTES && FULL_ADDRESS_SPACES[space]) || space;
   return `*(${space === 'host' ? '' : `@${qualifier} `}${type}*)${hex(address)}`;
 }
 
-export const canRead = async (send: Send, place: Place) =>
-  (await send(evaluateCommand(lvalueAt(place))).catch(ignoreRefusal)) !== undefined;
+export const canRead = async (tx: Transaction, at: SpaceAddress) =>
+  !isBeyondMemory(at.address) && (await tx.send(evaluateCommand(lvalueAt(at))).catch(ignoreRefusal)) !== undefined;
 
 /**
- * The space that a `@generic` pointer, a host-side pointer or a bare number points into. Call it outside any
- * transaction. It costs one round trip, and on the host one listing of the mappings at each stop.
+ * The space that a `@generic` pointer, a host-side pointer or a bare number points into. It costs
+ * one round trip, and on the host one listing of the mappings at each stop.
  */
-export async function spaceOf(stop: Stop, scope: Scope, address: bigint): Promise<AddressSpace> {
+export async function spaceOf(stop: InspectedStop, scope: Scope, address: bigint): Promise<AddressSpace> {
   const onGpu = scope.thread.kind !== 'host';
   if (onGpu && withoutTag(address) !== address) return 'local';
   const offset = address % WINDOW_BYTES;
-  const probes: Place[] = [
+  const probes: SpaceAddress[] = [
     { space: 'global', address: 0n },
     { space: 'global', address },
   ];
@@ -52,8 +48,9 @@ export async function spaceOf(stop: Stop, scope: Scope, address: bigint): Promis
       { space: 'shared', address: offset },
       { space: 'local', address: offset },
     );
+  await raiseFence(stop, scope.thread);
   const [withoutCuda, global, generic, shared, local] = await stop.read(scope, (tx) =>
-    Promise.all(probes.map((place) => canRead(tx.send, place))),
+    Promise.all(probes.map((place) => canRead(tx, place))),
   );
   // Until CUDA has started, every `@global` read succeeds with zeros, even that of address 0.
   if (withoutCuda) return 'host';
@@ -65,10 +62,10 @@ export async function spaceOf(stop: Stop, scope: Scope, address: bigint): Promis
   return onGpu || global || mapping ? 'global' : 'host';
 }
 
-/** A cast such as `(half*)tile` leaves a bare offset. Gives its place if just one space has such an offset. */
-export async function onlyPlaceAt(send: Send, address: bigint): Promise<Place | undefined> {
-  const places = (['shared', 'local', 'parameter'] as const).map((space) => ({ space, address }));
-  const readable = await Promise.all(places.map((place) => canRead(send, place)));
-  const [only, ...others] = places.filter((_, at) => readable[at]);
+/** The space of a bare offset, if just one has such an offset. */
+export async function onlySpaceWith(tx: Transaction, address: bigint): Promise<AddressSpace | undefined> {
+  const spaces = ['shared', 'local', 'parameter'] as const;
+  const readable = await Promise.all(spaces.map((space) => canRead(tx, { space, address })));
+  const [only, ...others] = spaces.filter((_, at) => readable[at]);
   return others.length === 0 ? only : undefined;
 }

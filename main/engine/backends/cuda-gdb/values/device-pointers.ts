@@ -1,11 +1,15 @@
-import type { Scope } from '../../../../protocol/coordinates';
-import { toProblem } from '../../../../protocol/errors';
-import type { Variable } from '../../../../protocol/variables';
-import type { Send } from '../../backends/cuda-gdb/connection';
-import { evaluate } from '../../backends/cuda-gdb/expressions';
-import type { Stop } from '../../control/stop';
+import { threadKey } from '../../../../../common/coordinates';
+import type { Scope } from '../../../../../protocol/coordinates';
+import { toProblem } from '../../../../../protocol/errors';
+import type { Variable } from '../../../../../protocol/variables';
+import { hex } from '../../../model/address';
+import type { Transaction, TransactionOptions } from '../connection';
+import type { InspectedStop } from '../inspected-stop';
 import { deviceVariableBehind } from '../memory/device-variables';
-import { isDeviceMemory } from '../memory/read';
+import { spaceOf } from '../memory/spaces';
+import { listLocals } from './frame-listing';
+import { askValue, integerIn } from './printed-values';
+import { askVariable } from './variable-objects';
 
 /**
  * With the focus on the host, cuda-gdb follows a device pointer into the host's reserved addresses and prints zeros.
@@ -15,6 +19,7 @@ import { isDeviceMemory } from '../memory/read';
 export const IN_DEVICE_MEMORY =
   'This is in GPU memory, which cuda-gdb cannot read here. View it as a tensor or as memory.';
 
+const MIN_DEVICE_ADDRESS = 1n << 32n;
 const PLAIN_POINTER = /^(?:const |volatile )*((?:(?:unsigned|signed|long|short|char|int|float|double|bool) )+)\*/;
 const FIXED_WIDTH: Record<string, string> = { 8: 'char', 16: 'short', 32: 'int', 64: 'long' };
 const DEREFERENCES = /[[*]|->/;
@@ -24,10 +29,10 @@ const NAME = /(?<![\w.@$]|->)[a-z_][\w:]*/gi;
 const LINK = /\.\w+|->\w+|\[[^[\]]*\]|\(\)/g;
 
 /** The address that a pointer, or an integer such as a `CUdeviceptr`, holds, if that is in device memory. */
-export async function deviceAddress(stop: Stop, scope: Scope, { value }: Variable): Promise<string | undefined> {
-  const number = value?.state === 'available' ? /^(0x[\da-f]{9,16}|\d{11,19})\b/.exec(value.text)?.[1] : undefined;
-  if (scope.thread.kind !== 'host' || !number) return undefined;
-  return (await isDeviceMemory(stop, scope, BigInt(number))) ? `0x${BigInt(number).toString(16)}` : undefined;
+export async function deviceAddress(stop: InspectedStop, scope: Scope, { value }: Pick<Variable, 'value'>) {
+  const address = integerIn(value) ?? 0n;
+  if (scope.thread.kind !== 'host' || address < MIN_DEVICE_ADDRESS) return undefined;
+  return (await spaceOf(stop, scope, address)) === 'host' ? undefined : hex(address);
 }
 
 /** An expression for the same pointer that reads the device; undefined where there is none. */
@@ -42,13 +47,12 @@ export function globalPointer(type: string, address: string): string | undefined
 
 /** The expression with its device pointers made to read the device; undefined if one of them cannot be. */
 export async function throughDevice(
-  stop: Stop,
+  stop: InspectedStop,
   scope: Scope,
   expression: string,
-  describe: (part: string) => Promise<Variable>,
+  options: TransactionOptions,
 ): Promise<string | undefined> {
-  if (scope.thread.kind !== 'host' || !DEREFERENCES.test(expression) || expression.includes('@global'))
-    return expression;
+  if (!DEREFERENCES.test(expression) || expression.includes('@global')) return expression;
   const parts = [...expression.matchAll(CHAIN)].map(async ({ 0: chain, index }) => {
     // `a.b[i]` may follow `a` or `a.b`; a chain that is the whole expression follows nothing more at its end.
     const ends = [
@@ -57,7 +61,11 @@ export async function throughDevice(
     ];
     const found = await Promise.all(
       ends.map(async (end) => {
-        const variable = await describe(chain.slice(0, end));
+        const variable = await stop.read(
+          scope,
+          (tx) => askVariable(stop.session.gdb, tx, chain.slice(0, end)),
+          options,
+        );
         const followed = variable.kind === 'pointer' || POINTER_CAST.test(expression);
         return {
           index,
@@ -81,25 +89,19 @@ export async function throughDevice(
 }
 
 /** Whether an expression on the host names a `__device__` or `__constant__` variable, whose stand-in there holds zeros. */
-export async function namesDeviceVariable(
-  stop: Stop,
-  scope: Scope,
-  expression: string,
-  locals: Variable[],
-): Promise<boolean> {
+export async function namesDeviceVariable(stop: InspectedStop, scope: Scope, expression: string): Promise<boolean> {
+  const locals = await listLocals(stop, scope);
   const globals = (expression.match(NAME) ?? []).filter((name) => !locals.some((local) => local.name === name));
-  const standsIn = async (send: Send, name: string) => {
-    const value = await evaluate(send, `&${name}`);
-    const address = value.state === 'available' ? /0x[\da-f]+/.exec(value.text)?.[0] : undefined;
-    return address !== undefined && (await deviceVariableBehind(send, BigInt(address))) !== undefined;
+  const standsIn = async (tx: Transaction, name: string) => {
+    const address = integerIn(await askValue(tx, `&${name}`));
+    return address !== undefined && (await deviceVariableBehind(tx, address)) !== undefined;
   };
-  try {
-    return (await stop.read(scope, ({ send }) => Promise.all(globals.map((name) => standsIn(send, name))))).includes(
-      true,
+  const known = (name: string) =>
+    stop.cached(`stand-in ${threadKey(scope.thread)} ${scope.frame} ${name}`, () =>
+      stop
+        .read(scope, (tx) => standsIn(tx, name))
+        // It is one, though its place on the device is in doubt.
+        .catch((error) => toProblem(error).code === 'not-found' || Promise.reject(error)),
     );
-  } catch (error) {
-    // It is one, though its place on the device is in doubt.
-    if (toProblem(error).code === 'not-found') return true;
-    throw error;
-  }
+  return (await Promise.all(globals.map(known))).includes(true);
 }

@@ -1,3 +1,6 @@
+import { WarplensError } from '../../../../../protocol/errors';
+
+const WRITES = /\+\+|--|<<=|>>=|(?<![=!<>])=(?!=)|\$_shell\b/;
 const LITERALS = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/g;
 /** An identifier that is no member, register, address space, part of a number or part of a qualified name. */
 const BARE_NAME = /(?<![\w$@]|(?:\.|->|::)\s*)[A-Za-z_]\w*(?!\w|\s*::)/g;
@@ -7,6 +10,10 @@ const BUILT_INS = /^(threadIdx|blockIdx|blockDim|gridDim|clusterIdx|clusterDim|w
 
 /** The expression with each string and character literal replaced, so that a pattern sees only code. */
 export const withoutLiterals = (expression: string, standIn = '""') => expression.replace(LITERALS, standIn);
+
+/** The same, with each at its own length, so that positions hold. */
+export const blankLiterals = (expression: string) =>
+  expression.replace(LITERALS, (literal) => `"${' '.repeat(literal.length - 2)}"`);
 
 /** What an expression refers to: names whose meaning depends on the frame, and registers. */
 export function namesIn(expression: string): { names: string[]; registers: string[] } {
@@ -22,3 +29,17 @@ export const replaceNames = (expression: string, replacement: (name: string) => 
   expression.replace(new RegExp(`(${LITERALS.source})|${BARE_NAME.source}`, 'g'), (match, literal) =>
     literal ? match : replacement(match),
   );
+
+/** Parentheses only where they are needed, since the user sees these expressions. */
+export const operand = (expression: string) =>
+  /^[\w$:]+(\.\w+|->\w+|\[\w+\])*$/.test(expression) ? expression : `(${expression})`;
+
+/** Function calls need no check here: cuda-gdb refuses them while a stop lasts. */
+export function assertReadOnly(expression: string): void {
+  if (!WRITES.test(withoutLiterals(expression))) return;
+  throw new WarplensError(
+    'bad-input',
+    'This expression would change the program.',
+    'Use == to compare; edit a value to change it.',
+  );
+}

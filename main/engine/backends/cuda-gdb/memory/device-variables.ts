@@ -1,9 +1,10 @@
-import { baseName } from '../../../../common/paths';
-import { quote } from '../../../../gdbmi/quote';
-import { text, tuple, tuples } from '../../../../gdbmi/records';
-import { WarplensError } from '../../../../protocol/errors';
-import { consoleOutput, ignoreRefusal, type Send } from '../../backends/cuda-gdb/connection';
-import { canRead, hex, type Place } from './spaces';
+import { baseName } from '../../../../../common/paths';
+import { quote } from '../../../../../gdbmi/quote';
+import { text, tuple, tuples } from '../../../../../gdbmi/records';
+import { WarplensError } from '../../../../../protocol/errors';
+import { hex, type SpaceAddress } from '../../../model/address';
+import { consoleOutput, ignoreRefusal, type Transaction } from '../connection';
+import { canRead } from './spaces';
 
 const DEVICE_SYMBOL = /^\[ *\d+\] \w (0x\w+) (\S+) section \.nv\.(?:global|constant)\S* *(\S*)/gm;
 
@@ -16,7 +17,8 @@ const literally = (name: string) => name.replace(/[.*[\]\\^$]/g, '\\$&');
  * With the focus on the host, the name of a `__device__` or `__constant__` variable finds the host's stand-in for it,
  * which holds zeros. Gives the device's own place for an address in such a stand-in, and undefined for any other.
  */
-export async function deviceVariableBehind(send: Send, address: bigint): Promise<Place | undefined> {
+export async function deviceVariableBehind(tx: Transaction, address: bigint): Promise<SpaceAddress | undefined> {
+  const { send } = tx;
   const [, name, offset = '0'] =
     /^([\w:]+)(?: \+ (\d+))? in section \.bss/.exec(await consoleOutput(send, `info symbol ${hex(address)}`)) ?? [];
   if (!name) return undefined;
@@ -51,7 +53,7 @@ export async function deviceVariableBehind(send: Send, address: bigint): Promise
     ([, , linked, demangled]) => linked === name || demangled === name || demangled?.endsWith(`::${name}`),
   );
   const place = found && { space: twin.space, address: BigInt(found[1] ?? 0) + BigInt(offset) };
-  if (place && others.length === 0 && variables.length === 2 && (await canRead(send, place))) return place;
+  if (place && others.length === 0 && variables.length === 2 && (await canRead(tx, place))) return place;
   throw new WarplensError(
     'not-found',
     `${name} is a device variable, and from the host its place on the device cannot be told for sure.`,

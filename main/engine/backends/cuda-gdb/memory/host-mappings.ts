@@ -1,6 +1,6 @@
-import type { Scope } from '../../../../protocol/coordinates';
-import { consoleOutput } from '../../backends/cuda-gdb/connection';
-import type { Stop } from '../../control/stop';
+import type { Scope } from '../../../../../protocol/coordinates';
+import { consoleOutput } from '../connection';
+import type { InspectedStop } from '../inspected-stop';
 
 export interface Mapping {
   start: bigint;
@@ -13,13 +13,13 @@ export interface Mapping {
 const MAPPING = /^\s*(0x\w+)\s+(0x\w+)\s+0x\w+\s+0x\w+ +(?:([r-][w-][x-])[ps])? *(.*)$/gm;
 
 /** With the focus on a GPU thread, cuda-gdb lists no mappings, and tries a plain address on the device first. */
-export const onHost = (stop: Stop, scope: Scope): Scope =>
+export const onHost = (stop: InspectedStop, scope: Scope): Scope =>
   scope.thread.kind === 'host' || !stop.session.state.abilities.hostThreads
     ? scope
     : { thread: { kind: 'host', id: stop.halt.hostThread ?? 1 }, frame: 0 };
 
 /** The program's address space. A core lists only its files, and a GPU dump nothing. */
-export function hostMappings(stop: Stop, scope: Scope): Promise<Mapping[]> {
+export function hostMappings(stop: InspectedStop, scope: Scope): Promise<Mapping[]> {
   return stop.cached('host mappings', async () => {
     if (!stop.session.state.abilities.hostThreads) return [];
     const listing = await stop.read(onHost(stop, scope), (tx) => consoleOutput(tx.send, 'info proc mappings'));

@@ -1,0 +1,124 @@
+import type { Scope, ThreadRef } from '../../../../../protocol/coordinates';
+import { toProblem, WarplensError } from '../../../../../protocol/errors';
+import type { Value } from '../../../../../protocol/values';
+import { hex } from '../../../model/address';
+import type { TransactionOptions } from '../connection';
+import type { InspectedStop } from '../inspected-stop';
+import { raiseFence } from '../memory/fence';
+import { mayBeMisread, misreadsIn, withCallersRegisters } from './caller-variables';
+import { withSafeCasts } from './casts';
+import { IN_DEVICE_MEMORY, namesDeviceVariable, throughDevice } from './device-pointers';
+import { assertReadOnly, namesIn } from './expression-names';
+import { type Declaration, listLocals } from './frame-listing';
+import { askValue, integerIn, refusedAddress, withoutStringErrors } from './printed-values';
+import { doubtAboutRegisters, restsOnRegisters } from './stale-registers';
+
+/**
+ * Every expression of the user's reaches cuda-gdb through `prepareExpression`. A correction is a rewrite, which holds for
+ * all threads with one call stack, or a check of the answer. A new one goes here, and so reaches every feature.
+ */
+
+export type Check = (value: Value) => Value;
+
+export interface PreparedExpression {
+  /** What cuda-gdb reads truly, in the scope and in that frame of any thread with the same call stack. */
+  expression: string;
+  /** What one such thread's answer must pass through. The lanes of a warp that stand together share it. */
+  checkFor(thread: ThreadRef): Promise<Check>;
+}
+
+export interface EvaluationOptions extends TransactionOptions {
+  /** The frame's variables, from a caller that has listed them. That may spare a round trip. */
+  locals?: Declaration[];
+  /** Only the address that it names is wanted, so on the host it may name what cannot be read there. */
+  forAddress?: boolean;
+}
+
+/** Throws `bad-input` if it would write, and `unsupported` if there is no true reading. Mostly it asks nothing. */
+export async function prepareExpression(
+  stop: InspectedStop,
+  scope: Scope,
+  original: string,
+  options: EvaluationOptions = {},
+): Promise<PreparedExpression> {
+  assertReadOnly(original);
+  const { names } = namesIn(original);
+  /** Those that are, or may be members of, a local variable of such a type. */
+  const namesOfType = async (matches: (type: string) => boolean) => {
+    const locals = names.length === 0 ? [] : (options.locals ?? (await listLocals(stop, scope)));
+    const declared = (name: string) => locals.find((local) => local.name === name);
+    return names.filter((name) => [declared(name) ?? declared('this')].some((local) => local && matches(local.type)));
+  };
+  await raiseFence(stop, scope.thread);
+  let expression = await withSafeCasts(stop, scope, original, options);
+  if (misreadsIn(stop, scope))
+    expression = await withCallersRegisters(stop, scope, expression, await namesOfType(mayBeMisread));
+  if (scope.thread.kind === 'host') {
+    const standsIn = !options.forAddress && (await namesDeviceVariable(stop, scope, expression));
+    const readable = standsIn ? undefined : await throughDevice(stop, scope, expression, options);
+    if (!readable && !options.forAddress) throw new WarplensError('unsupported', IN_DEVICE_MEMORY);
+    expression = readable ?? expression;
+  }
+  const usesRegisters = async () => (await namesOfType(restsOnRegisters)).length > 0;
+  return { expression, checkFor: (thread) => checkIn(stop, thread, usesRegisters) };
+}
+
+/** `usesRegisters` is asked only where the thread's registers are in doubt. */
+export async function checkIn(
+  stop: InspectedStop,
+  thread: ThreadRef,
+  usesRegisters: () => Promise<boolean> | boolean,
+): Promise<Check> {
+  if (thread.kind === 'host') return (value) => value;
+  const [fenced, doubt] = await Promise.all([raiseFence(stop, thread), doubtAboutRegisters(stop, thread)]);
+  const reason = doubt && (await usesRegisters()) ? doubt : undefined;
+  return (value) => {
+    const address = refusedAddress(value);
+    if (address !== undefined && fenced.some(({ start, end }) => start <= address && address < end))
+      return { state: 'unreadable', reason: `The GPU has no readable memory at ${hex(address)}.` };
+    if (!('text' in value)) return value;
+    const text = withoutStringErrors(value.text);
+    return reason && value.state === 'available' ? { state: 'unreliable', text, reason } : { ...value, text };
+  };
+}
+
+/** For `catch`: why an expression could not be prepared, as a value. Lets a stale stop or a dead debugger through. */
+export function unpreparedValue(error: unknown): { state: 'error' | 'unreadable'; reason: string } {
+  const { code, message, remedy } = toProblem(error);
+  if (code === 'bad-input') return { state: 'error', reason: message };
+  if (code === 'unsupported') return { state: 'unreadable', reason: remedy ? `${message} ${remedy}` : message };
+  throw error;
+}
+
+/** One thread's value. A bad expression is a result. */
+export async function evaluate(
+  stop: InspectedStop,
+  scope: Scope,
+  expression: string,
+  options?: EvaluationOptions,
+): Promise<Value> {
+  const prepared = await prepareExpression(stop, scope, expression, options).catch(unpreparedValue);
+  if ('state' in prepared) return prepared;
+  const [value, check] = await Promise.all([
+    stop.read(scope, (tx) => askValue(tx, prepared.expression), options),
+    prepared.checkFor(scope.thread),
+  ]);
+  return check(value);
+}
+
+/** Throws `bad-input`, in which `what` names the expression, unless it is surely a whole number or an address. */
+export async function evaluateInteger(
+  stop: InspectedStop,
+  scope: Scope,
+  expression: string,
+  what: string,
+  options?: EvaluationOptions,
+): Promise<bigint> {
+  if (/^\s*(-?[1-9]\d*|0|0x[\da-f]+)\s*$/i.test(expression)) return BigInt(expression);
+  assertReadOnly(expression);
+  const value = await evaluate(stop, scope, `(${expression})+0`, options);
+  const number = integerIn(value);
+  if (number !== undefined) return number;
+  const why = value.state === 'available' ? `It is ${value.text}, which is no whole number.` : value.reason;
+  throw new WarplensError('bad-input', `${what} cannot be used. ${why}`);
+}

@@ -1,0 +1,161 @@
+import { threadKey } from '../../../../../common/coordinates';
+import { consoleCommand, evaluateCommand } from '../../../../../gdbmi/commands';
+import { quote } from '../../../../../gdbmi/quote';
+import type { Scope } from '../../../../../protocol/coordinates';
+import { WarplensError } from '../../../../../protocol/errors';
+import type { Value } from '../../../../../protocol/values';
+import type { Variable, VariableRef } from '../../../../../protocol/variables';
+import { type Connection, ignoreRefusal, type TransactionOptions } from '../connection';
+import type { InspectedStop } from '../inspected-stop';
+import { mayBeMisread, registersAreReused } from './caller-variables';
+import { deviceAddress, globalPointer, IN_DEVICE_MEMORY } from './device-pointers';
+import { type Check, checkIn, prepareExpression, unpreparedValue } from './evaluator';
+import { operand } from './expression-names';
+import { listLocals } from './frame-listing';
+import { printedValue, printedVariable, unavailableVariable } from './printed-values';
+import { restsOnRegisters } from './stale-registers';
+import { askChildren, askVariable, type Children, withObjectAt } from './variable-objects';
+
+/** The evaluator's answers with their types and children, as Variables, watches and hovers show them. */
+
+const MAX_VARIABLES = 2000;
+const PREVIEW_ELEMENTS = 16;
+/** The distribution's printers for the C++ library, which cuda-gdb does not look for by itself. */
+const PRINTERS = '/usr/share/gdb/auto-load';
+
+export function enablePrinters(gdb: Connection): Promise<unknown> {
+  const paths = [`add-auto-load-scripts-directory ${PRINTERS}`, `add-auto-load-safe-path ${PRINTERS}`];
+  return Promise.all(
+    [...paths.map(consoleCommand), '-enable-pretty-printing'].map((command) => gdb.send(command).catch(ignoreRefusal)),
+  );
+}
+
+const checked = (variable: Variable, check: Check): Variable =>
+  variable.value ? { ...variable, value: check(variable.value) } : variable;
+
+/** The arguments and locals of a frame, read once at each stop. */
+export function frameVariables(stop: InspectedStop, scope: Scope): Promise<Variable[]> {
+  return stop.cached(`variables ${threadKey(scope.thread)} ${scope.frame}`, async () => {
+    const [locals, atRisk] = await Promise.all([listLocals(stop, scope), registersAreReused(stop, scope)]);
+    const variables = await Promise.all(
+      locals.slice(0, MAX_VARIABLES).map(async ({ name, type, row }, at) => {
+        const isHidden = locals.findIndex((local) => local.name === name) < at;
+        const ref = isHidden ? undefined : { expression: name, path: [] };
+        const listed = { ...printedVariable(name, row, ref), argument: row.arg === '1' };
+        if (!atRisk || !mayBeMisread(type) || listed.value?.state === 'optimized-out')
+          return checked(listed, await checkIn(stop, scope.thread, () => restsOnRegisters(type)));
+        const reason = 'cuda-gdb cannot read a hidden variable truly while its function is inside this call.';
+        const { kind, value, expandable } = isHidden
+          ? unavailableVariable(name, { state: 'unreadable', reason })
+          : await evaluateVariable(stop, scope, name);
+        return { ...listed, kind, value, expandable };
+      }),
+    );
+    // Arguments keep their order. Locals come in that of a hash table.
+    return variables.sort(
+      (a, b) => Number(b.argument) - Number(a.argument) || (a.argument ? 0 : a.name.localeCompare(b.name)),
+    );
+  });
+}
+
+/** A bad expression is a `Variable` whose value says so. */
+export async function evaluateVariable(
+  stop: InspectedStop,
+  scope: Scope,
+  expression: string,
+  options?: TransactionOptions,
+): Promise<Variable> {
+  const prepared = await prepareExpression(stop, scope, expression, options).catch(unpreparedValue);
+  if ('state' in prepared) return unavailableVariable(expression, prepared);
+  const [variable, check] = await Promise.all([
+    stop.read(scope, (tx) => askVariable(stop.session.gdb, tx, prepared.expression, expression, expression), options),
+    prepared.checkFor(scope.thread),
+  ]);
+  return checked(variable, check);
+}
+
+/** One by one: listing any child of a long array makes cuda-gdb create them all. */
+export async function elementsOf(
+  stop: InspectedStop,
+  scope: Scope,
+  array: string,
+  { from, count }: { from: number; count: number },
+  options?: TransactionOptions,
+): Promise<Variable[]> {
+  const indexes = Array.from({ length: count }, (_, offset) => `[${from + offset}]`);
+  const prepared = await prepareExpression(stop, scope, `${operand(array)}[0]`, options);
+  const readable = prepared.expression.slice(0, -'[0]'.length);
+  const [elements, check] = await Promise.all([
+    stop.read(
+      scope,
+      (tx) =>
+        Promise.all(
+          indexes.map((index) => askVariable(stop.session.gdb, tx, readable + index, operand(array) + index, index)),
+        ),
+      options,
+    ),
+    prepared.checkFor(scope.thread),
+  ]);
+  return elements.map((element) => checked(element, check));
+}
+
+/** Throws `unsupported`, or cuda-gdb's refusal, where they cannot be listed. */
+export async function childrenOf(
+  stop: InspectedStop,
+  scope: Scope,
+  { ref, ...variable }: Variable & { ref: VariableRef },
+  count: number,
+  options?: TransactionOptions,
+): Promise<Children> {
+  const address = variable.kind === 'pointer' && (await deviceAddress(stop, scope, variable));
+  if (address) {
+    const pointer = globalPointer(variable.type, address);
+    if (!pointer) throw new WarplensError('unsupported', IN_DEVICE_MEMORY);
+    return { pointer };
+  }
+  const prepared = await prepareExpression(stop, scope, ref.expression, options);
+  const [children, check] = await Promise.all([
+    stop.read(
+      scope,
+      (tx) => askChildren(stop.session.gdb, tx, prepared.expression, ref, variable.kind, count),
+      options,
+    ),
+    prepared.checkFor(scope.thread),
+  ]);
+  if (!('variables' in children)) return children;
+  return { ...children, variables: children.variables.map((child) => checked(child, check)) };
+}
+
+/** The start of an array or a struct as one line. Undefined if it cannot be printed, or is in doubt. */
+export async function previewOf(
+  stop: InspectedStop,
+  scope: Scope,
+  expression: string,
+  options?: TransactionOptions,
+): Promise<Value | undefined> {
+  const prepared = await prepareExpression(stop, scope, expression, options).catch(unpreparedValue);
+  if ('state' in prepared) return undefined;
+  const command = consoleCommand(`with print elements ${PREVIEW_ELEMENTS} -- output (${prepared.expression})`);
+  const [reply, check] = await Promise.all([
+    stop.read(scope, (tx) => tx.send(command).catch(ignoreRefusal), options),
+    prepared.checkFor(scope.thread),
+  ]);
+  const value = reply?.output ? check(printedValue(reply.output)) : undefined;
+  return value?.state === 'unreliable' ? undefined : value;
+}
+
+/** What to run in `scope` to make the assignment, once the stop has been given up. */
+export async function prepareAssignment(stop: InspectedStop, scope: Scope, ref: VariableRef, value: string) {
+  const prepare = async (expression: string) => (await prepareExpression(stop, scope, expression)).expression;
+  const [place, readable] = await Promise.all([prepare(ref.expression), prepare(value)]);
+  if (ref.path.length > 0) {
+    return (gdb: Connection): Promise<unknown> =>
+      withObjectAt(gdb, gdb, place, ref.path, (name) => gdb.send(`-var-assign ${quote(name)} ${quote(readable)}`));
+  }
+  // It has been put together from registers, and is neither a member of `this` nor a reference.
+  if (/^\w+$/.test(ref.expression) && place !== ref.expression && !/->|^\(\*/.test(place)) {
+    const why = `cuda-gdb cannot change ${ref.expression} while its function is inside this call.`;
+    throw new WarplensError('unsupported', why, 'Step out first.');
+  }
+  return (gdb: Connection): Promise<unknown> => gdb.send(evaluateCommand(`${operand(place)} = (${readable})`));
+}
