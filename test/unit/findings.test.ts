@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { parseLineInfo } from '../../main/engine/backends/cuda-gdb/line-info';
 import { decodeMessage } from '../../main/engine/backends/cuda-gdb/messages';
 import { arrangeFindings } from '../../main/engine/diagnose/arrange';
 import { ApiLog } from '../../main/engine/diagnose/evidence/api-log';
-import { parseLineInfo } from '../../main/engine/diagnose/evidence/device-fault/chain';
 import { planRecovery } from '../../main/engine/diagnose/evidence/device-fault/recovery';
 import { placeInAllocation } from '../../main/engine/diagnose/rules/allocation';
 import { diagnoseFault } from '../../main/engine/diagnose/rules/device-fault';

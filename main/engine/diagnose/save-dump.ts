@@ -1,7 +1,7 @@
 import { open, rm, symlink } from 'node:fs/promises';
 import { basename, dirname } from 'node:path';
-import { consoleCommand } from '../../../gdbmi/commands';
 import { toProblem, WarplensError } from '../../../protocol/errors';
+import { writeWholeDump } from '../backends/cuda-gdb/save-dump';
 import type { Stop } from '../control/stop';
 import type { Host } from '../hosts/host';
 import { type Output, replaceThrough } from '../workspace/user-files';
@@ -31,11 +31,8 @@ async function writeDump(stop: Stop, path: string, signal: AbortSignal): Promise
   const written = host.local ? `${link}/${basename(path)}` : link;
   try {
     if (host.local) await symlink(dirname(path), link);
-    const { output } = await stop.exclusive((tx) =>
-      tx.send(consoleCommand(`gcore --no-cpu --cuda-core-file ${written}`)),
-    );
-    // A failure is only a warning.
-    if (!(await host.stat(written))?.size) throw new Error(output.trim() || 'cuda-gdb wrote no file.');
+    const said = await stop.exclusive((tx) => writeWholeDump(tx, written));
+    if (!(await host.stat(written))?.size) throw new Error(said || 'cuda-gdb wrote no file.');
     if (!host.local) await download(host, written, path, signal);
   } finally {
     await (host.local ? rm(link, { force: true }) : host.remove(link));

@@ -1,11 +1,18 @@
 import type { Allocation } from '../../../protocol/trace';
 import { Column, firstWhere } from './column';
-import type { Trace } from './trace';
 
 export interface LoggedAllocation
   extends Pick<Allocation, 'number' | 'bytes' | 'kind' | 'device' | 'call' | 'freedBy'> {
   start: bigint;
   context: bigint;
+}
+
+interface LoggedCalls {
+  readonly calls: number;
+  readonly start: Column;
+  readonly end: Column;
+  functionOf(call: number): { role: string; name: string; parameters: { name: string }[] };
+  word(call: number, parameter: string | number): bigint | undefined;
 }
 
 const KINDS: Record<string, Allocation['kind']> = {
@@ -32,7 +39,7 @@ export class AllocationLog {
   /** By device. A reset leaves the number of users as it is. */
   private readonly primaryContexts = new Map<bigint | undefined, { context?: bigint; users: number }>();
 
-  constructor(private readonly trace: Trace) {}
+  constructor(private readonly trace: LoggedCalls) {}
 
   take(call: number): void {
     const { role, name, parameters } = this.trace.functionOf(call);

@@ -1,8 +1,9 @@
 import type { Check } from '../../../../protocol/doctor';
 import { INSTALL_DEBUGGER } from '../../backends/cuda-gdb/find-debugger';
+import type { DebuggerTrial } from '../../backends/cuda-gdb/trial';
 import { archFlags, DEBUG_FLAGS, type DeviceCode, describeArchs, runsOn } from './device-code';
 import { type Gpu, type Machine, versionOfLibrary, WSL_KEY } from './machine';
-import type { DebuggerTrial, Tools } from './tools';
+import type { Tools } from './tools';
 
 /** The debugger keeps its own state on the GPU, and a context alone takes a few hundred MiB. */
 const LITTLE_MEMORY_MIB = 600;

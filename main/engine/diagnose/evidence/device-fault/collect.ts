@@ -60,8 +60,7 @@ export async function collectFaults(stop: Stop, first: Warp, live: LiveTrace) {
   for (const warp of warps) {
     const pc = calls[asserted.indexOf(warp)]?.address ?? faultingPc(warp);
     const site = [pc, ...warp.frames.slice(1).map(({ address }) => address)].join();
-    const chain =
-      chains.get(site) ?? (await stop.read(scopeOf(warp), (tx) => callChain(tx.send, pc, warp.frames), BULK));
+    const chain = chains.get(site) ?? (await stop.read(scopeOf(warp), (tx) => callChain(tx, pc, warp.frames), BULK));
     chains.set(site, chain);
     const location = placeAtFault(chain)?.location;
     const key = `${warp.focus.kernel} ${meaningOf(nameOf(warp), message).kind} ${location ? formatLocation(location) : pc}`;
