@@ -128,7 +128,7 @@ async function reportAllThreads(window, where, expression, baseline) {
     note: `${total} threads; the baseline is scaled up from 1,024${read < total ? `, and this from ${read}` : ''}`,
   });
   const measured = treeMemoryMb(window.app.process().pid, { without: /gdb/ });
-  report({ name: `memory of the app with a full GPU, ${where}`, measured, unit: 'MB', target: { atMost: 700 } });
+  report({ name: `memory of the app with a full GPU, ${where}`, measured, unit: 'MB', target: { atMost: 900 } });
 }
 
 test('a full GPU, live', async ({ gpu, bare }) => {

@@ -79,6 +79,15 @@ describe('barriers', () => {
   test('that the warps of a block disagree on hold both sides', () => {
     expect(waiting(['@P0 ->4', BAR, STORE, 'EXIT', BAR, STORE, 'EXIT'], [2, 5])).toEqual([true, true]);
   });
+  test('of a cluster hold until a thread of the block has gone on', () => {
+    const cluster = ['UCGABAR_ARV', 'UCGABAR_WAIT', 'CCTL.IVALL', STORE, MOV, STORE, 'EXIT'];
+    expect(waiting(cluster, [3, 3])).toEqual([true, true]);
+    expect(waiting(cluster, [3, 5])).toEqual([false, false]);
+    expect(waiting(cluster, [3, 3], 0)).toEqual([false, false]);
+  });
+  test('of a warp hold no lane once all have come', () => {
+    expect(waiting([STORE, 'WARPSYNC.ALL', STORE], [0, 1])).toEqual([false, false]);
+  });
   test('with a count wait for that many, and an arrival does not wait', () => {
     expect(waiting(['BAR.SYNC 0x1,0x60', STORE], [1, 1])).toEqual([true, true]);
     expect(waiting([STORE, 'BAR.SYNC 0x1,0x40', STORE], [0, 2, 2])).toEqual([false, false, false]);

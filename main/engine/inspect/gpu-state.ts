@@ -1,6 +1,6 @@
 import { attached } from '../attached';
 import { DeviceCode } from '../backends/dump/cubin/device-code';
-import { DamagedDump } from '../backends/dump/file';
+import { ignoreDamage } from '../backends/dump/file';
 import { readDump } from '../backends/dump/read-dump';
 import type { Session } from '../control/session';
 import type { Stop } from '../control/stop';
@@ -54,7 +54,7 @@ export async function gpuStateOf(stop: Stop, { threads, mayPause = false }: Need
     // Threads that cuda-gdb has no name for could not be told from others.
     (state) =>
       state?.blocks.every(({ kernel }) => kernel.id >= 0) ? { state, code: new DeviceCode(state.modules) } : undefined,
-    (error) => (error instanceof DamagedDump ? undefined : Promise.reject(error)),
+    ignoreDamage,
   );
   return slot.state;
 }

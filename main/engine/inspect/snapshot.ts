@@ -4,6 +4,7 @@ import { attached } from '../attached';
 import { ignoreRefusal } from '../backends/cuda-gdb/connection';
 import { stackSizeAtMost, writeSnapshot, writesDumps } from '../backends/cuda-gdb/dumps';
 import { readMemory } from '../backends/cuda-gdb/memory/read';
+import { ignoreDamage } from '../backends/dump/file';
 import { readDump } from '../backends/dump/read-dump';
 import type { KernelIds } from '../backends/dump/threads';
 import { withGlobalMemory } from '../backends/dump/with-global-memory';
@@ -54,14 +55,11 @@ export async function prepareSnapshot(stop: Stop, { busySms, mostThreads }: Resi
       const path = `${folder}/snapshot-${stop.info.id}`;
       session.update({ activity: 'Taking a snapshot of the GPU' });
       try {
-        failures(session).failed = !(await write(stop, path, local, room)) || undefined;
-        if (failures(session).failed) return undefined;
-        const file = await fileOn(session.host, path, 'The snapshot');
-        // The file goes with the stop.
-        const read = (offset: number, length: number) =>
-          file.read(offset, length).finally(() => stop.signal.throwIfAborted());
-        const state = await readDump({ ...file, read }, kernelIds);
-        if (state.blocks.length === 0) return undefined;
+        const state = (await write(stop, path, local, room)) && (await readSnapshot(stop, path, kernelIds));
+        if (!state || state.blocks.length === 0) {
+          failures(session).failed = true;
+          return void (await session.host.remove(path));
+        }
         return withGlobalMemory(state, (address, length) =>
           readMemory(stop, scope, { space: 'global', address }, length, BULK),
         );
@@ -72,21 +70,26 @@ export async function prepareSnapshot(stop: Stop, { busySms, mostThreads }: Resi
   };
 }
 
+async function readSnapshot(stop: Stop, path: string, kernelIds: KernelIds): Promise<GpuState | undefined> {
+  const file = await fileOn(stop.session.host, path, 'The snapshot');
+  // The file goes with the stop.
+  const read = (offset: number, length: number) =>
+    file.read(offset, length).finally(() => stop.signal.throwIfAborted());
+  return readDump({ ...file, read }, kernelIds).catch(ignoreDamage);
+}
+
 /** Says whether the file was written, and stayed within `room`. */
 async function write(stop: Stop, path: string, local: boolean, room: number): Promise<boolean> {
   const { host } = stop.session;
-  const remove = () => host.remove(path).catch(() => {});
   let fits = Promise.resolve(false);
-  stop.signal.addEventListener('abort', () => void fits.then(remove));
+  stop.signal.addEventListener('abort', () => void fits.then(() => host.remove(path)).catch(() => {}));
   // The turn ends with the stop, but cuda-gdb writes on.
   await stop.exclusive((tx) => {
     const writing = writeSnapshot(tx, path, { local }).catch(ignoreRefusal);
     fits = keepWithin(host, path, room, writing).catch(() => false);
     return writing;
   }, BULK);
-  if (await fits) return true;
-  await remove();
-  return false;
+  return fits;
 }
 
 /** The writer cannot be stopped. A file that outgrows its room is emptied instead, as often as it takes. */

@@ -8,8 +8,13 @@ export interface DumpFile {
   read(offset: number, length: number): Promise<Uint8Array>;
 }
 
-/** Or in a newer driver's format, which cuda-gdb may know. */
-export class DamagedDump extends WarplensError {}
+class DamagedDump extends WarplensError {}
+
+/** For `catch`, where cuda-gdb can be asked instead: it may know a newer driver's format. */
+export function ignoreDamage(error: unknown): undefined {
+  if (error instanceof DamagedDump) return undefined;
+  throw error;
+}
 
 export const damaged = ({ name }: DumpFile, how: string) =>
   new DamagedDump(

@@ -1,4 +1,4 @@
-import { DamagedDump } from '../../backends/dump/file';
+import { ignoreDamage } from '../../backends/dump/file';
 import { readDump } from '../../backends/dump/read-dump';
 import type { Session } from '../../control/session';
 import { fileOn } from '../../control/targets/dump-file';
@@ -24,7 +24,7 @@ export function explainUnopenedDump(session: Session, posted: SessionFindings): 
     const { status, debugger: gdb } = session.state;
     const { file } = session.driver;
     if (session.target.kind !== 'dump' || opened || status !== 'failed' || !gdb || !file) return;
-    const work = explain(file, gdb.version).catch((error) => error instanceof DamagedDump || Promise.reject(error));
+    const work = explain(file, gdb.version).catch(ignoreDamage);
     posted.track('Reading the dump without cuda-gdb', work);
   });
 }

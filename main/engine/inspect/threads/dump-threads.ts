@@ -7,7 +7,7 @@ import { findTool } from '../../backends/cuda-gdb/find-debugger';
 import { DeviceCode, type DeviceFunction } from '../../backends/dump/cubin/device-code';
 import { disassemble } from '../../backends/dump/disassemble';
 import { exceptionName } from '../../backends/dump/exceptions';
-import { DamagedDump } from '../../backends/dump/file';
+import { ignoreDamage } from '../../backends/dump/file';
 import { framesOfStacks } from '../../backends/dump/frames';
 import { warpsOfDump } from '../../backends/dump/lane-groups';
 import { readDump } from '../../backends/dump/read-dump';
@@ -37,7 +37,7 @@ export async function threadsOfDump(engine: Engine, target: DumpTarget): Promise
   if (target.connection || target.hostCore || target.setup) return undefined;
   const resident = await engine
     .withHost(undefined, (host) => readThreads(host, engine.options.root, target))
-    .catch((error) => (error instanceof DamagedDump ? undefined : Promise.reject(error)));
+    .catch(ignoreDamage);
   const isMangled = resident?.groups.some((group) => group.function?.startsWith('_Z'));
   return isMangled ? undefined : resident;
 }
@@ -76,6 +76,7 @@ async function readThreads(host: Host, root: string, target: DumpTarget): Promis
     devices: state.devices.map(({ id, sms, warpsPerSm }) => ({ id, sms, warpsPerSm })),
     warps,
     landed: false,
+    stopIsExact: true,
     stoppedIn: (group) => stopped.has(group),
     exceptions: async () => exceptions,
     stacks: async (threads) => threads.map((thread) => frames[state.stackOf[cellOf(thread)] ?? -1] ?? []),

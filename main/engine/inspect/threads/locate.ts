@@ -121,7 +121,7 @@ async function markWaits(source: ThreadSource, located: LocatedLanes[], changed:
           pc: group.pc,
           code: codes.get(group.pc),
           stack,
-          running: fault !== undefined || source.stoppedIn(group),
+          running: fault !== undefined || (source.stopIsExact && source.stoppedIn(group)),
         })),
       );
       for (const [position, member] of block.entries()) member.wait = waits[position];

@@ -25,8 +25,10 @@ export interface ThreadSource extends CodeSource {
   warps: Warp[];
   /** The stop is the end of a step or a breakpoint, so nothing has faulted and another step is likely. */
   landed: boolean;
-  /** Whether these lanes have just executed something that stopped the GPU. */
+  /** Whether the stop is in these lanes. */
   stoppedIn(group: LaneGroup): boolean;
+  /** Whether such lanes have just executed something. A pause, or a dump on request, names any thread. */
+  stopIsExact: boolean;
   exceptions(): Promise<Map<LaneGroup, string>>;
 }
 
@@ -51,13 +53,20 @@ export const threadSourceOf = (stop: Stop): Promise<ThreadSource> =>
     if (dump) {
       const nameOf = (kernel: { id: number }) => kernels.find(({ id }) => id === kernel.id)?.name ?? '';
       const { warps, exceptions, stopped } = warpsOfDump(dump.state, nameOf);
-      return { ...common, warps, stoppedIn: (group) => stopped.has(group), exceptions: async () => exceptions };
+      return {
+        ...common,
+        warps,
+        stopIsExact: true,
+        stoppedIn: (group) => stopped.has(group),
+        exceptions: async () => exceptions,
+      };
     }
     const { thread } = stop.info;
     const knowsLane = thread.kind === 'gpu' && (common.landed || mayHaveFaulted(stop));
     return {
       ...common,
       warps: await listAllWarps(stop),
+      stopIsExact: common.landed,
       stoppedIn: ({ warp, lanes }) =>
         knowsLane &&
         thread.sm === warp.sm &&
