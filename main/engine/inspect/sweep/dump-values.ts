@@ -1,7 +1,7 @@
 import type { SweepUpdate } from '../../../../protocol/sweep';
 import type { DumpTarget } from '../../../../protocol/target';
 import { DeviceCode } from '../../backends/dump/cubin/device-code';
-import { DamagedDump } from '../../backends/dump/file';
+import { ignoreDamage } from '../../backends/dump/file';
 import { warpsOfDump } from '../../backends/dump/lane-groups';
 import { readDump } from '../../backends/dump/read-dump';
 import { openDumpFile } from '../../control/targets/dump-file';
@@ -33,7 +33,5 @@ export async function valuesOfDump(
     }
     return sweeps;
   };
-  return engine
-    .withHost(undefined, read)
-    .catch((error) => (error instanceof DamagedDump ? undefined : Promise.reject(error)));
+  return engine.withHost(undefined, read).catch(ignoreDamage);
 }
