@@ -1,5 +1,5 @@
 import { breakpointsFeature } from './control/breakpoints';
-import { consoleFeature } from './control/console';
+import { consoleFeature, transcriptFeature } from './control/console';
 import { launchingFeature } from './control/launching';
 import { sessionFeature } from './control/methods';
 import { terminalFeature } from './control/terminal';
@@ -23,9 +23,10 @@ export function addFeatures(engine: Engine): void {
   sessionFeature(engine);
   preferencesFeature(engine);
   sourcesFeature(engine);
-  breakpointsFeature(engine);
+  const transcripts = transcriptFeature(engine);
+  const breakpoints = breakpointsFeature(engine, transcripts);
   terminalFeature(engine);
-  consoleFeature(engine);
+  consoleFeature(engine, transcripts, breakpoints);
   variablesFeature(engine);
   threadsFeature(engine);
   sweepFeature(engine);
@@ -35,7 +36,7 @@ export function addFeatures(engine: Engine): void {
   disassemblyFeature(engine);
   registersFeature(engine);
   memoryFeature(engine);
-  diagnoseFeature(engine, traces.of);
+  diagnoseFeature(engine, traces.of, breakpoints);
   // Last, so that what a launch.json sets overrides the settings of the others.
-  launchingFeature(engine);
+  launchingFeature(engine, breakpoints);
 }

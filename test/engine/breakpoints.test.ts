@@ -130,7 +130,7 @@ test('Restart after cuda-gdb has died keeps the breakpoints, and so does another
   await engine.call(addBreakpoint, { place: at('square'), condition: 'n == 4' });
   await engine.call(setBreakOn, { apiError: true });
   await engine.go();
-  engine.session.process.kill();
+  engine.session.gdb.process.kill();
   await engine.until(sessionState, (state) => state.status === 'failed');
   await engine.call(addBreakpoint, { place: { kind: 'function', name: 'sum' }, enabled: false });
 

@@ -130,13 +130,14 @@ test('closing leaves no process and no file', async () => {
   await expect.poll(() => [...pids.map(isAlive), existsSync(scratch)]).toEqual([false, false, false]);
 });
 
+const hiddenContinue = () => `source ${folderWith({ go: 'continue\n' })}/go`;
+
 test('the console runs the program without deafening the debugger, and keeps its channel clean', async () => {
   const engine = await launch(['idle']);
   await engine.call(runConsoleCommand, { line: 'run' });
   await output(engine).toContain('idling');
   await paused(engine);
-  await engine.call(runConsoleCommand, { line: 'alias go = continue' });
-  await engine.call(runConsoleCommand, { line: 'go' });
+  await engine.call(runConsoleCommand, { line: hiddenContinue() });
   await engine.until(sessionState, (state) => state.status === 'running');
   expect((await paused(engine)).stop.reason).toBe('pause');
   for (const line of ['define x', `shell printf '*stopped,reason="exited"\\n'`, 'print descend(3)', 'bogus'])
@@ -158,7 +159,7 @@ test('a hidden `continue` can be paused though its two records arrive apart', as
   await engine.call(resume, { action: 'continue' });
   await output(engine).toContain('idling');
   await paused(engine);
-  for (const line of ['alias go = continue', 'go']) await engine.call(runConsoleCommand, { line });
+  await engine.call(runConsoleCommand, { line: hiddenContinue() });
   expect((await paused(engine)).stop.reason).toBe('pause');
 });
 

@@ -50,11 +50,14 @@ test('a signal waits through a step and arrives once, and breakpoints and steps 
   expect(engine.state.exit).toEqual({ exitCode: 4 });
 });
 
-test("the console's continue drops a trap, as in gdb", async () => {
+test.for([
+  ['continue', { signal: 'SIGTRAP' }],
+  ['signal 0', { exitCode: 0 }],
+])("the console's `%s` ends a program that has trapped with %o", async ([line, exit]) => {
   const engine = await launch('trap');
   await engine.go();
-  await engine.call(runConsoleCommand, { line: 'continue' });
-  await expect.poll(() => engine.state.exit).toEqual({ exitCode: 0 });
+  await engine.call(runConsoleCommand, { line });
+  expect((await engine.halted()).exit).toEqual(exit);
 });
 
 test.for(['stuck', 'sigwait', 'signalfd'])('Pause never reaches the program, and Ctrl+C does: %s', async (mode) => {

@@ -43,11 +43,16 @@ test('under any interleaving a read sees its own scope or fails', async () => {
   await fc.assert(
     fc.asyncProperty(fc.scheduler(), fc.array(job, { maxLength: 25, size: 'max' }), async (order, jobs) => {
       const send = fakeDebugger((reply) => order.schedule(reply));
-      const stop = new Stop({ state: {} }, {}, {}, undefined, {
-        gdb: { send, version: '13.1' },
-        scheduler: new Scheduler(),
-        focus: new DebuggerFocus(),
-      });
+      const stop = new Stop(
+        { state: {} },
+        {},
+        {},
+        {
+          gdb: { send, version: '13.1' },
+          scheduler: new Scheduler(),
+          focus: new DebuggerFocus(),
+        },
+      );
       const run = async ({ kind, thread, frame, priority }) => {
         await order.schedule(Promise.resolve());
         if (kind === 'table') return stop.exclusive((tx) => tx.send('-cuda-info-lanes'), { priority });

@@ -1,130 +1,127 @@
-import { consoleCommand } from '../../../gdbmi/commands';
-import { quote } from '../../../gdbmi/quote';
-import { text, texts } from '../../../gdbmi/records';
-import {
-  type ConsoleLine,
-  completeConsoleCommand,
-  consoleRevision,
-  readConsole,
-  runConsoleCommand,
-} from '../../../protocol/console';
+import { parsePlace } from '../../../common/breakpoint-text';
+import { completeConsoleCommand, consoleRevision, readConsole, runConsoleCommand } from '../../../protocol/console';
 import { toProblem, WarplensError } from '../../../protocol/errors';
-import { attached } from '../attached';
-import type { Send } from '../backends/cuda-gdb/connection';
-import type { Feature } from '../engine';
+import { selectedScope } from '../../../protocol/session';
+import { completeLine, mayMakeAlias, parseConsoleLine, withoutAlias } from '../backends/cuda-gdb/console';
+import type { Engine, PerSession } from '../engine';
 import { runScript } from '../hosts/run';
 import { throttled } from '../throttle';
+import type { BreakpointTable } from './breakpoints/table';
 import type { Session } from './session';
+import { listFrames } from './stack';
+import { Transcript } from './transcript';
 
-const MAX_LINES = 5000;
-const MAX_LINE_CHARS = 10_000;
 const PUBLISH_MS = 50;
 
-/** Run in the background, so that cuda-gdb still hears Pause. */
-const RESUMES =
-  /^(r|run|start|starti|c|cont|continue|n|next|s|step|ni|nexti|si|stepi|u|until|advance|fin|finish|jump|signal)(\s|$)/;
-
-/** Each would read from, or write into, the channel that Warplens talks to cuda-gdb over. */
-const REFUSED: [RegExp, string][] = [
-  [
-    /^(def(i|in|ine)?\s|doc\w*\s|comm\w*|if\b|while\b|actions|(py\w*|gu\w*|compi\w*( code)?|expression)$|pi$|python-i)/,
-    'It reads further lines. Put it in a file and run "source FILE".',
-  ],
-  [/^(tui|layout|focus|edit|make|pipe|explore|new-ui|interpreter-exec)\b|^[|+<>-]/, 'It needs a terminal of its own.'],
-  [/^(at|att|atta|attac|attach|tar\w*|core(-file)?)\s/, 'Use the File menu: each target gets a cuda-gdb of its own.'],
-  [/^set (mi-async|non-stop|confirm|pagination|height|logging redirect)\b/, 'Warplens depends on this setting.'],
-];
-
-class Transcript {
-  lines: ConsoleLine[] = [];
-  private open = false;
-
-  constructor(private readonly changed: () => void) {}
-
-  append(kind: ConsoleLine['kind'], chunk: string): void {
-    const pieces = chunk.split('\n');
-    pieces.slice(-MAX_LINES).forEach((piece, at, all) => {
-      const last = this.lines.at(-1);
-      if (at === 0 && this.open && last?.kind === kind) last.text = (last.text + piece).slice(0, MAX_LINE_CHARS);
-      else if (piece !== '' || at < all.length - 1) this.lines.push({ kind, text: piece.slice(0, MAX_LINE_CHARS) });
-    });
-    this.open = !chunk.endsWith('\n');
-    if (this.lines.length > 2 * MAX_LINES) this.lines = this.lines.slice(-MAX_LINES);
-    this.changed();
-  }
-}
-
-const transcriptOf = attached(
-  (session: Session) =>
-    new Transcript(throttled(PUBLISH_MS, () => session.publish(consoleRevision, session.latest(consoleRevision) + 1))),
-);
-
-/** Adds a line to the Console panel. */
-export function appendToConsole(session: Session, line: string, kind: ConsoleLine['kind'] = 'output'): void {
-  transcriptOf(session).append(kind, line.endsWith('\n') ? line : `${line}\n`);
-}
-
-export const consoleFeature: Feature = (engine) => {
-  engine.onSession((session) => {
-    const transcript = transcriptOf(session);
+export function transcriptFeature(engine: Engine): PerSession<Transcript> {
+  const transcripts = engine.perSession((session) => {
+    const publish = () => session.publish(consoleRevision, session.latest(consoleRevision) + 1);
+    const transcript = new Transcript(throttled(PUBLISH_MS, publish));
     session.gdb.on('text', ({ stream, text, forUser }) => {
       if (forUser) transcript.append(stream === 'console' ? 'output' : 'log', text);
     });
-    const backInControl = () => {
-      session.gdb.runsInForeground = false;
-    };
-    session.on('stopped', backInControl).on('exited', backInControl);
+    return transcript;
   });
+  engine.handle(readConsole, ({ count }, { session }) => transcripts(session).lines.slice(-count));
+  return transcripts;
+}
 
-  engine.handle(readConsole, ({ count }, { session }) => transcriptOf(session).lines.slice(-count));
+export function consoleFeature(
+  engine: Engine,
+  transcripts: PerSession<Transcript>,
+  tables: PerSession<BreakpointTable>,
+): void {
+  const consoles = engine.perSession((session) => new Console(session, transcripts(session), tables(session)));
+  engine.handle(runConsoleCommand, ({ line }, { session }) => consoles(session).enter(line));
+  engine.handle(completeConsoleCommand, ({ line }, { session, signal }) => {
+    const scope = selectedScope(session.state)?.scope;
+    return session.stop && scope
+      ? session.stop.read(scope, (tx) => completeLine(tx, line), { signal })
+      : completeLine(session.gdb, line);
+  });
+}
 
-  engine.handle(runConsoleCommand, async ({ line }, { session }) => {
-    appendToConsole(session, line, 'input');
+/** Turns a typed command into the request that a button would make, or else hands it to cuda-gdb. */
+class Console {
+  private mayHaveAliases: boolean;
+
+  constructor(
+    private readonly session: Session,
+    private readonly transcript: Transcript,
+    private readonly table: BreakpointTable,
+  ) {
+    this.mayHaveAliases = session.target.setup?.commands?.some(({ text }) => mayMakeAlias(text.trim())) ?? false;
+  }
+
+  async enter(line: string): Promise<void> {
+    const { transcript } = this;
+    transcript.addLine(line, 'input');
     try {
-      await execute(session, line.trim());
+      await this.execute(line.trim());
     } catch (error) {
       const { message, remedy } = toProblem(error);
       // cuda-gdb has usually said the same on its log stream.
-      const { lines } = transcriptOf(session);
-      if (lines.at(-1)?.text === message) lines.pop();
-      appendToConsole(session, [message, remedy].filter(Boolean).join(' '), 'error');
+      if (transcript.lines.at(-1)?.text === message) transcript.lines.pop();
+      transcript.addLine([message, remedy].filter(Boolean).join(' '), 'error');
     }
-  });
-
-  engine.handle(completeConsoleCommand, async ({ line }, { session, signal }) => {
-    const { selection } = session.state;
-    const ask = ({ send }: { send: Send }) => send(`-complete ${quote(line)}`);
-    const { fields } = await (session.stop && selection
-      ? session.stop.read({ thread: selection.thread, frame: selection.frame.level }, ask, { signal })
-      : ask({ send: (command) => session.send(command) }));
-    return { common: text(fields, 'completion'), matches: texts(fields, 'matches') };
-  });
-};
-
-async function execute(session: Session, line: string): Promise<void> {
-  const why = line.includes('\n') ? 'Give one line at a time.' : REFUSED.find(([pattern]) => pattern.test(line))?.[1];
-  if (why) throw new WarplensError('unsupported', 'This command cannot run here.', why);
-  if (!session.alive) throw new WarplensError('wrong-state', 'cuda-gdb is not running.', 'Press F5 to start again.');
-  if (/^(q|quit|exit)$/.test(line)) return session.end();
-  const script = /^(?:!|she(?:ll?)?(?:\s|$))(.*)/.exec(line)?.[1];
-  if (script !== undefined) {
-    const { stdout, stderr, timedOut } = await runScript(session.host, script, [], { maxBytes: 2 ** 20 });
-    return appendToConsole(session, `${stdout}${stderr}${timedOut ? 'Ended after 30 seconds.' : ''}`);
   }
-  const background = RESUMES.test(line) && session.state.abilities.live;
-  const command = consoleCommand(background && !line.endsWith('&') ? `${line} &` : line);
-  const asked = session.gdb.typed;
-  const run = async ({ send }: { send: Send }) => {
-    asked.add(command);
-    const wasRunning = session.state.status === 'running';
-    // Any other command may hide a `continue`, as a script or an alias can.
-    if (!wasRunning) session.gdb.runsInForeground = !background;
-    try {
-      await send(command);
-    } finally {
-      asked.delete(command);
-      if (session.state.status !== 'running') session.gdb.runsInForeground = false;
+
+  private async execute(line: string): Promise<unknown> {
+    const { session, transcript, table } = this;
+    const { control, gdb } = session;
+    if (!session.alive) throw new WarplensError('wrong-state', 'cuda-gdb is not running.', 'Press F5 to start again.');
+    let request = parseConsoleLine(line);
+    if (request.kind === 'other' && this.mayHaveAliases) request = parseConsoleLine(await withoutAlias(gdb, line));
+    this.mayHaveAliases ||= mayMakeAlias(line);
+    switch (request.kind) {
+      case 'run':
+        return session.run(request);
+      case 'continue': {
+        const { typed, passes } = request;
+        const hit = session.state.stop?.breakpoint;
+        const before = passes ? async () => transcript.addLine(await table.letPass(hit, passes)) : undefined;
+        return control.resume('continue', { typed, before });
+      }
+      case 'step':
+        return control.resume(request.action, request);
+      case 'advance':
+        return this.advance(request.place, request.inThisFrame);
+      case 'pause':
+        return control.pause();
+      case 'quit':
+        return session.end();
+      case 'detach':
+        if (session.target.kind === 'launch' && session.state.pid)
+          transcript.addLine('The program keeps its terminal, and so ends when you leave this session.');
+        return session.detach();
+      case 'environment':
+        return this.setEnvironment(line, request.name, request.value);
+      case 'shell': {
+        const { stdout, stderr, timedOut } = await runScript(session.host, request.script, [], { maxBytes: 2 ** 20 });
+        return transcript.addLine(`${stdout}${stderr}${timedOut ? 'Ended after 30 seconds.' : ''}`);
+      }
+      case 'other':
+        return control.runTyped(line);
     }
-  };
-  await (session.stop ? session.control.modify(run, { followFocus: true }) : run(session.gdb));
+  }
+
+  /** As Run to Cursor, but no further than the end of the selected frame. */
+  private async advance(typed: string, inThisFrame: boolean): Promise<void> {
+    const { control, stop, state } = this.session;
+    const { thread, frame } = state.selection ?? {};
+    const callers = stop && thread && frame ? await listFrames(stop, thread, frame.level + 1, 1) : [];
+    const place = parsePlace(/^\d+$/.test(typed) && frame?.file ? `${frame.file}:${typed}` : typed);
+    const before = () => this.table.setDestination(place, { inThisFrame, mustBeLoaded: true });
+    await control.resume(callers.length > 0 ? 'out' : 'continue', { before });
+  }
+
+  private async setEnvironment(line: string, name: string, value: string | null): Promise<void> {
+    const { session, transcript } = this;
+    if (session.target.kind !== 'launch')
+      throw new WarplensError('unsupported', 'Only a program that Warplens launches can be given an environment.');
+    session.typedEnv[name] = value;
+    // So that `show environment` agrees.
+    await session.gdb.runTyped(line);
+    if (Object.hasOwn(session.programEnv, name)) transcript.addLine(`The tracer adds to ${name}, so use Restart.`);
+  }
 }

@@ -1,13 +1,15 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { ResumeAction } from '../../../protocol/session';
-import { ignoreRefusal } from '../backends/cuda-gdb/connection';
 import { describeHalt, type Expected, type Halt, isInterrupt } from '../backends/cuda-gdb/halt';
+import { procFile, statusField } from '../hosts/proc';
+import type { Resumption } from './resumption';
+import type { Scheduler } from './scheduler';
 import type { Session } from './session';
-import { awaitsInterrupt, suspend } from './signals';
-import type { Line, Stop } from './stop';
+import { interrupter } from './signals';
 
-/** A `continue` typed in the console makes cuda-gdb deaf to `-exec-interrupt`; after this long, signal the program. */
-const INTERRUPT_MS = 500;
+/** How long a pause waits for a resume to go out. */
+const TURN_MS = 500;
+/** A function that is called from the console and takes longer than this counts as running. */
+const LONG_CALL_MS = 300;
 /** An interrupt that another stop has overtaken arrives as soon as the program goes on. After this long, it is not ours. */
 const LATE_INTERRUPT_MS = 1000;
 /** How long a change that needs a paused program waits for a step to end by itself. */
@@ -16,9 +18,9 @@ const STEP_GRACE_MS = 500;
 /** What run control knows of the program. */
 interface Progress {
   /** Set from the halt on, also while the filters still hide it. */
-  readonly stop: Stop | undefined;
+  readonly stop: { signal: AbortSignal } | undefined;
   readonly halts: number;
-  readonly lastAction: ResumeAction | undefined;
+  readonly underWay: Resumption | undefined;
 }
 
 /** Interrupts a running program, for the user or unseen, and tells the halts that this causes from all others. */
@@ -32,7 +34,7 @@ export class Pausing {
 
   constructor(
     private readonly session: Session,
-    private readonly line: Line,
+    private readonly scheduler: Scheduler,
     private readonly program: Progress,
   ) {}
 
@@ -43,25 +45,33 @@ export class Pausing {
   async pause(request: 'shown' | 'unseen'): Promise<void> {
     this.request = request;
     // A stop that the filters are still looking at becomes the pause.
-    if (this.program.stop) return;
+    if (this.program.stop?.signal.aborted === false) return;
     const { halts } = this.program;
-    const stillRuns = () => this.program.halts === halts;
+    const { session } = this;
     // Let a resume that is waiting for its turn go out first, or there would be nothing to interrupt.
-    await Promise.race([
-      this.line.scheduler.run({ priority: 'control' }, async () => {}),
-      delay(INTERRUPT_MS, 0, { ref: false }),
-    ]);
-    const awaited = await awaitsInterrupt(this.session);
-    if (!stillRuns() || this.session.state.status !== 'running') return;
+    if (!session.gdb.runsInForeground)
+      await Promise.race([
+        this.scheduler.run({ priority: 'control' }, async () => {}),
+        delay(TURN_MS, 0, { ref: false }),
+      ]);
+    const interrupt = await interrupter(session);
+    if (this.program.halts !== halts || session.state.status !== 'running') return;
     this.owed++;
-    if (awaited) return suspend(this.session);
-    const answered = this.line.gdb
-      .send('-exec-interrupt')
-      .catch(ignoreRefusal)
-      .then(() => true);
-    if (await Promise.race([answered, delay(INTERRUPT_MS, false, { ref: false })])) return;
-    const { pid } = this.session.state;
-    if (pid && stillRuns() && this.session.gdb.runsInForeground) await this.session.host.signal(pid, 'SIGINT');
+    await interrupt();
+  }
+
+  /** Whether the program comes to run for long before a command ends. gdb does not say when it calls a function. */
+  async callsForLong(command: Promise<unknown>): Promise<boolean> {
+    const { host, state } = this.session;
+    const ended = command.then(
+      () => true,
+      () => true,
+    );
+    while (state.pid && !(await Promise.race([ended, delay(LONG_CALL_MS, false, { ref: false })]))) {
+      const runs = /^[RSD]/.test(statusField(await procFile(host, state.pid, 'status'), 'State') ?? '');
+      if (runs) return Promise.race([ended.then(() => false), delay(0, true)]);
+    }
+    return false;
   }
 
   /** Runs `body` at the next halt, and brings that about. */
@@ -88,7 +98,7 @@ export class Pausing {
     if (Date.now() - this.wentOnAt > LATE_INTERRUPT_MS && !request) this.owed = 0;
     const details = describeHalt(halt, expected ?? (this.owed > 0 ? 'pause' : undefined));
     if (details.reason === 'pause' && this.owed > 0) this.owed--;
-    const late = !expected && isInterrupt(halt.signal?.name) && !this.stepping;
+    const late = !expected && isInterrupt(halt.signal?.name);
     return {
       details,
       unseen: details.reason === 'pause' && (request === 'unseen' || late),
@@ -100,14 +110,8 @@ export class Pausing {
     this.request = undefined;
   }
 
-  private get stepping(): boolean {
-    return (this.program.lastAction ?? 'continue') !== 'continue';
-  }
-
   private async pauseForWork(): Promise<void> {
-    const { stepping } = this;
-    if (stepping) await delay(STEP_GRACE_MS);
-    // An interrupted step cannot be taken up again, so that pause is shown.
-    if (this.waiting.length > 0 && !this.requested) await this.pause(stepping ? 'shown' : 'unseen');
+    if (this.program.underWay?.request.action !== 'continue') await delay(STEP_GRACE_MS);
+    if (this.waiting.length > 0 && !this.requested) await this.pause('unseen');
   }
 }

@@ -1,62 +1,58 @@
-import type { MiReply } from '../../../gdbmi/client';
-import { consoleCommand } from '../../../gdbmi/commands';
-import { tuple } from '../../../gdbmi/records';
-import { decodeFrame } from '../../../gdbmi/replies';
+import { threadKey } from '../../../common/coordinates';
 import type { Focus, Scope, ThreadRef } from '../../../protocol/coordinates';
 import { WarplensError } from '../../../protocol/errors';
-import type { ResumeAction, Selection, StopInfo } from '../../../protocol/session';
-import type { Connection } from '../backends/cuda-gdb/connection';
-import { ignoreRefusal, type ScopedTransaction, type Send } from '../backends/cuda-gdb/connection';
+import type { Frame, ProgramExit, ResumeAction, Selection, StopInfo } from '../../../protocol/session';
+import { type Connection, ignoreRefusal, isRefusal, type ScopedTransaction } from '../backends/cuda-gdb/connection';
+import { allowCalls, continueWithSignal, resumeProgram, runProgram } from '../backends/cuda-gdb/execution';
 import { askFocus, DebuggerFocus } from '../backends/cuda-gdb/focus';
-import { firstUserFrame, frameToShow, listFrames } from '../backends/cuda-gdb/frames';
+import { askSelection, firstUserFrame } from '../backends/cuda-gdb/frames';
 import { describeHalt, type Expected, type Halt } from '../backends/cuda-gdb/halt';
 import { throttled } from '../throttle';
 import { Pausing } from './pausing';
+import { cutShort, type Move, type ResumeRequest, Resumption } from './resumption';
 import { Scheduler } from './scheduler';
 import type { Session } from './session';
 import { type OwnSignal, ownSignal } from './signals';
+import { frameToShow, listFrames } from './stack';
 import { type Line, Stop } from './stop';
-
-const COMMANDS: Record<ResumeAction, string> = {
-  continue: '-exec-continue',
-  over: '-exec-next',
-  into: '-exec-step',
-  out: '-exec-finish',
-  'over-instruction': '-exec-next-instruction',
-  'into-instruction': '-exec-step-instruction',
-};
 
 /** Longer than the gap between two slices of a sweep. */
 const REFOCUS_MS = 20;
 
 /**
- * `resume` continues the program as if it had not stopped. A step that the stop has cut short goes on with another
- * action instead, or has `arrived` and is shown as the end of that step.
+ * Looks at a stop before the user sees it. `resume` hides it, and whatever was under way goes on. `continue` hides it
+ * too, but gives up a step.
  */
-export type Verdict = 'resume' | 'arrived' | { action: ResumeAction; scope: Scope } | undefined;
+export type StopFilter = (stop: Stop) => Promise<'resume' | 'continue' | undefined>;
 
-/** Looks at a stop before the user sees it. */
-export type StopFilter = (stop: Stop) => Promise<Verdict>;
-
-/** Runs and stops a session's program, and turns each halt into a `Stop`. */
+/** The one owner of resuming: it knows what the program was asked to do, and turns each halt into a `Stop`. */
 export class RunControl {
   readonly filters: StopFilter[] = [];
-  /** Ahead of the filters, for stops that Warplens itself has caused. After a verdict, no filter sees the stop. */
+  /** Ahead of the filters, for stops that Warplens itself has caused. No filter sees a stop that these hide. */
   readonly screens: StopFilter[] = [];
+  /** Whoever hides stops says here whether a step may meet one, which must then be prepared for that. */
+  readonly mayHideStop: ((from: Selection) => boolean)[] = [];
   /** What these send goes out in the selected scope, just ahead of each step. */
   readonly beforeStep: ((gdb: Connection, action: ResumeAction, from: Selection) => void)[] = [];
   /** Awaited before the user is shown a thread: that of a stop, or one that they choose. */
   readonly beforeSelecting: ((stop: Stop, thread: ThreadRef) => Promise<void>)[] = [];
+  /** Makes a host thread's stack readable before it is listed, where symbols are loaded only when needed. */
+  beforeHostStack?: (stop: Stop, thread: ThreadRef) => Promise<void>;
+  /** Corrects the lines of the frames that the user is shown. It is called outside any transaction. */
+  placeFrames = async (_stop: Stop, _thread: ThreadRef, frames: Frame[]) => frames;
   /** Finds a GPU exception that cuda-gdb has not reported, though it has stopped. That then becomes the stop. */
   exceptionBehind?: (stop: Stop) => Promise<{ name: string; thread: Focus } | undefined>;
   stop: Stop | undefined;
   halts = 0;
-  lastAction: ResumeAction | undefined;
+  /** Undefined when a script has set the program going, so that nobody knows how far it is meant to run. */
+  underWay: Resumption | undefined;
   /** The program has not had it yet, and gets it when it is next continued. Steps leave it waiting. */
   heldSignal: OwnSignal | undefined;
   private readonly line: Line;
   private readonly pausing: Pausing;
   private stopsAtEntry = false;
+  /** Set from `resumed` until the next stop that is shown. */
+  private resumed = false;
 
   constructor(private readonly session: Session) {
     this.line = {
@@ -64,11 +60,11 @@ export class RunControl {
       scheduler: new Scheduler(throttled(REFOCUS_MS, () => this.refocus())),
       focus: new DebuggerFocus(),
     };
-    this.pausing = new Pausing(session, this.line, this);
+    this.pausing = new Pausing(session, this.line.scheduler, this);
     // While a target loads, its driver watches for the first stop.
     const inCharge = () => session.state.status !== 'starting' && session.alive;
     session.gdb
-      .on('running', () => inCharge() && this.markRunning())
+      .on('running', () => inCharge() && (this.stop || !this.resumed) && this.ranUnasked())
       .on('stopped', (halt) => inCharge() && session.background(this.halted(halt)))
       .on('exited', (exit) => inCharge() && this.exited(exit))
       .on('resumeFailed', (message) => inCharge() && session.background(this.recoverStop(message)));
@@ -78,29 +74,38 @@ export class RunControl {
     return this.line.scheduler.busy;
   }
 
-  async start(stopAtEntry: boolean): Promise<void> {
+  /** Starts the program, anew if it is stopped. */
+  async start(stopAtEntry: boolean, typed?: string): Promise<void> {
     this.stopsAtEntry = stopAtEntry;
-    this.markRunning();
-    await this.line.gdb.send(stopAtEntry ? '-exec-run --start' : '-exec-run');
+    this.heldSignal = undefined;
+    this.session.update({ pid: undefined });
+    this.markRunning(new Resumption({ action: 'continue' }));
+    await this.inTurn(async () => {
+      if (this.halts > 0) this.letGo();
+      await runProgram(this.line.gdb, stopAtEntry, typed);
+    });
   }
 
-  /** `before` runs in the selected scope just ahead of the command. */
-  async resume(action: ResumeAction, before?: (send: Send) => Promise<unknown>): Promise<void> {
+  async resume(action: ResumeAction, how: Omit<ResumeRequest, 'action'> = {}): Promise<void> {
     const { stop, selection } = this.requireStop('resume');
-    this.lastAction = action;
-    this.markRunning();
-    await this.line.scheduler.run({ priority: 'control' }, async () => {
+    const { gdb } = this.line;
+    this.markRunning(new Resumption({ ...how, action }));
+    await this.inTurn(async () => {
       try {
         // Continuing needs no particular thread, and the selected one may be unable to take the focus.
-        if (action !== 'continue') {
-          const moved = this.line.focus.moveTo(this.tracked, scopeOf(selection));
+        if (action !== 'continue' || how.typed) {
+          const moved = this.moveTo(scopeOf(selection));
           // A step behind a switch that fails would move another warp. One that has worked at this stop works again.
           if (stop.tookFocus(selection.thread)) moved.catch(() => {});
           else await moved;
-          for (const hook of this.beforeStep) hook(this.line.gdb, action, selection);
         }
-        if (before) await before(this.line.gdb.send);
-        await this.go(action === 'continue' ? await this.continuation() : COMMANDS[action]);
+        if (how.before) await how.before();
+        const held = action === 'continue' && !how.typed ? this.heldSignal : undefined;
+        if (action === 'continue') this.heldSignal = undefined;
+        else this.setOut(selection);
+        if (held) await this.moveTo({ thread: held.thread, frame: 0 });
+        this.letGo();
+        await (held ? continueWithSignal(gdb, held.name) : resumeProgram(gdb, action, how.typed));
       } catch (error) {
         if (this.session.alive) this.announce(this.renew(stop), selection);
         throw error;
@@ -115,15 +120,16 @@ export class RunControl {
   /** Runs something that cuda-gdb refuses while the program runs. A running program is paused for it, unseen. */
   whilePaused<T>(body: () => Promise<T>): Promise<T> {
     const runs = this.session.state.status === 'running' && !this.stop;
-    return runs ? this.pausing.atNextHalt(body) : this.line.scheduler.run({ priority: 'control' }, body);
+    return runs ? this.pausing.atNextHalt(body) : this.inTurn(body);
   }
 
   async select(stop: Stop, thread: ThreadRef, level?: number): Promise<Selection> {
     const options = { priority: 'control' } as const;
-    const [frames] = await Promise.all([
+    const [listed] = await Promise.all([
       listFrames(stop, thread, level ?? 0, level === undefined ? undefined : 1, options),
       this.prepareFor(stop, thread),
     ]);
+    const frames = await this.placeFrames(stop, thread, listed);
     const frame = level === undefined ? firstUserFrame(frames) : frames[0];
     if (!frame) throw new WarplensError('bad-input', `The thread has no frame ${level ?? 0}.`);
     // Within the turn, or a console command that is next in line would run in the old selection and bring it back.
@@ -141,71 +147,112 @@ export class RunControl {
    * ends and a new one takes its place. With `followFocus`, the selection goes where cuda-gdb's focus went.
    */
   modify<T>(body: (gdb: Connection) => Promise<T>, options: { scope?: Scope; followFocus?: boolean } = {}): Promise<T> {
-    return this.line.scheduler.run({ priority: 'control' }, async () => {
+    const { gdb, focus } = this.line;
+    return this.inTurn(async () => {
       const { stop, selection } = this.requireStop();
-      await this.line.focus.moveTo(this.tracked, options.scope ?? scopeOf(selection));
+      await this.moveTo(options.scope ?? scopeOf(selection));
       stop.end();
+      // A called function can be continued from a stop that is hidden: gdb stops again when it returns.
+      this.underWay = new Resumption({ action: 'continue' });
       try {
-        this.allowCalls(true);
-        return await body({
-          version: this.line.gdb.version,
-          send: async (command) => {
-            const reply = await this.line.gdb.send(command);
-            // `*running` may come a moment later, and until it stops cuda-gdb may answer nothing more.
-            if (reply.class === 'running' && this.stop === stop) this.markRunning();
-            // In the console, gdb's rule holds: the signal is dropped.
-            if (reply.class === 'running') this.heldSignal = undefined;
-            return reply;
-          },
-        });
+        allowCalls(gdb, true);
+        return await body(gdb);
       } finally {
-        this.line.focus.assume(undefined);
+        focus.assume(undefined);
         if (this.stop === stop && this.session.alive) {
-          this.allowCalls(false);
-          const moved = options.followFocus ? await this.askSelection() : selection;
-          if (this.stop === stop && moved) this.announce(this.renew(stop), moved);
+          allowCalls(gdb, false);
+          const moved = options.followFocus ? await askSelection(gdb) : selection;
+          if (this.stop === stop && moved) this.follow(this.renew(stop), selection, moved);
           else if (this.stop === stop) this.exited({});
         }
       }
     });
   }
 
+  /** A console command that is no request of ours. It may still call a function, or be a script that resumes. */
+  async runTyped(line: string): Promise<void> {
+    const { session } = this;
+    if (session.state.status === 'running') return void (await session.gdb.runTyped(line));
+    const run = async () => {
+      const { stop, halts } = this;
+      const unchanged = () => this.stop === stop && this.halts === halts && !this.resumed;
+      const outcome = session.gdb.runTyped(line);
+      void this.pausing.callsForLong(outcome).then((calls) => {
+        if (calls && stop && unchanged()) session.update({ ...RUNNING, activity: 'Running a call from the console' });
+      });
+      const effect = await outcome;
+      // `running` may come a moment later, and until the program stops cuda-gdb may answer nothing more.
+      if (effect === 'running' && stop && unchanged()) this.ranUnasked();
+      if (effect === 'detached') void session.detach();
+    };
+    await (session.stop ? this.modify(run, { followFocus: true }) : run());
+  }
+
   /** The program has stopped, or a target was loaded already stopped. */
   async halted(halt: Halt, expected: Expected = this.stopsAtEntry ? 'entry' : undefined): Promise<void> {
+    const { gdb, focus } = this.line;
     this.endStop();
-    this.stopsAtEntry = false;
     const { details, unseen, mustShow } = this.pausing.readHalt(halt, expected);
     const count = ++this.halts;
-    const thread = halt.thread ?? (await askFocus(this.line.gdb));
+    const thread = halt.thread ?? (await askFocus(gdb));
     if (!thread) throw new WarplensError('refused', 'cuda-gdb stopped without a thread to show.');
     const info: StopInfo = { id: this.session.nextStopId(), halt: count, thread, ...details };
-    const stop = new Stop(this.session, info, halt, this.lastAction, this.line);
+    const stop = new Stop(this.session, info, halt, this.line);
     this.stop = stop;
-    this.line.focus.assume(thread, 0);
-    this.allowCalls(false);
+    focus.assume(thread, 0);
+    allowCalls(gdb, false);
     await this.pausing.runWaitingWork();
-    const verdict = (await this.becameException(stop)) ? undefined : unseen ? 'resume' : await this.filtered(stop);
+    const hidden = (await this.becameException(stop)) ? undefined : unseen ? 'resume' : await this.filtered(stop);
+    if (hidden === 'continue') this.underWay = new Resumption({ action: 'continue' });
+    const move = this.underWay ? await this.underWay.next(stop, Boolean(hidden)) : hidden && cutShort(info);
     if (this.stop !== stop) return;
-    if (verdict === 'arrived') Object.assign(info, { breakpoint: undefined }, describeHalt({ cause: 'step' }));
-    if (verdict && verdict !== 'arrived' && !mustShow && !this.pausing.requested) {
-      this.markRunning();
-      await this.line.scheduler.run({ priority: 'control' }, async () => {
-        if (verdict !== 'resume') await this.line.focus.moveTo(this.tracked, verdict.scope);
-        await this.go(COMMANDS[verdict === 'resume' ? 'continue' : verdict.action]);
-      });
-    } else {
-      this.pausing.forgetRequest();
-      const [frame] = await Promise.all([frameToShow(stop), this.prepareFor(stop, info.thread)]);
-      if (info.reason === 'signal') this.heldSignal = await ownSignal(stop);
-      if (info.reason === 'signal' && this.heldSignal) info.description += '. Continue delivers it';
-      this.announce(stop, { thread: info.thread, frame });
-    }
+    if (move && !mustShow && !this.pausing.requested) return this.goOn(move);
+    this.stopsAtEntry = false;
+    const [frame] = await Promise.all([frameToShow(stop), this.prepareFor(stop, info.thread)]);
+    if (info.reason === 'signal') this.heldSignal = await ownSignal(stop);
+    if (info.reason === 'signal' && this.heldSignal) info.description += '. Continue delivers it';
+    this.announce(stop, await this.placed(stop, { thread: info.thread, frame }));
   }
 
   /** The debugger has gone or is going. */
-  abandon(): void {
+  abandon(failure?: unknown): void {
+    this.stop?.end(failure);
     this.endStop();
     void this.pausing.runWaitingWork();
+  }
+
+  private inTurn<T>(body: () => Promise<T>): Promise<T> {
+    return this.line.scheduler.run({ priority: 'control' }, body);
+  }
+
+  private moveTo(scope: Scope): Promise<Focus> {
+    const { gdb, focus } = this.line;
+    return focus.moveTo(focus.watching(gdb), scope);
+  }
+
+  private setOut(from: Selection): void {
+    const { underWay, line } = this;
+    if (!underWay) return;
+    for (const hook of this.beforeStep) hook(line.gdb, underWay.request.action, from);
+    underWay.setOut(from, this.mayHideStop.some((may) => may(from)) ? line.gdb : undefined);
+  }
+
+  /** Just ahead of a command that sets the program going. Breakpoint conditions may call functions; looking may not. */
+  private letGo(): void {
+    allowCalls(this.line.gdb, true);
+    this.line.focus.assume(undefined);
+    this.pausing.noteGoingOn();
+  }
+
+  private async goOn({ action, typed, scope, repeats }: Move): Promise<void> {
+    this.markRunning(this.underWay);
+    const going = this.inTurn(async () => {
+      if (scope) await this.moveTo(scope);
+      if (repeats) this.setOut(repeats);
+      this.letGo();
+      await resumeProgram(this.line.gdb, action, typed);
+    });
+    await going.catch((error) => (isRefusal(error) ? this.recoverStop(error.message) : Promise.reject(error)));
   }
 
   /** Brings the focus back once sweeps have left it elsewhere, so that the next step need not wait for that. */
@@ -217,33 +264,25 @@ export class RunControl {
     stop.read(scopeOf(state.selection), async () => {}, { priority: 'idle' }).catch(() => {});
   }
 
-  private get tracked(): Connection {
-    return this.line.focus.watching(this.line.gdb);
-  }
-
-  /** The command that continues. gdb's `signal` is for the thread that has the focus, and lets all of them run. */
-  private async continuation(): Promise<string> {
-    const held = this.heldSignal;
-    this.heldSignal = undefined;
-    if (!held) return COMMANDS.continue;
-    await this.line.focus.moveTo(this.tracked, { thread: held.thread, frame: 0 });
-    return consoleCommand(`signal ${held.name} &`);
-  }
-
-  private go(command: string): Promise<MiReply> {
-    this.allowCalls(true);
-    this.line.focus.assume(undefined);
-    this.pausing.noteGoingOn();
-    return this.line.gdb.send(command);
-  }
-
-  /** Looking at a value must never run the program. Breakpoint conditions and the console may. */
-  private allowCalls(allowed: boolean): void {
-    this.line.gdb.send(`-gdb-set may-call-functions ${allowed ? 'on' : 'off'}`).catch(() => {});
-  }
-
   private prepareFor(stop: Stop, thread: ThreadRef): Promise<unknown> {
     return Promise.all(this.beforeSelecting.map((hook) => hook(stop, thread)));
+  }
+
+  private async placed(stop: Stop, { thread, frame }: Selection): Promise<Selection> {
+    return { thread, frame: (await this.placeFrames(stop, thread, [frame]))[0] ?? frame };
+  }
+
+  /** Shows where a command has left the focus. Its line can be corrected only once the command's turn is over. */
+  private follow(stop: Stop, before: Selection, now: Selection): void {
+    const same = ({ thread, frame }: Selection) => `${threadKey(thread)} ${frame.level} ${frame.address}`;
+    const kept = now.thread.kind === 'gpu' && same(now) === same(before);
+    this.announce(stop, kept ? before : now);
+    if (kept || now.thread.kind === 'host') return;
+    const correct = (selection: Selection) =>
+      this.session.state.selection === now &&
+      selection.frame.line !== now.frame.line &&
+      this.session.update({ selection });
+    this.session.background(this.placed(stop, now).then(correct));
   }
 
   private async becameException(stop: Stop): Promise<boolean> {
@@ -256,65 +295,63 @@ export class RunControl {
     return true;
   }
 
-  private async filtered(stop: Stop): Promise<Verdict> {
-    let outcome: Verdict;
+  private async filtered(stop: Stop): ReturnType<StopFilter> {
+    let hidden: Awaited<ReturnType<StopFilter>>;
     for (const filter of [...this.screens, ...this.filters]) {
-      const verdict = filter(stop);
-      this.session.background(verdict);
-      outcome = (await verdict.catch(() => undefined)) ?? outcome;
-      if (outcome && this.screens.includes(filter)) break;
+      const answer = filter(stop);
+      this.session.background(answer);
+      hidden = (await answer.catch(() => undefined)) ?? hidden;
+      if (hidden && this.screens.includes(filter)) break;
     }
-    return outcome;
+    return hidden;
   }
 
+  /** The program did not get going after all, and cuda-gdb reports no stop. */
   private async recoverStop(message: string): Promise<void> {
     this.session.background(Promise.reject(new WarplensError('refused', message)));
     if (this.session.state.status !== 'running') return;
-    const selection = await this.askSelection().catch(ignoreRefusal);
-    if (selection && !this.stop) await this.halted({ cause: 'step' });
-  }
-
-  private async askSelection(): Promise<Selection | undefined> {
-    const [reply, thread] = await Promise.all([
-      this.line.gdb.send('-stack-info-frame').catch(ignoreRefusal),
-      askFocus(this.line.gdb),
-    ]);
-    const frame = tuple(reply?.fields, 'frame');
-    return thread && frame && { thread, frame: decodeFrame(frame) };
+    const selection = await askSelection(this.line.gdb).catch(ignoreRefusal);
+    if (!selection || this.stop) return;
+    this.underWay = undefined;
+    await this.halted({ cause: 'step' });
   }
 
   private renew(old: Stop): Stop {
     old.end();
-    this.allowCalls(false);
-    this.stop = new Stop(this.session, { ...old.info, id: this.session.nextStopId() }, old.halt, old.after, this.line);
+    allowCalls(this.line.gdb, false);
+    this.stop = new Stop(this.session, { ...old.info, id: this.session.nextStopId() }, old.halt, this.line);
     return this.stop;
   }
 
   private announce(stop: Stop, selection: Selection): void {
     if (this.stop !== stop) return;
+    this.resumed = false;
+    this.pausing.forgetRequest();
     this.session.update({ status: 'stopped', stop: stop.info, selection, activity: undefined });
     this.session.emit('stopped', stop);
   }
 
-  private markRunning(): void {
-    this.endStop();
-    if (this.session.state.status === 'running') return;
-    this.session.update({
-      status: 'running',
-      stop: undefined,
-      selection: undefined,
-      exit: undefined,
-      activity: undefined,
-    });
-    this.session.emit('resumed', this.lastAction);
+  /** In a script gdb's rule holds: the signal is dropped. */
+  private ranUnasked(): void {
+    this.heldSignal = undefined;
+    this.markRunning(undefined);
   }
 
-  private exited(exit: NonNullable<Session['state']['exit']>): void {
+  private markRunning(underWay: Resumption | undefined): void {
+    this.endStop();
+    this.underWay = underWay;
+    if (this.resumed) return;
+    this.resumed = true;
+    this.session.update(RUNNING);
+    this.session.emit('resumed', underWay?.request.action);
+  }
+
+  private exited(exit: ProgramExit): void {
     this.abandon();
-    this.stopsAtEntry = false;
+    this.stopsAtEntry = this.resumed = false;
     this.heldSignal = undefined;
     this.pausing.forgetRequest();
-    this.session.update({ status: 'exited', exit, stop: undefined, selection: undefined, pid: undefined });
+    this.session.update({ ...RUNNING, status: 'exited', exit, pid: undefined });
     this.session.emit('exited', exit);
   }
 
@@ -333,5 +370,13 @@ export class RunControl {
     return { stop: this.stop, selection };
   }
 }
+
+const RUNNING = {
+  status: 'running',
+  stop: undefined,
+  selection: undefined,
+  exit: undefined,
+  activity: undefined,
+} as const;
 
 const scopeOf = ({ thread, frame }: Selection): Scope => ({ thread, frame: frame.level });

@@ -1,9 +1,11 @@
 import { EventEmitter } from 'node:events';
+import { breakOn } from '../../../protocol/breakpoints';
 import { type Problem, toProblem, WarplensError } from '../../../protocol/errors';
 import { type ProgramExit, type ResumeAction, type SessionState, sessionState } from '../../../protocol/session';
 import type { Connection, Target } from '../../../protocol/target';
 import type { Send } from '../backends/cuda-gdb/connection';
 import { CudaGdb } from '../backends/cuda-gdb/cuda-gdb';
+import { EventStops } from '../backends/cuda-gdb/event-stops';
 import type { DebuggerRequest } from '../backends/cuda-gdb/find-debugger';
 import type { Host, HostTerminal } from '../hosts/host';
 import type { ConnectOptions } from '../hosts/machines';
@@ -13,13 +15,14 @@ import type { Store } from '../workspace/store';
 import { RunControl } from './run-control';
 import type { Stop } from './stop';
 import { driverFor, type TargetDriver } from './targets';
+import type { RunRequest } from './targets/driver';
 
 interface SessionEvents {
   changed: [];
   terminal: [terminal: HostTerminal];
   /** Also when a write or a console command has renewed the stop; `info.halt` tells. */
   stopped: [stop: Stop];
-  /** `action` is undefined for the first run. */
+  /** `action` is undefined when a script has set the program going. */
   resumed: [action: ResumeAction | undefined];
   exited: [exit: ProgramExit];
   /** cuda-gdb has gone, for whatever reason. The host is still open. */
@@ -38,7 +41,7 @@ interface SessionHooks {
   configure: Hook[];
   /** The target is loaded and not running. The place for breakpoints. */
   loaded: Hook[];
-  /** The program is about to be started for the first time. */
+  /** The program is about to be started, or started again from the console. */
   beforeRun: Hook[];
 }
 
@@ -75,10 +78,13 @@ export class Session extends EventEmitter<SessionEvents> {
   readonly background: SessionServices['background'];
   readonly warn: SessionServices['warn'];
   readonly nextStopId: SessionServices['nextStopId'];
+  readonly eventStops = new EventStops(this.gdb, (chosen) => this.publish(breakOn, chosen));
   readonly control = new RunControl(this);
   readonly hooks: SessionHooks = { connected: [], configure: [], loaded: [], beforeRun: [] };
   /** What features add to a launched program's environment, on top of the user's. Null removes a variable. */
   readonly programEnv: Record<string, string | null> = {};
+  /** What the user has set or unset in the console. */
+  readonly typedEnv: Record<string, string | null> = {};
   /** The user's values of the variables that were changed for cuda-gdb's sake. */
   restoredEnv: Record<string, string | null> = {};
   /** What features add to cuda-gdb's command line, in a `connected` hook. */
@@ -164,11 +170,15 @@ export class Session extends EventEmitter<SessionEvents> {
     }
   }
 
-  /** Starts a program that is `ready`. */
-  async run(): Promise<void> {
+  /** Starts a program that is `ready`. The console can also start it again. */
+  async run(request?: RunRequest): Promise<void> {
+    if (!this.driver.run)
+      throw new WarplensError('unsupported', 'Only a program that Warplens has launched can be started.');
+    if (this.state.status === 'running' || this.state.status === 'starting')
+      throw new WarplensError('wrong-state', 'The program is not stopped.', 'Pause it first, or restart.');
     try {
       await this.runHooks('beforeRun');
-      await this.driver.run?.();
+      await this.driver.run(request);
     } catch (error) {
       await this.fail(error);
       throw error;
@@ -177,12 +187,21 @@ export class Session extends EventEmitter<SessionEvents> {
 
   /** Ends the session for a reason that the user must read. */
   fail(error: unknown): Promise<void> {
-    return this.finish({ status: 'failed', problem: toProblem(error) });
+    return this.finish({ status: 'failed', problem: toProblem(error) }, error);
   }
 
   /** Kills or detaches, and ends cuda-gdb. The host stays open, so that sources can still be read. */
   end(): Promise<void> {
     return this.finish({ status: 'closed' });
+  }
+
+  /** Ends the session and leaves the process running, also one that it has launched. */
+  detach(): Promise<void> {
+    const { abilities, status } = this.state;
+    if (status === 'ready' || status === 'exited')
+      throw new WarplensError('wrong-state', 'There is no process to detach from.');
+    this.update({ abilities: { ...abilities, detaches: abilities.live } });
+    return this.end();
   }
 
   dispose(): Promise<void> {
@@ -233,30 +252,29 @@ export class Session extends EventEmitter<SessionEvents> {
   private async startDebugger(args: string[], forProgram: DebuggerRequest['forProgram']): Promise<void> {
     const request = { path: this.target.debugger, root: this.options.root, args, forProgram };
     const { gone, path, version, programEnv } = await this.gdb.start(this.host, request);
-    if (this.ending) await this.leave('starting');
+    if (this.ending) await this.leave();
     this.throwIfEnded();
     this.restoredEnv = programEnv;
     void gone.then((error) => this.fail(error));
     this.update({ debugger: { path, version } });
   }
 
-  private finish(outcome: Pick<SessionState, 'status' | 'problem'>): Promise<void> {
+  private finish(outcome: Pick<SessionState, 'status' | 'problem'>, failure?: unknown): Promise<void> {
     if (this.ending) return this.ending;
-    const { status } = this.state;
     const gone = { stop: undefined, selection: undefined, activity: undefined, unresponsive: undefined };
     this.state = { ...this.state, ...gone, ...outcome };
-    this.ending = (this.gdb.started ? this.leave(status) : this.attaching).then(async () => {
+    this.ending = (this.gdb.started ? this.leave() : this.attaching).then(async () => {
       await this.driver.recover?.();
       this.emit('ended');
     });
     this.over.abort(new WarplensError('cancelled', 'The session was ended.'));
-    this.control.abandon();
+    this.control.abandon(failure);
     this.emit('changed');
     return this.ending;
   }
 
-  private leave(status: SessionState['status']): Promise<void> {
+  private leave(): Promise<void> {
     const graceMs = LEAVE_MS[this.state.abilities.detaches ? 'detach' : 'kill'];
-    return this.gdb.exit(() => this.driver.release?.(status === 'running'), graceMs);
+    return this.gdb.exit(() => this.driver.release?.(), graceMs);
   }
 }

@@ -1,8 +1,6 @@
 import { constants } from 'node:os';
-import { consoleCommand } from '../../../gdbmi/commands';
 import type { ThreadRef } from '../../../protocol/coordinates';
-import { ignoreRefusal } from '../backends/cuda-gdb/connection';
-import { askValue } from '../backends/cuda-gdb/values/printed-values';
+import { interruptProgram, keepSigstopFromProgram, readSignalInfo } from '../backends/cuda-gdb/execution';
 import { procFile, statusField } from '../hosts/proc';
 import type { Session } from './session';
 import type { Stop } from './stop';
@@ -31,15 +29,8 @@ export async function ownSignal(stop: Stop): Promise<OwnSignal | undefined> {
   if (id === undefined || (name !== 'SIGINT' && name !== 'SIGTRAP')) return undefined;
   if (name === 'SIGTRAP' && info.thread.kind === 'gpu') return undefined;
   const thread = { kind: 'host', id } as const;
-  const [[number, code = Number.NaN, sender], status] = await Promise.all([
-    stop.read({ thread, frame: 0 }, (tx) =>
-      Promise.all(
-        ['si_signo', 'si_code', '_sifields._kill.si_pid'].map(async (member) => {
-          const value = await askValue(tx, `$_siginfo.${member}`);
-          return value.state === 'available' ? Number(value.text) : undefined;
-        }),
-      ),
-    ),
+  const [{ number, code = Number.NaN, sender }, status] = await Promise.all([
+    stop.read({ thread, frame: 0 }, readSignalInfo),
     procFile(session.host, session.state.pid, 'status'),
   ]);
   const library = halt.frame?.library ?? '';
@@ -51,17 +42,17 @@ export async function ownSignal(stop: Stop): Promise<OwnSignal | undefined> {
   return { name, thread, fatal: !inMask(status, 'SigCgt', name) && !inMask(status, 'SigIgn', name) };
 }
 
-/** Whether a SIGINT would go to the program's `sigwait` or `signalfd`, which no debugger sees, and not stop it. */
-export async function awaitsInterrupt({ host, state }: Session): Promise<boolean> {
-  const [status, waitsIn] = await Promise.all([
-    procFile(host, state.pid, 'status'),
-    procFile(host, state.pid, 'wchan'),
-  ]);
-  return inMask(status, 'SigBlk', 'SIGINT') || waitsIn.includes('sigtimedwait');
-}
-
-/** Halts a program that `awaitsInterrupt`. */
-export async function suspend(session: Session): Promise<void> {
-  session.background(session.send(consoleCommand('handle SIGSTOP nopass')).catch(ignoreRefusal));
-  if (session.state.pid) await session.host.signal(session.state.pid, 'SIGSTOP');
+/** Finds the way to halt a running program. */
+export async function interrupter(session: Session): Promise<() => Promise<void>> {
+  const { host, gdb, state } = session;
+  const { pid } = state;
+  const [status, waitsIn] = await Promise.all([procFile(host, pid, 'status'), procFile(host, pid, 'wchan')]);
+  // A SIGINT would go to the program's `sigwait` or `signalfd`, which no debugger sees, and not stop it.
+  const awaitsInterrupt = inMask(status, 'SigBlk', 'SIGINT') || waitsIn.includes('sigtimedwait');
+  return async () => {
+    if (awaitsInterrupt) session.background(keepSigstopFromProgram(gdb));
+    if (pid && (awaitsInterrupt || gdb.runsInForeground))
+      await host.signal(pid, awaitsInterrupt ? 'SIGSTOP' : 'SIGINT');
+    else await interruptProgram(gdb);
+  };
 }

@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { threadKey } from '../../../common/coordinates';
 import type { Focus, Scope, ThreadRef } from '../../../protocol/coordinates';
 import { WarplensError } from '../../../protocol/errors';
-import type { ResumeAction, StopInfo } from '../../../protocol/session';
+import type { StopInfo } from '../../../protocol/session';
 import type {
   Connection,
   ExclusiveTransaction,
@@ -34,8 +34,6 @@ export class Stop implements StoppedProgram {
     readonly session: Session,
     readonly info: StopInfo,
     readonly halt: Halt,
-    /** What was done to get here. */
-    readonly after: ResumeAction | undefined,
     private readonly line: Line,
   ) {
     setMaxListeners(0, this.ending.signal);
@@ -45,8 +43,9 @@ export class Stop implements StoppedProgram {
     return this.ending.signal;
   }
 
-  end(): void {
-    this.ending.abort(new WarplensError('stale', 'The program has moved on.'));
+  /** What is still being asked of it fails with `reason`. */
+  end(reason: unknown = new WarplensError('stale', 'The program has moved on.')): void {
+    this.ending.abort(reason);
     this.cache.clear();
   }
 

@@ -1,5 +1,6 @@
 import { collectFindings, explainHang, saveDump } from '../../../protocol/findings';
 import { checkSource } from '../../../protocol/sources';
+import type { BreakpointTable } from '../control/breakpoints/table';
 import type { Session } from '../control/session';
 import type { Engine, PerSession } from '../engine';
 import type { Recording } from '../record/shown';
@@ -20,7 +21,11 @@ import { explainUnopenedDump } from './watch/unopened-dump';
 import { findUnreportedExceptions } from './watch/unreported-exceptions';
 
 /** All that makes findings. */
-export function diagnoseFeature(engine: Engine, recordingOf: PerSession<Recording>): void {
+export function diagnoseFeature(
+  engine: Engine,
+  recordingOf: PerSession<Recording>,
+  tableOf: PerSession<BreakpointTable>,
+): void {
   const sampling = new WeakMap<Session, Promise<void>>();
   const findingsOf = engine.perSession((session) => {
     const posted = new SessionFindings(session);
@@ -34,13 +39,18 @@ export function diagnoseFeature(engine: Engine, recordingOf: PerSession<Recordin
     findUnreportedExceptions(session);
     const isOutdated = async (file: string) =>
       (await engine.call(checkSource, { file }, { session: session.id }).catch(() => undefined))?.outdated ?? false;
-    watchBreakpoints(session, posted, { live, setup: watchForDebuggingOff(session, posted), isOutdated });
+    watchBreakpoints(session, posted, {
+      table: tableOf(session),
+      live,
+      setup: watchForDebuggingOff(session, posted),
+      isOutdated,
+    });
     session.on('resumed', () => posted.post('hang', []));
     return posted;
   });
   serveRunToNan(engine, findingsOf, recordingOf);
   doctorFeature(engine, findingsOf);
-  sanitizerFeature(engine, findingsOf);
+  sanitizerFeature(engine, findingsOf, tableOf);
 
   engine.handle(collectFindings, (_, { session }) => findingsOf(session).collect());
 

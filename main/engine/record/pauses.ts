@@ -1,10 +1,8 @@
 import { z } from 'zod';
 import { foldName } from '../../../common/names';
-import { breakOn } from '../../../protocol/breakpoints';
 import { type LaunchBreak, launchBreak, launchBreaks } from '../../../protocol/trace';
 import { ignoreRefusal } from '../backends/cuda-gdb/connection';
-import { InterruptibleStep } from '../control/breakpoints/interrupted-step';
-import type { Verdict } from '../control/run-control';
+import type { StopFilter } from '../control/run-control';
 import type { Session } from '../control/session';
 import type { Stop } from '../control/stop';
 import { runScript } from '../hosts/run';
@@ -33,7 +31,6 @@ export class Pauses {
   private breaks: LaunchBreak[] = [];
   private written: string | undefined;
   private writing: Promise<unknown> = Promise.resolve();
-  private step: InterruptibleStep | undefined;
   /** The launch that cuda-gdb is to stop in, once the tracer has let it go. */
   private entering: string | undefined;
 
@@ -55,12 +52,7 @@ export class Pauses {
       session.programEnv.WARPLENS_TRACE_CONTROL = `${tracer.folder}/control`;
       await this.setBreaks(session.store.get(this.storeKey, z.array(launchBreak), []), false);
     });
-    session.control.beforeStep.push(({ send }, action, from) => {
-      if (this.written && from.thread.kind === 'host') this.step = new InterruptibleStep(send, action, from);
-    });
-    session.on('stopped', () => {
-      this.step = undefined;
-    });
+    session.control.mayHideStop.push(({ thread }) => Boolean(this.written) && thread.kind === 'host');
     session.control.screens.push((stop) => this.filter(stop));
   }
 
@@ -101,16 +93,16 @@ export class Pauses {
     return writing;
   }
 
-  private async filter(stop: Stop): Promise<Verdict> {
+  private async filter(stop: Stop): ReturnType<StopFilter> {
     const { info } = stop;
-    const { entering, step } = this;
+    const { entering } = this;
     const { live } = this;
     const trapped = live.tracer && info.signal?.name === 'SIGTRAP' && info.thread.kind === 'host';
     const pause = trapped ? (await live.read()).pauses.shift() : undefined;
     if (entering && (pause || info.reason !== 'api-error')) await this.breakOnLaunch(undefined);
     if (entering && info.thread.kind === 'gpu' && ['kernel-launch', 'breakpoint'].includes(info.reason))
       info.description = `Stopped at ${entering}`;
-    if (!pause) return step?.returning && info.reason === 'step' ? step.goOn(stop) : undefined;
+    if (!pause) return undefined;
     Object.assign(info, { reason: 'kernel-launch', signal: undefined, description: 'Paused' });
     const { trace } = live;
     const description =
@@ -119,7 +111,7 @@ export class Pauses {
         : await this.atLaunch(trace, pause.call, pause.after);
     await this.instruct();
     if (description) info.description = description;
-    return description ? undefined : step && !this.entering ? step.goOn(stop) : 'resume';
+    return description ? undefined : this.entering ? 'continue' : 'resume';
   }
 
   /** Gives a description if the user is to see this stop. */
@@ -140,11 +132,8 @@ export class Pauses {
 
   /** The tracer has waited for earlier work, so the next kernel to start is the one. */
   private async breakOnLaunch(label: string | undefined): Promise<boolean> {
-    const usual = this.session.latest(breakOn).kernelLaunch ? 'application' : 'none';
-    const reply = await this.session
-      .send(`-gdb-set cuda break_on_launch ${label ? 'application' : usual}`)
-      .catch(ignoreRefusal);
-    this.entering = reply && label;
-    return reply !== undefined;
+    const set = await this.session.eventStops.stopAtNextLaunch(Boolean(label)).then(() => true, ignoreRefusal);
+    this.entering = set ? label : undefined;
+    return set ?? false;
   }
 }

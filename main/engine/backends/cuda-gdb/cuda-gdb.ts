@@ -25,12 +25,12 @@ const SETTINGS = [
  */
 export class CudaGdb extends EventEmitter<DebuggerEvents> implements Connection {
   version = '';
-  /** Set while a console command may be running the program, which blocks cuda-gdb's input. */
-  runsInForeground = false;
   /** Until there has been a process, every address is an offset into the program's file. */
   hasHadProcess = false;
   /** The commands whose output the user has asked for. */
-  readonly typed = new Set<string>();
+  private readonly typed = new Set<string>();
+  /** The latest of them, until cuda-gdb is known to read its input again. */
+  private blocking: object | undefined;
   private process: DebuggerProcess | undefined;
 
   /** `whyOver` gives the error that takes the place of any other, once the session has been ended. */
@@ -39,6 +39,8 @@ export class CudaGdb extends EventEmitter<DebuggerEvents> implements Connection 
     this.setMaxListeners(0);
     this.on('processStarted', () => {
       this.hasHadProcess = true;
+    }).on('exited', () => {
+      this.blocking = undefined;
     });
   }
 
@@ -48,10 +50,41 @@ export class CudaGdb extends EventEmitter<DebuggerEvents> implements Connection 
 
   readonly send: Send = (command) => {
     if (!this.process) return Promise.reject(new WarplensError('wrong-state', 'cuda-gdb is not running.'));
-    return this.process.send(command).catch((error) => {
-      throw this.whyOver() ?? error;
-    });
+    const { blocking } = this;
+    return this.process
+      .send(command)
+      .catch((error) => {
+        throw this.whyOver() ?? error;
+      })
+      .finally(() => this.unblock(blocking));
   };
+
+  /** Whether a console command may be running the program, which blocks cuda-gdb's input. */
+  get runsInForeground(): boolean {
+    return this.blocking !== undefined;
+  }
+
+  /** Runs a line of the user's as it is. Its output comes as `text`. */
+  async runTyped(line: string): Promise<'running' | 'detached' | undefined> {
+    const command = consoleCommand(line);
+    const turn = {};
+    const reply = this.send(command);
+    this.typed.add(command);
+    this.blocking = turn;
+    let runs = false;
+    try {
+      const { class: outcome, output } = await reply;
+      runs = outcome === 'running';
+      return runs ? 'running' : /^\[Inferior \d+ \(.*\) detached\]$/m.test(output) ? 'detached' : undefined;
+    } finally {
+      this.typed.delete(command);
+      if (!runs) this.unblock(turn);
+    }
+  }
+
+  private unblock(turn: object | undefined): void {
+    if (this.blocking === turn) this.blocking = undefined;
+  }
 
   /** `gone` resolves with the error that every command gets from then on. */
   async start(

@@ -1,7 +1,7 @@
 import type { EventEmitter } from 'node:events';
 import { integer, type MiAsyncRecord, type MiStreamRecord, text, tuple, tuples } from '../../../../gdbmi/records';
 import type { ProgramExit } from '../../../../protocol/session';
-import { type BreakpointReport, decodeReport } from './breakpoint-report';
+import { type BreakpointReport, decodeReport } from './breakpoints';
 import { decodeExit, decodeHalt, type Halt } from './halt';
 import { type CudaMessage, decodeMessage } from './messages';
 

@@ -1,12 +1,16 @@
-import { MiError } from '../../../../gdbmi/client';
-import { quote } from '../../../../gdbmi/quote';
-import { type MiTuple, tuple, tuples } from '../../../../gdbmi/records';
-import type { BreakpointOptions } from '../../../../protocol/breakpoints';
+import type { BreakpointOptions, Place } from '../../../../protocol/breakpoints';
 import { WarplensError } from '../../../../protocol/errors';
-import { type BreakpointReport, decodeReport } from '../../backends/cuda-gdb/breakpoint-report';
-import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
+import {
+  type BreakpointChanges,
+  type BreakpointReport,
+  changeBreakpoint,
+  type DebuggerPlace,
+  deleteBreakpoint,
+  insertBreakpoint,
+} from '../../backends/cuda-gdb/breakpoints';
+import { ignoreRefusal, isRefusal } from '../../backends/cuda-gdb/connection';
 import type { Session } from '../session';
-import { explainCondition, placeArguments } from './commands';
+import { nameForDebugger } from '../sources/lookup';
 import { strayFunction } from './edits';
 import { type Entry, hasStandIn, ownLocations, PLAIN, toBreakpoint } from './entry';
 import { fullCondition } from './options';
@@ -18,18 +22,10 @@ const withPendingCondition = (entry: Entry, report: BreakpointReport): Breakpoin
 
 /** Sets one breakpoint at a time in cuda-gdb, and notes in its entry what cuda-gdb makes of it. */
 export class Binder {
-  /** Until the program is started, every address is an offset into its file. */
-  started: boolean;
+  constructor(private readonly session: Session) {}
 
-  constructor(private readonly session: Session) {
-    this.started = session.target.kind !== 'launch';
-    session.once('resumed', () => {
-      this.started = true;
-    });
-  }
-
-  decode(fields: MiTuple | undefined): BreakpointReport {
-    return decodeReport(fields ?? {}, this.started);
+  private get started(): boolean {
+    return this.session.gdb.hasHadProcess;
   }
 
   /** Takes over what differs from cuda-gdb's previous report, which only the console can have changed. */
@@ -69,24 +65,25 @@ export class Binder {
     try {
       await this.insert(entry, address);
     } catch (error) {
-      const refused = error instanceof MiError || (error instanceof WarplensError && error.code === 'bad-input');
+      const refused = isRefusal(error) || (error instanceof WarplensError && error.code === 'bad-input');
       if (!refused) throw error;
       entry.refusal = error.message;
     }
   }
 
-  /** The condition follows the insertion: up to 13.1, cuda-gdb silently drops a kernel's breakpoint that comes with one. */
   async insert(entry: Entry, address?: string): Promise<void> {
     const { place } = entry;
     if (place.kind === 'other') return;
-    const where = address ? `*${address}` : await placeArguments(this.session, place);
-    const { fields } = await this.session.send(`-break-insert -f ${where}`);
-    if (!fields.bkpt) throw new WarplensError('bad-input', 'cuda-gdb set no breakpoint there.', 'Try another place.');
-    entry.scouting = place.kind === 'instruction' && !address;
+    const report = await insertBreakpoint(
+      this.session.gdb,
+      address ? { kind: 'address', address } : await this.named(place),
+    );
+    if (!report) throw new WarplensError('bad-input', 'cuda-gdb set no breakpoint there.', 'Try another place.');
+    entry.awaitsEntry = place.kind === 'instruction' && !address;
     entry.refusal = undefined;
     if (entry.lost) entry.anchor = undefined;
     entry.lost = false;
-    this.note(entry, this.decode(tuple(fields, 'bkpt')));
+    this.note(entry, report);
     await this.classify(entry);
     entry.strayFunction = await strayFunction(this.session, entry);
     if (entry.strayFunction) {
@@ -102,52 +99,49 @@ export class Binder {
   }
 
   async configure(entry: Entry, old: BreakpointOptions): Promise<void> {
-    const { options, report, scouting } = entry;
+    const { options, report, awaitsEntry } = entry;
     if (!report) return;
-    const { number } = report;
-    const send = (command: string) => this.session.send(command);
     const condition = fullCondition(options);
-    const conditionChanged = !scouting && condition !== fullCondition(old);
+    const conditionChanged = !awaitsEntry && condition !== fullCondition(old);
     if (conditionChanged && (await this.replacePending(entry, condition)))
       return this.configure(entry, { ...PLAIN, condition: options.condition, only: options.only });
-    if (conditionChanged) {
-      // Host code that stands in for a device function knows none of its names.
-      const standsIn = hasStandIn(entry, this.started);
-      await send(`-break-condition ${standsIn ? '--force ' : ''}${number} ${quote(condition)}`).catch(explainCondition);
-    }
     const ignore = Math.max(0, (options.hitCount ?? 1) - 1 - toBreakpoint(entry, this.started).hits);
-    const commands = [
-      ...(!scouting && options.hitCount !== old.hitCount ? [`-break-after ${number} ${ignore}`] : []),
-      ...(options.enabled !== old.enabled ? [`-break-${options.enabled ? 'enable' : 'disable'} ${number}`] : []),
-    ];
-    if (commands.length === 0 && !conditionChanged) return;
-    // cuda-gdb announces no change that an MI command has made.
-    const replies = await Promise.all([...commands, `-break-info ${number}`].map(send));
-    const now = this.decode(tuples(tuple(replies.at(-1)?.fields, 'BreakpointTable'), 'body')[0]);
-    this.note(entry, withPendingCondition(entry, now));
+    await this.change(entry, {
+      // Host code that stands in for a device function knows none of its names.
+      ...(conditionChanged && { condition, force: hasStandIn(entry, this.started) }),
+      ...(!awaitsEntry && options.hitCount !== old.hitCount && { ignore }),
+      ...(options.enabled !== old.enabled && { enabled: options.enabled }),
+    });
   }
 
-  /**
-   * One that has no location yet must be inserted with its condition. After `-break-condition`, cuda-gdb disables it as
-   * soon as it looks for its code in vain, which is when the program starts.
-   */
+  /** The user's options stay as they are. */
+  async change(entry: Entry, changes: BreakpointChanges): Promise<void> {
+    if (!entry.report || Object.keys(changes).length === 0) return;
+    this.note(
+      entry,
+      withPendingCondition(entry, await changeBreakpoint(this.session.gdb, entry.report.number, changes)),
+    );
+  }
+
+  private async named(place: Place): Promise<DebuggerPlace> {
+    return place.kind === 'line' ? { ...place, file: await nameForDebugger(this.session, place.file) } : place;
+  }
+
+  /** One that has no location yet must be inserted with its condition. */
   private async replacePending(entry: Entry, condition: string): Promise<boolean> {
     const { place, report } = entry;
     if (place.kind === 'other' || place.kind === 'instruction' || report?.locations.length || report?.temporary)
       return false;
-    const where = await placeArguments(this.session, place);
-    const command = `-break-insert -f ${condition && `-c ${quote(condition)} `}${where}`;
-    const inserted = tuple((await this.session.send(command).catch(ignoreRefusal))?.fields, 'bkpt');
+    const inserted = await insertBreakpoint(this.session.gdb, await this.named(place), condition).catch(ignoreRefusal);
     if (!inserted) return false;
     await this.withdraw(entry);
     entry.conditionRejected = entry.conditionDoubted = false;
-    this.note(entry, { ...this.decode(inserted), condition: condition || undefined });
+    this.note(entry, { ...inserted, condition: condition || undefined });
     return true;
   }
 
   async withdraw(entry: Entry): Promise<void> {
-    if (entry.report && this.session.alive)
-      await this.session.send(`-break-delete ${entry.report.number}`).catch(ignoreRefusal);
+    if (entry.report && this.session.alive) await deleteBreakpoint(this.session.gdb, entry.report.number);
     entry.report = undefined;
   }
 }

@@ -1,5 +1,5 @@
 import type { Breakpoint, BreakpointOptions } from '../../../../protocol/breakpoints';
-import type { BreakpointReport, ReportedLocation } from '../../backends/cuda-gdb/breakpoint-report';
+import type { BreakpointReport, ReportedLocation } from '../../backends/cuda-gdb/breakpoints';
 import type { Anchor } from './anchor';
 import type { CodeKind } from './code-kind';
 
@@ -20,7 +20,7 @@ export interface Entry {
   /** Undefined while cuda-gdb does not hold it. */
   report?: BreakpointReport;
   /** An instruction whose address is not known yet: `report` is of a breakpoint on its function. */
-  scouting?: boolean;
+  awaitsEntry?: boolean;
   /** Why cuda-gdb would not take it. */
   refusal?: string;
   /** Why it cannot bind, as another feature has found. */
@@ -36,8 +36,8 @@ export interface Entry {
 export const PLAIN: BreakpointOptions = { enabled: true };
 
 /** Leaves out the host code that a breakpoint in device code is moved to until its module is loaded. */
-export function ownLocations({ report, code, place, scouting }: Entry, started: boolean): ReportedLocation[] {
-  if (!report || scouting) return [];
+export function ownLocations({ report, code, place, awaitsEntry }: Entry, started: boolean): ReportedLocation[] {
+  if (!report || awaitsEntry) return [];
   const locations = report.locations.filter(({ use }) => use !== 'off');
   if (code?.kind !== 'device') return locations;
   // nvcc gives the host a dummy of a device function, with code on the lines of its braces alone.
@@ -92,7 +92,7 @@ export function toBreakpoint(entry: Entry, started: boolean): Breakpoint {
     state: bound ? 'bound' : cannotBind ? 'cannot-bind' : 'waiting',
     ...(!bound && { reason: cannotBind ?? awaited(entry) }),
     wasBound,
-    hits: entry.scouting ? 0 : Math.max(0, (report?.hits ?? 0) - entry.strayHits),
+    hits: entry.awaitsEntry ? 0 : Math.max(0, (report?.hits ?? 0) - entry.strayHits),
     locations,
   };
 }

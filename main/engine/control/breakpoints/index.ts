@@ -7,42 +7,38 @@ import {
 } from '../../../../protocol/breakpoints';
 import { WarplensError } from '../../../../protocol/errors';
 import { runToLine, sessionState } from '../../../../protocol/session';
-import type { Feature } from '../../engine';
+import { instructionAt, rejectedCondition } from '../../backends/cuda-gdb/breakpoints';
+import type { Engine, PerSession } from '../../engine';
 import type { Session } from '../session';
-import { instructionAt } from './commands';
+import type { Transcript } from '../transcript';
 import { type Entry, REJECTED_CONDITION } from './entry';
 import { breakEventsFeature } from './events';
 import { filterHits } from './hits';
 import { checkOptions } from './options';
-import { type BreakpointTable, tableOf } from './table';
+import { BreakpointTable } from './table';
 
-/** All that cuda-gdb says of a wrong condition that it was given together with a pending breakpoint. */
-const CONDITION_NOT_PARSED = /^Error in re-setting breakpoint (\d+): (?!No source file|No line|Function )/;
-
-/** Says why a breakpoint cannot bind. The reason is dropped if it binds after all. */
-export function explainUnbound(session: Session, id: number, reason: string): void {
-  const table = tableOf(session);
-  for (const entry of table.entries) if (entry.id === id) entry.diagnosis = reason;
-  table.publish();
-}
-
-export const breakpointsFeature: Feature = (engine) => {
+export function breakpointsFeature(engine: Engine, transcripts: PerSession<Transcript>): PerSession<BreakpointTable> {
   breakEventsFeature(engine);
-  engine.onSession((session) => {
-    const table = tableOf(session);
+  const tables = engine.perSession((session) => {
+    const table = new BreakpointTable(session);
     session.hooks.configure.push(() => session.state.abilities.live && table.load());
     session.hooks.loaded.push(() => table.insertAll());
-    session.hooks.beforeRun.push(() => table.followRebuild());
+    session.hooks.beforeRun.push(
+      () => table.followRebuild(),
+      () => table.rearm(),
+    );
     const noteBinaries = () => session.background(table.noteBinaries());
     session.on('stopped', noteBinaries).on('exited', noteBinaries);
     session.on('exited', () => table.programExited());
     followDebugger(session, table);
-    filterHits(session, table);
-    const endErrand = () => {
-      const { errand } = table;
-      if (!errand?.untilHit || table.toBreakpoint(errand).hits > 0) session.background(table.endErrand());
+    filterHits(session, table, transcripts(session));
+    const clearDestination = () => {
+      const { destination } = table;
+      if (!destination?.untilHit || table.toBreakpoint(destination).hits > 0)
+        session.background(table.clearDestination());
     };
-    session.on('stopped', endErrand).on('exited', endErrand);
+    session.on('stopped', clearDestination).on('exited', clearDestination);
+    return table;
   });
 
   const change = async <T>(session: Session, body: (table: BreakpointTable) => Promise<T>): Promise<T> => {
@@ -51,7 +47,7 @@ export const breakpointsFeature: Feature = (engine) => {
       throw new WarplensError('unsupported', 'A dump cannot run, so it takes no breakpoints.', 'Launch the program.');
     if (!session.state.debugger)
       throw new WarplensError('wrong-state', 'The session did not start.', 'Fix that, and restart.');
-    const table = tableOf(session);
+    const table = tables(session);
     return table.change(() => body(table));
   };
   const changeEach = (session: Session, ids: number[], body: (table: BreakpointTable, entry: Entry) => Promise<void>) =>
@@ -63,7 +59,7 @@ export const breakpointsFeature: Feature = (engine) => {
     const options = checkOptions(given);
     return change(session, async (table) => {
       if (place.kind !== 'address') return table.add(place, options);
-      const instruction = await instructionAt(session, place.address);
+      const instruction = await instructionAt(session.gdb, place.address);
       if (!instruction)
         throw new WarplensError('not-found', `No function is at ${place.address}.`, 'Pick a line of the disassembly.');
       return table.add(instruction, options, place.address);
@@ -81,18 +77,19 @@ export const breakpointsFeature: Feature = (engine) => {
   );
 
   engine.handle(runToLine, async (location, { session }) => {
-    const insert = () => tableOf(session).startErrand({ kind: 'line', ...location });
-    if (session.state.status !== 'ready') return session.control.resume('continue', insert);
+    const insert = () => tables(session).setDestination({ kind: 'line', ...location });
+    if (session.state.status !== 'ready') return session.control.resume('continue', { before: insert });
     await insert();
     await session.run();
   });
-};
+  return tables;
+}
 
 function followDebugger(session: Session, table: BreakpointTable): void {
   session.gdb
     .on('stopped', () => table.flush())
     .on('exited', () => table.flush())
-    .on('text', ({ stream, text }) => stream === 'log' && table.conditionFailed(CONDITION_NOT_PARSED.exec(text)?.[1]))
+    .on('text', ({ stream, text }) => stream === 'log' && table.conditionFailed(rejectedCondition(text)))
     .on('breakpointCreated', (report) => session.background(table.adopt(report)))
     .on('breakpointChanged', (report) => table.modified(report))
     .on('breakpointDeleted', (number) => table.deleted(number));

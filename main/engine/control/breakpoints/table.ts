@@ -1,3 +1,4 @@
+import { formatPlace } from '../../../../common/breakpoint-text';
 import {
   type AddedBreakpoint,
   type Breakpoint,
@@ -8,21 +9,23 @@ import {
   type ThreadFilter,
 } from '../../../../protocol/breakpoints';
 import { WarplensError } from '../../../../protocol/errors';
-import { attached } from '../../attached';
-import type { BreakpointReport } from '../../backends/cuda-gdb/breakpoint-report';
+import { type BreakpointReport, instructionAt } from '../../backends/cuda-gdb/breakpoints';
 import type { Session } from '../session';
 import { Binder } from './binder';
-import { instructionAt } from './commands';
 import { followEdit, noteBinary } from './edits';
 import { type Entry, PLAIN, toBreakpoint } from './entry';
 import { KeptBreakpoints } from './kept';
 import { entryAt, twinOf } from './same-place';
 import { readPlace } from './source-text';
 
-interface ErrandOptions {
+interface DestinationOptions {
   only?: ThreadFilter;
   /** It outlasts other stops, which otherwise end it. */
   untilHit?: boolean;
+  /** Hits in other frames than the selected one do not count. */
+  inThisFrame?: boolean;
+  /** It does not wait for code that is yet to come. */
+  mustBeLoaded?: boolean;
 }
 
 /** A session's breakpoints: what the user wants, kept in step with cuda-gdb and with the settings file. */
@@ -31,7 +34,7 @@ export class BreakpointTable {
   /** By number: all that have asked for the coming stop, which itself names only one. */
   readonly justHit = new Set<string>();
   /** The breakpoint of Run to Cursor, which is neither listed nor kept. */
-  errand: (Entry & { untilHit: boolean }) | undefined;
+  destination: (Entry & DestinationOptions) | undefined;
   private nextId = 1;
   private lastChange: Promise<unknown> = Promise.resolve();
   private publishing = false;
@@ -44,11 +47,11 @@ export class BreakpointTable {
   }
 
   get started(): boolean {
-    return this.binder.started;
+    return this.session.gdb.hasHadProcess;
   }
 
   byNumber(number: string | undefined): Entry | undefined {
-    return [this.errand, ...this.entries].find((entry) => entry?.report && entry.report.number === number);
+    return [this.destination, ...this.entries].find((entry) => entry?.report && entry.report.number === number);
   }
 
   toBreakpoint(entry: Entry): Breakpoint {
@@ -75,6 +78,34 @@ export class BreakpointTable {
     };
     await Promise.all(this.entries.map(follow));
     this.commit();
+  }
+
+  /** For another run in the same cuda-gdb, which forgets the hits without a word and keeps what is left of each count. */
+  async rearm(): Promise<void> {
+    this.session.gdb.once('processStarted', () => {
+      for (const entry of this.entries)
+        Object.assign(entry, { strayHits: 0, report: entry.report && { ...entry.report, hits: 0 } });
+      this.publish();
+    });
+    const rearm = (entry: Entry) => {
+      const ignore = entry.awaitsEntry ? 0 : (entry.options.hitCount ?? 1) - 1;
+      return ignore !== entry.report?.ignore && this.binder.change(entry, { ignore });
+    };
+    await Promise.all(this.entries.map(rearm));
+  }
+
+  /** Lets the next hits of a breakpoint go by, this once. Says what will happen. */
+  async letPass(number: string | undefined, hits: number): Promise<string> {
+    const entry = this.byNumber(number);
+    if (!entry || entry === this.destination) return 'The program is not at a breakpoint, so the count has no effect.';
+    await this.binder.change(entry, { ignore: hits });
+    return `Passing breakpoint ${number} ${hits === 1 ? 'once' : `${hits} times`}.`;
+  }
+
+  /** Says why a breakpoint cannot bind. The reason is dropped if it binds after all. */
+  explainUnbound(id: number, reason: string): void {
+    for (const entry of this.entries) if (entry.id === id) entry.diagnosis = reason;
+    this.publish();
   }
 
   async noteBinaries(): Promise<void> {
@@ -131,24 +162,26 @@ export class BreakpointTable {
   }
 
   /** Not one of gdb's temporary breakpoints, which a hit in a stand-in would use up. */
-  async startErrand(place: Place, { only, untilHit = false }: ErrandOptions = {}): Promise<void> {
-    await this.endErrand();
-    this.errand = { ...this.newEntry(place, { ...PLAIN, only }), untilHit };
-    await this.binder.insert(this.errand);
-    const stray = this.errand?.strayFunction;
-    if (!stray) return;
-    this.errand = undefined;
-    const message = `The program was built from another text, where this line is in ${stray}.`;
+  async setDestination(place: Place, options: DestinationOptions = {}): Promise<void> {
+    await this.clearDestination();
+    const destination = { ...this.newEntry(place, { ...PLAIN, only: options.only }), ...options };
+    this.destination = destination;
+    await this.binder.insert(destination);
+    if (options.mustBeLoaded && destination.report?.locations.length === 0)
+      throw new WarplensError('not-found', `No code that is loaded has ${formatPlace(place)}.`, 'Check the name.');
+    if (!destination.strayFunction) return;
+    this.destination = undefined;
+    const message = `The program was built from another text, where this line is in ${destination.strayFunction}.`;
     throw new WarplensError('wrong-state', message, 'Build and restart.');
   }
 
-  async endErrand(): Promise<void> {
-    const { errand } = this;
-    this.errand = undefined;
-    if (errand) await this.binder.withdraw(errand);
+  async clearDestination(): Promise<void> {
+    const { destination } = this;
+    this.destination = undefined;
+    if (destination) await this.binder.withdraw(destination);
   }
 
-  /** Puts an instruction's breakpoint in the place of its scout. */
+  /** Puts an instruction's breakpoint in the place of the one on its function. */
   async settle(entry: Entry, address: string): Promise<void> {
     await this.binder.withdraw(entry);
     await this.binder.insertOrNote(entry, address);
@@ -161,7 +194,7 @@ export class BreakpointTable {
     this.entries.push(entry);
     this.binder.follow(entry, report);
     const address = report.place.kind === 'other' && report.place.text.includes(' *') && report.locations[0]?.address;
-    if (address) entry.place = (await instructionAt(this.session, address)) ?? entry.place;
+    if (address) entry.place = (await instructionAt(this.session.gdb, address)) ?? entry.place;
     await this.binder.classify(entry);
     this.commit();
   }
@@ -226,5 +259,3 @@ export class BreakpointTable {
     this.publish();
   }
 }
-
-export const tableOf = attached((session: Session) => new BreakpointTable(session));

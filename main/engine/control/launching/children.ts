@@ -1,5 +1,5 @@
-import { consoleCommand } from '../../../../gdbmi/commands';
 import { childProcesses } from '../../../../protocol/launching';
+import { catchForks, followFork } from '../../backends/cuda-gdb/execution';
 import type { Feature } from '../../engine';
 import type { Session } from '../session';
 
@@ -33,12 +33,14 @@ function listChildren(session: Session): void {
 /** gdb's own setting follows every child, and so would end up in the first `system()` or compiler that is run. */
 function followChild(session: Session, wanted: number): void {
   let count = 0;
-  session.hooks.loaded.push(() =>
-    Promise.all(['fork', 'vfork'].map((call) => session.send(consoleCommand(`catch ${call}`)))),
-  );
+  session.hooks.loaded.push(() => catchForks(session.gdb));
+  session.hooks.beforeRun.push(() => {
+    count = 0;
+  });
+  session.control.mayHideStop.push(({ thread }) => thread.kind === 'host');
   session.control.filters.push(async ({ halt }) => {
     if (halt.cause !== 'fork') return undefined;
-    await session.send(`-gdb-set follow-fork-mode ${++count === wanted ? 'child' : 'parent'}`);
+    await followFork(session.gdb, ++count === wanted ? 'child' : 'parent');
     return 'resume';
   });
 }

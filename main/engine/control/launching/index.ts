@@ -1,16 +1,17 @@
 import { launcherRank } from '../../../../protocol/launching';
-import type { Feature } from '../../engine';
+import type { Engine, PerSession } from '../../engine';
+import type { BreakpointTable } from '../breakpoints/table';
 import { buildFeature } from './build';
 import { childrenFeature } from './children';
 import { configurationsFeature } from './configurations';
 import { envFileWarningsFeature } from './env-file-warnings';
-import { lazySymbolsFeature } from './lazy-symbols';
+import { loadSymbolsLazily } from './lazy-symbols';
 import { machinesFeature } from './machines';
 import { rankOf } from './rank';
 import { setupFeature } from './setup';
 
 /** Where and how a program is started: other machines, launchers, Python, launch.json and the build step. */
-export const launchingFeature: Feature = (engine) => {
+export function launchingFeature(engine: Engine, tables: PerSession<BreakpointTable>): void {
   engine.publish(launcherRank, rankOf(engine.options.env));
   const parts = [
     machinesFeature,
@@ -18,8 +19,10 @@ export const launchingFeature: Feature = (engine) => {
     buildFeature,
     envFileWarningsFeature,
     childrenFeature,
-    lazySymbolsFeature,
     setupFeature,
   ];
   for (const part of parts) part(engine);
-};
+  engine.onSession((session) =>
+    session.hooks.configure.push(() => session.driver.runsPython && loadSymbolsLazily(session, tables(session))),
+  );
+}

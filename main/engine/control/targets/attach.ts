@@ -1,8 +1,9 @@
 import { WarplensError } from '../../../../protocol/errors';
 import type { AttachTarget } from '../../../../protocol/target';
+import { attachingTo } from '../../backends/cuda-gdb/targets';
 import { hasExited, procFile, statusField } from '../../hosts/proc';
 import type { Session } from '../session';
-import { ALLOW_DETACH, BorrowedProcess } from './borrowed-process';
+import { BorrowedProcess } from './borrowed-process';
 import type { TargetDriver } from './driver';
 import { recoverProcess } from './recover';
 
@@ -21,12 +22,7 @@ export function attachDriver(session: Session, { pid }: AttachTarget): TargetDri
         );
       }
       this.file = await host.realPath(`/proc/${pid}/exe`);
-      // Attaching by a command crashes cuda-gdb 13.0 and hangs 13.1; the flag works everywhere.
-      return {
-        workspace: this.file ?? `process ${pid}`,
-        debuggerArgs: ['-p', String(pid)],
-        forProgram: { lastInput: ALLOW_DETACH },
-      };
+      return { workspace: this.file ?? `process ${pid}`, ...attachingTo(pid) };
     },
 
     async load() {

@@ -1,12 +1,9 @@
-import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
 import type { Halt } from '../../backends/cuda-gdb/halt';
+import { detach } from '../../backends/cuda-gdb/targets';
 import type { Session } from '../session';
-import { awaitsInterrupt, suspend } from '../signals';
+import { interrupter } from '../signals';
 
-/** cuda-gdb lets go of a GPU by calling the driver in the process, and calls are forbidden at a stop. */
-export const ALLOW_DETACH = '-gdb-set may-call-functions on';
-
-/** A process that someone else started, and that must run on when the session ends. */
+/** A process that must run on when the session ends. */
 export class BorrowedProcess {
   attached = false;
   /** What cuda-gdb said before it was attached. */
@@ -51,16 +48,9 @@ export class BorrowedProcess {
     const { session } = this;
     if (!this.attached) return;
     if (this.running) {
-      const { pid } = session.state;
-      if (await awaitsInterrupt(session)) await suspend(session);
-      else if (pid && session.gdb.runsInForeground) await session.host.signal(pid, 'SIGINT');
-      else await session.send('-exec-interrupt').catch(ignoreRefusal);
+      await (await interrupter(session))();
       await this.stopped();
     }
-    const [, detached] = await Promise.all([
-      session.send(ALLOW_DETACH),
-      session.send('-target-detach').catch(ignoreRefusal),
-    ]);
-    if (detached) this.attached = false;
+    if (await detach(session.gdb)) this.attached = false;
   }
 }

@@ -2,6 +2,12 @@ import type { Abilities, Target } from '../../../../protocol/target';
 import type { DebuggerRequest } from '../../backends/cuda-gdb/find-debugger';
 import type { Halt } from '../../backends/cuda-gdb/halt';
 
+/** The console's form of the command that starts a program. */
+export interface RunRequest {
+  typed: string;
+  stopAtEntry: boolean;
+}
+
 /** What differs between launching, attaching and opening a dump. */
 export interface TargetDriver {
   readonly abilities: Abilities;
@@ -17,9 +23,9 @@ export interface TargetDriver {
   check(): Promise<{ workspace: string; debuggerArgs?: string[] } & Pick<DebuggerRequest, 'forProgram'>>;
   /** Returns the first stop, for a target that is stopped once it is loaded. */
   load(): Promise<{ halt: Halt; reason: 'attach' | 'dump' } | undefined>;
-  run?(): Promise<void>;
+  run?(request?: RunRequest): Promise<void>;
   /** Lets go of the program before cuda-gdb exits. */
-  release?(running: boolean): Promise<void>;
+  release?(): Promise<void>;
   /** Once cuda-gdb has gone: undoes what it left in a program that it never let go of. Does not throw. */
   recover?(): Promise<void>;
 }

@@ -13,6 +13,7 @@ export class ExecWrapper {
   private readonly environment: PackedEnvironment;
   /** Under which cuda-gdb holds Warplens's own input, so that a file stays a file. */
   private readonly inputDescriptor: number | undefined;
+  private redirections: string[] = [];
 
   constructor(
     private readonly session: Session,
@@ -29,12 +30,14 @@ export class ExecWrapper {
     return { env: this.environment.carriers, ownInput: this.inputDescriptor };
   }
 
-  /**
-   * Returns the value for `set exec-wrapper`. gdb has sh run `exec WRAPPER PROGRAM ARGS`, and allows for one program
-   * between the two. That must be env(1), so gdb's own shell reads the script. Arguments given to `run` in the console
-   * replace the launch's.
-   */
-  async write(terminal: HostTerminal): Promise<string> {
+  /** Returns the path of a script that defines the shell function `launch`. */
+  async prepare(terminal: HostTerminal): Promise<string> {
+    this.redirections = await this.redirectInput(terminal, `${await this.session.host.scratch()}/input`);
+    return this.write();
+  }
+
+  /** Arguments given to `run` in the console replace the launch's. */
+  async write(): Promise<string> {
     const { session, launch } = this;
     const folder = await session.host.scratch();
     const restored = Object.entries(session.restoredEnv).filter(([name]) => !(name in launch.env));
@@ -43,12 +46,12 @@ export class ExecWrapper {
       `cd ${shellWord(launch.cwd)} || exit 127`,
       `[ $# -gt 1 ] || set -- "$1" ${launch.args.map(shellWord).join(' ')}`,
       ...linkPastEquals(launch.program, `${folder}/program`),
-      ...(await this.redirectInput(terminal, `${folder}/input`)),
-      this.environment.exec({ ...Object.fromEntries(restored), ...session.programEnv }),
+      ...this.redirections,
+      this.environment.exec({ ...Object.fromEntries(restored), ...session.typedEnv, ...session.programEnv }),
       '}\n',
     ];
     await session.host.write(`${folder}/launch.sh`, script.join('\n'));
-    return `; . ${folder}/launch.sh; launch`;
+    return `${folder}/launch.sh`;
   }
 
   private async redirectInput({ inputPath }: HostTerminal, pipe: string): Promise<string[]> {

@@ -1,9 +1,10 @@
-import { MiError } from '../../../../gdbmi/client';
-import { quote } from '../../../../gdbmi/quote';
 import { WarplensError } from '../../../../protocol/errors';
 import type { LaunchTarget } from '../../../../protocol/target';
+import { isRefusal } from '../../backends/cuda-gdb/connection';
+import { launchThrough, loadProgram } from '../../backends/cuda-gdb/targets';
 import { requireKind } from '../../workspace/file-kind';
 import type { Session } from '../session';
+import { BorrowedProcess } from './borrowed-process';
 import type { TargetDriver } from './driver';
 import { ExecWrapper } from './exec-wrapper';
 import { type ResolvedLaunch, resolveLaunch } from './resolve-launch';
@@ -14,6 +15,7 @@ const NOT_A_PROGRAM =
 export function launchDriver(session: Session, target: LaunchTarget): TargetDriver {
   let launch: ResolvedLaunch;
   let wrapper: ExecWrapper;
+  const process = new BorrowedProcess(session);
   return {
     abilities: { live: true, terminal: true, detaches: false, hostThreads: true },
 
@@ -38,28 +40,24 @@ export function launchDriver(session: Session, target: LaunchTarget): TargetDriv
       session.update({ activity: 'Reading symbols' });
       const terminal = await host.openTerminal();
       session.emit('terminal', terminal);
-      const setting = await wrapper.write(terminal);
+      const script = await wrapper.prepare(terminal);
       await Promise.all([
-        session.send(`-inferior-tty-set ${terminal.path}`),
-        session.send(`-gdb-set exec-wrapper ${setting}`),
-        session
-          .send(`-file-exec-and-symbols ${quote(launch.program)}`)
-          .catch(explain('cuda-gdb cannot read the program', 'Build it again.')),
+        launchThrough(session.gdb, script, terminal.path),
+        loadProgram(session.gdb, launch.program).catch(explain('cuda-gdb cannot read the program', 'Build it again.')),
       ]);
       return undefined;
     },
 
-    run: () =>
-      session.control
-        .start(target.stopAtEntry ?? false)
-        .catch(
-          explain(
-            'The program did not start',
-            'The Terminal panel shows what it printed, such as a library that is missing.',
-          ),
-        ),
+    async run(request) {
+      if (Object.keys(session.typedEnv).length > 0) await wrapper.write();
+      const remedy = 'The Terminal panel shows what it printed, such as a library that is missing.';
+      await session.control
+        .start((request ?? target).stopAtEntry ?? false, request?.typed)
+        .catch(explain('The program did not start', remedy));
+    },
 
     async release() {
+      if (session.state.abilities.detaches) return process.release();
       const { pid } = session.state;
       // A program that runs in the foreground keeps cuda-gdb from reading the command to exit.
       if (pid && session.gdb.runsInForeground) await session.host.signal(pid, 'SIGKILL');
@@ -68,5 +66,5 @@ export function launchDriver(session: Session, target: LaunchTarget): TargetDriv
 }
 
 const explain = (what: string, remedy: string) => (error: unknown) => {
-  throw error instanceof MiError ? new WarplensError('refused', `${what}: ${error.message}`, remedy) : error;
+  throw isRefusal(error) ? new WarplensError('refused', `${what}: ${error.message}`, remedy) : error;
 };

@@ -1,15 +1,12 @@
-import { MiError } from '../../../../gdbmi/client';
-import { quote } from '../../../../gdbmi/quote';
 import { WarplensError } from '../../../../protocol/errors';
 import type { ServerTarget } from '../../../../protocol/target';
+import { isRefusal } from '../../backends/cuda-gdb/connection';
+import { connectToServer, loadProgram } from '../../backends/cuda-gdb/targets';
 import { pathResolver } from '../../hosts/paths';
 import { requireKind } from '../../workspace/file-kind';
 import type { Session } from '../session';
 import { BorrowedProcess } from './borrowed-process';
 import type { TargetDriver } from './driver';
-
-/** gdb knocks for 15 seconds by default, and then reports a refusal as a timeout. */
-const RETRY = '-gdb-set tcp auto-retry off';
 
 export function serverDriver(session: Session, target: ServerTarget): TargetDriver {
   const process = new BorrowedProcess(session);
@@ -27,10 +24,10 @@ export function serverDriver(session: Session, target: ServerTarget): TargetDriv
     async load() {
       session.update({ activity: `Connecting to ${target.address}` });
       try {
-        if (this.file) await session.send(`-file-exec-and-symbols ${quote(this.file)}`);
-        await Promise.all([session.send(RETRY), session.send(`-target-select remote ${target.address}`)]);
+        if (this.file) await loadProgram(session.gdb, this.file);
+        await connectToServer(session.gdb, target.address);
       } catch (error) {
-        if (!(error instanceof MiError)) throw error;
+        if (!isRefusal(error)) throw error;
         throw new WarplensError(
           'refused',
           `There is no usable cuda-gdbserver at ${target.address}.`,

@@ -1,13 +1,13 @@
 import type { Entry } from '../../control/breakpoints/entry';
-import { tableOf } from '../../control/breakpoints/table';
+import type { BreakpointTable } from '../../control/breakpoints/table';
 import type { Session } from '../../control/session';
 import { namesakes } from '../../control/sources/names';
 import { bareName } from '../../model/launch-stub';
 import type { BuildEvidence } from '../rules/unhit/evidence';
 import type { Setup } from './setup';
 
-export const candidates = (session: Session) =>
-  tableOf(session).entries.filter(({ place, options }) => options.enabled && place.kind !== 'other');
+export const candidates = (table: BreakpointTable) =>
+  table.entries.filter(({ place, options }) => options.enabled && place.kind !== 'other');
 
 /** cuda-gdb turns off the host location that stands in for a kernel. */
 const standIn = ({ report }: Entry) => report?.locations.find(({ use }) => use === 'off');
@@ -26,13 +26,18 @@ async function isInProgram(session: Session, entry: Entry): Promise<boolean> {
   return (await namesakes(session, entry.place.file)).some(({ binary }) => !/\.so\b|\/cuda-dbg\//.test(binary));
 }
 
-export async function buildEvidence(session: Session, setup: Setup, entry: Entry): Promise<BuildEvidence> {
+export async function buildEvidence(
+  session: Session,
+  table: BreakpointTable,
+  setup: Setup,
+  entry: Entry,
+): Promise<BuildEvidence> {
   const code = await setup.deviceCode();
   const inDevice = inDeviceCode(entry);
   const wantsGpu = inDevice !== false && (inDevice || code?.images.length);
   if (wantsGpu) await setup.examine();
   return {
-    breakpoint: tableOf(session).toBreakpoint(entry),
+    breakpoint: table.toBreakpoint(entry),
     inDeviceCode: inDevice,
     inProgram: await isInProgram(session, entry),
     code,

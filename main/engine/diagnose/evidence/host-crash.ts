@@ -1,11 +1,11 @@
 import { text, tuples } from '../../../../gdbmi/records';
 import type { Finding } from '../../../../protocol/findings';
 import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
-import { listFrames } from '../../backends/cuda-gdb/frames';
 import { MANAGED_MEMORY_FAULT } from '../../backends/cuda-gdb/halt';
 import { hostMappings } from '../../backends/cuda-gdb/memory/host-mappings';
 import { canRead } from '../../backends/cuda-gdb/memory/spaces';
 import { askValue } from '../../backends/cuda-gdb/values/printed-values';
+import { listFrames } from '../../control/stack';
 import type { Stop } from '../../control/stop';
 import { hex } from '../../model/address';
 import type { LiveTrace } from '../../record/live';

@@ -14,7 +14,7 @@ import {
   sanitizerRun,
   startSanitizer,
 } from '../../../../protocol/sanitizer';
-import { tableOf } from '../../control/breakpoints/table';
+import type { BreakpointTable } from '../../control/breakpoints/table';
 import type { Session } from '../../control/session';
 import type { Engine, PerSession } from '../../engine';
 import { throttled } from '../../throttle';
@@ -94,7 +94,11 @@ class SanitizerRuns {
   }
 }
 
-export function sanitizerFeature(engine: Engine, findingsOf: PerSession<SessionFindings>): void {
+export function sanitizerFeature(
+  engine: Engine,
+  findingsOf: PerSession<SessionFindings>,
+  tableOf: PerSession<BreakpointTable>,
+): void {
   let logCount = 0;
   const runsOf = engine.perSession((session) => new SanitizerRuns(session, findingsOf(session)));
   engine.onSession((session, replaced) => replaced && runsOf(session).inherit(runsOf(replaced)));
@@ -130,7 +134,7 @@ export function sanitizerFeature(engine: Engine, findingsOf: PerSession<SessionF
 
   engine.handle(debugToLine, async ({ location, only }, { session: previous }) => {
     const session = await engine.startSession(requireLaunch(previous.target), false, previous);
-    await tableOf(session).startErrand(
+    await tableOf(session).setDestination(
       { kind: 'line', ...location },
       { only: only && { unit: 'thread', ...only }, untilHit: true },
     );

@@ -1,6 +1,5 @@
-import { breakOn } from '../../../../protocol/breakpoints';
-import { listFrames } from '../../backends/cuda-gdb/frames';
 import type { Session } from '../../control/session';
+import { listFrames } from '../../control/stack';
 import { isSticky } from '../../model/cuda-errors';
 import { throttled } from '../../throttle';
 import { ApiLog } from '../evidence/api-log';
@@ -14,34 +13,23 @@ const POST_MS = 100;
 
 /**
  * cuda-gdb's warning of a failed call does not say who made it. So the program is stopped there unseen, for its stack.
- * A step cannot be taken up again after such a stop, so steps get the warning alone.
+ * Taking a step up again after such a stop would slow every step, so steps get the warning alone.
  */
 export function watchApiErrors(session: Session, posted: SessionFindings): void {
   const log = new ApiLog();
   const outcome: RunOutcome = { faulted: false, failed: false };
   const post = () => posted.post('api', diagnoseApiErrors(log, outcome));
   const postSoon = throttled(POST_MS, post);
-  const userStops = () => session.latest(breakOn).apiError;
-  let userHides = false;
-  let mode: string | undefined;
   const choose = (wanted: 'stop' | 'ignore') => {
     const calls = log.failures.reduce((sum, { count }) => sum + count, log.dropped);
     const spent = calls >= MAX_REPORTED.calls || calls - log.failures.length >= MAX_REPORTED.repeats;
-    const next = userStops() || userHides ? undefined : spent && (log.quiet || !log.fetchIsDue) ? 'hide' : wanted;
-    if (next && next !== mode) session.send(`-gdb-set cuda api_failures ${next}`).catch(() => {});
-    mode = next;
-    log.quiet = next === 'hide';
+    const next = spent && (log.quiet || !log.fetchIsDue) ? 'hide' : wanted;
+    log.quiet = session.eventStops.onFailedCall(next) && next === 'hide';
   };
 
   session.gdb.on('message', (message) => log.hear(message) && postSoon());
-  session.gdb.on('settingChanged', (name, value) => {
-    if (name !== 'cuda api_failures') return;
-    userHides = value === 'hide';
-    mode = undefined;
-  });
-  session.on('resumed', (action = 'continue') => {
-    if (!session.gdb.runsInForeground) choose(action === 'continue' ? 'stop' : 'ignore');
-  });
+  // A script keeps cuda-gdb from taking a setting.
+  session.on('resumed', (action) => action && choose(action === 'continue' ? 'stop' : 'ignore'));
   session.control.filters.push(async (stop) => {
     const { reason, thread } = stop.info;
     if (reason !== 'api-error') return undefined;
@@ -50,7 +38,7 @@ export function watchApiErrors(session: Session, posted: SessionFindings): void 
     post();
     // A kernel has failed and cuda-gdb has missed it. The program would only hang or exit from here.
     if (!outcome.faulted && failedCall && isSticky(failedCall.code)) return undefined;
-    if (userStops() || session.gdb.runsInForeground || (stop.after ?? 'continue') !== 'continue') return undefined;
+    if (session.eventStops.user.apiError) return undefined;
     choose('stop');
     return 'resume';
   });

@@ -1,9 +1,8 @@
 import { formatPlace } from '../../../../common/breakpoint-text';
 import { type Breakpoint, breakpoints } from '../../../../protocol/breakpoints';
 import type { Finding } from '../../../../protocol/findings';
-import { explainUnbound } from '../../control/breakpoints';
 import type { Entry } from '../../control/breakpoints/entry';
-import { tableOf } from '../../control/breakpoints/table';
+import type { BreakpointTable } from '../../control/breakpoints/table';
 import type { Session } from '../../control/session';
 import type { LiveTrace } from '../../record/live';
 import { buildEvidence, candidates, inDeviceCode, kernelOf } from '../evidence/breakpoints';
@@ -20,6 +19,7 @@ const MAX_EXPLAINED = 20;
 const ORDINARY: Cause['name'][] = ['never-ran', 'not-reached'];
 
 interface Sources {
+  table: BreakpointTable;
   setup: Setup;
   live: LiveTrace;
   isOutdated(file: string): Promise<boolean>;
@@ -39,7 +39,7 @@ export function watchBreakpoints(session: Session, posted: SessionFindings, sour
   let reviewed = '';
   const unsubscribe = session.topics.subscribe(({ name }) => {
     if (name !== breakpoints.name || !session.alive || session.state.status === 'exited') return;
-    const waiting = candidates(session).filter((entry) => !entry.wasBound && inDeviceCode(entry) !== false);
+    const waiting = candidates(sources.table).filter((entry) => !entry.wasBound && inDeviceCode(entry) !== false);
     const key = waiting.map(({ id }) => id).join();
     if (key === reviewed) return;
     reviewed = key;
@@ -53,13 +53,13 @@ export function watchBreakpoints(session: Session, posted: SessionFindings, sour
   });
 }
 
-async function findObstacles(session: Session, { setup }: Sources, entries: Entry[]): Promise<Finding[]> {
-  const all = await Promise.all(entries.map((entry) => buildEvidence(session, setup, entry)));
+async function findObstacles(session: Session, { table, setup }: Sources, entries: Entry[]): Promise<Finding[]> {
+  const all = await Promise.all(entries.map((entry) => buildEvidence(session, table, setup, entry)));
   const findings = new Map<string, Finding>();
   for (const evidence of all) {
     const cause = obstacleBeforeRun(evidence);
     if (!cause) continue;
-    explainUnbound(session, evidence.breakpoint.id, `It cannot bind: ${cause.because}. ${cause.advice}`);
+    table.explainUnbound(evidence.breakpoint.id, `It cannot bind: ${cause.because}. ${cause.advice}`);
     // One cause is told once; that GPU debugging is off has a finding of its own.
     if (cause.name !== 'debugging-off' && !findings.has(cause.name))
       findings.set(cause.name, toFinding(evidence.breakpoint, 'will not be hit', cause));
@@ -67,9 +67,8 @@ async function findObstacles(session: Session, { setup }: Sources, entries: Entr
   return [...findings.values()];
 }
 
-async function explainAtExit(session: Session, { setup, live, isOutdated }: Sources): Promise<Finding[]> {
-  const table = tableOf(session);
-  const entries = candidates(session);
+async function explainAtExit(session: Session, { table, setup, live, isOutdated }: Sources): Promise<Finding[]> {
+  const entries = candidates(table);
   const unhit = entries.filter((entry) => table.toBreakpoint(entry).hits === 0);
   const launches = unhit.length > 0 ? launchOutcomes(await live.refresh()) : undefined;
   // Breakpoints that were left over from other work are no news to someone whose program did stop.
@@ -78,7 +77,7 @@ async function explainAtExit(session: Session, { setup, live, isOutdated }: Sour
     unhit.slice(0, MAX_EXPLAINED).map(async (entry) => {
       const kernel = kernelOf(entry);
       const [build, sourceChanged] = await Promise.all([
-        buildEvidence(session, setup, entry),
+        buildEvidence(session, table, setup, entry),
         entry.place.kind === 'line' && isOutdated(entry.place.file),
       ]);
       const { state, reason } = build.breakpoint;
