@@ -1,9 +1,10 @@
 import { isThread } from '../../../../common/coordinates';
 import { groupOfThread } from '../../../../common/thread-layout';
-import type { ThreadRef } from '../../../../protocol/coordinates';
+import type { GpuThread, ThreadRef } from '../../../../protocol/coordinates';
 import type { ResidentThreads } from '../../../../protocol/resident-threads';
 import type { Frame } from '../../../../protocol/session';
 import { attached } from '../../attached';
+import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
 import type { Stop } from '../../control/stop';
 import { gpuStateOf } from '../gpu-state';
 import { groupByLine } from './group-by-line';
@@ -51,16 +52,19 @@ async function find(stop: Stop): Promise<ResidentThreads> {
 }
 
 /** A thread that waits has run past its barrier, where cuda-gdb shows it. This puts it back on the barrier's line. */
-export async function onLineOfWait(stop: Stop, thread: ThreadRef, frames: Frame[]): Promise<Frame[]> {
+export async function onLineOfWait(stop: Stop, named: ThreadRef, frames: Frame[]): Promise<Frame[]> {
   const [top, ...callers] = frames;
-  if (thread.kind !== 'gpu' || top?.level !== 0 || !top.file || (await hasJustRun(stop, thread))) return frames;
-  const group = groupOfThread(await findResidentThreads(stop), thread);
+  if (named.kind === 'host' || top?.level !== 0 || !top.file) return frames;
+  const thread = named.kind === 'gpu' ? named : await stop.read({ thread: named, frame: 0 }, async (tx) => tx.thread);
+  if (thread.kind !== 'gpu' || (await hasJustRun(stop, thread))) return frames;
+  const resident = await findResidentThreads(stop).catch(ignoreRefusal);
+  const group = resident && groupOfThread(resident, thread);
   const inTopFrame = group?.waiting && (group.function === top.function || group.file === top.file);
   return inTopFrame ? [{ ...top, file: group.file, line: group.line }, ...callers] : frames;
 }
 
 /** So that a step, a breakpoint or a fault is shown without waiting for every other thread. */
-async function hasJustRun(stop: Stop, thread: ThreadRef & { kind: 'gpu' }): Promise<boolean> {
+async function hasJustRun(stop: Stop, thread: GpuThread): Promise<boolean> {
   const { reason, exception, thread: stopped } = stop.info;
   if (!isThread(stopped, thread)) return false;
   if (hasLanded(stop) || exception || reason === 'signal') return true;
