@@ -1,5 +1,5 @@
 import type { Readings, SweepOutline } from '../protocol/sweep';
-import { Known, type TypedValues } from '../protocol/typed-values';
+import { Known, type Shape, type TypedValues } from '../protocol/typed-values';
 import type { Value } from '../protocol/values';
 import { decode } from './dtypes';
 import { valueAt } from './value-text';
@@ -55,6 +55,9 @@ export class SweepResult {
   valueAt(cell: number): Value | undefined {
     const [part, position = 0] = [this.parts[this.partOf[cell] ?? -1], this.positionOf[cell]];
     if (!part) return undefined;
+    // A shortcut for the commonest values, since a command prints hundreds of thousands.
+    if ('typed' in part && this.isNumber[cell] && isPlainInteger(part.typed.type))
+      return { state: 'available', text: String(this.numbers[cell]) };
     return 'typed' in part ? valueAt(part.typed, position) : 'values' in part ? part.values[position] : part.instead;
   }
 
@@ -121,6 +124,8 @@ export class SweepResult {
     if (typeof number === 'bigint') this.excess[cell] = Number(number - BigInt(Number(number)));
   }
 }
+
+const isPlainInteger = (type: Shape) => type.kind === 'number' && (type.dtype === 'i32' || type.dtype === 'u32');
 
 const WORDS = new Map([
   ['true', 1],
