@@ -1,6 +1,6 @@
 import type { Dim3 } from '../protocol/coordinates';
 import type { ThreadPosition } from '../protocol/findings';
-import type { LineGroup, Span, ThreadRange } from '../protocol/resident-threads';
+import type { LineGroup, Span, ThreadRange, WaitKind } from '../protocol/resident-threads';
 import { formatDim3, fromLinearIndex, sameDim3 } from './coordinates';
 import { formatCount } from './counts';
 import { formatLocation } from './paths';
@@ -46,9 +46,11 @@ export const formatRange = ({ kernel, blocks, threads }: ThreadRange, nameKernel
 export const formatGroupLine = ({ file, line }: LineGroup) =>
   file && line ? formatLocation({ file, line }) : 'no line information';
 
+export const formatWait = (kind: WaitKind) => `at ${kind === 'mbarrier' ? 'an' : 'a'} ${kind}`;
+
 /** What a group's threads are doing, where that is more than standing there. */
 export function formatDoing({ waiting, faulted, count }: LineGroup): string | undefined {
-  if (waiting) return `waiting at ${waiting === 'mbarrier' ? 'an' : 'a'} ${waiting}`;
+  if (waiting) return `waiting ${formatWait(waiting)}`;
   return (
     faulted && `${faulted.count < count ? `${formatCount(faulted.count)} ` : ''}faulted: ${faulted.names.join(', ')}`
   );

@@ -4,7 +4,9 @@ import { formatRange } from '../../common/thread-ranges';
 import { Stop } from '../../main/engine/control/stop';
 import { threadsOfDump } from '../../main/engine/inspect/threads/dump-threads';
 import { findResidentThreads } from '../../main/engine/inspect/threads/resident-threads';
+import { runConsoleCommand } from '../../protocol/console';
 import { LANE_STATES, residentThreads } from '../../protocol/resident-threads';
+import { select, stackFrames } from '../../protocol/session';
 import { warplens } from '../support/cli';
 import { CRASHING_DUMP, DUMPS } from '../support/dumps';
 import { gpu } from '../support/engine';
@@ -108,4 +110,24 @@ test('a dump that crashes cuda-gdb still has its threads, and its fault', async 
     1,
     [{ kind: 'illegal-address', kernel: 'accumulate', location: { line: 12 } }],
   ]);
+});
+
+test("a waiter's frame is on its barrier's line, however it came to be selected", async () => {
+  const engine = await newEngine().openDump('hang');
+  const linesOf = async () => {
+    const { stop, selection } = engine.state;
+    const { frames } = await engine.call(stackFrames, { stop: stop.id, thread: selection.thread });
+    return [selection.frame.line, frames[0].line];
+  };
+  const choose = (thread) => engine.call(select, { stop: engine.state.stop.id, thread });
+  const { device, sm, warp } = (await choose(gpu(1, 64))).thread;
+  expect(await linesOf()).toEqual([47, 47]);
+  await choose(gpu(1, 0));
+  expect(await linesOf()).toEqual([45, 45]);
+  await choose({ kind: 'lane', device, sm, warp, lane: 3 });
+  expect(await linesOf()).toEqual([47, 47]);
+  await engine.call(runConsoleCommand, { line: 'cuda thread 100' });
+  expect(engine.state.selection.thread.thread).toEqual([100, 0, 0]);
+  await expect.poll(linesOf).toEqual([47, 47]);
+  expect((await newEngine().openDump('mbarrier-bytes')).state.selection.frame.line).toBe(30);
 });

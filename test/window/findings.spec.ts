@@ -11,8 +11,11 @@ test('a fault has a banner and a finding that lead to the guilty thread', async 
   const [banner, panel] = [bannerOf(window), window.panel('findings')];
   await expect(banner).toContainText('Thread (101,0,0) of block (2,0,0) read outside every allocation at faults.cu:8.');
   await expect(window.panel('source')).toContainText('illegal address in thread (101,0,0)');
-  await expect(window.panel('variables')).toContainText('608');
+  await expect(window.panel('variables')).toContainText('658203738112');
 
+  const { stop } = await window.until('stopped');
+  await window.call('focus.select', { stop: stop.id, thread: stop.thread });
+  await expect(window.panel('variables')).toContainText('608');
   await banner.getByRole('button', { name: 'Go to thread' }).click();
   await expect(window.panel('variables')).toContainText('658203738112');
   await banner.getByRole('button', { name: 'Show index across threads' }).click();
@@ -50,4 +53,11 @@ test('a crash in a library is explained, and a sleeping program is asked why it 
   await window.page.locator('.status-bar').getByRole('button', { name: 'Why is it stuck?' }).click();
   await expect(window.panel('findings')).toContainText(/No kernel is running.*called from main at crashes.c/);
   await expect(bannerOf(window)).toHaveCount(0);
+});
+
+test('a dump that crashes cuda-gdb still shows its fault', async ({ open }) => {
+  const window = await open(['--source', casePath(''), dumpPath('graph-after-free')]);
+  await expect(bannerOf(window)).toContainText('outside every allocation at graph_after_free.cu:12');
+  await window.command('Show Findings');
+  await window.screenshot('findings-unopened');
 });

@@ -142,6 +142,8 @@ test('a hang shows its spinners and its waiters', async ({ open }) => {
   const window = await open([dumpPath('hang')]);
   await window.until('stopped');
   await expect(legend(window.panel('map')).getByRole('button')).toHaveText([/96\s*line 47\s*barrier/, /32\s*line 45/]);
+  await legend(window.panel('map')).getByRole('button').first().click();
+  await expect(window.panel('stack').getByRole('row').first()).toContainText('faults.cu:47');
   await window.screenshot('hang');
 });
 

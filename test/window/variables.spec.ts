@@ -80,10 +80,8 @@ test('the focus bar, the lists and the console move one focus, and every panel f
 
   await page.getByRole('tab', { name: 'Focus' }).click();
   await expect(window.panel('focus').getByRole('row').nth(1)).toContainText('16 divergent');
-  // These warps stand on the line after their barrier. By Line and the map count them on the barrier's.
   const waiter = window.panel('focus').getByRole('row').nth(2);
   await expect(waiter).toHaveText(/\(64,0,0\) at a barrier\s*frozen.cu:38$/);
-  await expect(waiter.getByText('frozen.cu:38')).toHaveAttribute('title', /next instruction, which is at frozen.cu:39/);
   await window.screenshot('focus');
   await window.panel('focus').getByRole('row').nth(1).click();
   await window.panel('focus').getByRole('button', { name: 'Lanes' }).click();

@@ -1,6 +1,6 @@
 import { formatLocation } from '../../../common/paths';
 import { cellOfThread } from '../../../common/thread-layout';
-import { formatDoing } from '../../../common/thread-ranges';
+import { formatWait } from '../../../common/thread-ranges';
 import type { GpuThread, SourceLocation } from '../../../protocol/coordinates';
 import { LANE_STATES, type ResidentThreads, residentThreads } from '../../../protocol/resident-threads';
 import { IDLE_MS, useQuery } from '../../core/query';
@@ -30,8 +30,8 @@ export function placeOfThread(
   const { file, line } = group ?? {};
   const state = LANE_STATES[resident?.stateOf[cell] ?? 0];
   const place = file && line ? formatLocation({ file, line }) : nextPlace;
-  const doing = group?.waiting ? formatDoing(group) : state === 'faulted' ? 'faulted' : undefined;
-  if (place === nextPlace) return { place, doing };
+  const doing = group?.waiting ? formatWait(group.waiting) : state === 'faulted' ? 'faulted' : undefined;
+  if (place === nextPlace || group?.waiting) return { place, doing };
   const cause = state === 'faulted' ? 'Faulted at' : 'In a call from';
   return { place, doing, why: `${cause} ${place}. The stack shows its next instruction, which is at ${nextPlace}.` };
 }

@@ -19,7 +19,7 @@ export const STATE_NAMES: Record<LaneState, string> = {
   absent: 'not resident',
   active: 'active',
   divergent: 'divergent',
-  waiting: 'waiting',
+  waiting: 'at a barrier',
   faulted: 'faulted',
 };
 

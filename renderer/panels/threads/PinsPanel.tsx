@@ -3,7 +3,7 @@ import { Fragment, useState } from 'react';
 import { formatDim3, formatThread, threadKey } from '../../../common/coordinates';
 import { formatLocation } from '../../../common/paths';
 import { groupOfThread } from '../../../common/thread-layout';
-import { formatDoing, formatGroupLine } from '../../../common/thread-ranges';
+import { formatGroupLine, formatWait } from '../../../common/thread-ranges';
 import type { GpuThread } from '../../../protocol/coordinates';
 import { type ComparedRow, compareThreads, pinnedThreads } from '../../../protocol/pins';
 import { useTopic } from '../../core/bridge';
@@ -53,7 +53,7 @@ export default function PinsPanel() {
   /** A waiter's stack names the line after its barrier. */
   const barrierOf = (thread: GpuThread) => {
     const group = resident && groupOfThread(resident, thread);
-    return group?.waiting && `${formatDoing(group)}, ${formatGroupLine(group)}`;
+    return group?.waiting && `${formatWait(group.waiting)}, ${formatGroupLine(group)}`;
   };
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it

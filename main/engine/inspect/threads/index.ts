@@ -1,8 +1,11 @@
 import { residentThreads } from '../../../../protocol/resident-threads';
 import type { Feature } from '../../engine';
-import { findResidentThreads } from './resident-threads';
+import { findResidentThreads, onLineOfWait } from './resident-threads';
 
 /** Every resident thread at once, and where it stands. */
 export const threadsFeature: Feature = (engine) => {
+  engine.onSession((session) => {
+    session.control.placeFrames = onLineOfWait;
+  });
   engine.handle(residentThreads, ({ stop }, { progress }) => findResidentThreads(engine.stop(stop), progress));
 };
