@@ -1,8 +1,8 @@
 import { copyFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { warpOf } from '../../main/engine/backends/cuda-gdb/faulted-warp';
 import { probeMemory, readOperands } from '../../main/engine/diagnose/evidence/device-fault/addresses';
-import { warpOf } from '../../main/engine/diagnose/evidence/device-fault/warps';
 import { diagnoseHang } from '../../main/engine/diagnose/rules/hang';
 import { findResidentThreads } from '../../main/engine/inspect/threads/resident-threads';
 import { collectFindings } from '../../protocol/findings';

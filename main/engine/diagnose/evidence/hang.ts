@@ -1,10 +1,10 @@
-import { consoleCommand } from '../../../../gdbmi/commands';
 import type { ThreadRef } from '../../../../protocol/coordinates';
 import { toProblem, WarplensError } from '../../../../protocol/errors';
 import type { Finding } from '../../../../protocol/findings';
 import type { LineGroup } from '../../../../protocol/resident-threads';
 import { type Frame, sessionState } from '../../../../protocol/session';
 import { ignoreRefusal, type Transaction } from '../../backends/cuda-gdb/connection';
+import { registerSample } from '../../backends/cuda-gdb/faulted-warp';
 import { firstUserFrame } from '../../backends/cuda-gdb/frames';
 import { frameVariables } from '../../backends/cuda-gdb/values/variables';
 import type { Session } from '../../control/session';
@@ -18,7 +18,6 @@ import { diagnoseHang, isBlocked, type Look, type Sample } from '../rules/hang';
 /** Long enough for any loop to go round many times. */
 const RUN_MS = 300;
 const MAX_COMPARED_THREADS = 8;
-const REGISTERS = Array.from({ length: 24 }, (_, number) => `$R${number}`);
 
 /** Waits for the program to stop by itself until `patience` fires, and pauses it if it does not. Says whether it had to. */
 export async function pauseAfter(session: Session, patience: AbortSignal): Promise<boolean> {
@@ -86,10 +85,8 @@ async function lookAt(stop: Stop, group: LineGroup): Promise<Look> {
 }
 
 /** A waiter's registers stand still. */
-async function readRegisters({ send }: Transaction): Promise<Look['values']> {
-  const { output } = await send(consoleCommand(`printf "${'%u '.repeat(REGISTERS.length)}\\n", ${REGISTERS}`));
-  return new Map([['registers', { value: output }]]);
-}
+const readRegisters = async (tx: Transaction): Promise<Look['values']> =>
+  new Map([['registers', { value: await registerSample(tx) }]]);
 
 /** A spinning thread's registers do not stand still, but its variables do. */
 async function readVariables(stop: Stop, thread: ThreadRef, frame: Frame | undefined): Promise<Look['values']> {

@@ -1,13 +1,13 @@
-import { text, tuples } from '../../../../gdbmi/records';
 import type { Finding } from '../../../../protocol/findings';
 import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
+import { faultAddress } from '../../backends/cuda-gdb/fault-address';
 import { MANAGED_MEMORY_FAULT } from '../../backends/cuda-gdb/halt';
 import { hostMappings } from '../../backends/cuda-gdb/memory/host-mappings';
 import { canRead } from '../../backends/cuda-gdb/memory/spaces';
-import { askValue } from '../../backends/cuda-gdb/values/printed-values';
+import { integerIn } from '../../backends/cuda-gdb/values/printed-values';
+import { frameVariables } from '../../backends/cuda-gdb/values/variables';
 import { listFrames } from '../../control/stack';
 import type { Stop } from '../../control/stop';
-import { hex } from '../../model/address';
 import type { LiveTrace } from '../../record/live';
 import { type CrashEvidence, diagnoseCrash, ownFrame } from '../rules/host-crash';
 import { allocationNear } from './trace';
@@ -27,25 +27,12 @@ export async function explainCrash(stop: Stop, signal: CrashEvidence['signal'], 
   const evidence: CrashEvidence = { signal, frames, holders: [] };
   if (!HAVE_ADDRESS.includes(signal.name)) return diagnoseCrash(evidence);
   const scope = { thread, frame: ownFrame(frames)?.level ?? 0 };
-  const [code, fault, variables] = await stop.read(scope, (tx) =>
-    Promise.all([
-      askValue(tx, '$_siginfo.si_code'),
-      askValue(tx, '(unsigned long)$_siginfo._sifields._sigfault.si_addr'),
-      tx.send('-stack-list-variables --simple-values').catch(ignoreRefusal),
-    ]),
-  );
-  // A signal that was sent, or a general protection fault (128), carries no address.
-  if (
-    code.state !== 'available' ||
-    fault.state !== 'available' ||
-    Number(code.text) <= 0 ||
-    (code.text === '128' && fault.text === '0')
-  )
-    return diagnoseCrash(evidence);
-  const address = BigInt(fault.text);
-  const [[withoutCuda, readable], mappings] = await Promise.all([
+  const address = await stop.read(scope, faultAddress);
+  if (address === undefined) return diagnoseCrash(evidence);
+  const [[withoutCuda, readable], mappings, variables = []] = await Promise.all([
     stop.read(scope, (tx) => Promise.all([0n, address].map((at) => canRead(tx, { space: 'global', address: at })))),
     hostMappings(stop, scope),
+    frameVariables(stop, scope).catch(ignoreRefusal),
   ]);
   const hostCanRead = mappings.some(({ start, end, reserved }) => !reserved && start <= address && address < end);
   return diagnoseCrash({
@@ -53,9 +40,9 @@ export async function explainCrash(stop: Stop, signal: CrashEvidence['signal'], 
     address,
     // Until CUDA has started, every `@global` read succeeds.
     onDevice: readable && !withoutCuda && !hostCanRead,
-    holders: tuples(variables?.fields, 'variables')
-      .filter((variable) => text(variable, 'value')?.split(' ')[0] === hex(address))
-      .flatMap((variable) => text(variable, 'name') ?? []),
+    holders: variables.flatMap(({ name, kind, value }) =>
+      kind === 'pointer' && integerIn(value) === address ? name : [],
+    ),
     allocation: allocationNear(await live.refresh(), address),
   });
 }

@@ -1,10 +1,11 @@
 import { baseName } from '../../../../common/paths';
 import { WarplensError } from '../../../../protocol/errors';
 import type { Finding } from '../../../../protocol/findings';
+import { warpOf } from '../../backends/cuda-gdb/faulted-warp';
 import type { Stop } from '../../control/stop';
 import type { LiveTrace } from '../../record/live';
 import { collectFaults, hasTrapped } from '../evidence/device-fault/collect';
-import { exceptionOf, insideTrap, warpOf } from '../evidence/device-fault/warps';
+import { exceptionOf, insideTrap } from '../evidence/device-fault/warps';
 import { diagnoseFault } from '../rules/device-fault';
 import { meaningOf, TRAP } from '../rules/device-fault/exceptions';
 import { at } from '../rules/wording';

@@ -1,8 +1,8 @@
 import { disassemble, type ListedInstruction, prepareStep, warpFault } from '../../../../protocol/disassembly';
 import { attached } from '../../attached';
 import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
+import { warpOf } from '../../backends/cuda-gdb/faulted-warp';
 import type { Session } from '../../control/session';
-import { warpOf } from '../../diagnose/evidence/device-fault/warps';
 import type { Feature } from '../../engine';
 import { codeAt, type Instruction, positionOf } from './instructions';
 

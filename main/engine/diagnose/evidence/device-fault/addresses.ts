@@ -1,7 +1,5 @@
-import type { MiReply } from '../../../../../gdbmi/client';
-import { evaluateCommand } from '../../../../../gdbmi/commands';
-import { text } from '../../../../../gdbmi/records';
 import type { AddressSpace, Scope } from '../../../../../protocol/coordinates';
+import { type FaultedWarp, hasStack, laneOf, readOperandValues } from '../../../backends/cuda-gdb/faulted-warp';
 import { hostMappings } from '../../../backends/cuda-gdb/memory/host-mappings';
 import { MAX_SHARED_BYTES, sharedLayout } from '../../../backends/cuda-gdb/memory/shared-layout';
 import { canRead } from '../../../backends/cuda-gdb/memory/spaces';
@@ -12,16 +10,16 @@ import { dumpedState } from '../../../inspect/gpu-state';
 import { WINDOW_BYTES } from '../../../model/address';
 import type { AccessEvidence, LaneEvidence, WarpEvidence } from '../../rules/device-fault/evidence';
 import { planRecovery } from './recovery';
-import { laneOf, visitAll, type Warp } from './warps';
+import { inLanes } from './warps';
 
 const BULK = { priority: 'bulk' } as const;
 /** A thread's stack hangs from the top of its window, and reaches no lower than this. */
 const STACK_FOOT = (WINDOW_BYTES * 15n) / 16n;
 
-export const scopeOf = ({ focus }: Warp): Scope => ({ thread: laneOf(focus, focus.lane), frame: 0 });
+export const scopeOf = ({ focus }: FaultedWarp): Scope => ({ thread: laneOf(focus, focus.lane), frame: 0 });
 
 /** What each lane's registers still say about the instruction at `pc`. */
-export async function readOperands(stop: Stop, warp: Warp, pc: string) {
+export async function readOperands(stop: Stop, warp: FaultedWarp, pc: string) {
   const { instructions } = await codeAt(stop, warp.focus, pc, BULK);
   const fault = positionOf(instructions, pc);
   const { text: instruction = '', sass } = instructions[fault] ?? {};
@@ -62,34 +60,22 @@ export async function readOperands(stop: Stop, warp: Warp, pc: string) {
 
 const doubtful = ({ lane, thread }: LaneEvidence): LaneEvidence => ({ lane, thread, mayHaveSkipped: true });
 
-const numberIn = (reply: MiReply | undefined) => /^\d+$/.exec(text(reply?.fields, 'value') ?? '')?.[0];
-
-/** By lane. Each is asked for alone, since some versions cannot read predicates. */
-async function readSources(stop: Stop, warp: Warp, sources: string[]): Promise<Map<number, Map<string, bigint>>> {
-  const ask = (source: string) =>
-    evaluateCommand(source.startsWith('c[') ? `*(@parameter unsigned*)${source.slice(7, -1)}` : `(unsigned)$${source}`);
-  const read = async (names: string[], lanes: number[]) => {
-    const refs = lanes.map((lane) => laneOf(warp.focus, lane));
-    return (await visitAll(stop, names.length > 0 ? refs : [], names.map(ask))).map(({ focus, replies }) => ({
-      lane: focus.lane,
-      values: names.flatMap((name, at): [string, bigint][] => {
-        const digits = numberIn(replies[at]);
-        return digits ? [[name, BigInt(digits)]] : [];
-      }),
-    }));
-  };
-  const lanes = warp.lanes.filter(({ active }) => active).map(({ lane }) => lane);
+/** By lane. What is the same in all of them is read in the first. */
+async function readSources(
+  stop: Stop,
+  warp: FaultedWarp,
+  sources: string[],
+): Promise<Map<number, Map<string, bigint>>> {
+  const read = (names: string[], some: FaultedWarp['lanes']) =>
+    inLanes(stop, warp, names.length > 0 ? some : [], (tx, lane) => readOperandValues(tx, lane, names));
+  const lanes = warp.lanes.filter(({ active }) => active);
   const isUniform = (source: string) => /^(U|c\[)/.test(source);
-  const [uniform] = await read(sources.filter(isUniform), lanes.slice(0, 1));
+  const [uniform = []] = await read(sources.filter(isUniform), lanes.slice(0, 1));
   const own = await read(
     sources.filter((source) => !isUniform(source)),
     lanes,
   );
-  const valuesOf = (lane: number) => [
-    ...(uniform?.values ?? []),
-    ...(own.find((one) => one.lane === lane)?.values ?? []),
-  ];
-  return new Map(lanes.map((lane) => [lane, new Map(valuesOf(lane))]));
+  return new Map(lanes.map(({ lane }, at) => [lane, new Map([...uniform, ...(own[at] ?? [])])]));
 }
 
 function addressParts(memory: MemoryOperand, read: (register: string) => bigint | undefined): Partial<LaneEvidence> {
@@ -107,7 +93,7 @@ type Probe = (space: AddressSpace, addresses: bigint[]) => Promise<boolean[]>;
 /** Settles which memory a generic access meant, and asks for each lane whether that memory exists. */
 export async function probeMemory(
   stop: Stop,
-  warp: Warp,
+  warp: FaultedWarp,
   access: AccessEvidence,
   lanes: LaneEvidence[],
   windowed: boolean,
@@ -172,15 +158,12 @@ async function excuseWindows(lanes: LaneEvidence[], readable: Probe): Promise<vo
 }
 
 /** Optimised code does not check its stack pointer, so an overflow shows as a bad local access. */
-export async function lanesOutOfStack(stop: Stop, warp: Warp): Promise<LaneEvidence[]> {
-  const lanes = warp.lanes.map(({ lane }) => laneOf(warp.focus, lane));
-  const visits = await visitAll(stop, lanes, [evaluateCommand('*(@local char*)$R1')]);
-  const out = visits.filter(({ replies }) => !replies[0]);
+export async function lanesOutOfStack(stop: Stop, warp: FaultedWarp): Promise<LaneEvidence[]> {
+  const answers = await inLanes(stop, warp, warp.lanes, hasStack);
   const recurses = warp.frames.filter((frame) => frame.function === warp.frames[0]?.function).length > 2;
   // A dump without local memory refuses every lane.
-  return out.length < visits.length || recurses
-    ? out
-        .map(({ focus }) => ({ lane: focus.lane, thread: focus.thread }))
-        .filter(({ lane }) => warp.lanes.some((one) => one.lane === lane && one.active))
-    : [];
+  if (!answers.includes(true) && !recurses) return [];
+  return warp.lanes.flatMap(({ lane, thread, active }, at) =>
+    active && answers[at] === false ? { lane, thread } : [],
+  );
 }

@@ -2,9 +2,8 @@ import { baseName } from '../../../../../common/paths';
 import type { Place } from '../../../../../protocol/findings';
 import type { Frame } from '../../../../../protocol/session';
 import type { Transaction } from '../../../backends/cuda-gdb/connection';
+import { isLoaded } from '../../../backends/cuda-gdb/faulted-warp';
 import { demangled, fullPath, linesAt } from '../../../backends/cuda-gdb/line-info';
-
-import { isLoaded } from './warps';
 
 export const placeOfFrame = ({ function: name, address, file, line }: Frame): Place => ({
   label: name?.replace(/^_INTERNAL_\w+::| \[clone .*\]$/g, '') ?? address,

@@ -1,9 +1,9 @@
 import { plural } from '../../../../../common/counts';
 import { formatLocation, isUserSource, sameFile } from '../../../../../common/paths';
-import { text, tuples } from '../../../../../gdbmi/records';
 import { toProblem } from '../../../../../protocol/errors';
 import type { Place } from '../../../../../protocol/findings';
-import { mayBeMisread, registersAreReused } from '../../../backends/cuda-gdb/values/caller-variables';
+import type { FaultedWarp } from '../../../backends/cuda-gdb/faulted-warp';
+import { wholeNumberLocals } from '../../../backends/cuda-gdb/values/lane-locals';
 import type { Stop } from '../../../control/stop';
 import { instructionsAround } from '../../../inspect/disassembly/instructions';
 import { dumpedState } from '../../../inspect/gpu-state';
@@ -20,7 +20,7 @@ import { allocationNear } from '../trace';
 import { lanesOutOfStack, probeMemory, readOperands, scopeOf } from './addresses';
 import { type FailedAssertion, failedAssertions, matchAssertion, sameLine } from './assertion';
 import { callChain, placeOfFrame } from './chain';
-import { exceptionOf, findFaultedWarps, insideTrap, laneOf, visitAll, type Warp } from './warps';
+import { exceptionOf, findFaultedWarps, inLanes, insideTrap } from './warps';
 
 const BULK = { priority: 'bulk' } as const;
 const INSTRUCTION_BYTES = 16n;
@@ -30,28 +30,29 @@ const MAX_EXAMINED_WARPS = 16;
 const SAMPLED_WARPS = 4;
 
 /** Without `$errorpc`, the warp stands just past the instruction that stopped it. */
-const faultingPc = ({ errorPc, frames }: Warp) =>
+const faultingPc = ({ errorPc, frames }: FaultedWarp) =>
   errorPc ?? hex(BigInt.asUintN(64, BigInt(frames[0]?.address ?? 0) - INSTRUCTION_BYTES));
 
 /** The active lanes; of those, the ones that hold the exception, if any does. */
-function faultedLanes(lanes: Warp['lanes']): Warp['lanes'] {
+function faultedLanes(lanes: FaultedWarp['lanes']): FaultedWarp['lanes'] {
   const active = lanes.filter((lane) => lane.active);
   return active.some(({ exception }) => exception) ? active.filter(({ exception }) => exception) : active;
 }
 
 /** A dump that was saved at a breakpoint says SIGTRAP too. */
-export async function hasTrapped(stop: Stop, warp: Warp): Promise<boolean> {
+export async function hasTrapped(stop: Stop, warp: FaultedWarp): Promise<boolean> {
   const { at } = await instructionsAround(stop, warp.focus, faultingPc(warp), { before: 0, after: 0 }, BULK);
   return at.sass?.opcode === 'BPT';
 }
 
 /** One piece of evidence for each line at which warps have faulted, the stopping warp's first. */
-export async function collectFaults(stop: Stop, first: Warp, live: LiveTrace) {
+export async function collectFaults(stop: Stop, first: FaultedWarp, live: LiveTrace) {
   const { warps, unread } = await findFaultedWarps(stop, first);
-  const nameOf = (warp: Warp) => exceptionOf(warp) ?? (warp === first ? stop.info.exception?.name : undefined) ?? TRAP;
+  const nameOf = (warp: FaultedWarp) =>
+    exceptionOf(warp) ?? (warp === first ? stop.info.exception?.name : undefined) ?? TRAP;
   const { message } = stop.halt;
   const chains = new Map<string, Place[]>();
-  const groups = new Map<string, { chain: Place[]; warps: [Warp, ...Warp[]] }>();
+  const groups = new Map<string, { chain: Place[]; warps: [FaultedWarp, ...FaultedWarp[]] }>();
   const asserted = warps.filter((warp) => meaningOf(nameOf(warp)).kind === 'assert' && warp.frames[0]?.file);
   const calls = await assertCalls(
     codeOfStop(stop),
@@ -101,7 +102,7 @@ export async function collectFaults(stop: Stop, first: Warp, live: LiveTrace) {
   return faults;
 }
 
-async function examine(stop: Stop, warps: [Warp, ...Warp[]], evidence: FaultEvidence, live: LiveTrace) {
+async function examine(stop: Stop, warps: [FaultedWarp, ...FaultedWarp[]], evidence: FaultEvidence, live: LiveTrace) {
   const meaning = meaningOfFault(evidence);
   const { kind, precise } = meaning;
   if (kind === 'assert') return addAssertion(evidence, await failedAssertions(stop));
@@ -157,23 +158,9 @@ function addAssertion(evidence: FaultEvidence, all: FailedAssertion[]): void {
   }
 }
 
-const WHOLE_NUMBER = /^(-?\d+|0x[\da-f]+)(?= |$)/;
-
-async function addLocals(stop: Stop, warp: Warp, lanes: LaneEvidence[]): Promise<void> {
+async function addLocals(stop: Stop, warp: FaultedWarp, lanes: LaneEvidence[]): Promise<void> {
   const frame = warp.frames.find(({ file }) => isUserSource(file))?.level;
   if (frame === undefined) return;
-  const threads = lanes.map(({ lane }) => laneOf(warp.focus, lane));
-  const commands = [`-stack-select-frame ${frame}`, '-stack-list-variables --simple-values'];
-  const scope = { thread: warp.focus, frame };
-  const atRisk = await registersAreReused(stop, scope);
-  for (const { focus, replies } of await visitAll(stop, threads, commands)) {
-    const lane = lanes.find((one) => one.lane === focus.lane);
-    if (!lane || !replies[0]) continue;
-    lane.locals = tuples(replies[1]?.fields, 'variables').flatMap((variable) => {
-      const [name, value] = [text(variable, 'name'), WHOLE_NUMBER.exec(text(variable, 'value') ?? '')?.[0]];
-      const type = text(variable, 'type') ?? '';
-      const usable = !/\b(float|double)$/.test(type) && !(atRisk && mayBeMisread(type));
-      return name && value && usable ? [{ name, value, frame }] : [];
-    });
-  }
+  const locals = await inLanes(stop, warp, lanes, await wholeNumberLocals(stop, { thread: warp.focus, frame }));
+  for (const [at, lane] of lanes.entries()) lane.locals = locals[at];
 }
