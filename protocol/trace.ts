@@ -38,7 +38,7 @@ export const savedTrace = topic<TraceSummary | undefined>('trace.saved', undefin
 export const TRACER_PREFERENCE = 'trace.tracer';
 
 /** `handled` is a failure that programs provoke on purpose; `consequence` only repeats an earlier kernel's fault. */
-export type Verdict = 'ok' | 'pending' | 'handled' | 'failed' | 'consequence';
+export type CallOutcome = 'ok' | 'pending' | 'handled' | 'failed' | 'consequence';
 
 export interface Argument {
   name?: string;
@@ -81,7 +81,7 @@ export interface Call {
   /** The driver's. Unknown until the call returns. */
   result?: number;
   resultName?: string;
-  verdict: Verdict;
+  verdict: CallOutcome;
   explanation?: string;
   advice?: string;
   /** The driver's own words about a failure. */

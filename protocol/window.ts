@@ -19,7 +19,7 @@ export const request = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('cancel'), id: index }),
   /** The page will ask this again at the next stop, for the selection there. Without `params`, it no longer will. */
   z.object({
-    kind: z.literal('standing'),
+    kind: z.literal('prefetch'),
     id: index,
     name: z.string(),
     params: z.record(z.string(), z.unknown()).optional(),
@@ -39,7 +39,7 @@ export interface AnswerAhead {
   value: unknown;
 }
 
-/** Answers to standing queries, sent just before the stop that they are about. */
+/** Answers to prefetched queries, sent just before the stop that they are about. */
 export const answersAhead = topic<AnswerAhead[]>('window.answersAhead', []);
 
 /** What the preload script offers the page. */

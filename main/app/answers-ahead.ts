@@ -7,11 +7,11 @@ import type { Engine } from '../engine';
 const HOLD_MS = 25;
 
 /**
- * Answers the page's standing queries for a new stop before it hears of the stop. It can then paint the line, the stack
+ * Answers the page's prefetched queries for a new stop before it hears of the stop. It can then paint the line, the stack
  * and the variables in one frame, in place of asking after the first and painting a second.
  */
 export class AnswersAhead {
-  readonly standing = new Map<number, { name: string; params: Record<string, unknown> }>();
+  readonly prefetch = new Map<number, { name: string; params: Record<string, unknown> }>();
   private held: Response[] | undefined;
   private lastStop: number | undefined;
 
@@ -30,7 +30,7 @@ export class AnswersAhead {
       message.kind === 'topic' &&
       message.name === sessionState.name &&
       selectedScope(message.value as SessionState | undefined);
-    if (!here || here.stop === this.lastStop || this.standing.size === 0) {
+    if (!here || here.stop === this.lastStop || this.prefetch.size === 0) {
       this.deliver(message);
       return;
     }
@@ -46,7 +46,7 @@ export class AnswersAhead {
 
   private async answer(here: Record<string, unknown>): Promise<AnswerAhead[]> {
     const answers: AnswerAhead[] = [];
-    const asked = [...this.standing.values()].map(async ({ name, params: old }) => {
+    const asked = [...this.prefetch.values()].map(async ({ name, params: old }) => {
       const params = Object.fromEntries(Object.entries(old).map(([key, value]) => [key, here[key] ?? value]));
       answers.push({ name, params: JSON.stringify(params), value: await this.engine.dispatch(name, params) });
     });

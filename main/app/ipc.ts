@@ -10,7 +10,7 @@ export function connectPage(engine: Engine, page: WebContents): void {
   let calls = new Map<number, AbortController>();
   let unsubscribe = () => {};
   const disconnect = () => {
-    ahead.standing.clear();
+    ahead.prefetch.clear();
     unsubscribe();
     for (const call of calls.values()) call.abort();
     calls = new Map();
@@ -27,10 +27,10 @@ export function connectPage(engine: Engine, page: WebContents): void {
     if (message.kind === 'hello') {
       disconnect();
       unsubscribe = engine.subscribe(send);
-    } else if (message.kind === 'standing') {
+    } else if (message.kind === 'prefetch') {
       const { id, name, params } = message;
-      if (params) ahead.standing.set(id, { name, params });
-      else ahead.standing.delete(id);
+      if (params) ahead.prefetch.set(id, { name, params });
+      else ahead.prefetch.delete(id);
     } else if (message.kind === 'cancel') {
       calls.get(message.id)?.abort();
     } else {

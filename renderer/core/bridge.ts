@@ -73,10 +73,10 @@ export function call<Schema extends z.ZodType, Result, Progress>(
 }
 
 /** Tells the engine what will be asked again at the next stop. Returns how to take it back. */
-export function standingQuery(name: string, params: Record<string, unknown>): () => void {
+export function prefetchAtStops(name: string, params: Record<string, unknown>): () => void {
   const id = nextId++;
-  bridge.send({ kind: 'standing', id, name, params });
-  return () => bridge.send({ kind: 'standing', id, name });
+  bridge.send({ kind: 'prefetch', id, name, params });
+  return () => bridge.send({ kind: 'prefetch', id, name });
 }
 
 /** Hears a notice, or each new value of a topic. Returns how to stop. */

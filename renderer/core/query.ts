@@ -4,7 +4,7 @@ import type { Method } from '../../protocol/contract';
 import { type Problem, toProblem } from '../../protocol/errors';
 import { sessionState } from '../../protocol/session';
 import { answersAhead } from '../../protocol/window';
-import { call, latest, standingQuery, useTopic } from './bridge';
+import { call, latest, prefetchAtStops, useTopic } from './bridge';
 import { markBusy } from './busy';
 
 /** False inside a panel that is behind another tab. */
@@ -23,7 +23,7 @@ export interface QueryOptions<Progress> {
   /** Names a parameter that asks for more or less of the same answer, so that the last one stays on view meanwhile. */
   extent?: string;
   /** For the few quick queries that a step waits for: the answer comes with the stop, for the selection there. */
-  standing?: boolean;
+  prefetch?: boolean;
 }
 
 export interface Query<Result, Progress> {
@@ -67,7 +67,7 @@ export function useQuery<Schema extends z.ZodType, Result, Progress>(
   const question = JSON.stringify([method.name, sessionId, params], (name, value) =>
     name === 'stop' || name === options.extent ? undefined : value,
   );
-  const json = options.standing && visible ? JSON.stringify(params) : undefined;
+  const json = options.prefetch && visible ? JSON.stringify(params) : undefined;
   const ahead = json && latest(answersAhead).find((given) => given.name === method.name && given.params === json);
   let answer = asked;
   if (ahead && key && asked?.settled !== key) {
@@ -75,12 +75,12 @@ export function useQuery<Schema extends z.ZodType, Result, Progress>(
     setAnswer(answer);
   }
   // While the program runs there are no parameters, and the last ones stand.
-  const standing = useRef<string>(undefined);
-  if (!running || !visible) standing.current = json;
-  const standingJson = standing.current;
+  const prefetch = useRef<string>(undefined);
+  if (!running || !visible) prefetch.current = json;
+  const prefetchJson = prefetch.current;
   useEffect(
-    () => (standingJson ? standingQuery(method.name, JSON.parse(standingJson)) : undefined),
-    [method, standingJson],
+    () => (prefetchJson ? prefetchAtStops(method.name, JSON.parse(prefetchJson)) : undefined),
+    [method, prefetchJson],
   );
 
   const current = useRef({ key, params, options, question, answer, abort: () => {} });

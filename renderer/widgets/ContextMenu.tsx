@@ -7,7 +7,7 @@ export interface MenuItem {
   run(): unknown;
 }
 
-interface Place {
+interface Position {
   clientX: number;
   clientY: number;
   preventDefault?(): void;
@@ -16,7 +16,7 @@ interface Place {
 
 const useMenu = create<{ menu?: { x: number; y: number; items: MenuItem[] } }>(() => ({}));
 
-export function openContextMenu(at: Place, items: MenuItem[]): void {
+export function openContextMenu(at: Position, items: MenuItem[]): void {
   at.preventDefault?.();
   at.stopPropagation?.();
   if (items.length > 0) useMenu.setState({ menu: { x: at.clientX, y: at.clientY, items } });

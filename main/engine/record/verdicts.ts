@@ -1,5 +1,5 @@
 // Which failed calls matter.
-import type { Verdict } from '../../../protocol/trace';
+import type { CallOutcome } from '../../../protocol/trace';
 import { isSticky, NOT_READY } from '../model/cuda-errors';
 import { whyHandled } from '../model/handled-errors';
 import { perRevision } from './per-revision';
@@ -123,7 +123,7 @@ export const failuresOf = perRevision((trace): Map<string, Failure> => {
 /** While the program runs, nobody knows yet whether it will cope. */
 const matters = (trace: Trace, failure: Failure | undefined) => failure && !(failure.handled && trace.notes.exit);
 
-export function verdictOf(trace: Trace, call: number): Verdict {
+export function verdictOf(trace: Trace, call: number): CallOutcome {
   const result = trace.result.at(call);
   if (result === 0) return 'ok';
   if (result === PENDING) return 'pending';

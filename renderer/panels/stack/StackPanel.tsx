@@ -27,7 +27,7 @@ export default function StackPanel() {
   const { from, count } = paging.owner === owner ? paging : { from: 0, count: PAGE };
   const query = useQuery(stackFrames, stop && thread && { stop: stop.id, thread, from, count }, {
     extent: 'count',
-    standing: from === 0 && count === PAGE,
+    prefetch: from === 0 && count === PAGE,
   });
   if (!query.data && !stop) return <NeedsStop what="the call stack" />;
 

@@ -49,7 +49,7 @@ export function VariableTree({ label, expressions, onRemove, whenIdle, children 
   const here = selectedScope(session);
   const [open, setOpen] = useState<Record<string, number>>({});
   const [editing, setEditing] = useState<string>();
-  const tree = useQuery(variableTree, here && { ...here, expressions, open }, { extent: 'open', standing: true });
+  const tree = useQuery(variableTree, here && { ...here, expressions, open }, { extent: 'open', prefetch: true });
   // A watch may be removed while the program runs, when there is no new answer to be had.
   const isWanted = (node: TreeNode) =>
     here || node.role !== 'variable' || expressions?.includes(node.variable.name) !== false;
