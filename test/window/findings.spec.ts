@@ -13,8 +13,7 @@ test('a fault has a banner and a finding that lead to the guilty thread', async 
   await expect(window.panel('source')).toContainText('illegal address in thread (101,0,0)');
   await expect(window.panel('variables')).toContainText('658203738112');
 
-  const { stop } = await window.until('stopped');
-  await window.call('focus.select', { stop: stop.id, thread: stop.thread });
+  await window.focusOn({ Thread: '96' });
   await expect(window.panel('variables')).toContainText('608');
   await banner.getByRole('button', { name: 'Go to thread' }).click();
   await expect(window.panel('variables')).toContainText('658203738112');
