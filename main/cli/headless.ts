@@ -90,7 +90,7 @@ async function runUntilHalt(engine: Engine, target: TargetInput, options: Sessio
     await session.until(sessionState, (state) => state?.status !== 'running');
     const { stop } = session;
     // An ordinary signal is the program's own affair.
-    if (stop?.info.reason !== 'signal' || crashSignal(stop) || announcedException(stop)) break;
+    if (stop?.info.reason !== 'signal' || crashSignal(stop, session) || announcedException(stop)) break;
     await session.control.resume('continue');
   }
   if (session.state.problem) throw fromProblem(session.state.problem);

@@ -139,9 +139,13 @@ export class Engine extends Topics<'engine'> {
 
   /** The stop that a query names. Throws `stale` if it has ended. */
   stop(id: number): Stop {
-    const stop = this.sessions.find((session) => session.stop?.info.id === id)?.stop;
-    if (!stop) throw new WarplensError('stale', 'The program has moved on.');
-    return stop;
+    return this.sessionAt(id).stop as Stop;
+  }
+
+  sessionAt(stop: number): Session {
+    const session = this.sessions.find((open) => open.stop?.info.id === stop);
+    if (!session) throw new WarplensError('stale', 'The program has moved on.');
+    return session;
   }
 
   /** The caller closes it. */

@@ -16,7 +16,6 @@ export type { Session } from './control/session';
 export type { Stop } from './control/stop';
 export { UnopenedDump } from './control/targets/dump';
 export { type SavedFile, withLocalCopy } from './control/targets/saved-file';
-export { programOutput } from './control/terminal';
 export { pauseAfter } from './diagnose/evidence/hang';
 export { crashSignal } from './diagnose/evidence/host-crash';
 export { diagnoseCalls, diagnoseTrace, leaksOf } from './diagnose/rules/trace';

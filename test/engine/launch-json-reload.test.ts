@@ -2,7 +2,6 @@ import { chmodSync, existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { configuredTarget } from '../../main/cli/target-options';
-import { programOutput } from '../../main/engine/control/terminal';
 import { listConfigurations, startAgain, startConfiguration } from '../../protocol/launching';
 import { backgroundProblem } from '../../protocol/messages';
 import { restartSession } from '../../protocol/session';
@@ -23,7 +22,7 @@ function project(keys, files = {}) {
   return { folder, configure, window: (cwd = folder) => newEngine({ cwd, settingsPath }) };
 }
 
-const printed = (engine) => expect.poll(() => programOutput(engine.session));
+const printed = (engine) => expect.poll(() => engine.session.output.text());
 
 test('Restart and Recent read the entry again', async () => {
   const { folder, configure, window } = project({ args: ['one'], env: { E: 'e' } });

@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { configuredTarget } from '../../main/cli/target-options';
-import { programOutput } from '../../main/engine/control/terminal';
 import { convertNamed } from '../../main/engine/workspace/launch-json/convert';
 import { parseEntries } from '../../main/engine/workspace/launch-json/workspace';
 import { breakOn } from '../../protocol/breakpoints';
@@ -61,7 +60,7 @@ test('commands run only once the folder is trusted, which is remembered', async 
   await engine.call(startConfiguration, { name, consent: runs });
   expect((await engine.session.send('-data-evaluate-expression $fromArguments+$fromInit')).fields.value).toBe('3');
   await engine.go();
-  await expect.poll(() => programOutput(engine.session)).toMatch(/^\[a b]\[]\[3]\[from file]/);
+  await expect.poll(() => engine.session.output.text()).toMatch(/^\[a b]\[]\[3]\[from file]/);
   expect((await engineIn(folder, { settingsPath }).call(listConfigurations, {})).trusted).toBe(true);
 
   await engine.call(startConfiguration, { name: 'CUDA C++: Launch' });

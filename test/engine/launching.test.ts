@@ -3,7 +3,6 @@ import { once } from 'node:events';
 import { chmodSync, copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { programOutput } from '../../main/engine/control/terminal';
 import { addBreakpoint } from '../../protocol/breakpoints';
 import { buildState, childProcesses, launcherRank } from '../../protocol/launching';
 import { listGpus } from '../../protocol/machines';
@@ -135,7 +134,7 @@ test('the program sees only the chosen GPUs, numbered as nvidia-smi lists them',
     gpus: ['1', '0'],
   });
   await engine.go();
-  await expect.poll(() => programOutput(engine.session)).toBe('1,0\nPCI_BUS_ID\n');
+  await expect.poll(() => engine.session.output.text()).toBe('1,0\nPCI_BUS_ID\n');
 });
 
 describe('the build step', () => {

@@ -2,7 +2,6 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { programOutput } from '../../main/engine/control/terminal';
 import { addBreakpoint } from '../../protocol/breakpoints';
 import { listInterpreters } from '../../protocol/machines';
 import { stackFrames } from '../../protocol/session';
@@ -41,8 +40,8 @@ describe.skipIf(!hasPython)(`Python${hasPython ? '' : ' (python3 is not installe
   async function report(engine, target) {
     await engine.open(launch({ args: ['a b'], ...target }));
     expect((await engine.go()).exit).toEqual({ exitCode: 0 });
-    await expect.poll(() => programOutput(engine.session)).toMatch(/}\n/);
-    return JSON.parse(programOutput(engine.session));
+    await expect.poll(() => engine.session.output.text()).toMatch(/}\n/);
+    return JSON.parse(engine.session.output.text());
   }
 
   test('a script runs in its project’s environment, activated, with the settings for its kernels', async () => {

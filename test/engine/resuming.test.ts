@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { programOutput } from '../../main/engine/control/terminal';
 import { addBreakpoint, breakOn, breakpoints, setBreakOn } from '../../protocol/breakpoints';
 import { readConsole, runConsoleCommand } from '../../protocol/console';
 import { pause, restartSession, runToLine, sessionState } from '../../protocol/session';
@@ -103,12 +102,12 @@ test.for(['typed', 'in a script'])('`detach`, %s, says that the program runs on,
   const engine = await stoppedAt(at('first'));
   const state = await type(engine, how === 'typed' ? 'detach' : `source ${folderWith({ leave: 'detach\n' })}/leave`);
   expect(state).toMatchObject({ status: 'closed', abilities: { detaches: true } });
-  await expect.poll(() => programOutput(engine.session)).toContain('finished');
+  await expect.poll(() => engine.session.output.text()).toContain('finished');
 });
 
 test('`set environment` reaches the next run, over what the launch has set, and outlasts a restart', async () => {
   const engine = await launch({ args: ['ROUNDS'], env: { ROUNDS: 'launch' } });
-  const printed = () => expect.poll(() => programOutput(engine.session).match(/^\[.*/gm));
+  const printed = () => expect.poll(() => engine.session.output.text().match(/^\[.*/gm));
   await type(engine, 'unset env ROUNDS', 'run', `set environment ROUNDS = it's "$HOME" & more`, 'run');
   await printed().toEqual(['[unset]', `[it's "$HOME" & more]`]);
   await engine.call(restartSession);

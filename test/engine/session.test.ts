@@ -2,7 +2,6 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { chmodSync, existsSync } from 'node:fs';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
-import { programOutput } from '../../main/engine/control/terminal';
 import { readConsole, runConsoleCommand } from '../../protocol/console';
 import { listHostThreads } from '../../protocol/focus';
 import { endSession, pause, restartSession, resume, select, sessionState } from '../../protocol/session';
@@ -18,7 +17,7 @@ beforeAll(() => {
 });
 
 const launch = (args, more = {}, options = {}) => newEngine(options).open({ kind: 'launch', program, args, ...more });
-const output = (engine) => expect.poll(() => programOutput(engine.session));
+const output = (engine) => expect.poll(() => engine.session.output.text());
 const transcript = async (engine) =>
   (await engine.call(readConsole, { count: 100 })).map(({ text }) => text).join('\n');
 
@@ -90,7 +89,7 @@ test('arguments, folder and environment arrive exactly', async () => {
   const engine = await launch(['echo', ...args], { cwd, envFile: `${cwd}/env`, env: { E: ' a b', F: '$(id)' } });
   expect((await engine.go()).exit).toEqual({ exitCode: 9 });
   await output(engine).toMatch(/^descriptors .* end$/m);
-  const printed = programOutput(engine.session);
+  const printed = engine.session.output.text();
   expect(printed.startsWith(`${args.map((argument) => `[${argument}]\n`).join('')}${cwd}\n`)).toBe(true);
   const { env } = await engine.session.host.context();
   expect(printed.split('\n')).toEqual(

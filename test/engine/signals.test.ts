@@ -2,7 +2,6 @@ import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { parsePlace } from '../../common/breakpoint-text';
-import { programOutput } from '../../main/engine/control/terminal';
 import { addBreakpoint } from '../../protocol/breakpoints';
 import { runConsoleCommand } from '../../protocol/console';
 import { endSession, pause, resume } from '../../protocol/session';
@@ -21,7 +20,7 @@ const launch = (mode) => newEngine().open({ kind: 'launch', program, args: [mode
 async function running(mode) {
   const engine = await launch(mode);
   await engine.call(resume, { action: 'continue' });
-  await expect.poll(() => programOutput(engine.session)).toContain('ready');
+  await expect.poll(() => engine.session.output.text()).toContain('ready');
   return engine;
 }
 

@@ -1,5 +1,4 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { allocationSources } from '../../main/engine/inspect/memory/allocations';
 import {
   describeTensor,
   exportTensor,
@@ -170,7 +169,7 @@ test("a dump's tensors follow the focus, and take their length from an allocatio
   await expect(at(gpu(3, 7), '&square')).rejects.toThrow('register');
 
   expect((await at(gpu(3, 7), 'halves')).guessed).toBe(true);
-  allocationSources(engine.session).push(() => ({ address: 0x7f47c3e40000n, bytes: 2 ** 17 }));
+  engine.session.allocationAt = async () => ({ address: 0x7f47c3e40000n, bytes: 2 ** 17 });
   const halves = await at(gpu(3, 7), 'halves + 1');
   expect([halves.summary, halves.guessed]).toEqual(['global f16 [65535] 0.25 0.5 0.75 1 1.25 1.5 1.75 2', false]);
   await expect(engine.call(writeElement, { ...halves.tensor, element: 0, value: '1' })).rejects.toThrow(

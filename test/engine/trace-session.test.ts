@@ -1,7 +1,6 @@
 import { beforeAll, expect, test } from 'vitest';
 import { allocationNear } from '../../main/engine/diagnose/evidence/trace';
 import { diagnoseCalls } from '../../main/engine/diagnose/rules/trace';
-import { allocationAt } from '../../main/engine/inspect/memory/allocations';
 import { traceStandalone } from '../../main/engine/record/standalone';
 import { addBreakpoint } from '../../protocol/breakpoints';
 import { collectFindings } from '../../protocol/findings';
@@ -42,8 +41,8 @@ test.each([
   const findings = await engine.call(collectFindings, undefined);
   expect(findings[0]).toMatchObject({ kind: 'failed-launch', location: { line: line('launch') } });
   expect(engine.latest(shownTrace)).toMatchObject({ origin: 'debugged', launches: 4, firstCause: 5, warnings: [] });
-  expect(await allocationAt(engine.session.stop, 0x7000000ffcn)).toEqual({ address: 0x7000000000n, bytes: 4096 });
-  expect(await allocationAt(engine.session.stop, 0x7000001000n)).toBeUndefined();
+  expect(await engine.session.allocationAt(0x7000000ffcn)).toEqual({ address: 0x7000000000n, bytes: 4096 });
+  expect(await engine.session.allocationAt(0x7000001000n)).toBeUndefined();
 
   await engine.go('over');
   await engine.until(shownTrace, (shown) => shown.launches === 7);

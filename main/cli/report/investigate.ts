@@ -8,7 +8,7 @@ import { collectFindings, explainHang, type Finding } from '../../../protocol/fi
 import type { ProgramExit } from '../../../protocol/session';
 import { type TargetInput, target as targetSchema } from '../../../protocol/target';
 import type { Engine, Session } from '../../engine';
-import { announcedException, MANAGED_MEMORY_FAULT, pauseAfter, programOutput, UnopenedDump } from '../../engine';
+import { announcedException, MANAGED_MEMORY_FAULT, pauseAfter, UnopenedDump } from '../../engine';
 import { openSession } from '../headless';
 import { interruptionOf } from '../interruption';
 import { showProgress } from '../output';
@@ -55,9 +55,10 @@ export async function investigate(engine: Engine, target: TargetInput, options: 
     interruption.throwIfAborted();
     let unopened: UnopenedDump | undefined;
     session = await openSession(engine, target).catch((error) => {
-      if (!(error instanceof UnopenedDump)) throw error;
+      const failed = error instanceof UnopenedDump && engine.sessions.find(({ id }) => id === error.session.id);
+      if (!failed) throw error;
       unopened = error;
-      return error.session;
+      return failed;
     });
     const about = { session: session.id };
     let interrupted = false;
@@ -79,7 +80,7 @@ export async function investigate(engine: Engine, target: TargetInput, options: 
     if (session.state.problem && !unopened) throw fromProblem(session.state.problem);
     if (target.kind !== 'launch') return report;
     await new Promise((resolve) => setTimeout(resolve, OUTPUT_LAG_MS));
-    return { ...report, program: { ...session.state.exit, output: programOutput(session) } };
+    return { ...report, program: { ...session.state.exit, output: session.output.text() } };
   } catch (error) {
     if (!interruption.aborted) throw error;
     return { title, ...INTERRUPTED, findings: [], notes: [] };

@@ -41,7 +41,7 @@ export const sessionFeature: Feature = (engine) => {
   });
 
   engine.handle(select, ({ stop, thread, frame }) => {
-    const { session } = engine.stop(stop);
+    const session = engine.sessionAt(stop);
     if (thread.kind === 'host' && !session.state.abilities.hostThreads) {
       throw new WarplensError('unsupported', 'A GPU dump holds no host threads.');
     }
@@ -50,11 +50,9 @@ export const sessionFeature: Feature = (engine) => {
 
   engine.handle(stackFrames, async ({ stop, thread, from, count }, { signal }) => {
     const at = engine.stop(stop);
-    const frames = await at.session.control.placeFrames(
-      at,
-      thread,
-      await listFrames(at, thread, from, count + 1, { signal }),
-    );
+    const frames = await engine
+      .sessionAt(stop)
+      .control.placeFrames(at, thread, await listFrames(at, thread, from, count + 1, { signal }));
     return { frames: frames.slice(0, count), more: frames.length > count };
   });
 };

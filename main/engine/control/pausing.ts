@@ -3,7 +3,7 @@ import { describeHalt, type Expected, type Halt, isInterrupt } from '../backends
 import { procFile, statusField } from '../hosts/proc';
 import type { Resumption } from './resumption';
 import type { Scheduler } from './scheduler';
-import type { Session } from './session';
+import type { SessionCore } from './session-core';
 import { interrupter } from './signals';
 
 /** How long a pause waits for a resume to go out. */
@@ -33,7 +33,7 @@ export class Pausing {
   private wentOnAt = 0;
 
   constructor(
-    private readonly session: Session,
+    private readonly session: SessionCore,
     private readonly scheduler: Scheduler,
     private readonly program: Progress,
   ) {}

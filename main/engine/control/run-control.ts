@@ -11,7 +11,7 @@ import { throttled } from '../throttle';
 import { Pausing } from './pausing';
 import { cutShort, type Move, type ResumeRequest, Resumption } from './resumption';
 import { Scheduler } from './scheduler';
-import type { Session } from './session';
+import type { SessionCore } from './session-core';
 import { type OwnSignal, ownSignal } from './signals';
 import { frameToShow, listFrames } from './stack';
 import { type Line, Stop } from './stop';
@@ -36,8 +36,6 @@ export class RunControl {
   readonly beforeStep: ((gdb: Connection, action: ResumeAction, from: Selection) => void)[] = [];
   /** Awaited before the user is shown a thread: that of a stop, or one that they choose. */
   readonly beforeSelecting: ((stop: Stop, thread: ThreadRef) => Promise<void>)[] = [];
-  /** Makes a host thread's stack readable before it is listed, where symbols are loaded only when needed. */
-  beforeHostStack?: (stop: Stop, thread: ThreadRef) => Promise<void>;
   /** Corrects the lines of the frames that the user is shown. It is called outside any transaction. */
   placeFrames = async (_stop: Stop, _thread: ThreadRef, frames: Frame[]) => frames;
   /** Finds a GPU exception that cuda-gdb has not reported, though it has stopped. That then becomes the stop. */
@@ -54,7 +52,7 @@ export class RunControl {
   /** Set from `resumed` until the next stop that is shown. */
   private resumed = false;
 
-  constructor(private readonly session: Session) {
+  constructor(private readonly session: SessionCore<Stop>) {
     this.line = {
       gdb: session.gdb,
       scheduler: new Scheduler(throttled(REFOCUS_MS, () => this.refocus())),

@@ -1,35 +1,12 @@
-import { EventEmitter } from 'node:events';
-import { breakOn } from '../../../protocol/breakpoints';
-import { type Problem, toProblem, WarplensError } from '../../../protocol/errors';
-import { type ProgramExit, type ResumeAction, type SessionState, sessionState } from '../../../protocol/session';
-import type { Connection, Target } from '../../../protocol/target';
-import type { Send } from '../backends/cuda-gdb/connection';
-import { CudaGdb } from '../backends/cuda-gdb/cuda-gdb';
-import { EventStops } from '../backends/cuda-gdb/event-stops';
+import { toProblem, WarplensError } from '../../../protocol/errors';
+import { type SessionState, sessionState } from '../../../protocol/session';
+import type { Target } from '../../../protocol/target';
 import type { DebuggerRequest } from '../backends/cuda-gdb/find-debugger';
-import type { Host, HostTerminal } from '../hosts/host';
-import type { ConnectOptions } from '../hosts/machines';
-import type { EngineOptions } from '../options';
-import { Topics } from '../topics';
-import type { Store } from '../workspace/store';
 import { RunControl } from './run-control';
+import { SessionCore, type SessionServices } from './session-core';
 import type { Stop } from './stop';
 import { driverFor, type TargetDriver } from './targets';
 import type { RunRequest } from './targets/driver';
-
-interface SessionEvents {
-  changed: [];
-  terminal: [terminal: HostTerminal];
-  /** Also when a write or a console command has renewed the stop; `info.halt` tells. */
-  stopped: [stop: Stop];
-  /** `action` is undefined when a script has set the program going. */
-  resumed: [action: ResumeAction | undefined];
-  exited: [exit: ProgramExit];
-  /** cuda-gdb has gone, for whatever reason. The host is still open. */
-  ended: [];
-  /** The host is about to close. */
-  disposed: [];
-}
 
 type Hook = () => Promise<unknown> | unknown;
 
@@ -45,73 +22,25 @@ interface SessionHooks {
   beforeRun: Hook[];
 }
 
-/** What a session is given by whoever starts it. */
-export interface SessionServices {
-  options: EngineOptions;
-  store: Store;
-  /** The caller closes it. */
-  connect(connection: Connection | undefined, options?: ConnectOptions): Promise<Host>;
-  /** For work that nobody awaits: a failure is shown to the user, unless its stop or session has simply ended. */
-  background(work: Promise<unknown>): void;
-  /** Shows trouble that belongs to no request. */
-  warn(problem: Problem): void;
-  /** Unique across sessions, so that a stop names its session. */
-  nextStopId(): number;
-}
-
 /** How long cuda-gdb gets to let go of the program before it is killed. Detaching from a GPU takes about a second. */
 const LEAVE_MS = { detach: 10_000, kill: 2000 };
 
 /** One cuda-gdb and one target, from start to end. */
-export class Session extends EventEmitter<SessionEvents> {
-  state: SessionState;
-  readonly gdb = new CudaGdb(() =>
-    this.state.status === 'closed' ? new WarplensError('stale', 'The session has ended.') : undefined,
-  );
-  readonly topics = new Topics<'session'>();
-  readonly publish = this.topics.publish.bind(this.topics);
-  readonly latest = this.topics.latest.bind(this.topics);
-  readonly until = this.topics.until.bind(this.topics);
-  readonly options: EngineOptions;
-  readonly store: Store;
-  readonly connectTo: SessionServices['connect'];
-  readonly background: SessionServices['background'];
-  readonly warn: SessionServices['warn'];
-  readonly nextStopId: SessionServices['nextStopId'];
-  readonly eventStops = new EventStops(this.gdb, (chosen) => this.publish(breakOn, chosen));
+export class Session extends SessionCore<Stop> {
+  override state: SessionState;
+  override readonly driver: TargetDriver;
   readonly control = new RunControl(this);
   readonly hooks: SessionHooks = { connected: [], configure: [], loaded: [], beforeRun: [] };
-  /** What features add to a launched program's environment, on top of the user's. Null removes a variable. */
-  readonly programEnv: Record<string, string | null> = {};
-  /** What the user has set or unset in the console. */
-  readonly typedEnv: Record<string, string | null> = {};
-  /** The user's values of the variables that were changed for cuda-gdb's sake. */
-  restoredEnv: Record<string, string | null> = {};
   /** What features add to cuda-gdb's command line, in a `connected` hook. */
   readonly debuggerArgs: string[] = [];
-  readonly driver: TargetDriver;
-  private connected: Host | undefined;
-  private readonly over = new AbortController();
   private starting: Promise<unknown> = Promise.resolve();
   /** A cuda-gdb that is attaching is not cut short: it would leave the process half changed. */
   private attaching: Promise<void> = Promise.resolve();
-  private ending: Promise<void> | undefined;
   private disposing: Promise<void> | undefined;
 
-  constructor(
-    readonly id: number,
-    readonly target: Target,
-    services: SessionServices,
-  ) {
-    super();
-    this.options = services.options;
-    this.store = services.store;
-    this.connectTo = services.connect;
-    this.background = services.background;
-    this.warn = services.warn;
-    this.nextStopId = services.nextStopId;
-    this.setMaxListeners(0);
-    this.driver = driverFor(this, target);
+  constructor(id: number, target: Target, services: SessionServices) {
+    super(id, target, services);
+    this.driver = driverFor(this, target, this.control);
     this.state = { id, target, status: 'starting', abilities: this.driver.abilities };
     this.on('changed', () => this.publish(sessionState, this.state)).emit('changed');
     this.gdb.on('unresponsive', (unresponsive) => this.update({ unresponsive }));
@@ -123,32 +52,9 @@ export class Session extends EventEmitter<SessionEvents> {
     });
   }
 
-  get host(): Host {
-    if (!this.connected) throw new WarplensError('wrong-state', 'The session is not connected to its machine.');
-    return this.connected;
-  }
-
   /** The stop that the user sees, if the program is stopped. */
-  get stop(): Stop | undefined {
+  override get stop(): Stop | undefined {
     return this.state.status === 'stopped' ? this.control.stop : undefined;
-  }
-
-  /** Fires when the session starts to end. */
-  get signal(): AbortSignal {
-    return this.over.signal;
-  }
-
-  /** Whether cuda-gdb is there to take commands. */
-  get alive(): boolean {
-    return this.gdb.started && !this.ending;
-  }
-
-  readonly send: Send = this.gdb.send;
-
-  update(changes: Partial<SessionState>): void {
-    if (this.ending) return;
-    this.state = { ...this.state, ...changes };
-    this.emit('changed');
   }
 
   /** Refuses a target that cannot work, while the session to be replaced is still open. `start` keeps the connection. */
@@ -196,7 +102,7 @@ export class Session extends EventEmitter<SessionEvents> {
   }
 
   /** Ends the session and leaves the process running, also one that it has launched. */
-  detach(): Promise<void> {
+  override detach(): Promise<void> {
     const { abilities, status } = this.state;
     if (status === 'ready' || status === 'exited')
       throw new WarplensError('wrong-state', 'There is no process to detach from.');

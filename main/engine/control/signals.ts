@@ -2,7 +2,7 @@ import { constants } from 'node:os';
 import type { ThreadRef } from '../../../protocol/coordinates';
 import { interruptProgram, keepSigstopFromProgram, readSignalInfo } from '../backends/cuda-gdb/execution';
 import { procFile, statusField } from '../hosts/proc';
-import type { Session } from './session';
+import type { SessionCore } from './session-core';
 import type { Stop } from './stop';
 
 /** gdb passes every signal on but these two, which it takes for its own. */
@@ -43,7 +43,7 @@ export async function ownSignal(stop: Stop): Promise<OwnSignal | undefined> {
 }
 
 /** Finds the way to halt a running program. */
-export async function interrupter(session: Session): Promise<() => Promise<void>> {
+export async function interrupter(session: SessionCore): Promise<() => Promise<void>> {
   const { host, gdb, state } = session;
   const { pid } = state;
   const [status, waitsIn] = await Promise.all([procFile(host, pid, 'status'), procFile(host, pid, 'wchan')]);

@@ -14,8 +14,8 @@ export async function listFrames(
   count = FIRST_FRAMES,
   options?: TransactionOptions,
 ): Promise<Frame[]> {
-  const { control, state } = stop.session;
-  if (thread.kind === 'host') await control.beforeHostStack?.(stop, thread);
+  const { state } = stop.session;
+  if (thread.kind === 'host') await stop.session.beforeHostStack?.(stop, thread);
   // Any frame of the thread will do, so share a turn with the panels that read the selected one.
   const frame = state.selection && isThread(state.selection.thread, thread) ? state.selection.frame.level : 0;
   const frames = await stop.read({ thread, frame }, (tx) => readFrames(tx, from, count), options);

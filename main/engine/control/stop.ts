@@ -14,7 +14,7 @@ import type {
 import type { DebuggerFocus } from '../backends/cuda-gdb/focus';
 import type { Halt } from '../backends/cuda-gdb/halt';
 import type { Scheduler } from './scheduler';
-import type { Session } from './session';
+import type { SessionCore } from './session-core';
 
 export interface Line {
   gdb: Connection;
@@ -31,7 +31,7 @@ export class Stop implements StoppedProgram {
   private readonly switchesBack = new Map<string, boolean | undefined>();
 
   constructor(
-    readonly session: Session,
+    readonly session: SessionCore<Stop>,
     readonly info: StopInfo,
     readonly halt: Halt,
     private readonly line: Line,

@@ -2,7 +2,7 @@ import { attached } from '../attached';
 import { DeviceCode } from '../backends/dump/cubin/device-code';
 import { ignoreDamage } from '../backends/dump/file';
 import { readDump } from '../backends/dump/read-dump';
-import type { Session } from '../control/session';
+import type { SessionCore } from '../control/session-core';
 import type { Stop } from '../control/stop';
 import { fileOn } from '../control/targets/dump-file';
 import type { Host } from '../hosts/host';
@@ -31,7 +31,7 @@ const DUMP_BYTES_PER_THREAD = 600;
 const SPEED_TEST_BYTES = 2 ** 20;
 
 /** A dump's state lasts for its session, and a snapshot for its stop. */
-const known = attached<Session | Stop, { state?: Promise<BulkState | undefined> }>(() => ({}));
+const known = attached<SessionCore | Stop, { state?: Promise<BulkState | undefined> }>(() => ({}));
 const linkSpeeds = attached<Host, { bytesPerMs?: Promise<number> }>(() => ({}));
 
 /**
@@ -65,7 +65,7 @@ export const dumpedState = async (stop: Stop) =>
     ? undefined
     : (await gpuStateOf(stop, { threads: Number.POSITIVE_INFINITY }))?.state;
 
-function planOfDump({ host, driver: { file } }: Session, { mostThreads }: Residents) {
+function planOfDump({ host, driver: { file } }: SessionCore, { mostThreads }: Residents) {
   if (!file) return undefined;
   return {
     ms: 0,
@@ -75,7 +75,7 @@ function planOfDump({ host, driver: { file } }: Session, { mostThreads }: Reside
 }
 
 /** The link is timed once, on a large file that is sure to be there. */
-async function transferMs({ host, state }: Session, bytes: number): Promise<number> {
+async function transferMs({ host, state }: SessionCore, bytes: number): Promise<number> {
   if (host.local) return 0;
   const link = linkSpeeds(host);
   link.bytesPerMs ??= (async () => {

@@ -8,7 +8,7 @@ import { ignoreDamage } from '../backends/dump/file';
 import { readDump } from '../backends/dump/read-dump';
 import type { KernelIds } from '../backends/dump/threads';
 import { withGlobalMemory } from '../backends/dump/with-global-memory';
-import type { Session } from '../control/session';
+import type { SessionCore } from '../control/session-core';
 import type { Stop } from '../control/stop';
 import { fileOn } from '../control/targets/dump-file';
 import type { Host } from '../hosts/host';
@@ -31,7 +31,7 @@ const MAX_STACKS_BYTES = 2 ** 30;
 const WATCH_MS = 100;
 
 /** A snapshot that has failed would fail again, after as long a wait. */
-const failures = attached<Session, { failed?: true }>(() => ({}));
+const failures = attached<SessionCore, { failed?: true }>(() => ({}));
 
 /** What a snapshot of this stop would cost, and how to take it. Undefined if it cannot be taken, or has no room. */
 export async function prepareSnapshot(stop: Stop, { busySms, mostThreads }: Residents) {

@@ -15,7 +15,6 @@ import {
   traceTotals,
 } from '../../../protocol/trace';
 import type { Engine } from '../engine';
-import { allocationSources } from '../inspect/memory/allocations';
 import { assertGranted, grantedOutput } from '../workspace/granted-files';
 import { writeOutput } from '../workspace/user-files';
 import { describeAllocation } from './arguments';
@@ -41,12 +40,12 @@ export const traceFeature = (engine: Engine, diagnose: DiagnoseLog): OpenTraces 
     if (!session.state.abilities.live) return { live, pauses };
     live.follow(diagnose);
     pauses.join();
-    allocationSources(session).push(async (address) => {
+    session.allocationAt = async (address) => {
       const trace = await live.read();
       const found = trace.droppedEssentials === 0 ? trace.allocations.holding(address, trace.calls) : undefined;
       // Mappings often lie side by side to make one buffer, so the end of one is no bound.
       return found && found.kind !== 'mapped' ? { address: found.start, bytes: found.bytes } : undefined;
-    });
+    };
     return { live, pauses };
   });
   const traces = new OpenTraces(engine, recordingOf);

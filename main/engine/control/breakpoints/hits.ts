@@ -36,7 +36,7 @@ export function filterHits(session: Session, table: BreakpointTable, transcript:
       return tellFailedCondition(session, table.byNumber(failed.breakpoint ?? stop.info.breakpoint), failed.cause);
     if (stop.info.reason !== 'breakpoint' || numbers.size === 0) return undefined;
     const hidden = await Promise.all(
-      [...numbers].map((number) => handleHit(stop, table, table.byNumber(number), transcript)),
+      [...numbers].map((number) => handleHit(session, stop, table, table.byNumber(number), transcript)),
     );
     return hidden.includes(false) ? undefined : 'resume';
   });
@@ -52,6 +52,7 @@ function tellFailedCondition(session: Session, entry: Entry | undefined, cause: 
 
 /** Returns whether the program should go on. */
 async function handleHit(
+  { control }: Session,
   stop: Stop,
   table: BreakpointTable,
   entry: Entry | undefined,
@@ -64,7 +65,7 @@ async function handleHit(
     return true;
   }
   if (entry === table.destination && table.destination.inThisFrame)
-    return (await stop.session.control.underWay?.inOtherFrame(stop)) ?? false;
+    return (await control.underWay?.inOtherFrame(stop)) ?? false;
   if (entry.awaitsEntry) {
     const standsOnIt = await bindInstruction(stop, table, entry);
     const { condition, only, hitCount } = entry.options;

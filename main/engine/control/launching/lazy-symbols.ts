@@ -19,7 +19,7 @@ export async function loadSymbolsLazily(session: Session, table: BreakpointTable
   const { control, gdb } = session;
   const symbols = new LibrarySymbols(gdb);
   await symbols.defer();
-  control.beforeHostStack = (stop, thread) =>
+  session.beforeHostStack = (stop, thread) =>
     stop.cached(`symbols ${threadKey(thread)}`, () =>
       stop.exclusive(async (tx) => {
         await tx.focus({ thread, frame: 0 });
@@ -28,7 +28,7 @@ export async function loadSymbolsLazily(session: Session, table: BreakpointTable
     );
   const loadAll = async () => {
     await session.until(breakpoints, () => table.entries.some(mayBeInLibrary), session.signal);
-    control.beforeHostStack = undefined;
+    session.beforeHostStack = undefined;
     // New symbols change the frames of a stop, so it must be renewed.
     await control.modify(symbols.loadAll).catch((error) => {
       if (toProblem(error).code !== 'wrong-state') throw error;

@@ -4,7 +4,6 @@ import { quote } from '../../../../gdbmi/quote';
 import { type MiTuple, text, tuples } from '../../../../gdbmi/records';
 import { WarplensError } from '../../../../protocol/errors';
 import { findingsState } from '../../../../protocol/findings';
-import { attached } from '../../attached';
 import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
 import type { Session } from '../session';
 
@@ -12,11 +11,9 @@ const MAX_LISTED = 20_000;
 const MAX_REMEMBERED = 100;
 const NOT_A_SOURCE = /tmpxft_|\.stub$|<built-in>$|<artificial>$/;
 
-const named = attached<Session, Set<string>>(() => new Set());
-
 /** Lets the window read a file that the session has named outside its debug information, as a compiler's error does. */
 export function nameSource(session: Session, file: string): void {
-  named(session).add(file);
+  session.namedSources.add(file);
 }
 
 const rememberedKey = (session: Session) => `sources.opened.${session.state.workspace}`;
@@ -50,7 +47,7 @@ export async function namesakes(session: Session, file: string): Promise<{ file:
 
 export async function allSources(session: Session): Promise<string[]> {
   const compiled = (await ask(session, '')).flatMap(fullName).filter((file) => !NOT_A_SOURCE.test(file));
-  const all = [...new Set([...named(session), ...remembered(session), ...compiled.sort()])];
+  const all = [...new Set([...session.namedSources, ...remembered(session), ...compiled.sort()])];
   const listed = [...all.filter(isUserSource), ...all.filter((file) => !isUserSource(file))].slice(0, MAX_LISTED);
   for (const file of listed) nameSource(session, file);
   return listed;
@@ -62,7 +59,7 @@ export async function knownName(session: Session, file: string): Promise<string 
     .latest(findingsState)
     .findings.flatMap((finding) => [finding, ...(finding.places ?? [])])
     .flatMap(({ location }) => location?.file ?? []);
-  const known = [...named(session), ...remembered(session), ...inFindings];
+  const known = [...session.namedSources, ...remembered(session), ...inFindings];
   if (file.startsWith('/') && known.includes(file)) return file;
   const compiled = (await namesakes(session, file)).map((namesake) => namesake.file);
   const candidates = [session.state.selection?.frame.file ?? [], compiled, known].flat();

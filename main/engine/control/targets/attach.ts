@@ -2,12 +2,12 @@ import { WarplensError } from '../../../../protocol/errors';
 import type { AttachTarget } from '../../../../protocol/target';
 import { attachingTo } from '../../backends/cuda-gdb/targets';
 import { hasExited, procFile, statusField } from '../../hosts/proc';
-import type { Session } from '../session';
+import type { SessionCore } from '../session-core';
 import { BorrowedProcess } from './borrowed-process';
 import type { TargetDriver } from './driver';
 import { recoverProcess } from './recover';
 
-export function attachDriver(session: Session, { pid }: AttachTarget): TargetDriver {
+export function attachDriver(session: SessionCore, { pid }: AttachTarget): TargetDriver {
   const process = new BorrowedProcess(session);
   return {
     abilities: { live: true, terminal: false, detaches: true, hostThreads: true },
@@ -44,7 +44,7 @@ export function attachDriver(session: Session, { pid }: AttachTarget): TargetDri
 }
 
 /** Only after a real failure: a process can allow a debugger whatever `ptrace_scope` says. */
-async function explainRefusal({ host }: Session, pid: number, words: string): Promise<WarplensError> {
+async function explainRefusal({ host }: SessionCore, pid: number, words: string): Promise<WarplensError> {
   const [status, own, scope] = await Promise.all([
     procFile(host, pid, 'status'),
     procFile(host, 'self', 'status'),

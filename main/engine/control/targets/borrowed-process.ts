@@ -1,6 +1,6 @@
 import type { Halt } from '../../backends/cuda-gdb/halt';
 import { detach } from '../../backends/cuda-gdb/targets';
-import type { Session } from '../session';
+import type { SessionCore } from '../session-core';
 import { interrupter } from '../signals';
 
 /** A process that must run on when the session ends. */
@@ -12,7 +12,7 @@ export class BorrowedProcess {
   private lastStop: Halt = { cause: 'step' };
   private onStop = () => {};
 
-  constructor(private readonly session: Session) {
+  constructor(private readonly session: SessionCore) {
     const halted = (halt = this.lastStop) => {
       this.running = false;
       this.lastStop = halt;

@@ -5,7 +5,7 @@ import { openDump } from '../../backends/cuda-gdb/dumps';
 import type { Host } from '../../hosts/host';
 import { pathResolver } from '../../hosts/paths';
 import { requireKind } from '../../workspace/file-kind';
-import type { Session } from '../session';
+import type { SessionCore } from '../session-core';
 import type { TargetDriver } from './driver';
 import { plainPath, prepareDump } from './dump-file';
 
@@ -14,7 +14,7 @@ type HostCore = NonNullable<DumpTarget['hostCore']>;
 /** Its session has failed, but may have findings from the file itself. */
 export class UnopenedDump extends WarplensError {
   constructor(
-    readonly session: Session,
+    readonly session: SessionCore,
     path: string,
     detail: string | undefined,
   ) {
@@ -27,7 +27,7 @@ export class UnopenedDump extends WarplensError {
   }
 }
 
-export function dumpDriver(session: Session, target: DumpTarget): TargetDriver {
+export function dumpDriver(session: SessionCore, target: DumpTarget): TargetDriver {
   let core: HostCore | undefined;
   let workspace: string | undefined;
   return {

@@ -2,7 +2,7 @@ import { shellWord } from '../../../../common/shell-words';
 import { PackedEnvironment } from '../../hosts/environment';
 import type { Command, HostTerminal } from '../../hosts/host';
 import { runScript } from '../../hosts/run';
-import type { Session } from '../session';
+import type { SessionCore } from '../session-core';
 import type { ResolvedLaunch } from './resolve-launch';
 
 /**
@@ -16,7 +16,7 @@ export class ExecWrapper {
   private redirections: string[] = [];
 
   constructor(
-    private readonly session: Session,
+    private readonly session: SessionCore,
     private readonly launch: ResolvedLaunch,
     inherited: Record<string, string>,
   ) {

@@ -1,5 +1,6 @@
 import type { Target } from '../../../../protocol/target';
-import type { Session } from '../session';
+import type { RunControl } from '../run-control';
+import type { SessionCore } from '../session-core';
 import { attachDriver } from './attach';
 import type { TargetDriver } from './driver';
 import { dumpDriver } from './dump';
@@ -8,10 +9,10 @@ import { serverDriver } from './server';
 
 export type { TargetDriver };
 
-export function driverFor(session: Session, target: Target): TargetDriver {
+export function driverFor(session: SessionCore, target: Target, control: RunControl): TargetDriver {
   switch (target.kind) {
     case 'launch':
-      return launchDriver(session, target);
+      return launchDriver(session, target, control);
     case 'attach':
       return attachDriver(session, target);
     case 'dump':

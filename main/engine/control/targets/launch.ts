@@ -3,7 +3,8 @@ import type { LaunchTarget } from '../../../../protocol/target';
 import { isRefusal } from '../../backends/cuda-gdb/connection';
 import { launchThrough, loadProgram } from '../../backends/cuda-gdb/targets';
 import { requireKind } from '../../workspace/file-kind';
-import type { Session } from '../session';
+import type { RunControl } from '../run-control';
+import type { SessionCore } from '../session-core';
 import { BorrowedProcess } from './borrowed-process';
 import type { TargetDriver } from './driver';
 import { ExecWrapper } from './exec-wrapper';
@@ -12,7 +13,7 @@ import { type ResolvedLaunch, resolveLaunch } from './resolve-launch';
 const NOT_A_PROGRAM =
   'Choose the file that nvcc built, or a Python script. Launch any other script through its interpreter.';
 
-export function launchDriver(session: Session, target: LaunchTarget): TargetDriver {
+export function launchDriver(session: SessionCore, target: LaunchTarget, control: RunControl): TargetDriver {
   let launch: ResolvedLaunch;
   let wrapper: ExecWrapper;
   const process = new BorrowedProcess(session);
@@ -51,7 +52,7 @@ export function launchDriver(session: Session, target: LaunchTarget): TargetDriv
     async run(request) {
       if (Object.keys(session.typedEnv).length > 0) await wrapper.write();
       const remedy = 'The Terminal panel shows what it printed, such as a library that is missing.';
-      await session.control
+      await control
         .start((request ?? target).stopAtEntry ?? false, request?.typed)
         .catch(explain('The program did not start', remedy));
     },

@@ -1,13 +1,17 @@
 import { breakpoints } from '../../../../protocol/breakpoints';
 import { type Problem, toProblem, WarplensError } from '../../../../protocol/errors';
 import { hasExited, procFile } from '../../hosts/proc';
-import type { Session } from '../session';
+import type { SessionCore } from '../session-core';
 import { restoreCode } from './restore-code';
 
 const HARDWARE = /^(hw|read|acc) /;
 
 /** Undoes what a cuda-gdb that died has left in an attached process. Says what could not be undone, if anything. */
-export async function recoverProcess(session: Session, pid: number, wasRunning: boolean): Promise<Problem | undefined> {
+export async function recoverProcess(
+  session: SessionCore,
+  pid: number,
+  wasRunning: boolean,
+): Promise<Problem | undefined> {
   const { host } = session;
   const enabled = session.latest(breakpoints).filter(({ enabled }) => enabled);
   const { restored, failed, usesCuda } = await restoreCode(host, pid);

@@ -4,11 +4,11 @@ import { isRefusal } from '../../backends/cuda-gdb/connection';
 import { connectToServer, loadProgram } from '../../backends/cuda-gdb/targets';
 import { pathResolver } from '../../hosts/paths';
 import { requireKind } from '../../workspace/file-kind';
-import type { Session } from '../session';
+import type { SessionCore } from '../session-core';
 import { BorrowedProcess } from './borrowed-process';
 import type { TargetDriver } from './driver';
 
-export function serverDriver(session: Session, target: ServerTarget): TargetDriver {
+export function serverDriver(session: SessionCore, target: ServerTarget): TargetDriver {
   const process = new BorrowedProcess(session);
   return {
     abilities: { live: true, terminal: false, detaches: true, hostThreads: true },

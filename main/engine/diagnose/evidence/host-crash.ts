@@ -6,6 +6,7 @@ import { hostMappings } from '../../backends/cuda-gdb/memory/host-mappings';
 import { canRead } from '../../backends/cuda-gdb/memory/spaces';
 import { integerIn } from '../../backends/cuda-gdb/values/printed-values';
 import { frameVariables } from '../../backends/cuda-gdb/values/variables';
+import type { Session } from '../../control/session';
 import { listFrames } from '../../control/stack';
 import type { Stop } from '../../control/stop';
 import type { LiveTrace } from '../../record/live';
@@ -16,8 +17,8 @@ const CRASHES = ['SIGSEGV', 'SIGBUS', 'SIGABRT', 'SIGFPE', 'SIGILL', MANAGED_MEM
 const HAVE_ADDRESS = ['SIGSEGV', 'SIGBUS', MANAGED_MEMORY_FAULT];
 
 /** The signal of a host thread's crash, if that is what this stop is. */
-export function crashSignal({ info: { thread, signal }, session }: Stop) {
-  const crashes = signal?.name === 'SIGTRAP' ? session.control.heldSignal?.fatal : CRASHES.includes(signal?.name ?? '');
+export function crashSignal({ info: { thread, signal } }: Stop, { control }: Session) {
+  const crashes = signal?.name === 'SIGTRAP' ? control.heldSignal?.fatal : CRASHES.includes(signal?.name ?? '');
   return thread.kind === 'host' && crashes ? signal : undefined;
 }
 

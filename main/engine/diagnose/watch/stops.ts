@@ -28,7 +28,7 @@ export function watchStops(session: Session, posted: SessionFindings, live: Live
     posted.post('stops', [...earlier, ...present]);
   };
   const explain = async (stop: Stop) => {
-    const signal = crashSignal(stop);
+    const signal = crashSignal(stop, session);
     const findings = signal
       ? [await explainCrash(stop, signal, live)]
       : await explainDeviceFaults(stop, dumpedOnTrap, live);
@@ -55,12 +55,13 @@ export function watchStops(session: Session, posted: SessionFindings, live: Live
   });
   session.on('stopped', (stop) => {
     const exception = announcedException(stop);
-    if (stop.info.halt === explainedHalt || !(exception || crashSignal(stop) || stop.info.reason === 'dump')) return;
+    if (stop.info.halt === explainedHalt || !(exception || crashSignal(stop, session) || stop.info.reason === 'dump'))
+      return;
     if (exception) show([firstImpression(stop, exception)]);
     const explained = explain(stop).catch((error) => {
       stop.signal.throwIfAborted();
       const missing = [`The cause could not be looked into: ${toProblem(error).message}`];
-      show([{ ...(current[0] ?? unexplained(stop)), missing }]);
+      show([{ ...(current[0] ?? unexplained(stop, session)), missing }]);
     });
     posted.track('Looking for the cause', explained);
   });
@@ -74,8 +75,8 @@ export function watchStops(session: Session, posted: SessionFindings, live: Live
   });
 }
 
-const unexplained = (stop: Stop): Finding => ({
-  kind: crashSignal(stop) ? 'host-crash' : 'other',
+const unexplained = (stop: Stop, session: Session): Finding => ({
+  kind: crashSignal(stop, session) ? 'host-crash' : 'other',
   summary: stop.info.reason === 'dump' ? 'Why this dump was saved is not known.' : `${stop.info.description}.`,
   advice: 'Look at the stack, or try another version of cuda-gdb.',
   evidence: [],

@@ -2,7 +2,7 @@ import { disassemble, type ListedInstruction, prepareStep, warpFault } from '../
 import { attached } from '../../attached';
 import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
 import { warpOf } from '../../backends/cuda-gdb/faulted-warp';
-import type { Session } from '../../control/session';
+import type { SessionCore } from '../../control/session-core';
 import type { Feature } from '../../engine';
 import { codeAt, type Instruction, positionOf } from './instructions';
 
@@ -12,7 +12,7 @@ const REACH = 1000;
 const PARTS = /^(@!?U?P\w+\s+)?(\S+)\s*(.*)$/s;
 const JUMPS = /^(BRA|JMP|BSSY|CALL\.REL|j|call|bl?$|b\.|[ct]bn?z)/;
 
-const preparedFunctions = attached<Session, Set<string>>(() => new Set());
+const preparedFunctions = attached<SessionCore, Set<string>>(() => new Set());
 
 export const disassemblyFeature: Feature = (engine) => {
   engine.onSession((session) =>

@@ -6,7 +6,7 @@ import type { GpuThread, HostThread, SourceLocation, ThreadRef } from '../../../
 import { WarplensError } from '../../../../protocol/errors';
 import { attached } from '../../attached';
 import type { Send, TransactionOptions } from '../../backends/cuda-gdb/connection';
-import type { Session } from '../../control/session';
+import type { SessionCore } from '../../control/session-core';
 import type { Stop } from '../../control/stop';
 import { decodeSass, type Sass } from './sass';
 
@@ -34,7 +34,7 @@ const UNNAMED_BYTES = 512;
  * Device code is kept under its launch, since a module that is unloaded between launches leaves its addresses to the
  * next. Host code is kept until a library goes.
  */
-const cacheOf = attached((session: Session) => {
+const cacheOf = attached((session: SessionCore) => {
   const cache: { owner: string; code: Code }[] = [];
   session.gdb.on('libraryUnloaded', () => cache.splice(0)).on('processGone', () => cache.splice(0));
   return cache;
@@ -57,7 +57,7 @@ export function positionOf(instructions: Instruction[], address: string): number
 }
 
 /** What `codeAt` has read already. */
-export const cachedCode = (session: Session, thread: HostThread | GpuThread, address: string): Code | undefined =>
+export const cachedCode = (session: SessionCore, thread: HostThread | GpuThread, address: string): Code | undefined =>
   cacheOf(session).find(({ owner, code }) => owner === ownerOf(thread) && positionOf(code.instructions, address) >= 0)
     ?.code;
 

@@ -26,7 +26,7 @@ import { describeView } from './describe';
 import { exportTo } from './export';
 import { gridOf } from './grid';
 import { readingOf } from './readings';
-import { referenceFor, takeSnapshot } from './references';
+import { type References, referenceFor, takeSnapshot } from './references';
 import { type Job, scan } from './scan';
 import { find, histogramOf, statsOf } from './stats';
 import { Tensor } from './tensor';
@@ -34,11 +34,14 @@ import { write } from './write';
 
 /** Memory as bytes and as tensors. */
 export const memoryFeature: Feature = (engine) => {
+  const references: References = {};
   const jobFor = async (query: TensorQuery, context: Pick<Job, 'signal' | 'progress'>) => {
     const stop = engine.stop(query.stop);
     const { pages, since } = readingOf(stop, query.scope, query.layout);
     const tensor = new Tensor(query.layout, pages);
-    const reference = query.comparison && (await referenceFor(engine, tensor, query.comparison));
+    const source = query.comparison?.source;
+    if (source?.kind === 'file') assertGranted(engine, source.path);
+    const reference = query.comparison && (await referenceFor(references, tensor, query.comparison));
     // Arithmetic on pages that are already here would otherwise go on after a step.
     const signal = AbortSignal.any([context.signal, stop.signal]);
     signal.throwIfAborted();
@@ -84,7 +87,7 @@ export const memoryFeature: Feature = (engine) => {
   );
   engine.handle(findElement, async (query, context) => find(await jobFor(query, context), query.sought, query.from));
   engine.handle(tensorElement, (query, { signal }) => elementOf(query, signal));
-  engine.handle(keepSnapshot, async (query, context) => takeSnapshot(engine, await jobFor(query, context)));
+  engine.handle(keepSnapshot, async (query, context) => takeSnapshot(references, await jobFor(query, context)));
 
   engine.handle(listReferences, async ({ path }) => {
     assertGranted(engine, path);
@@ -97,7 +100,7 @@ export const memoryFeature: Feature = (engine) => {
       throw new WarplensError('unsupported', 'A dump cannot be changed.', 'Launch the program to edit its memory.');
     const { unreadable } = await elementOf(query, signal);
     if (unreadable) throw new WarplensError('refused', `This element cannot be written. ${unreadable}`);
-    await write(engine.stop(query.stop), query.scope, query.layout, query.element, query.value);
+    await write(engine.sessionAt(query.stop).control, query.scope, query.layout, query.element, query.value);
   });
 
   engine.handle(exportTensor, async (query, context) => {

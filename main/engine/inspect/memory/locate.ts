@@ -9,7 +9,6 @@ import { isBeyondMemory, onlySpaceWith, spaceOf } from '../../backends/cuda-gdb/
 import { listFrames } from '../../control/stack';
 import type { Stop } from '../../control/stop';
 import { hex, type SpaceAddress, WINDOW_BYTES } from '../../model/address';
-import { allocationAt } from './allocations';
 import { dtypeNamed } from './c-types';
 
 /** What an expression says about the memory that it names. */
@@ -51,7 +50,7 @@ export async function locate(
   const located = { ...at, scope, type, dtype, sizes, elementBytes, warnings };
   if (bytes) return { ...located, extent: { bytes, of: 'variable' } };
   if (at.space !== 'shared') {
-    const bounds = await allocationAt(stop, at.address);
+    const bounds = await stop.session.allocationAt?.(at.address);
     const extent = bounds && { bytes: bounds.bytes - Number(at.address - bounds.address), of: 'allocation' as const };
     return { ...located, extent };
   }

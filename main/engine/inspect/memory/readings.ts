@@ -5,7 +5,7 @@ import type { Scope } from '../../../../protocol/coordinates';
 import { type Layout, MAX_JOB_BYTES } from '../../../../protocol/memory';
 import { attached } from '../../attached';
 import { readRanges } from '../../backends/cuda-gdb/memory/read';
-import type { Session } from '../../control/session';
+import type { SessionCore } from '../../control/session-core';
 import type { Stop } from '../../control/stop';
 import { type Loader, PAGE_BYTES, Pages } from './pages';
 
@@ -22,7 +22,7 @@ const MAX_READINGS = 32;
 /** Only one buffer above this size is kept. */
 const LARGE_BYTES = 4 * 2 ** 20;
 
-const readings = attached<Session, Map<string, Reading>>(() => new Map());
+const readings = attached<SessionCore, Map<string, Reading>>(() => new Map());
 
 const heldBytes = ({ pages }: Reading) => (pages.loaded.size + (pages.earlier?.pages.size ?? 0)) * PAGE_BYTES;
 

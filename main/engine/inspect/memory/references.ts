@@ -1,9 +1,6 @@
 import { formatShape, referenceName } from '../../../../common/tensor-layout';
 import { WarplensError } from '../../../../protocol/errors';
 import type { Comparison, FileReference, ReferenceSource } from '../../../../protocol/memory';
-import { attached } from '../../attached';
-import type { Engine } from '../../engine';
-import { assertGranted } from '../../workspace/granted-files';
 import { fileVersion, openArray, storedTensor } from './array-files';
 import { defaultTolerance } from './compare';
 import { assertReadable } from './export';
@@ -11,26 +8,30 @@ import { Pages } from './pages';
 import { everything, type Job, scan } from './scan';
 import type { Tensor } from './tensor';
 
-/** They belong to the engine, so that a snapshot of one run can be compared with the next. */
-const kept = attached<
-  Engine,
-  { snapshot?: { id: number; tensor: Tensor }; file?: { key: string; tensor: Promise<Tensor> } }
->(() => ({}));
+/** They outlive a session, so that a snapshot of one run can be compared with the next. */
+export interface References {
+  snapshot?: { id: number; tensor: Tensor };
+  file?: { key: string; tensor: Promise<Tensor> };
+}
 
-export async function takeSnapshot(engine: Engine, job: Job): Promise<ReferenceSource> {
+export async function takeSnapshot(kept: References, job: Job): Promise<ReferenceSource> {
   const { tensor } = job;
   await scan(job, everything(tensor), (block) => assertReadable(block, tensor.shape));
   // Pages never change once read, so the snapshot shares them; it must not hold on to the stop.
   const pages = new Pages(tensor.pages.length, tensor.pages.elementBytes, async () => []);
   for (const [number, { bytes }] of tensor.pages.loaded) pages.loaded.set(number, { bytes });
-  const id = (kept(engine).snapshot?.id ?? 0) + 1;
-  kept(engine).snapshot = { id, tensor: tensor.over(pages) };
+  const id = (kept.snapshot?.id ?? 0) + 1;
+  kept.snapshot = { id, tensor: tensor.over(pages) };
   return { kind: 'snapshot', id };
 }
 
-export async function referenceFor(engine: Engine, tensor: Tensor, comparison: Comparison): Promise<Job['reference']> {
+export async function referenceFor(
+  kept: References,
+  tensor: Tensor,
+  comparison: Comparison,
+): Promise<Job['reference']> {
   const { source } = comparison;
-  const reference = source.kind === 'file' ? await fileTensor(engine, source, tensor) : snapshot(engine, source.id);
+  const reference = source.kind === 'file' ? await fileTensor(kept, source, tensor) : snapshot(kept, source.id);
   const [ours, theirs] = [tensor, reference].map(({ shape }) => shape.filter((size) => size > 1));
   const flat = ours?.length === 1 || theirs?.length === 1;
   if (reference.count !== tensor.count || (!flat && `${ours}` !== `${theirs}`)) {
@@ -45,17 +46,15 @@ export async function referenceFor(engine: Engine, tensor: Tensor, comparison: C
   return { tensor: reference, atol: comparison.atol ?? defaults.atol, rtol: comparison.rtol ?? defaults.rtol };
 }
 
-function snapshot(engine: Engine, id: number): Tensor {
-  const { snapshot } = kept(engine);
+function snapshot(kept: References, id: number): Tensor {
+  const { snapshot } = kept;
   if (snapshot?.id !== id) throw new WarplensError('not-found', 'That snapshot has been replaced.', 'Keep a new one.');
   return snapshot.tensor;
 }
 
-async function fileTensor(engine: Engine, { path, array }: FileReference, { dtype }: Tensor): Promise<Tensor> {
-  assertGranted(engine, path);
+async function fileTensor(kept: References, { path, array }: FileReference, { dtype }: Tensor): Promise<Tensor> {
   const key = JSON.stringify([path, array, await fileVersion(path), dtype]);
-  const state = kept(engine);
-  if (state.file?.key !== key)
-    state.file = { key, tensor: openArray(path, array).then((stored) => storedTensor(path, stored, dtype)) };
-  return state.file.tensor;
+  if (kept.file?.key !== key)
+    kept.file = { key, tensor: openArray(path, array).then((stored) => storedTensor(path, stored, dtype)) };
+  return kept.file.tensor;
 }

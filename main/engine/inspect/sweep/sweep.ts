@@ -8,7 +8,7 @@ import { attached } from '../../attached';
 import type { TransactionOptions } from '../../backends/cuda-gdb/connection';
 import { loadLaneScript } from '../../backends/cuda-gdb/lane-script';
 import { assertReadOnly } from '../../backends/cuda-gdb/values/expression-names';
-import type { Session } from '../../control/session';
+import type { SessionCore } from '../../control/session-core';
 import type { Stop } from '../../control/stop';
 import { mayBeOrdinary } from '../../expression/tokens';
 import type { LaneGroup } from '../../model/lane-groups';
@@ -24,7 +24,7 @@ type Request = z.output<typeof sweepThreads.params>;
 const UPDATE_MS = 80;
 const SWEEPS_KEPT = 4;
 
-const hasLaneScript = attached((session: Session) => loadLaneScript(session.gdb));
+const hasLaneScript = attached((session: SessionCore) => loadLaneScript(session.gdb));
 /** What cuda-gdb has read for the latest large sweeps of a stop, so that one that was cancelled or hidden goes on. */
 const keptReadings = attached<Stop, Map<string, { readings: Readings[] }>>(() => new Map());
 

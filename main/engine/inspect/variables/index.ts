@@ -53,6 +53,6 @@ export const variablesFeature: Feature = (engine) => {
     const stop = engine.stop(id);
     if (!stop.session.state.abilities.live)
       throw new WarplensError('unsupported', 'A dump cannot be changed.', 'Launch the program to edit its variables.');
-    await stop.session.control.modify(await prepareAssignment(stop, scope, ref, value), { scope });
+    await engine.sessionAt(id).control.modify(await prepareAssignment(stop, scope, ref, value), { scope });
   });
 };

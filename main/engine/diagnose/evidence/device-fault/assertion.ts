@@ -3,7 +3,6 @@ import { baseName } from '../../../../../common/paths';
 import type { SourceLocation } from '../../../../../protocol/coordinates';
 import type { ThreadPosition } from '../../../../../protocol/findings';
 import type { Stop } from '../../../control/stop';
-import { programOutput } from '../../../control/terminal';
 import { dumpedState } from '../../../inspect/gpu-state';
 
 export interface FailedAssertion {
@@ -80,7 +79,7 @@ const OUTPUT_LAG_MS = 300;
 
 export async function failedAssertions(stop: Stop): Promise<FailedAssertion[]> {
   if (stop.info.reason === 'dump') return assertionsInDump(stop);
-  const printed = () => printedAssertions(programOutput(stop.session));
+  const printed = () => printedAssertions(stop.session.output.text());
   if (printed().length === 0) await delay(OUTPUT_LAG_MS);
   return printed();
 }
