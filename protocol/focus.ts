@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { method } from './contract';
-import { atStop, type Dim3, type GpuThread, gpuThread, index, type SourceLocation } from './coordinates';
+import { atStop, type Dim3, dim3, type GpuThread, gpuThread, index, type SourceLocation } from './coordinates';
 import type { Frame } from './session';
 
 export interface DeviceInfo {
@@ -61,8 +61,8 @@ export const neighbourOf = method(
   atStop.extend({ thread: gpuThread, unit: z.enum(['lane', 'warp', 'block']), direction: z.literal([1, -1]) }),
 ).returns<GpuThread>();
 
-/** A resident thread of a kernel, or of any kernel on a device. */
+/** A resident thread of a block, of a kernel, or of any kernel on a device. */
 export const firstThreadOf = method(
   'focus.firstThread',
-  atStop.extend({ kernel: index.optional(), device: index.optional() }),
+  atStop.extend({ kernel: index.optional(), device: index.optional(), block: dim3.optional() }),
 ).returns<GpuThread>();

@@ -39,6 +39,13 @@ test('reads halves, and the shared memory of a named block', async () => {
   expect(json).toMatchObject({ shape: [1024], space: 'shared', max: 5127, zeroCount: 896 });
 });
 
+test('looks in a block whose first threads have exited', async () => {
+  // Constant bank 0 starts with the block's dimensions.
+  const dimensions = ['--expr', '$_cuda_const_bank(0,0)', '--dtype', 'u32', '--shape', '3', '--space', 'global'];
+  const { code, json } = await tensor(dumpPath('list'), ...dimensions, '--block', '0', '--json');
+  expect([code, json]).toMatchObject([0, { max: 64, min: 1 }]);
+});
+
 test('compares a launched program with what NumPy wrote', async () => {
   const reference = join(root, 'test/fixtures/npy/version-3-fortran-big.npy');
   const stop = ['--break', `tensors.cc:${lineOf('tensors.cc', 'callee')}`];
@@ -77,8 +84,9 @@ test('says what it cannot do, and exports no zeros for what it cannot read', asy
   const refusals = [
     [() => frozen('halves'), 'Give it with --shape'],
     [() => frozen('partial', '--break', 'frozen.cu:20'), 'A dump cannot be run to a breakpoint'],
+    [() => frozen('-1', '--shape', '4'), 'There is no memory at 0xffffffffffffffff'],
     [() => frozen('partial', '--dtype', 'f8'), 'Allowed choices'],
-    [() => frozen('partial', '--block', '99'), 'No thread is on the GPU'],
+    [() => frozen('partial', '--block', '99'), 'No thread of block (99,0,0) is on the GPU'],
     [() => frozen('halves', '--shape', '100000,100000'), 'the limit for one job is 4 GiB'],
     [() => frozen('partial', '--compare', join(root, 'test/fixtures/npy/fortran.npy')), 'has shape 2×3×4'],
     [() => frozen('image.pixels', '--shape', '1024,1024', '--out', path), 'Element [512, 0] cannot be read'],

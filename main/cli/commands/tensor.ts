@@ -7,6 +7,7 @@ import { elementCount, followsFocus, formatIndices, formatShape, indicesOf } fro
 import { addressSpace, type Dim3, type Scope } from '../../../protocol/coordinates';
 import { dtype } from '../../../protocol/dtypes';
 import { WarplensError } from '../../../protocol/errors';
+import { firstThreadOf } from '../../../protocol/focus';
 import {
   describeTensor,
   exportTensor,
@@ -74,7 +75,7 @@ export const tensorCommand = (program: Command) => {
 async function examine(engine: Engine, stop: Stop, options: TensorOptions, referenceShape?: number[]): Promise<void> {
   const { expr: expression, array, atol, rtol } = options;
   const granted = (path: string) => engine.granted.files.add(resolve(path)) && resolve(path);
-  const at = { stop: stop.info.id, scope: scopeOf(stop, options), expression };
+  const at = { stop: stop.info.id, scope: await scopeOf(engine, stop, options), expression };
   let info = await engine.call(describeTensor, { ...at, view: options });
   if (!options.shape && referenceShape && (info.guessed || info.fullShape.length === 1) && !options.slice) {
     const fits = info.guessed || elementCount(referenceShape) === elementCount(info.fullShape);
@@ -112,7 +113,7 @@ async function examine(engine: Engine, stop: Stop, options: TensorOptions, refer
   if (stats.mismatch?.count) process.exitCode = 1;
 }
 
-function scopeOf(stop: Stop, { block, thread }: TensorOptions): Scope {
+async function scopeOf(engine: Engine, stop: Stop, { block, thread }: TensorOptions): Promise<Scope> {
   const stopped = stop.info.thread;
   if (!block && !thread) return { thread: stopped, frame: 0 };
   if (stopped.kind === 'host')
@@ -120,7 +121,8 @@ function scopeOf(stop: Stop, { block, thread }: TensorOptions): Scope {
       'bad-input',
       'The program stopped in host code, where there is no block or thread to name.',
     );
-  return { thread: { ...stopped, block: block ?? stopped.block, thread: thread ?? [0, 0, 0] }, frame: 0 };
+  if (thread) return { thread: { ...stopped, block: block ?? stopped.block, thread }, frame: 0 };
+  return { thread: await engine.call(firstThreadOf, { stop: stop.info.id, kernel: stopped.kernel, block }), frame: 0 };
 }
 
 function asJson({ tensor: { layout }, warnings }: TensorInfo, { finite, ...stats }: TensorStats): object {

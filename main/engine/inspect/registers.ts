@@ -1,83 +1,10 @@
-import { consoleCommand } from '../../../gdbmi/commands';
-import type { ThreadRef } from '../../../protocol/coordinates';
-import { type GpuFocus, WARP_SIZE } from '../../../protocol/coordinates';
-import { toProblem, WarplensError } from '../../../protocol/errors';
-import {
-  type LaneRegister,
-  type Register,
-  type RegisterGroup,
-  readRegisterInLanes,
-  readRegisters,
-} from '../../../protocol/registers';
-import type { ExclusiveTransaction, Transaction } from '../backends/cuda-gdb/connection';
-import type { Stop } from '../control/stop';
+import { readRegisterInLanes, readRegisters } from '../../../protocol/registers';
+import { registerInLanes, registersOf } from '../backends/cuda-gdb/registers';
 import type { Feature } from '../engine';
-
-const DEVICE_GROUPS: Record<string, RegisterGroup> = {
-  R: 'general',
-  P: 'predicate',
-  UR: 'uniform',
-  UP: 'uniform-predicate',
-};
-/** The zero and true registers, which 12.4 lists by number. */
-const CONSTANTS = /^(U?(RZ|PT|P7)|R255|CC)$/;
-
-export const registersOf = (stop: Stop, thread: ThreadRef, signal?: AbortSignal) =>
-  stop.read({ thread, frame: 0 }, (tx) => list(tx, tx.thread.kind === 'gpu'), { priority: 'bulk', signal });
 
 export const registersFeature: Feature = (engine) => {
   engine.handle(readRegisters, ({ stop, thread }, { signal }) => registersOf(engine.stop(stop), thread, signal));
-
   engine.handle(readRegisterInLanes, ({ stop, thread, name }, { signal }) =>
-    engine.stop(stop).exclusive(
-      async (tx) => {
-        const focus = await tx.focus({ thread, frame: 0 });
-        if (focus.kind !== 'gpu') throw new WarplensError('bad-input', 'A host thread has no lanes.');
-        const own = await list(tx, true);
-        if (!own.some((register) => register.name === name))
-          throw new WarplensError('not-found', `This kernel has no register ${name}.`);
-        return Promise.all(Array.from({ length: WARP_SIZE }, (_, lane) => readLane(tx, focus, lane, name)));
-      },
-      { priority: 'bulk', signal },
-    ),
+    engine.stop(stop).exclusive((tx) => registerInLanes(tx, thread, name), { priority: 'bulk', signal }),
   );
 };
-
-/**
- * The MI command lists all 255 registers, with zeros for those that the kernel does not have, and in a caller's frame
- * both commands pass the callee's predicates off as the caller's.
- */
-async function list({ send }: Transaction, device: boolean): Promise<Register[]> {
-  const ask = async (group: string) => parseRegisters((await send(consoleCommand(`info ${group}`))).output, device);
-  const registers = await ask('registers');
-  // 12.4 keeps the predicates in a group of their own, and knows no better than to list all 255 in either.
-  return device && !registers.some(({ group }) => group === 'predicate') ? ask('all-registers') : registers;
-}
-
-async function readLane(tx: ExclusiveTransaction, warp: GpuFocus, lane: number, name: string): Promise<LaneRegister> {
-  try {
-    const { thread, replies } = await tx.visit(
-      { kind: 'lane', device: warp.device, sm: warp.sm, warp: warp.warp, lane },
-      [consoleCommand(`info registers $${name}`)],
-    );
-    const [reply] = replies;
-    if (reply?.status !== 'fulfilled') return { unavailable: toProblem(reply?.reason).message };
-    const { bits, note = 'No value' } = parseRegisters(reply.value.output, true)[0] ?? {};
-    return bits && thread.kind === 'gpu' ? { thread, bits } : { unavailable: note };
-  } catch (error) {
-    if (toProblem(error).code !== 'no-such-thread') throw error;
-    return { unavailable: 'No thread: it has exited, or the block is too small to fill this lane' };
-  }
-}
-
-/** A row is the name, the bits in hexadecimal, and the value as cuda-gdb would print it. */
-function parseRegisters(table: string, device: boolean): Register[] {
-  return [...table.matchAll(/^(\w+) +(?:(0x[0-9a-f]+) +)?(.*)$/gm)].flatMap(([, name = '', bits, printed = '']) => {
-    if (CONSTANTS.test(name) || (name === 'errorpc' && !bits)) return [];
-    const file = /^(U?[RP])\d+$/.exec(name)?.[1] ?? '';
-    const hostGeneral = /^(r(?!ip)\w+|x\d+|sp)$/.test(name);
-    const group = device ? (DEVICE_GROUPS[file] ?? 'special') : hostGeneral ? 'general' : 'special';
-    const note = bits ? /[<[].*/.exec(printed)?.[0] : printed;
-    return [{ name, group, ...(bits && { bits }), ...(note && { note }) }];
-  });
-}

@@ -6,7 +6,6 @@ import type { Feature } from '../../engine';
 import type { Host } from '../../hosts/host';
 import { pathResolver } from '../../hosts/paths';
 import { throttled } from '../../throttle';
-import { nameSource } from '../sources/names';
 import { findOnPath } from '../targets/python';
 import { BuildOutput } from './build-output';
 
@@ -18,7 +17,7 @@ export const buildFeature: Feature = (engine) =>
     const { target } = session;
     if (target.kind !== 'launch' || !target.build) return;
     const onState = (state: BuildState) => {
-      for (const { location } of state.lines) if (location) nameSource(session, location.file);
+      for (const { location } of state.lines) if (location) session.namedSources.add(location.file);
       session.publish(buildState, state);
     };
     session.hooks.connected.unshift(() => {

@@ -1,20 +1,12 @@
 import { z } from 'zod';
 import { baseName, isUserSource, sameFile } from '../../../../common/paths';
-import { quote } from '../../../../gdbmi/quote';
-import { type MiTuple, text, tuples } from '../../../../gdbmi/records';
 import { WarplensError } from '../../../../protocol/errors';
 import { findingsState } from '../../../../protocol/findings';
-import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
+import { compiledFiles, filesNamed } from '../../backends/cuda-gdb/source-files';
 import type { Session } from '../session';
 
 const MAX_LISTED = 20_000;
 const MAX_REMEMBERED = 100;
-const NOT_A_SOURCE = /tmpxft_|\.stub$|<built-in>$|<artificial>$/;
-
-/** Lets the window read a file that the session has named outside its debug information, as a compiler's error does. */
-export function nameSource(session: Session, file: string): void {
-  session.namedSources.add(file);
-}
 
 const rememberedKey = (session: Session) => `sources.opened.${session.state.workspace}`;
 
@@ -27,29 +19,15 @@ export function rememberSource(session: Session, file: string): void {
     session.store.set(rememberedKey(session), [file, ...known].slice(0, MAX_REMEMBERED));
 }
 
-const fullName = (source: MiTuple) => text(source, 'fullname') ?? text(source, 'file') ?? [];
-
-async function ask(session: Session, options: string): Promise<MiTuple[]> {
-  if (!session.alive) return [];
-  return tuples((await session.send(`-file-list-exec-source-files${options}`).catch(ignoreRefusal))?.fields, 'files');
-}
-
 /** The files of the debug information that share this one's base name, and the binary that each was compiled into. */
-export async function namesakes(session: Session, file: string): Promise<{ file: string; binary: string }[]> {
-  const pattern = `^${baseName(file).replace(/[.[\\*^$]/g, '\\$&')}$`;
-  const binaries = await ask(session, ` --group-by-objfile --basename -- ${quote(pattern)}`);
-  return binaries.flatMap((binary) =>
-    tuples(binary, 'sources')
-      .flatMap(fullName)
-      .map((name) => ({ file: name, binary: text(binary, 'filename') ?? '' })),
-  );
-}
+export const namesakes = async (session: Session, file: string) =>
+  session.alive ? filesNamed(session.gdb, baseName(file)) : [];
 
 export async function allSources(session: Session): Promise<string[]> {
-  const compiled = (await ask(session, '')).flatMap(fullName).filter((file) => !NOT_A_SOURCE.test(file));
+  const compiled = session.alive ? await compiledFiles(session.gdb) : [];
   const all = [...new Set([...session.namedSources, ...remembered(session), ...compiled.sort()])];
   const listed = [...all.filter(isUserSource), ...all.filter((file) => !isUserSource(file))].slice(0, MAX_LISTED);
-  for (const file of listed) nameSource(session, file);
+  for (const file of listed) session.namedSources.add(file);
   return listed;
 }
 
@@ -76,6 +54,6 @@ export async function requireNamed(session: Session, file: string): Promise<stri
       'Pick it with File > Open Source File.',
     );
   }
-  nameSource(session, name);
+  session.namedSources.add(name);
   return name;
 }

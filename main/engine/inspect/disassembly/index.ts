@@ -1,6 +1,6 @@
 import { disassemble, type ListedInstruction, prepareStep, warpFault } from '../../../../protocol/disassembly';
 import { attached } from '../../attached';
-import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
+import { demangleListings, prepareToStep } from '../../backends/cuda-gdb/disassembly';
 import { warpOf } from '../../backends/cuda-gdb/faulted-warp';
 import type { SessionCore } from '../../control/session-core';
 import type { Feature } from '../../engine';
@@ -15,9 +15,7 @@ const JUMPS = /^(BRA|JMP|BSSY|CALL\.REL|j|call|bl?$|b\.|[ct]bn?z)/;
 const preparedFunctions = attached<SessionCore, Set<string>>(() => new Set());
 
 export const disassemblyFeature: Feature = (engine) => {
-  engine.onSession((session) =>
-    session.hooks.configure.push(() => session.send('-gdb-set print asm-demangle on').catch(ignoreRefusal)),
-  );
+  engine.onSession((session) => session.hooks.configure.push(() => demangleListings(session.gdb)));
 
   engine.handle(disassemble, async ({ stop, thread, address }, { signal }) => {
     const code = await codeAt(engine.stop(stop), thread, address, { priority: 'bulk', signal });
@@ -41,8 +39,7 @@ export const disassemblyFeature: Feature = (engine) => {
     return warp?.errorPc;
   });
 
-  // To step, cuda-gdb runs cuobjdump over the function, and keeps the result. One instruction makes it do that now;
-  // a step that comes meanwhile waits only for what it would have had to do itself.
+  // A step that comes meanwhile waits only for what it would have had to do itself.
   engine.handle(prepareStep, async ({ stop: id }, { signal }) => {
     const stop = engine.stop(id);
     const { selection, abilities } = stop.session.state;
@@ -55,7 +52,7 @@ export const disassemblyFeature: Feature = (engine) => {
       { thread, frame: frame.level },
       (tx) => {
         prepared.add(key);
-        return tx.send(`-data-disassemble -s ${frame.address} -e ${frame.address}+1 -- 0`).catch(ignoreRefusal);
+        return prepareToStep(tx, frame.address);
       },
       { priority: 'idle', signal },
     );

@@ -1,34 +1,20 @@
 import { isThread } from '../../../../common/coordinates';
-import { MiError } from '../../../../gdbmi/client';
-import { integer, type MiTuple, text, tuples } from '../../../../gdbmi/records';
-import { address as addressIn } from '../../../../gdbmi/replies';
-import type { GpuThread, HostThread, SourceLocation, ThreadRef } from '../../../../protocol/coordinates';
-import { WarplensError } from '../../../../protocol/errors';
+import type { GpuThread, HostThread, ThreadRef } from '../../../../protocol/coordinates';
 import { attached } from '../../attached';
-import type { Send, TransactionOptions } from '../../backends/cuda-gdb/connection';
+import type { TransactionOptions } from '../../backends/cuda-gdb/connection';
+import { disassemble, type Listing, noCode } from '../../backends/cuda-gdb/disassembly';
 import type { SessionCore } from '../../control/session-core';
 import type { Stop } from '../../control/stop';
 import { decodeSass, type Sass } from './sass';
 
-export interface Instruction {
-  address: string;
-  text: string;
-  /** The innermost source line. */
-  location?: SourceLocation;
-  /** Absent in host code. */
-  sass?: Sass;
-}
+/** Host code has no `sass`. */
+export type Instruction = Listing['instructions'][number] & { sass?: Sass };
 
-export interface Code {
-  /** Absent where no symbol covers the address. */
-  function?: string;
-  /** In the order of their addresses. */
+export interface Code extends Listing {
   instructions: Instruction[];
 }
 
 const MAX_CACHED_FUNCTIONS = 64;
-/** How much is shown of code that has no symbol to give its bounds. */
-const UNNAMED_BYTES = 512;
 
 /**
  * Device code is kept under its launch, since a module that is unloaded between launches leaves its addresses to the
@@ -64,7 +50,7 @@ export const cachedCode = (session: SessionCore, thread: HostThread | GpuThread,
 /**
  * The function that holds an address. `thread` is any thread of the kernel, or a host thread for host code: cuda-gdb
  * picks its disassembler by the focus. A device function's first reading takes about 0.5 s. Call it outside any
- * transaction. Throws `unsupported` without cuobjdump, and `not-found` where there is no code.
+ * transaction.
  */
 export async function codeAt(
   stop: Stop,
@@ -82,7 +68,8 @@ export async function codeAt(
     async (tx) => {
       const cached = cachedCode(session, tx.thread, address);
       if (cached) return cached;
-      const code = await disassemble(tx.send, address, tx.thread.kind === 'gpu');
+      const code: Code = await disassemble(tx, address);
+      if (tx.thread.kind === 'gpu') for (const one of code.instructions) one.sass = decodeSass(one.text);
       const cache = cacheOf(session);
       // Code without a symbol may have been made at run time, and may change.
       if (code.function) cache.unshift({ owner: ownerOf(tx.thread), code });
@@ -111,59 +98,3 @@ export async function instructionsAround(
     after: instructions.slice(position + 1, position + 1 + reach.after),
   };
 }
-
-const failed = ({ instructions }: Code) => instructions.some(({ text }) => text.startsWith('Cannot disassemble'));
-
-async function disassemble(send: Send, address: string, device: boolean): Promise<Code> {
-  const ask = async (range: string) => decodeListing((await send(`-data-disassemble ${range} -- 4`)).fields, device);
-  const once = () =>
-    ask(`-a ${address}`).catch((error) => {
-      if (!(error instanceof MiError) || !/No function contains/.test(error.message)) throw error;
-      return ask(`-s ${address} -e ${address}+${UNNAMED_BYTES}`);
-    });
-  try {
-    let code = await once();
-    // On 13.1 the first instruction that is asked for in each function fails.
-    if (failed(code)) code = await once();
-    if (failed(code)) throw noDisassembler();
-    if (code.instructions.length === 0) throw noCode(address);
-    return code;
-  } catch (error) {
-    if (!(error instanceof MiError)) throw error;
-    throw /cuobjdump|nvdisasm/.test(error.message) ? noDisassembler(error.message) : noCode(address, error.message);
-  }
-}
-
-function decodeListing(fields: MiTuple, device: boolean): Code {
-  const code: Code = { instructions: [] };
-  for (const group of tuples(fields, 'asm_insns')) {
-    const file = text(group, 'fullname') ?? text(group, 'file');
-    const line = integer(group, 'line');
-    const location = file && line ? { file, line } : undefined;
-    for (const row of group.line_asm_insn ? tuples(group, 'line_asm_insn') : [group]) {
-      const address = addressIn(row, 'address');
-      const words = text(row, 'inst')?.trim();
-      // Where there is no device code, cuda-gdb lists each byte with no text.
-      if (!address || !words) continue;
-      if (code.instructions.length === 0) code.function = text(row, 'func-name');
-      code.instructions.push({ address, text: words, location, sass: device ? decodeSass(words) : undefined });
-    }
-  }
-  return code;
-}
-
-const noCode = (address: string, detail?: string) =>
-  new WarplensError(
-    'not-found',
-    `No instruction can be read at ${address}.`,
-    'Device code needs the focus on a thread of its kernel, and host code on a host thread.',
-    detail,
-  );
-
-const noDisassembler = (detail?: string) =>
-  new WarplensError(
-    'unsupported',
-    'cuda-gdb cannot disassemble this code.',
-    "It needs cuobjdump and nvdisasm on PATH or beside it: install the CUDA Toolkit's, or conda-forge's cuda-cuobjdump and cuda-nvdisasm.",
-    detail,
-  );

@@ -1,6 +1,7 @@
 import { DTYPE_BYTES, nibbleAt } from '../../../../common/dtypes';
 import { Flag, type Grid, type GridWindow } from '../../../../protocol/memory';
-import { assertWithinLimit, type Block, type Job, scan } from './scan';
+import type { Block } from './block';
+import { assertWithinLimit, type Job, scan } from './scan';
 import type { Span } from './tensor';
 
 /** How often a grid that is filling up is shown. Each time sends all of it. */

@@ -1,12 +1,12 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { DTYPE_BYTES, decode } from '../../../../common/dtypes';
-import type { Dtype } from '../../../../protocol/dtypes';
+import { DTYPE_BYTES } from '../../../../common/dtypes';
 import { WarplensError } from '../../../../protocol/errors';
 import { Flag, MAX_JOB_BYTES } from '../../../../protocol/memory';
 import { SLICE_BYTES } from '../../backends/cuda-gdb/memory/read';
+import { Block } from './block';
 import { markMismatches, type Tolerance } from './compare';
 import { PAGE_BYTES } from './pages';
-import type { Gathered, Span, Tensor } from './tensor';
+import type { Span, Tensor } from './tensor';
 
 /** Decoded at a time: few enough to stay in the processor's cache. */
 const BLOCK_ELEMENTS = 2 ** 15;
@@ -20,35 +20,6 @@ export interface Job {
   reference?: Tolerance & { tensor: Tensor };
   signal: AbortSignal;
   progress?(fraction: number): void;
-}
-
-/** Up to `BLOCK_ELEMENTS` decoded elements. Its arrays are reused for the next. */
-export class Block implements Gathered {
-  readonly bytes: Uint8Array;
-  readonly flags: Uint8Array;
-  flagged = false;
-  reason?: string;
-  start = 0;
-  values: Float64Array;
-  /** Set when comparing: the reference's elements, and these less those. */
-  against?: { block: Block; differences: Float64Array };
-  private readonly room: Float64Array;
-
-  constructor(
-    readonly dtype: Dtype,
-    capacity: number,
-  ) {
-    this.bytes = new Uint8Array(Math.ceil(capacity * DTYPE_BYTES[dtype]));
-    this.flags = new Uint8Array(capacity);
-    this.values = this.room = new Float64Array(capacity + 1);
-  }
-
-  fill(tensor: Tensor, span: Span): void {
-    tensor.gather(span, this);
-    this.start = span.start;
-    const used = this.bytes.subarray(0, Math.ceil(span.count * DTYPE_BYTES[this.dtype]));
-    this.values = decode(this.dtype, used, this.room).subarray(0, span.count);
-  }
 }
 
 export const isReadable = (block: Block, at: number) => !block.flagged || !((block.flags[at] ?? 0) & Flag.unreadable);

@@ -1,6 +1,5 @@
 import { posix } from 'node:path';
 import { baseName } from '../../../../common/paths';
-import { text } from '../../../../gdbmi/records';
 import type { SourceLocation } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
 import {
@@ -13,11 +12,11 @@ import {
   readSource,
   sourceRevision,
 } from '../../../../protocol/sources';
-import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
+import { fileOfMain } from '../../backends/cuda-gdb/source-files';
 import type { Session } from '../../control/session';
 import { compareWithBuild, mismatchWarning } from '../../control/sources/compare';
 import { findSource, learnMove, sourceLines } from '../../control/sources/lookup';
-import { allSources, nameSource, namesakes, rememberSource, requireNamed } from '../../control/sources/names';
+import { allSources, namesakes, rememberSource, requireNamed } from '../../control/sources/names';
 import { readFound, versionOf } from '../../control/sources/source-file';
 import type { Feature } from '../../engine';
 import { assertGranted } from '../../workspace/granted-files';
@@ -28,7 +27,7 @@ export const sourcesFeature: Feature = (engine) => {
   engine.onSession((session) => {
     session.on('changed', () => {
       const file = session.state.selection?.frame.file;
-      if (file) nameSource(session, file);
+      if (file) session.namedSources.add(file);
     });
   });
 
@@ -67,13 +66,13 @@ export const sourcesFeature: Feature = (engine) => {
     const found = await Promise.all(names.map((name) => findSource(session, name)));
     const file = names.find((_, at) => found[at]?.path === path) ?? path;
     if (!session.host.local && file === path) await learnMove(session, path, path);
-    nameSource(session, file);
+    session.namedSources.add(file);
     return file;
   });
 
   engine.handle(entrySource, async (_, { session }) => {
     const entry = (await scriptOf(session)) ?? (await mainOf(session));
-    if (entry) nameSource(session, entry.file);
+    if (entry) session.namedSources.add(entry.file);
     return entry;
   });
 
@@ -99,8 +98,7 @@ async function scriptOf({ driver, host, target: given }: Session): Promise<Sourc
 }
 
 async function mainOf(session: Session): Promise<SourceLocation | undefined> {
-  // Before the run, gdb's current file is that of main. Its current line is only near main.
-  const file = text((await session.send('-file-list-exec-source-file').catch(ignoreRefusal))?.fields, 'fullname');
+  const file = await fileOfMain(session.gdb);
   if (!file) return undefined;
   const at = (await sourceLines(session, file))?.findIndex((line) => /^\s*(?:int\s+|auto\s+)?main\s*\(/.test(line));
   return { file, line: Math.max(at ?? 0, 0) + 1 };

@@ -2,12 +2,12 @@ import type { ThreadRef } from '../../../../protocol/coordinates';
 import type { Frame } from '../../../../protocol/session';
 import type { TransactionOptions } from '../../backends/cuda-gdb/connection';
 import { type LaneRead, type Trial, tryExpression } from '../../backends/cuda-gdb/lane-values';
+import { registersOf } from '../../backends/cuda-gdb/registers';
 import { prepareExpression, unpreparedValue } from '../../backends/cuda-gdb/values/evaluator';
 import { namesIn } from '../../backends/cuda-gdb/values/expression-names';
 import type { Declaration } from '../../backends/cuda-gdb/values/frame-listing';
 import { splitType } from '../../backends/cuda-gdb/values/printed-types';
 import type { Stop } from '../../control/stop';
-import { registersOf } from '../registers';
 import type { Sample } from '../threads/stacks';
 import { candidateFrames, chooseFrame, type Intent, insideCall, intentAt, type Meaning } from './choose-frame';
 

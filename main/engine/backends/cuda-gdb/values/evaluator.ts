@@ -51,8 +51,10 @@ export async function prepareExpression(
   };
   await raiseFence(stop, scope.thread);
   let expression = await withSafeCasts(stop, scope, original, options);
-  if (misreadsIn(stop, scope))
-    expression = await withCallersRegisters(stop, scope, expression, await namesOfType(mayBeMisread));
+  if (misreadsIn(stop, scope)) {
+    const atRisk = options.locals ? await namesOfType(mayBeMisread) : names;
+    expression = await withCallersRegisters(stop, scope, expression, atRisk);
+  }
   if (scope.thread.kind === 'host') {
     const standsIn = !options.forAddress && (await namesDeviceVariable(stop, scope, expression));
     const readable = standsIn ? undefined : await throughDevice(stop, scope, expression, options);
