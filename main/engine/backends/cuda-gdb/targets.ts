@@ -1,8 +1,13 @@
-import { consoleCommand } from '../../../../gdbmi/commands';
+import { consoleCommand, consoleCommands } from '../../../../gdbmi/commands';
 import { quote } from '../../../../gdbmi/quote';
-import { type Connection, ignoreRefusal } from './connection';
+import { texts, tuple } from '../../../../gdbmi/records';
+import { type Connection, consoleOutput, ignoreRefusal } from './connection';
 import { callsCommand } from './execution';
 import type { DebuggerRequest } from './find-debugger';
+import { readFrames } from './frames';
+
+const CALL_FRAME = '<function called from gdb>';
+const MAX_FRAMES = 10_000;
 
 export async function loadProgram(gdb: Connection, path: string): Promise<void> {
   await gdb.send(`-file-exec-and-symbols ${quote(path)}`);
@@ -52,3 +57,13 @@ export async function runSetupCommand(gdb: Connection, line: string): Promise<vo
 
 export const runsProgram = (line: string) =>
   /^(r|run|start|starti|c|cont|continue|-exec-run|-exec-continue)(\s|$)/.test(line);
+
+/** Takes each thread out of the calls from the console that it has stopped in. Only gdb could return from them. */
+export async function abandonCalls(gdb: Connection): Promise<void> {
+  if (!(await consoleOutput(gdb.send, 'maint print dummy-frames'))) return;
+  for (const id of texts(tuple((await gdb.send('-thread-list-ids')).fields, 'thread-ids'), 'thread-id')) {
+    await gdb.send(`-thread-select ${id}`);
+    const call = (await readFrames(gdb, 0, MAX_FRAMES)).findLast((frame) => frame.function === CALL_FRAME);
+    if (call) await gdb.send(consoleCommands([`select-frame ${Math.max(0, call.level - 1)}`, 'return']));
+  }
+}
