@@ -162,3 +162,22 @@ test('the box for failed calls and the search for their callers do not undo each
   await type(engine, 'set cuda api_failures hide', 'continue');
   expect([await setting(), engine.latest(breakOn).apiError]).toEqual(['hide', false]);
 });
+
+test('a call that meets a log point returns, and leaves the program where it was', async () => {
+  const engine = await stoppedAt(at('first'));
+  await engine.call(addBreakpoint, { place: at('twice'), logMessage: 'log {n}' });
+  expect(where(await type(engine, 'call twice(4)', 'next')).line).toBe(at('second').line);
+  expect(await logged(engine)).toEqual(['log 4', 'log 100']);
+});
+
+test.for(['running', 'paused'])(
+  'a program that is detached from in a call that is %s still finishes',
+  async (state) => {
+    const engine = await stoppedAt(at('first'));
+    void engine.call(runConsoleCommand, { line: 'call nap(1000)' });
+    await engine.until(sessionState, ({ status }) => status === 'running');
+    if (state === 'paused') await engine.call(pause).then(() => engine.halted());
+    await type(engine, 'detach');
+    await expect.poll(() => engine.session.output.text()).toContain('finished');
+  },
+);

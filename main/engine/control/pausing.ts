@@ -1,10 +1,9 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { describeHalt, type Expected, type Halt, isInterrupt } from '../backends/cuda-gdb/halt';
-import { procFile, statusField } from '../hosts/proc';
 import type { Resumption } from './resumption';
 import type { Scheduler } from './scheduler';
 import type { SessionCore } from './session-core';
-import { interrupter } from './signals';
+import { interrupter, runsInCall } from './signals';
 
 /** How long a pause waits for a resume to go out. */
 const TURN_MS = 500;
@@ -60,16 +59,14 @@ export class Pausing {
     await interrupt();
   }
 
-  /** Whether the program comes to run for long before a command ends. gdb does not say when it calls a function. */
+  /** Whether the program comes to run for long before a command ends. */
   async callsForLong(command: Promise<unknown>): Promise<boolean> {
-    const { host, state } = this.session;
     const ended = command.then(
       () => true,
       () => true,
     );
-    while (state.pid && !(await Promise.race([ended, delay(LONG_CALL_MS, false, { ref: false })]))) {
-      const runs = /^[RSD]/.test(statusField(await procFile(host, state.pid, 'status'), 'State') ?? '');
-      if (runs) return Promise.race([ended.then(() => false), delay(0, true)]);
+    while (this.session.state.pid && !(await Promise.race([ended, delay(LONG_CALL_MS, false, { ref: false })]))) {
+      if (await runsInCall(this.session)) return Promise.race([ended.then(() => false), delay(0, true)]);
     }
     return false;
   }

@@ -190,6 +190,8 @@ export class RunControl {
   async halted(halt: Halt, expected: Expected = this.stopsAtEntry ? 'entry' : undefined): Promise<void> {
     const { gdb, focus } = this.line;
     this.endStop();
+    // A function that was called from the console has run, without a word from cuda-gdb.
+    if (this.session.state.status === 'stopped') this.session.update(RUNNING);
     const { details, unseen, mustShow } = this.pausing.readHalt(halt, expected);
     const count = ++this.halts;
     const thread = halt.thread ?? (await askFocus(gdb));

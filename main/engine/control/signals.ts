@@ -42,6 +42,10 @@ export async function ownSignal(stop: Stop): Promise<OwnSignal | undefined> {
   return { name, thread, fatal: !inMask(status, 'SigCgt', name) && !inMask(status, 'SigIgn', name) };
 }
 
+/** gdb does not say when it runs the program to call a function. */
+export const runsInCall = async ({ gdb, host, state }: SessionCore) =>
+  gdb.runsInForeground && /^[RSD]/.test(statusField(await procFile(host, state.pid, 'status'), 'State') ?? '');
+
 /** Finds the way to halt a running program. */
 export async function interrupter(session: SessionCore): Promise<() => Promise<void>> {
   const { host, gdb, state } = session;

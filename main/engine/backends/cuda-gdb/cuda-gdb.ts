@@ -27,6 +27,7 @@ export class CudaGdb extends EventEmitter<DebuggerEvents> implements Connection 
   version = '';
   /** Until there has been a process, every address is an offset into the program's file. */
   hasHadProcess = false;
+  hasRunTyped = false;
   /** The commands whose output the user has asked for. */
   private readonly typed = new Set<string>();
   /** The latest of them, until cuda-gdb is known to read its input again. */
@@ -71,6 +72,7 @@ export class CudaGdb extends EventEmitter<DebuggerEvents> implements Connection 
     const reply = this.send(command);
     this.typed.add(command);
     this.blocking = turn;
+    this.hasRunTyped = true;
     let runs = false;
     try {
       const { class: outcome, output } = await reply;

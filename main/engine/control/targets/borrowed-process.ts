@@ -1,7 +1,8 @@
+import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
 import type { Halt } from '../../backends/cuda-gdb/halt';
-import { detach } from '../../backends/cuda-gdb/targets';
+import { abandonCalls, detach } from '../../backends/cuda-gdb/targets';
 import type { SessionCore } from '../session-core';
-import { interrupter } from '../signals';
+import { interrupter, runsInCall } from '../signals';
 
 /** A process that must run on when the session ends. */
 export class BorrowedProcess {
@@ -47,10 +48,9 @@ export class BorrowedProcess {
   async release(): Promise<void> {
     const { session } = this;
     if (!this.attached) return;
-    if (this.running) {
-      await (await interrupter(session))();
-      await this.stopped();
-    }
+    if (this.running || (await runsInCall(session))) await (await interrupter(session))();
+    await this.stopped();
+    if (session.gdb.hasRunTyped) await abandonCalls(session.gdb).catch(ignoreRefusal);
     if (await detach(session.gdb)) this.attached = false;
   }
 }
