@@ -57,6 +57,7 @@ test('a crash in a library is explained, and a sleeping program is asked why it 
 test('a dump that crashes cuda-gdb still shows its fault', async ({ open }) => {
   const window = await open(['--source', casePath(''), dumpPath('graph-after-free')]);
   await expect(bannerOf(window)).toContainText('outside every allocation at graph_after_free.cu:12');
+  await expect(window.page.getByRole('region', { name: 'Session problem' })).toContainText('could not open');
   await window.command('Show Findings');
   await window.screenshot('findings-unopened');
 });

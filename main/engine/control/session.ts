@@ -161,7 +161,11 @@ export class Session extends SessionCore<Stop> {
     if (this.ending) await this.leave();
     this.throwIfEnded();
     this.restoredEnv = programEnv;
-    void gone.then((error) => this.fail(error));
+    void gone.then(async (error) => {
+      // A dump's driver has better words for a death while it loads.
+      if (this.target.kind === 'dump') await this.starting.catch(() => {});
+      await this.fail(error);
+    });
     this.update({ debugger: { path, version } });
   }
 
