@@ -26,7 +26,7 @@ export type FindingAction =
   | { label: string; command: string };
 
 /** A step of a call chain, or another place that a finding speaks of. */
-export interface Place {
+export interface FindingPlace {
   label: string;
   location?: SourceLocation;
   /** A thread that stands there, in the finding's kernel. */
@@ -55,7 +55,7 @@ export interface Finding {
   /** The innermost source line at fault. */
   location?: SourceLocation;
   /** The calls that led to `location`, innermost first; for a hang or a race, the places involved. */
-  places?: Place[];
+  places?: FindingPlace[];
   threads?: ThreadPosition[];
   /** Set when `threads` lists only the first of them. */
   threadCount?: number;

@@ -8,6 +8,7 @@ import { grantedOutput } from '../workspace/granted-files';
 import { doctorFeature } from './doctor';
 import { sampleHang } from './evidence/hang';
 import { SessionFindings } from './findings';
+import { diagnoseHang } from './rules/hang';
 import { serveRunToNan } from './run-to-nan';
 import { sanitizerFeature } from './sanitizer';
 import { saveGpuDump } from './save-dump';
@@ -60,7 +61,7 @@ export function diagnoseFeature(
     const work =
       sampling.get(session) ??
       sampleHang(session, afterSeconds)
-        .then((finding) => posted.post('hang', finding ? [finding] : []))
+        .then((evidence) => posted.post('hang', evidence ? [diagnoseHang(evidence)] : []))
         .finally(() => sampling.delete(session));
     sampling.set(session, work);
     posted.track(

@@ -8,4 +8,4 @@ export interface SpaceAddress {
 /** A generic address reaches shared or local memory through a window that is aligned to this size. */
 export const WINDOW_BYTES = 1n << 24n;
 
-export const hex = (address: bigint) => `0x${address.toString(16)}`;
+export const hex = (address: bigint | number) => `0x${address.toString(16)}`;

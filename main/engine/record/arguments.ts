@@ -1,7 +1,8 @@
 import { numberText } from '../../../common/dtypes';
 import type { Allocation, Argument, Pointer } from '../../../protocol/trace';
+import { hex } from '../model/address';
 import type { LoggedAllocation } from './allocations';
-import { hex, viewOf } from './format';
+import { viewOf } from './format';
 import { kernelOf, placeOf } from './sites';
 import type { LaunchRecord, Trace } from './trace';
 

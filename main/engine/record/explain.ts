@@ -1,8 +1,8 @@
 import { formatDim3, volume } from '../../../common/coordinates';
 import { counted, formatCount } from '../../../common/counts';
 import { formatLocation } from '../../../common/paths';
+import { hex } from '../model/address';
 import { CUDA_ERRORS, NOT_READY, STICKY_ERRORS } from '../model/cuda-errors';
-import { hex } from './format';
 import { RESULT_NAMES } from './result-names';
 import { launchName, placeOf } from './sites';
 import { suspectLaunches } from './suspects';

@@ -61,8 +61,6 @@ export const viewOf = (bytes: Uint8Array) => new DataView(bytes.buffer, bytes.by
 /** Exact below 2^53, which is 104 days in nanoseconds. */
 const readCount = (view: DataView, at: number) => view.getUint32(at, true) + view.getUint32(at + 4, true) * 2 ** 32;
 
-export const hex = (value: bigint | number) => `0x${value.toString(16)}`;
-
 export function decodeHeader(bytes: Uint8Array): Header | undefined {
   if (bytes.length < HEADER_BYTES || Buffer.from(bytes.subarray(0, 8)).toString('latin1') !== TRACE_MAGIC)
     return undefined;

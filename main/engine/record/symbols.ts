@@ -1,7 +1,7 @@
 import { attached } from '../attached';
 import type { Host } from '../hosts/host';
 import { runScript } from '../hosts/run';
-import { hex } from './format';
+import { hex } from '../model/address';
 import type { ResolvedFrame } from './notes';
 import { frameKey, isRuntimeModule } from './sites';
 import type { Trace } from './trace';

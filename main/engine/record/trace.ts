@@ -1,7 +1,8 @@
 import type { Dim3 } from '../../../protocol/coordinates';
+import { hex } from '../model/address';
 import { AllocationLog } from './allocations';
 import { Column } from './column';
-import { CALL_BYTES, hex, LAUNCH_BYTES, LAUNCH_FLAG, RECORD, RETURN_BYTES, UNKNOWN } from './format';
+import { CALL_BYTES, LAUNCH_BYTES, LAUNCH_FLAG, RECORD, RETURN_BYTES, UNKNOWN } from './format';
 import type { Notes } from './notes';
 import { RecordStore, type RecordView } from './record-store';
 

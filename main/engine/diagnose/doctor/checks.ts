@@ -8,7 +8,7 @@ import type { Tools } from './tools';
 /** The debugger keeps its own state on the GPU, and a context alone takes a few hundred MiB. */
 const LITTLE_MEMORY_MIB = 600;
 
-const verdicts = (name: string) => ({
+const checkOf = (name: string) => ({
   ok: (detail: string): Check => ({ name, status: 'ok', detail }),
   warning: (detail: string, fix: string | undefined): Check => ({ name, status: 'warning', detail, fix }),
   problem: (detail: string, fix: string | undefined): Check => ({ name, status: 'problem', detail, fix }),
@@ -22,15 +22,15 @@ export function machineChecks(machine: Machine, tools: Tools): Check[] {
   const used = tools.debuggers.find(({ version }) => version);
   return [
     ...(tools.debuggers.length === 0
-      ? [verdicts('cuda-gdb').problem('There is none on PATH or in a CUDA Toolkit folder.', INSTALL_DEBUGGER)]
+      ? [checkOf('cuda-gdb').problem('There is none on PATH or in a CUDA Toolkit folder.', INSTALL_DEBUGGER)]
       : tools.debuggers.map((trial) => debuggerCheck(trial, used))),
     ...driverChecks(machine),
     ...(used?.version ? [versionsCheck(machine, used.version)] : []),
     ...machine.gpus.map(gpuCheck),
     disassemblerCheck(tools),
     tools.sanitizer
-      ? verdicts('compute-sanitizer').ok(tools.sanitizer)
-      : verdicts('compute-sanitizer').warning('Not found. Only sanitizer runs need it.', INSTALL_SANITIZER),
+      ? checkOf('compute-sanitizer').ok(tools.sanitizer)
+      : checkOf('compute-sanitizer').warning('Not found. Only sanitizer runs need it.', INSTALL_SANITIZER),
     ptraceCheck(machine, used),
     ...(tools.badTemporaryFolder === undefined ? [] : [temporaryFolderCheck(tools.badTemporaryFolder)]),
   ];
@@ -40,7 +40,7 @@ export const INSTALL_SANITIZER =
   "Install the CUDA Toolkit, or conda-forge's cuda-sanitizer-api, and put compute-sanitizer on PATH.";
 
 function debuggerCheck(trial: DebuggerTrial, used: DebuggerTrial | undefined): Check {
-  const { ok, warning, problem } = verdicts('cuda-gdb');
+  const { ok, warning, problem } = checkOf('cuda-gdb');
   if (trial.problem) {
     const { message, detail, remedy } = trial.problem;
     return (used ? warning : problem)([message, detail].filter(Boolean).join('\n'), remedy);
@@ -62,7 +62,7 @@ function debuggerCheck(trial: DebuggerTrial, used: DebuggerTrial | undefined): C
 /** Any problem among these turns GPU debugging off, whatever the program. */
 export function driverChecks(machine: Machine): Check[] {
   const { libcuda, driverVersion = 'of unknown version', driverCuda, smiFailure } = machine;
-  const { ok, warning, problem } = verdicts('driver');
+  const { ok, warning, problem } = checkOf('driver');
   if (!libcuda) {
     const fix =
       'Install the NVIDIA driver; in a container, start it with --gpus all. GPU dumps and host code need no driver.';
@@ -83,7 +83,7 @@ export function driverChecks(machine: Machine): Check[] {
 }
 
 function backEndCheck({ backEnd, libcuda, wsl }: Machine): Check {
-  const { ok, problem } = verdicts('debugger back-end');
+  const { ok, problem } = checkOf('debugger back-end');
   const fix =
     "Install libcudadebugger of the driver's own version (Debian: libcudadebugger1). In a container, update the NVIDIA Container Toolkit, which mounts it.";
   // WSL keeps it in the Windows driver store, under no fixed path.
@@ -96,7 +96,7 @@ function backEndCheck({ backEnd, libcuda, wsl }: Machine): Check {
 }
 
 function wslCheck(setting: NonNullable<Machine['wsl']>): Check {
-  const { ok, warning, problem } = verdicts('WSL');
+  const { ok, warning, problem } = checkOf('WSL');
   const fix = `In Windows, as an administrator: reg add "${WSL_KEY}" /v EnableInterface /t REG_DWORD /d 1`;
   if (setting === 'on') return ok('GPUDebugger\\EnableInterface is set.');
   if (setting === 'off') return problem('Under WSL, Windows has not set GPUDebugger\\EnableInterface.', fix);
@@ -111,7 +111,7 @@ export function describeVersions({ driverVersion, driverCuda, toolkit }: Machine
 }
 
 function versionsCheck(machine: Machine, version: string): Check {
-  const { ok, warning, problem } = verdicts('versions');
+  const { ok, warning, problem } = checkOf('versions');
   const { driverCuda, toolkit, gpus } = machine;
   const all = describeVersions(machine, version);
   // Within a major version a newer cuda-gdb or toolkit works on an older driver.
@@ -135,7 +135,7 @@ function versionsCheck(machine: Machine, version: string): Check {
 export const describeGpu = ({ name, arch }: Gpu) => (arch ? `${name} (sm_${arch})` : name);
 
 function gpuCheck(gpu: Gpu, position: number): Check {
-  const { ok, warning } = verdicts(`GPU ${position}`);
+  const { ok, warning } = checkOf(`GPU ${position}`);
   const { freeMiB, totalMiB, drivesDisplay } = gpu;
   const memory = freeMiB === undefined ? 'free memory unknown' : `${freeMiB} of ${totalMiB} MiB free`;
   const found = `${describeGpu(gpu)}, ${memory}, ${drivesDisplay ? 'drives a' : 'no'} display.`;
@@ -153,7 +153,7 @@ function gpuCheck(gpu: Gpu, position: number): Check {
 }
 
 function disassemblerCheck({ cuobjdump, nvdisasm }: Tools): Check {
-  const { ok, problem } = verdicts('cuobjdump');
+  const { ok, problem } = checkOf('cuobjdump');
   if (cuobjdump && nvdisasm) return ok(cuobjdump);
   return problem(
     `${cuobjdump ? 'nvdisasm, which cuobjdump runs,' : 'cuobjdump'} is neither on PATH nor beside cuda-gdb. SASS, stepping and the analysis of faults need it.`,
@@ -162,7 +162,7 @@ function disassemblerCheck({ cuobjdump, nvdisasm }: Tools): Check {
 }
 
 function ptraceCheck({ ptraceScope = 0, root }: Machine, used: DebuggerTrial | undefined): Check {
-  const { ok, warning, problem } = verdicts('ptrace');
+  const { ok, warning, problem } = checkOf('ptrace');
   if (used?.cannotTrace || ptraceScope === 3)
     return problem(
       `cuda-gdb cannot trace a program (ptrace_scope is ${ptraceScope}). ${used?.cannotTrace ?? ''}`.trim(),
@@ -177,7 +177,7 @@ function ptraceCheck({ ptraceScope = 0, root }: Machine, used: DebuggerTrial | u
 }
 
 const temporaryFolderCheck = (folder: string) =>
-  verdicts('TMPDIR').warning(
+  checkOf('TMPDIR').warning(
     `${folder} is not writable, or has a name that cuda-gdb cannot take, so another folder is used.`,
     'To attach, the process and Warplens need the same TMPDIR: set it to a plain, writable folder.',
   );
@@ -185,9 +185,9 @@ const temporaryFolderCheck = (folder: string) =>
 export function programChecks(path: string, code: DeviceCode, gpus: Gpu[]): Check[] {
   const { images, complete, hostDebugInfo } = code;
   const host = hostDebugInfo
-    ? verdicts('host debug information').ok('Present.')
-    : verdicts('host debug information').warning('None: host code has no lines or variables.', 'Build with -g.');
-  const { ok, warning, problem } = verdicts('device code');
+    ? checkOf('host debug information').ok('Present.')
+    : checkOf('host debug information').warning('None: host code has no lines or variables.', 'Build with -g.');
+  const { ok, warning, problem } = checkOf('device code');
   if (images.length === 0)
     return [
       warning(`${path} holds none.`, 'If a library or a script brings the kernels, check that library instead.'),
@@ -206,7 +206,7 @@ export function programChecks(path: string, code: DeviceCode, gpus: Gpu[]): Chec
 }
 
 function deviceDebugCheck({ images, complete }: DeviceCode): Check {
-  const { ok, warning, problem } = verdicts('device debug information');
+  const { ok, warning, problem } = checkOf('device debug information');
   const has = (level: string) => images.some(({ debugInfo }) => debugInfo === level);
   if (has('full')) return ok('Built with -G.');
   if (has('lines'))

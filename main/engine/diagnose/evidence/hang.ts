@@ -1,6 +1,5 @@
 import type { ThreadRef } from '../../../../protocol/coordinates';
 import { toProblem, WarplensError } from '../../../../protocol/errors';
-import type { Finding } from '../../../../protocol/findings';
 import type { LineGroup } from '../../../../protocol/resident-threads';
 import { type Frame, sessionState } from '../../../../protocol/session';
 import { ignoreRefusal, type Transaction } from '../../backends/cuda-gdb/connection';
@@ -13,7 +12,7 @@ import type { Stop } from '../../control/stop';
 import { cachedCode, positionOf } from '../../inspect/disassembly/instructions';
 import { findResidentThreads } from '../../inspect/threads/resident-threads';
 import { onlyPolls } from '../../inspect/threads/waits';
-import { diagnoseHang, isBlocked, type Look, type Sample } from '../rules/hang';
+import { type HangEvidence, isBlocked, type Look, type Sample } from '../rules/hang';
 
 /** Long enough for any loop to go round many times. */
 const RUN_MS = 300;
@@ -30,7 +29,7 @@ export async function pauseAfter(session: Session, patience: AbortSignal): Promi
 }
 
 /** Undefined if the program stopped for another reason, or ended, while it was watched. */
-export async function sampleHang(session: Session, afterSeconds?: number): Promise<Finding | undefined> {
+export async function sampleHang(session: Session, afterSeconds?: number): Promise<HangEvidence | undefined> {
   if (session.state.status === 'running' && !(await pauseAfter(session, AbortSignal.abort()))) return undefined;
   let { stop } = session;
   if (!stop) throw new WarplensError('wrong-state', 'The program is not running.', 'Ask while it seems to be stuck.');
@@ -45,14 +44,8 @@ export async function sampleHang(session: Session, afterSeconds?: number): Promi
   }
   const idle = (second ?? first).resident.total === 0 && session.state.abilities.hostThreads;
   const hostFrames = idle ? await listFrames(stop, { kind: 'host', id: 1 }).catch(withoutThread([])) : [];
-  const finding = diagnoseHang({
-    samples: second ? [first, second] : [first],
-    runMs: RUN_MS,
-    hostFrames,
-    afterSeconds,
-  });
-  // At a breakpoint, it is no news that a kernel has not finished.
-  return second || !session.state.abilities.live ? finding : { ...finding, note: true };
+  const unsurprising = !second && session.state.abilities.live;
+  return { samples: second ? [first, second] : [first], runMs: RUN_MS, hostFrames, afterSeconds, unsurprising };
 }
 
 const withoutThread =

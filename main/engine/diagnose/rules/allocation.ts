@@ -16,3 +16,8 @@ export function placeInAllocation(address: bigint, allocation: KnownAllocation |
   if (past >= 0n) return past === 0n ? `just past ${whole}` : `${plural(Number(past), 'byte')} past ${whole}`;
   return address === start ? `at the start of ${whole}` : `${plural(Number(address - start), 'byte')} into ${whole}`;
 }
+
+export function nearAllocation(address: bigint, allocation: KnownAllocation | undefined): string | undefined {
+  const place = placeInAllocation(address, allocation);
+  return place && `The address is ${place}.`;
+}

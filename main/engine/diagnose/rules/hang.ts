@@ -3,12 +3,11 @@ import { formatCount, plural } from '../../../../common/counts';
 import { foldName } from '../../../../common/names';
 import { groupsInCells, threadOfCell } from '../../../../common/thread-layout';
 import { formatRange } from '../../../../common/thread-ranges';
-import type { Finding, Place, ThreadPosition } from '../../../../protocol/findings';
+import type { Finding, FindingPlace, ThreadPosition } from '../../../../protocol/findings';
 import type { LineGroup, ResidentBlock, ResidentThreads } from '../../../../protocol/resident-threads';
 import type { Frame } from '../../../../protocol/session';
-import { placeOfFrame } from '../evidence/device-fault/chain';
 import { hostPlaces, libraryCall, ownFrame } from './host-crash';
-import { at, blocksOf, listed, sentences } from './wording';
+import { at, blocksOf, listed, placeOfFrame, sentences } from './wording';
 
 /** What one thread held and did. */
 export interface Look {
@@ -30,6 +29,8 @@ export interface HangEvidence {
   runMs: number;
   hostFrames: Frame[];
   afterSeconds?: number;
+  /** At a breakpoint, it is no news that a kernel has not finished. */
+  unsurprising?: boolean;
 }
 
 const MAX_THREADS = 1024;
@@ -141,7 +142,7 @@ export function diagnoseHang(evidence: HangEvidence): Finding {
   const threads = cells.map((cell) => threadOfCell(resident, cell)).filter((thread) => thread.kernel === kernel?.id);
   return {
     kind: 'hang',
-    ...(progress && !overdue && { note: true }),
+    ...(((progress && !overdue) || evidence.unsurprising) && { note: true }),
     summary: progress ? `${name} ${state}: ${progress} within ${runMs} ms.` : `${name} ${state}: ${picture}.`,
     advice: (!progress && wide && WIDE_ADVICE[wide]) || adviceFor(progress, waiters.length, awaited.length, absent),
     evidence: sentences(
@@ -191,7 +192,7 @@ const describeGroup = (group: LineGroup, barrier: string | undefined) =>
     .map((range) => formatRange(range, false))
     .join('; ')}${group.ranges.length > 3 ? '; and more' : ''}.`;
 
-const placeOfGroup = (group: LineGroup, label: string, kernel: number | undefined): Place => ({
+const placeOfGroup = (group: LineGroup, label: string, kernel: number | undefined): FindingPlace => ({
   label,
   location: locationOf(group),
   ...(group.example.kernel === kernel && { thread: { block: group.example.block, thread: group.example.thread } }),
@@ -212,7 +213,11 @@ function adviceFor(progress: string | undefined, waiters: number, awaited: numbe
   return `Check what should end the loop that the running threads are in, and who should bring it about.${order}`;
 }
 
-function onHost({ hostFrames, samples }: HangEvidence, progress: string | undefined, overdue: string | false): Finding {
+function onHost(
+  { hostFrames, samples, unsurprising }: HangEvidence,
+  progress: string | undefined,
+  overdue: string | false,
+): Finding {
   const own = ownFrame(hostFrames);
   const call = libraryCall(hostFrames)?.function;
   const { location } = own ? placeOfFrame(own) : {};
@@ -222,7 +227,7 @@ function onHost({ hostFrames, samples }: HangEvidence, progress: string | undefi
       : '';
   return {
     kind: 'hang',
-    ...(!overdue && { note: true }),
+    ...((!overdue || unsurprising) && { note: true }),
     summary: `No kernel is running${host}.`,
     advice: 'Look at what the host threads are waiting for, or working on.',
     evidence: sentences(

@@ -1,15 +1,14 @@
 import { cudaLibraryOf, isNearestSymbol } from '../../../../common/cuda-libraries';
 import { foldName } from '../../../../common/names';
 import { baseName, isUserSource } from '../../../../common/paths';
-import type { Finding, Place } from '../../../../protocol/findings';
+import type { Finding, FindingPlace } from '../../../../protocol/findings';
 import type { Frame } from '../../../../protocol/session';
 import { MANAGED_MEMORY_FAULT } from '../../backends/cuda-gdb/halt';
 import { hex } from '../../model/address';
-import { placeOfFrame } from '../evidence/device-fault/chain';
 import type { KnownAllocation } from '../evidence/trace';
-import { placeInAllocation } from './allocation';
+import { nearAllocation } from './allocation';
 import { NULL_BYTES } from './device-fault/culprits';
-import { at, listed, sentences } from './wording';
+import { at, listed, placeOfFrame, sentences } from './wording';
 
 export interface CrashEvidence {
   signal: { name: string; meaning: string };
@@ -43,7 +42,7 @@ export function libraryCall(frames: Frame[]): Frame | undefined {
   );
 }
 
-export function hostPlaces(frames: Frame[]): Place[] {
+export function hostPlaces(frames: Frame[]): FindingPlace[] {
   const own = ownFrame(frames)?.level ?? 0;
   const places = frames.slice(0, own + 3).map((frame) => {
     const { label, location } = placeOfFrame(frame);
@@ -71,7 +70,6 @@ export function diagnoseCrash({ signal, frames, address, onDevice, holders, allo
         ? ' on a null pointer'
         : '';
   const inside = call?.function && (library || !aborted);
-  const near = address === undefined ? undefined : placeInAllocation(address, allocation);
   const guesses = frames.slice(0, own?.level).filter((frame) => isNearestSymbol(frame, frames[frame.level + 1]));
   return {
     kind: 'host-crash',
@@ -84,7 +82,7 @@ export function diagnoseCrash({ signal, frames, address, onDevice, holders, allo
       address !== undefined &&
         `The fault address is ${hex(address)}${onDevice && !managed ? ', which is device memory' : ''}.`,
       holders.length > 0 && `That is the value of ${listed(holders.map((name) => `\`${name}\``))}.`,
-      near && `The address is ${near}.`,
+      address !== undefined && nearAllocation(address, allocation),
       guesses.length > 0 &&
         `${listed([...new Set(guesses.map((frame) => frame.function ?? ''))])} in the stack may be only the nearest exported symbol.`,
     ),

@@ -1,7 +1,7 @@
 import { plural } from '../../../../common/counts';
 import { isUserSource } from '../../../../common/paths';
 import type { SourceLocation } from '../../../../protocol/coordinates';
-import type { Finding, FindingKind, Place, ThreadPosition } from '../../../../protocol/findings';
+import type { Finding, FindingKind, FindingPlace, ThreadPosition } from '../../../../protocol/findings';
 import { debugToLine, type SanitizerTool } from '../../../../protocol/sanitizer';
 import type { Frame } from '../../../../protocol/session';
 import { ApiLog, callerOf } from '../evidence/api-log';
@@ -17,7 +17,10 @@ const locationOf = (frame: SanitizerFrame | undefined): SourceLocation | undefin
 
 const within = (frame: SanitizerFrame | undefined) => at(locationOf(frame)) || (frame?.func ? ` in ${frame.func}` : '');
 
-const placeOf = (label: string, frame: SanitizerFrame | undefined): Place => ({ label, location: locationOf(frame) });
+const placeOf = (label: string, frame: SanitizerFrame | undefined): FindingPlace => ({
+  label,
+  location: locationOf(frame),
+});
 
 const hostFrames = ({ hostStack }: SanitizerRecord): Frame[] =>
   (hostStack?.frame ?? []).map(({ func, path, line, module, skipped }, level) => ({

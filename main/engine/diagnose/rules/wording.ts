@@ -2,7 +2,8 @@ import { formatDim3 } from '../../../../common/coordinates';
 import { plural } from '../../../../common/counts';
 import { formatLocation } from '../../../../common/paths';
 import type { SourceLocation } from '../../../../protocol/coordinates';
-import type { ThreadPosition } from '../../../../protocol/findings';
+import type { FindingPlace, ThreadPosition } from '../../../../protocol/findings';
+import type { Frame } from '../../../../protocol/session';
 
 export const at = (location: SourceLocation | undefined) => (location ? ` at ${formatLocation(location)}` : '');
 
@@ -22,3 +23,8 @@ export function blocksOf(members: Pick<ThreadPosition, 'block'>[]): string {
 /** Leaves out the sentences that do not apply. */
 export const sentences = (...items: (string | false | undefined)[]) =>
   items.filter((item): item is string => Boolean(item));
+
+export const placeOfFrame = ({ function: name, address, file, line }: Frame): FindingPlace => ({
+  label: name?.replace(/^_INTERNAL_\w+::| \[clone .*\]$/g, '') ?? address,
+  ...(file && line ? { location: { file, line } } : {}),
+});

@@ -3,9 +3,9 @@ import { listFrames } from '../../control/stack';
 import { isSticky } from '../../model/cuda-errors';
 import { throttled } from '../../throttle';
 import { ApiLog } from '../evidence/api-log';
+import { announcedException } from '../evidence/stop';
 import type { SessionFindings } from '../findings';
 import { diagnoseApiErrors, type RunOutcome } from '../rules/failed-call';
-import { announcedException } from './device-faults';
 
 /** A stop, and a warning too, holds the program up for 80 ms. After so many, cuda-gdb is told to keep quiet. */
 const MAX_REPORTED = { calls: 60, repeats: 12 };

@@ -2,11 +2,11 @@ import type { Session } from '../../control/session';
 import { installLibraries } from '../../hosts/native-libraries';
 import { isSticky } from '../../model/cuda-errors';
 import type { LiveTrace } from '../../record/live';
+import { announcedException } from '../evidence/stop';
 import { kernelsLaunched } from '../evidence/trace';
 import { blameForFault, listenForXids, wasListening, XID_LIBRARY } from '../evidence/xid';
 import type { SessionFindings } from '../findings';
 import { diagnoseHiddenFault, UNCHECKED } from '../rules/hidden-fault';
-import { announcedException } from './device-faults';
 import { SIGNAL_OWNER } from './stops';
 import { isDriver } from './unreported-exceptions';
 

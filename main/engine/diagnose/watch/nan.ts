@@ -1,18 +1,14 @@
-import { counted, formatCount } from '../../../../common/counts';
 import { DTYPE_BYTES, decode } from '../../../../common/dtypes';
-import { foldName } from '../../../../common/names';
-import { formatLocation } from '../../../../common/paths';
 import type { Dtype } from '../../../../protocol/dtypes';
 import { WarplensError } from '../../../../protocol/errors';
-import type { Finding } from '../../../../protocol/findings';
 import { type NanWatch, nanWatchState } from '../../../../protocol/trace';
 import { readMemory, SLICE_BYTES } from '../../backends/cuda-gdb/memory/read';
 import type { Session } from '../../control/session';
 import type { Stop } from '../../control/stop';
-import { describeCall } from '../../record/describe';
-import { hex } from '../../record/format';
+import { hex } from '../../model/address';
 import type { Recording } from '../../record/shown';
 import type { SessionFindings } from '../findings';
+import { diagnoseNan } from '../rules/nan';
 
 const MAX_LISTED = 8;
 
@@ -85,32 +81,7 @@ export class NanWatcher {
     const [first] = found.elements;
     if (isFirstLook || !first) return undefined;
 
-    const culprit = describeCall(await live.refresh(), call);
-    const { launch, location } = culprit;
-    const copied = live.trace.functionOf(call).role === 'copy';
-    const who = launch
-      ? `launch ${launch.number}, ${foldName(launch.kernel)},`
-      : copied
-        ? culprit.name
-        : `work that was under way before ${culprit.name}`;
-    const what = Number.isNaN(first.value) ? 'NaN' : String(first.value);
-    const clause = `${who} put ${what} at element ${formatCount(first.index)} of ${buffer.label}`;
-    const listed = found.elements.map(({ index }) => index).join(', ');
-    const finding: Finding = {
-      kind: 'other',
-      summary: `${clause.replace(/^(launch|work) /, (word) => word.charAt(0).toUpperCase() + word.slice(1))}.`,
-      advice: launch
-        ? `Break at launch ${launch.number} and restart, to step through it.`
-        : 'Look at where that data came from.',
-      evidence: [
-        `${counted(found.count, 'element')} stopped being finite: ${listed}${found.count > MAX_LISTED ? ' and more' : ''}.`,
-        `The buffer was read as ${buffer.dtype} before and after this call${location ? ` at ${formatLocation(location)}` : ''}.`,
-      ],
-      kernel: launch?.kernel,
-      location,
-      address: hex(found.address + BigInt(first.index * DTYPE_BYTES[buffer.dtype])),
-      space: 'global',
-    };
+    const { clause, finding } = diagnoseNan(await live.refresh(), call, { ...buffer, ...found, first });
     this.posted.post('nan', [finding]);
     const place = { address: hex(found.address), dtype: buffer.dtype, length: found.length };
     const elements = found.elements.map(({ index }) => index);

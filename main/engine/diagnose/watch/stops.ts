@@ -3,10 +3,15 @@ import type { Finding } from '../../../../protocol/findings';
 import type { Session } from '../../control/session';
 import type { Stop } from '../../control/stop';
 import type { LiveTrace } from '../../record/live';
+import { collectFaults } from '../evidence/device-fault/collect';
 import { sampleHang } from '../evidence/hang';
-import { crashSignal, explainCrash } from '../evidence/host-crash';
+import { collectCrash } from '../evidence/host-crash';
+import { announcedException, crashSignal } from '../evidence/stop';
 import type { SessionFindings } from '../findings';
-import { announcedException, explainDeviceFaults, firstImpression, whileStopped } from './device-faults';
+import { diagnoseFault } from '../rules/device-fault';
+import { diagnoseHang } from '../rules/hang';
+import { diagnoseCrash } from '../rules/host-crash';
+import { firstImpression, killedBy, unexplained, whileStopped } from '../rules/stop';
 
 /** A program that fails an assertion in every launch stops again and again. */
 const MAX_EARLIER = 50;
@@ -30,15 +35,15 @@ export function watchStops(session: Session, posted: SessionFindings, live: Live
   const explain = async (stop: Stop) => {
     const signal = crashSignal(stop, session);
     const findings = signal
-      ? [await explainCrash(stop, signal, live)]
-      : await explainDeviceFaults(stop, dumpedOnTrap, live);
+      ? [diagnoseCrash(await collectCrash(stop, signal, live))]
+      : (await collectFaults(stop, dumpedOnTrap, live)).map(diagnoseFault);
     // A GPU dump without a fault was saved on request, which is done to a kernel that does not end.
     const unfinished =
       findings.length === 0 && !dumpedOnTrap && !session.state.abilities.live && stop.info.thread.kind === 'gpu';
     const hang = unfinished && (await sampleHang(session));
     stop.signal.throwIfAborted();
     explainedHalt = stop.info.halt;
-    if (hang) posted.post('hang', [hang]);
+    if (hang) posted.post('hang', [diagnoseHang(hang)]);
     else if (findings.length > 0) show(findings);
   };
   const leaveStop = () => {
@@ -55,13 +60,13 @@ export function watchStops(session: Session, posted: SessionFindings, live: Live
   });
   session.on('stopped', (stop) => {
     const exception = announcedException(stop);
-    if (stop.info.halt === explainedHalt || !(exception || crashSignal(stop, session) || stop.info.reason === 'dump'))
-      return;
-    if (exception) show([firstImpression(stop, exception)]);
+    const crashed = crashSignal(stop, session) !== undefined;
+    if (stop.info.halt === explainedHalt || !(exception || crashed || stop.info.reason === 'dump')) return;
+    if (exception) show([firstImpression(stop.info, exception, session.state.selection?.frame.file)]);
     const explained = explain(stop).catch((error) => {
       stop.signal.throwIfAborted();
       const missing = [`The cause could not be looked into: ${toProblem(error).message}`];
-      show([{ ...(current[0] ?? unexplained(stop, session)), missing }]);
+      show([{ ...(current[0] ?? unexplained(stop.info, crashed)), missing }]);
     });
     posted.track('Looking for the cause', explained);
   });
@@ -74,20 +79,3 @@ export function watchStops(session: Session, posted: SessionFindings, live: Live
     show([]);
   });
 }
-
-const unexplained = (stop: Stop, session: Session): Finding => ({
-  kind: crashSignal(stop, session) ? 'host-crash' : 'other',
-  summary: stop.info.reason === 'dump' ? 'Why this dump was saved is not known.' : `${stop.info.description}.`,
-  advice: 'Look at the stack, or try another version of cuda-gdb.',
-  evidence: [],
-});
-
-const killedBy = (signal: string): Finding => ({
-  kind: 'other',
-  summary: `The program was ended by ${signal}.`,
-  advice:
-    signal === 'SIGKILL'
-      ? 'Look in dmesg for the out-of-memory killer, and at the limits of the job. cuda-gdb also kills a program whose kernel faults just as a library is loaded: warplens trace runs it without the debugger.'
-      : 'Find what sent the signal.',
-  evidence: [],
-});

@@ -1,8 +1,8 @@
 import type { Session } from '../../control/session';
 import type { LiveTrace } from '../../record/live';
+import { announcedException } from '../evidence/stop';
 import type { SessionFindings } from '../findings';
 import { diagnoseTrace, faultFinding } from '../rules/trace';
-import { announcedException } from './device-faults';
 
 /** Posts what the tracer's log shows, whenever that may have changed. */
 export function watchTrace(session: Session, posted: SessionFindings, live: LiveTrace): void {

@@ -12,7 +12,7 @@ export function jumpsOf(code: Instruction[]): Jump[] {
   const size = BigInt(code[1]?.address ?? 16) - start;
   return code.flatMap(({ sass }, from) => {
     if (!sass || !/^(BRA|BRX|JM)/.test(sass.opcode)) return [];
-    const digits = sass.opcode === 'BRA' ? /0x[\da-f]+$/.exec(sass.operands.at(-1) ?? '')?.[0] : undefined;
+    const digits = /^(BRA|JMP)$/.test(sass.opcode) ? /0x[\da-f]+$/.exec(sass.operands.at(-1) ?? '')?.[0] : undefined;
     if (!digits) return [{ from }];
     // Some versions give a target as an offset into the function.
     const target = BigInt(digits);
@@ -22,7 +22,12 @@ export function jumpsOf(code: Instruction[]): Jump[] {
 
 /** A branch or an exit may have its condition as an operand. */
 export const isConditional = ({ predicate, opcode, operands }: Sass) =>
-  predicate !== undefined || operands.length > (opcode === 'BRA' ? 1 : 0);
+  predicate !== undefined || (opcode !== 'RET' && operands.length > (/^(BRA|JMP)$/.test(opcode) ? 1 : 0));
 
-/** Whether the next instruction can follow this one. */
-export const fallsThrough = (sass: Sass) => !/^(BRA|EXIT)$/.test(sass.opcode) || isConditional(sass);
+/** Gives the positions that can follow one, but for the targets that cannot be read. */
+export function successorsIn(code: Instruction[]): (position: number) => number[] {
+  const targets = new Map(jumpsOf(code).map(({ from, to }) => [from, to]));
+  const fallsThrough = (sass?: Sass) => sass && (!/^(BRA|JMP|EXIT|RET)$/.test(sass.opcode) || isConditional(sass));
+  return (at) =>
+    [targets.get(at), fallsThrough(code[at]?.sass) ? at + 1 : undefined].filter((next) => next !== undefined);
+}

@@ -1,17 +1,13 @@
 import { baseName } from '../../../../../common/paths';
-import type { Place } from '../../../../../protocol/findings';
+import type { FindingPlace } from '../../../../../protocol/findings';
 import type { Frame } from '../../../../../protocol/session';
 import type { Transaction } from '../../../backends/cuda-gdb/connection';
 import { isLoaded } from '../../../backends/cuda-gdb/faulted-warp';
 import { demangled, fullPath, linesAt } from '../../../backends/cuda-gdb/line-info';
-
-export const placeOfFrame = ({ function: name, address, file, line }: Frame): Place => ({
-  label: name?.replace(/^_INTERNAL_\w+::| \[clone .*\]$/g, '') ?? address,
-  ...(file && line ? { location: { file, line } } : {}),
-});
+import { placeOfFrame } from '../../rules/wording';
 
 /** The calls that led to the instruction at `pc`, innermost first. `frames` are those of where the warp rests. */
-export async function callChain(tx: Transaction, pc: string, frames: Frame[]): Promise<Place[]> {
+export async function callChain(tx: Transaction, pc: string, frames: Frame[]): Promise<FindingPlace[]> {
   if (!isLoaded(pc)) return frames.map(placeOfFrame);
   const steps = await linesAt(tx, pc);
   const [top] = frames;

@@ -1,8 +1,8 @@
 import { plural } from '../../../../../common/counts';
 import { formatLocation, isUserSource, sameFile } from '../../../../../common/paths';
-import { toProblem } from '../../../../../protocol/errors';
-import type { Place } from '../../../../../protocol/findings';
-import type { FaultedWarp } from '../../../backends/cuda-gdb/faulted-warp';
+import { toProblem, WarplensError } from '../../../../../protocol/errors';
+import type { FindingPlace } from '../../../../../protocol/findings';
+import { type FaultedWarp, warpOf } from '../../../backends/cuda-gdb/faulted-warp';
 import { wholeNumberLocals } from '../../../backends/cuda-gdb/values/lane-locals';
 import type { Stop } from '../../../control/stop';
 import { instructionsAround } from '../../../inspect/disassembly/instructions';
@@ -16,10 +16,12 @@ import { placeAtFault } from '../../rules/device-fault';
 import { findCulprits } from '../../rules/device-fault/culprits';
 import type { FaultEvidence, LaneEvidence } from '../../rules/device-fault/evidence';
 import { blamesAddress, meaningOf, meaningOfFault, TRAP } from '../../rules/device-fault/exceptions';
+import { placeOfFrame } from '../../rules/wording';
+import { announcedException } from '../stop';
 import { allocationNear } from '../trace';
 import { lanesOutOfStack, probeMemory, readOperands, scopeOf } from './addresses';
 import { type FailedAssertion, failedAssertions, matchAssertion, sameLine } from './assertion';
-import { callChain, placeOfFrame } from './chain';
+import { callChain } from './chain';
 import { exceptionOf, findFaultedWarps, inLanes, insideTrap } from './warps';
 
 const BULK = { priority: 'bulk' } as const;
@@ -40,19 +42,28 @@ function faultedLanes(lanes: FaultedWarp['lanes']): FaultedWarp['lanes'] {
 }
 
 /** A dump that was saved at a breakpoint says SIGTRAP too. */
-export async function hasTrapped(stop: Stop, warp: FaultedWarp): Promise<boolean> {
+async function hasTrapped(stop: Stop, warp: FaultedWarp): Promise<boolean> {
   const { at } = await instructionsAround(stop, warp.focus, faultingPc(warp), { before: 0, after: 0 }, BULK);
   return at.sass?.opcode === 'BPT';
 }
 
-/** One piece of evidence for each line at which warps have faulted, the stopping warp's first. */
-export async function collectFaults(stop: Stop, first: FaultedWarp, live: LiveTrace) {
+/** For each line at which warps have faulted, the stopping warp's first. `signalled` says that a dump was saved on SIGTRAP. */
+export async function collectFaults(stop: Stop, signalled: boolean, live: LiveTrace): Promise<FaultEvidence[]> {
+  if (stop.info.thread.kind !== 'gpu') return [];
+  const first = await warpOf(stop, stop.info.thread);
+  if (!first) throw new WarplensError('refused', 'cuda-gdb would not show the warp that stopped.', 'Try a newer one.');
+  const faulted =
+    announcedException(stop) ||
+    exceptionOf(first) ||
+    insideTrap(first) ||
+    (signalled && (await hasTrapped(stop, first)));
+  if (!faulted) return [];
   const { warps, unread } = await findFaultedWarps(stop, first);
   const nameOf = (warp: FaultedWarp) =>
     exceptionOf(warp) ?? (warp === first ? stop.info.exception?.name : undefined) ?? TRAP;
   const { message } = stop.halt;
-  const chains = new Map<string, Place[]>();
-  const groups = new Map<string, { chain: Place[]; warps: [FaultedWarp, ...FaultedWarp[]] }>();
+  const chains = new Map<string, FindingPlace[]>();
+  const groups = new Map<string, { chain: FindingPlace[]; warps: [FaultedWarp, ...FaultedWarp[]] }>();
   const asserted = warps.filter((warp) => meaningOf(nameOf(warp)).kind === 'assert' && warp.frames[0]?.file);
   const calls = await assertCalls(
     codeOfStop(stop),

@@ -1,4 +1,4 @@
-import { fallsThrough, isConditional, type Jump, jumpsOf } from '../../../inspect/disassembly/flow';
+import { isConditional, type Jump, jumpsOf, successorsIn } from '../../../inspect/disassembly/flow';
 import type { Instruction } from '../../../inspect/disassembly/instructions';
 import { registersRead } from '../../../inspect/disassembly/sass';
 import { resultsOf } from './arithmetic';
@@ -40,7 +40,7 @@ export function planRecovery(code: Instruction[], fault: number, rest: number, w
   if (rest < 0 || (rest < fault && !loop)) return undefined;
   const path =
     rest >= fault
-      ? [...code.slice(fault, Math.max(rest, fault + 1)), ...mayRunBetween(code, jumps, fault, rest)]
+      ? [...code.slice(fault, Math.max(rest, fault + 1)), ...mayRunBetween(code, fault, rest)]
       : [...code.slice(fault, loop?.from), ...code.slice(loop?.to, rest)];
   if (path.some(({ sass }) => !sass || /^(CALL|RET|BRX|JM)/.test(sass.opcode))) return undefined;
   const clobbered = new Set(path.flatMap(({ sass }) => sass?.writes ?? []));
@@ -75,15 +75,14 @@ export function planRecovery(code: Instruction[], fault: number, rest: number, w
  * The instructions that the warp may have run between the two, wherever they stand: in a later part of a loop that it
  * rests in, or in a block that the compiler has moved out of line.
  */
-function mayRunBetween(code: Instruction[], jumps: Jump[], fault: number, rest: number): Instruction[] {
-  const targets = new Map(jumps.map(({ from, to }) => [from, to]));
+function mayRunBetween(code: Instruction[], fault: number, rest: number): Instruction[] {
+  const successors = successorsIn(code);
   const loaded = code[fault]?.sass?.writes ?? [];
   const cameFrom = new Map<number, number[]>([[fault + 1, []]]);
   for (const at of cameFrom.keys()) {
     const sass = code[at]?.sass;
     if (!sass || registersRead(sass).some((register) => loaded.includes(register))) continue;
-    for (const next of [targets.get(at), fallsThrough(sass) ? at + 1 : undefined])
-      if (next !== undefined && next > fault) cameFrom.set(next, [...(cameFrom.get(next) ?? []), at]);
+    for (const next of successors(at)) if (next > fault) cameFrom.set(next, [...(cameFrom.get(next) ?? []), at]);
   }
   const between = new Set(cameFrom.get(rest));
   for (const at of between) for (const earlier of cameFrom.get(at) ?? []) between.add(earlier);

@@ -8,7 +8,7 @@ import { farOutliers, type Sample, strideOutliers } from './outliers';
 
 export type Culprit = LaneEvidence & { block: Dim3 };
 
-export interface Verdict {
+export interface Attribution {
   certainty: NonNullable<Finding['certainty']>;
   /** What singles the culprits out. */
   basis: 'hardware' | 'address' | 'later-address' | 'guarded-address' | 'pattern' | 'local' | 'alone' | 'none';
@@ -19,7 +19,7 @@ export interface Verdict {
 export const NULL_BYTES = 1n << 16n;
 const ADDRESS_LIMIT = 1n << 57n;
 
-const BEST_FIRST: Verdict['basis'][] = [
+const BEST_FIRST: Attribution['basis'][] = [
   'hardware',
   'address',
   'alone',
@@ -31,40 +31,40 @@ const BEST_FIRST: Verdict['basis'][] = [
 ];
 
 /** Names the guilty threads, on the best evidence that any of the warps gives. */
-export function findCulprits(evidence: FaultEvidence): Verdict {
-  const verdicts = evidence.warps.map((warp) => judgeWarp(warp, evidence));
-  const [best] = verdicts.toSorted((a, b) => BEST_FIRST.indexOf(a.basis) - BEST_FIRST.indexOf(b.basis));
+export function findCulprits(evidence: FaultEvidence): Attribution {
+  const byWarp = evidence.warps.map((warp) => judgeWarp(warp, evidence));
+  const [best] = byWarp.toSorted((a, b) => BEST_FIRST.indexOf(a.basis) - BEST_FIRST.indexOf(b.basis));
   if (!best) return { certainty: 'unknown', basis: 'none', culprits: [] };
-  const equals = verdicts.filter(({ certainty }) => certainty === best.certainty);
+  const equals = byWarp.filter(({ certainty }) => certainty === best.certainty);
   return { ...best, culprits: equals.flatMap(({ culprits }) => culprits) };
 }
 
-function judgeWarp({ block, lanes, exact, incomplete }: WarpEvidence, evidence: FaultEvidence): Verdict {
+function judgeWarp({ block, lanes, exact, incomplete }: WarpEvidence, evidence: FaultEvidence): Attribution {
   const { kind, precise } = meaningOfFault(evidence);
-  const verdict = (certainty: Verdict['certainty'], basis: Verdict['basis'], guilty: LaneEvidence[]) => ({
+  const attribution = (certainty: Attribution['certainty'], basis: Attribution['basis'], guilty: LaneEvidence[]) => ({
     certainty,
     basis,
     culprits: guilty.map((lane) => ({ ...lane, block })),
   });
   const executed = lanes.filter(({ mayHaveSkipped }) => !mayHaveSkipped || lanes.length === 1);
   if (precise)
-    return executed.length > 0 ? verdict('certain', 'hardware', executed) : verdict('unknown', 'none', lanes);
+    return executed.length > 0 ? attribution('certain', 'hardware', executed) : attribution('unknown', 'none', lanes);
   const { access } = evidence;
   const bad = lanes.filter((lane) => access && isBad(lane, access, kind === 'misaligned-address'));
-  if (bad.length > 0 && !exact) return verdict('suspected', 'later-address', bad);
+  if (bad.length > 0 && !exact) return attribution('suspected', 'later-address', bad);
   const proven = bad.filter((lane) => executed.includes(lane));
-  if (proven.length > 0) return verdict('certain', 'address', proven);
+  if (proven.length > 0) return attribution('certain', 'address', proven);
   // Some lane faulted, so one that alone has a bad address was not turned off.
   if (bad.length === 1 && !incomplete && lanes.every(({ address }) => address !== undefined))
-    return verdict('certain', 'address', bad);
-  if (bad.length > 0) return verdict('suspected', 'guarded-address', bad);
+    return attribution('certain', 'address', bad);
+  if (bad.length > 0) return attribution('suspected', 'guarded-address', bad);
   if (lanes.length === 1)
-    return exact && !incomplete ? verdict('certain', 'alone', lanes) : verdict('suspected', 'none', lanes);
+    return exact && !incomplete ? attribution('certain', 'alone', lanes) : attribution('suspected', 'none', lanes);
   const among = (numbers: number[]) => lanes.filter(({ lane }) => numbers.includes(lane));
   const odd = among(oddAddresses(lanes));
-  if (odd.length > 0) return verdict('suspected', 'pattern', odd);
+  if (odd.length > 0) return attribution('suspected', 'pattern', odd);
   const [outlier] = outlyingLocals(lanes);
-  return outlier ? verdict('suspected', 'local', among(outlier.lanes)) : verdict('unknown', 'none', lanes);
+  return outlier ? attribution('suspected', 'local', among(outlier.lanes)) : attribution('unknown', 'none', lanes);
 }
 
 function isBad({ address, lowHalf, mapped }: LaneEvidence, access: AccessEvidence, misaligned: boolean): boolean {

@@ -1,5 +1,5 @@
 import type { Dim3 } from '../../../../../protocol/coordinates';
-import type { Place } from '../../../../../protocol/findings';
+import type { FindingPlace } from '../../../../../protocol/findings';
 import type { SharedLayout } from '../../../backends/cuda-gdb/memory/shared-layout';
 import type { MemoryOperand } from '../../../inspect/disassembly/sass';
 import type { KnownAllocation } from '../../evidence/trace';
@@ -47,9 +47,9 @@ export interface FaultEvidence {
   message?: string;
   kernel?: string;
   kernelId: number;
-  chain: Place[];
+  chain: FindingPlace[];
   /** Where the first warp came to rest. */
-  rest?: Place;
+  rest?: FindingPlace;
   warps: WarpEvidence[];
   /** Warps that faulted too, and were not looked at. */
   unreadWarps: number;

@@ -1,44 +1,54 @@
 import { sameDim3 } from '../../../../../common/coordinates';
-import { formatCount, plural } from '../../../../../common/counts';
+import { plural } from '../../../../../common/counts';
 import { foldName } from '../../../../../common/names';
 import { formatLocation, isUserSource } from '../../../../../common/paths';
-import type { Finding, Place } from '../../../../../protocol/findings';
+import type { Finding, FindingPlace } from '../../../../../protocol/findings';
 import { hex, WINDOW_BYTES } from '../../../model/address';
-import { placeInAllocation } from '../allocation';
+import { nearAllocation } from '../allocation';
+import { firstCause } from '../causes';
 import { at, blocksOf, capitalised, listed, sentences, threadName } from '../wording';
-import { type Culprit, findCulprits, NULL_BYTES, outlyingLocals, type Verdict } from './culprits';
+import { failedAssertion } from './assertion';
+import { type Attribution, type Culprit, findCulprits, outlyingLocals } from './culprits';
 import type { AccessEvidence, FaultEvidence } from './evidence';
-import { blamesAddress, CHECK_BOUNDS, type ExceptionMeaning, meaningOfFault, TRAP } from './exceptions';
+import { blamesAddress, meaningOfFault, TRAP } from './exceptions';
+import { illegalAddress } from './illegal-address';
+import { localOverrun } from './local-overrun';
+import { misalignedAddress } from './misaligned-address';
+import { sharedOverrun, sharedParts } from './shared-overrun';
 
 const MAX_LISTED_THREADS = 1024;
-const VERBS = { read: 'read', write: 'wrote', atomic: 'made an atomic access' };
+
+/** Where none of these says more, the exception's own meaning stands. */
+const CAUSES = [failedAssertion, misalignedAddress, sharedOverrun, localOverrun, illegalAddress];
 
 /** The user's own innermost line, rather than one in a header of the toolkit. */
-export const placeAtFault = (chain: Place[]) =>
+export const placeAtFault = (chain: FindingPlace[]) =>
   chain.find(({ location }) => isUserSource(location?.file)) ?? chain.find(({ location }) => location);
 
 export function diagnoseFault(evidence: FaultEvidence): Finding {
   const { access, chain, kernel, kernelId, missing } = evidence;
   const meaning = meaningOfFault(evidence);
-  const verdict = findCulprits(evidence);
-  const [first] = verdict.culprits;
-  const address = access && first && verdict.certainty === 'certain' ? addressOf(first, access) : undefined;
+  const attribution = findCulprits(evidence);
+  const [first] = attribution.culprits;
+  const address = access && first && attribution.certainty === 'certain' ? addressOf(first, access) : undefined;
   const place = placeAtFault(chain);
   const where = place ? at(place.location) : kernel ? ` in ${foldName(kernel)}` : '';
-  const outlier = first && verdict.certainty !== 'unknown' ? outlierOf(first, evidence) : undefined;
-  const local = meaning.kind === 'shared-overrun' && blamesAddress(meaning) && access?.space === 'local';
-  const count = verdict.culprits.length;
+  const outlier = first && attribution.certainty !== 'unknown' ? outlierOf(first, evidence) : undefined;
+  const blamed = blamesAddress(meaning) ? access : undefined;
+  const cause = {
+    ...meaning,
+    ...firstCause(CAUSES, { ...evidence, kind: meaning.kind, access: blamed, address, culprit: first }),
+  };
+  const count = attribution.culprits.length;
   return {
-    kind: local ? 'illegal-address' : meaning.kind,
-    summary: `${subject(verdict, evidence)} ${deed(evidence, meaning, address, first)}${where}.`,
-    advice: local
-      ? "Check the indices into this function's arrays."
-      : (meaning.kind === 'illegal-address' && specificAdvice(address, first, access)) || meaning.advice,
+    kind: cause.kind,
+    summary: `${subject(attribution, evidence)} ${cause.deed}${where}.`,
+    advice: cause.advice,
     evidence: sentences(
-      ...whoAndWhy(evidence, verdict, address),
+      ...whoAndWhy(evidence, attribution, address),
       outlier && `Its \`${outlier.name}\` is ${outlier.value}, far from that of the other threads in its warp.`,
-      address !== undefined && access?.space === 'global' && nearby(address, evidence),
-      sharedParts(access),
+      address !== undefined && access?.space === 'global' && nearAllocation(address, evidence.allocation),
+      sharedParts(access?.shared),
       ...whatHappened(evidence, place),
       meaning.kind === 'assert' &&
         'The assertion overwrote registers, so variables that are kept in them are unreliable.',
@@ -48,9 +58,9 @@ export function diagnoseFault(evidence: FaultEvidence): Finding {
     kernelId,
     location: place?.location,
     places: withoutRepeats(chain),
-    threads: verdict.culprits.slice(0, MAX_LISTED_THREADS).map(({ block, thread }) => ({ block, thread })),
+    threads: attribution.culprits.slice(0, MAX_LISTED_THREADS).map(({ block, thread }) => ({ block, thread })),
     ...(count > MAX_LISTED_THREADS && { threadCount: count }),
-    certainty: verdict.certainty,
+    certainty: attribution.certainty,
     ...(address !== undefined && {
       address: hex(address),
       space: access?.space === 'generic' ? undefined : access?.space,
@@ -61,7 +71,7 @@ export function diagnoseFault(evidence: FaultEvidence): Finding {
 }
 
 /** A recursion is told once. */
-const withoutRepeats = (chain: Place[]) =>
+const withoutRepeats = (chain: FindingPlace[]) =>
   chain.filter((place, level) => JSON.stringify(place) !== JSON.stringify(chain[level - 1]));
 
 function addressOf({ address, lowHalf }: Culprit, { space }: AccessEvidence): bigint | undefined {
@@ -69,7 +79,7 @@ function addressOf({ address, lowHalf }: Culprit, { space }: AccessEvidence): bi
   return lowHalf === undefined ? undefined : lowHalf % WINDOW_BYTES;
 }
 
-function subject({ certainty, culprits }: Verdict, { warps, unreadWarps }: FaultEvidence): string {
+function subject({ certainty, culprits }: Attribution, { warps, unreadWarps }: FaultEvidence): string {
   const [first] = culprits;
   const many = `${plural(culprits.length, 'thread')} of ${blocksOf(culprits)}`;
   if (!first) return 'A thread';
@@ -87,52 +97,13 @@ function subject({ certainty, culprits }: Verdict, { warps, unreadWarps }: Fault
   return capitalised(partial ? `at least ${many}` : culprits.length === 1 ? threadName(first) : many);
 }
 
-function deed(evidence: FaultEvidence, meaning: ExceptionMeaning, address?: bigint, culprit?: Culprit): string {
-  const { access, assertion } = evidence;
-  if (assertion) return `failed the assertion \`${assertion}\``;
-  if (!access || !blamesAddress(meaning)) return meaning.deed;
-  const verb = VERBS[access.access];
-  if (meaning.kind === 'misaligned-address')
-    return `${verb} through an address that is not a multiple of ${access.bytes}`;
-  const own = access.shared?.own;
-  if (access.space === 'shared')
-    return `${verb} outside the block's ${own ? `${plural(own.end - own.start, 'byte')} of ` : ''}shared memory`;
-  if (access.space === 'local') return `${verb} outside the thread's local memory`;
-  if (access.space !== 'global') return meaning.deed;
-  if (address !== undefined && address < NULL_BYTES) return `${verb} through a null pointer`;
-  if (address !== undefined && culprit?.onHost) return `${verb} host memory that the GPU cannot reach`;
-  return culprit?.mapped ? meaning.deed : `${verb} outside every allocation`;
-}
-
-function specificAdvice(address?: bigint, culprit?: Culprit, access?: AccessEvidence): string | undefined {
-  if (access?.space !== 'global' || culprit?.mapped) return undefined;
-  if (address !== undefined && address < NULL_BYTES)
-    return 'Find where the pointer should have been set, and check that its allocation succeeded.';
-  return culprit?.onHost
-    ? 'Copy the data to memory from cudaMalloc, and pass that pointer to the kernel.'
-    : CHECK_BOUNDS;
-}
-
-function sharedParts(access: AccessEvidence | undefined): string | undefined {
-  if (!access?.shared?.own) return undefined;
-  const { start, end, dynamicBytes } = access.shared.own;
-  const from =
-    start > 0 && end > start ? ` They begin at offset ${hex(BigInt(start))}, after the driver's reserve.` : '';
-  return `The kernel declares ${plural(end - start - dynamicBytes, 'byte')} of shared memory, and its launch asked for ${formatCount(dynamicBytes)} more.${from}`;
-}
-
-function nearby(address: bigint, { allocation }: FaultEvidence): string | undefined {
-  const place = placeInAllocation(address, allocation);
-  return place && `The address is ${place}.`;
-}
-
 function outlierOf(culprit: Culprit, { warps }: FaultEvidence): Finding['outlier'] {
   const lanes = warps.find((warp) => warp.lanes.some(({ locals }) => locals && locals === culprit.locals))?.lanes ?? [];
   const variable = outlyingLocals(lanes).find((one) => one.lanes.includes(culprit.lane));
   return culprit.locals?.find(({ name, frame }) => name === variable?.name && frame === variable.frame);
 }
 
-function whoAndWhy({ access, warps }: FaultEvidence, { basis, culprits }: Verdict, address?: bigint): string[] {
+function whoAndWhy({ access, warps }: FaultEvidence, { basis, culprits }: Attribution, address?: bigint): string[] {
   const [first] = culprits;
   const its = culprits.length > 1 && first ? `In ${threadName(first)} the` : 'The';
   const overwritten =
@@ -160,7 +131,7 @@ function whoAndWhy({ access, warps }: FaultEvidence, { basis, culprits }: Verdic
   );
 }
 
-function whatHappened(evidence: FaultEvidence, place: Place | undefined): string[] {
+function whatHappened(evidence: FaultEvidence, place: FindingPlace | undefined): string[] {
   const { access, exceptions, message, warps, unreadWarps, rest } = evidence;
   const names = listed(exceptions.map((name) => `"${name}"`));
   const restsAt = rest?.location?.line !== place?.location?.line && isUserSource(rest?.location?.file) && rest.location;

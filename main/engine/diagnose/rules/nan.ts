@@ -1,0 +1,54 @@
+import { counted, formatCount } from '../../../../common/counts';
+import { DTYPE_BYTES } from '../../../../common/dtypes';
+import { foldName } from '../../../../common/names';
+import type { Dtype } from '../../../../protocol/dtypes';
+import type { Finding } from '../../../../protocol/findings';
+import { hex } from '../../model/address';
+import { describeCall } from '../../record/describe';
+
+import type { Trace } from '../../record/trace';
+import { at, capitalised } from './wording';
+
+type Element = { index: number; value: number };
+
+/** The numbers of a buffer that have stopped being finite: how many, and the first few. */
+interface NanEvidence {
+  label: string;
+  dtype: Dtype;
+  address: bigint;
+  count: number;
+  elements: Element[];
+  first: Element;
+}
+
+/** `call` is the one after which they were found. */
+export function diagnoseNan(trace: Trace, call: number, evidence: NanEvidence) {
+  const { label, dtype, address, count, elements, first } = evidence;
+  const culprit = describeCall(trace, call);
+  const { launch, location } = culprit;
+  const copied = trace.functionOf(call).role === 'copy';
+  const who = launch
+    ? `launch ${launch.number}, ${foldName(launch.kernel)},`
+    : copied
+      ? culprit.name
+      : `work that was under way before ${culprit.name}`;
+  const what = Number.isNaN(first.value) ? 'NaN' : String(first.value);
+  const clause = `${who} put ${what} at element ${formatCount(first.index)} of ${label}`;
+  const listed = elements.map(({ index }) => index).join(', ');
+  const finding: Finding = {
+    kind: 'other',
+    summary: `${clause.replace(/^(launch|work) /, capitalised)}.`,
+    advice: launch
+      ? `Break at launch ${launch.number} and restart, to step through it.`
+      : 'Look at where that data came from.',
+    evidence: [
+      `${counted(count, 'element')} stopped being finite: ${listed}${count > elements.length ? ' and more' : ''}.`,
+      `The buffer was read as ${dtype} before and after this call${at(location)}.`,
+    ],
+    kernel: launch?.kernel,
+    location,
+    address: hex(address + BigInt(first.index * DTYPE_BYTES[dtype])),
+    space: 'global',
+  };
+  return { clause, finding };
+}
