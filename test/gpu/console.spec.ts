@@ -35,12 +35,12 @@ test("the console's steps pass a log point in a kernel", async ({ gpu }) => {
   const logged = (await engine.call(readConsole, { count: 100 })).filter(({ text }) => text.includes('twice is'));
   expect(logged.map(({ text }) => text.trim())).toEqual(['[block (1,0,0), thread (6,0,0)] twice is 140']);
 
-  const before = BigInt(engine.state.selection?.frame.address ?? 0);
-  expect(BigInt((await type('stepi 2')).selection?.frame.address ?? 0) - before).toBe(32n);
   expect(where(await type(`advance ${lineTagged('shifted')}`))).toMatchObject({
     kind: 'gpu',
     line: lineTagged('shifted'),
   });
+  const before = BigInt(engine.state.selection?.frame.address ?? 0);
+  expect(BigInt((await type('stepi 2')).selection?.frame.address ?? 0) - before).toBe(32n);
   expect((await type('continue')).exit).toEqual({ exitCode: 0 });
 });
 
