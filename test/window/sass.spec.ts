@@ -69,7 +69,7 @@ test('host code is stepped by instruction, with a breakpoint, and changes are ma
   await window.screenshot('host-code');
 
   await window.command('Run Under compute-sanitizer: memcheck');
-  await expect(window.panel('sanitizer').getByRole('status')).toHaveText('memcheck has one finding, with one note.');
+  await expect(window.panel('sanitizer').getByRole('status')).toHaveText('memcheck has one finding.');
   await window.screenshot('sanitizer');
   expect(await violations(window, '[data-panel="disassembly"], [data-panel="sanitizer"]')).toEqual([]);
 });
