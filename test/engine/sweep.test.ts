@@ -101,6 +101,52 @@ test('a sweep refuses to write, names a syntax error, and can be cancelled', asy
   expect(summarise(await sweep(engine, 'id', all)).formula).toBe('threadIdx.x + 128·blockIdx.x');
 });
 
+test('a cancelled sweep goes on where it was', async () => {
+  const engine = await newEngine().openDump('frozen');
+  const [expression, all, cancel] = [forDebugger('id'), { kind: 'all' }, new AbortController()];
+  let before;
+  const onUpdate = (result) => {
+    before = result;
+    if (result.read > 0) cancel.abort();
+  };
+  await sweep(engine, expression, all, { signal: cancel.signal, onUpdate }).catch(() => {});
+  const read = before.read;
+  expect(read).toBeGreaterThan(0);
+  const lanes = [];
+  engine.session.gdb.on('traffic', (direction, line) => {
+    if (direction === 'sent')
+      lanes.push(...(/-warplens-read-lanes \d+ \d+ \d+ (\S+)/.exec(line)?.[1].split(',') ?? []));
+  });
+  expect(textsOf(await sweep(engine, expression, all))).toEqual(count(1024, String));
+  expect(lanes.length).toBeLessThanOrEqual(1024 - read);
+});
+
+test('a typo is refused without visiting the threads', async () => {
+  const engine = await newEngine().openDump('scopes');
+  const sent = [];
+  engine.session.gdb.on('traffic', (direction, line) => direction === 'sent' && sent.push(line));
+  const result = await sweep(engine, 'dept', { kind: 'all' }, engine.here());
+  expect(new Set(readingsOf(result).map(({ value }) => value.reason))).toEqual(
+    new Set(['No symbol "dept" in current context.']),
+  );
+  expect(sent.filter((line) => line.includes('dept')).length).toBeLessThan(4);
+});
+
+test.each([(text) => text, forDebugger])('minimum and maximum are exact above 2^53', async (spell) => {
+  const engine = await newEngine().openDump('frozen');
+  for (const base of [2n ** 62n, -(2n ** 62n)]) {
+    const result = await sweep(engine, spell(`${base} + (int)(threadIdx.x + 5) % 128`), blockOf(gpu(3, 0)));
+    const { min, max, pattern } = summarise(result);
+    expect([min, max, result.textAt(min), result.textAt(max), pattern]).toEqual([
+      123,
+      122,
+      `${base}`,
+      `${base + 127n}`,
+      undefined,
+    ]);
+  }
+});
+
 test('pinned threads are compared by function, and one that is gone says so', async () => {
   const engine = await newEngine().openDump('scopes');
   const threads = [0, 1, 7].map((row) => gpu([0, 0, 0], [2, row, 0], 1));
@@ -143,6 +189,21 @@ describe('the command line', () => {
     expect(stdout.split('\n').filter((line) => line.includes('outlier'))).toEqual([
       expect.stringMatching(/\(101,0,0\) +658203738112/),
     ]);
+  });
+
+  test('values --all needs no cuda-gdb for an ordinary expression, and says the same as with it', async () => {
+    const run = (expression, ...more) =>
+      warplens(['values', dumpPath('scopes'), '--all', '--expr', expression, '--json', ...more]);
+    const [direct, asked] = await Promise.all([
+      run('ripple + id', '--debugger', '/bin/false'),
+      run(forDebugger('ripple + id')),
+    ]);
+    const comparable = ({ json }) => ({
+      ...json,
+      values: json.values.map((row) => ({ ...row, unavailable: !!row.unavailable })),
+    });
+    expect(direct.json.max).toBe('458');
+    expect(comparable(direct)).toEqual(comparable(asked));
   });
 
   test('a stale register and an exited thread have a reason and no value', async () => {

@@ -170,3 +170,50 @@ test('two kernels, clusters and a grid of 2³¹ blocks, in a small window', asyn
   expect((await map.getByRole('application').boundingBox()).height).toBeGreaterThan(60);
   await window.screenshot('small');
 });
+
+test('sweeps follow the frame and the typing, pins outlast the page, and nothing starts in another session', async ({
+  open,
+}) => {
+  const window = await open([dumpPath('scopes')]);
+  const { page } = window;
+  const [map, across] = [window.panel('map'), window.panel('across')];
+  await window.until('stopped');
+  await window.console('cuda kernel 1 block 0,0,0 thread 0,2,0');
+  const chooseFrame = (name) => window.panel('stack').getByRole('row').filter({ hasText: name }).click();
+  await chooseFrame('hides');
+  await ask(window, 'Expression across threads', 'level');
+  await expect(legend(across)).toContainText(/min\s*316\s*max\s*322.*in hides/);
+  await window.screenshot('across-frame');
+  await chooseFrame('names');
+  await expect(legend(across)).toContainText(/min\s*-1\s*max\s*-1.*same in all/);
+
+  await map.getByLabel('Find threads where').pressSequentially('id ==');
+  await expect(map).toContainText('A syntax error');
+  await expect(map.getByRole('alert')).toHaveCount(0);
+  await window.screenshot('map-typing', map);
+  await page.keyboard.type(' 9');
+  await expect(legend(map)).toContainText('16 of 896 match');
+
+  await page.keyboard.press('Alt+P');
+  await expect(window.panel('pins').getByRole('button', { name: /^Unpin/ })).toHaveCount(1);
+  await window.call('session.start', { target: { kind: 'dump', path: dumpPath('frozen') } });
+  await expect(legend(map)).toContainText(/864\s*line 38/);
+  await expect(across.getByRole('searchbox')).toHaveValue('level');
+  await expect(across).toContainText('Press Enter');
+  await expect(window.panel('pins')).toContainText('Pin threads');
+
+  await page.keyboard.press('Alt+P');
+  await expect(window.panel('pins')).toContainText('square');
+  await page.reload();
+  await window.command('Pins');
+  await expect(window.panel('pins').getByRole('button', { name: /^Unpin/ })).toHaveCount(1);
+
+  // Only cuda-gdb knows the comma operator, and it is slow enough to be cancelled.
+  await across.getByLabel('Threads to read').selectOption('all');
+  await across.getByRole('searchbox').fill('(partial, partial, partial, partial, partial, partial)');
+  await page.keyboard.press('Enter');
+  await across.getByRole('button', { name: 'Cancel' }).click();
+  await window.screenshot('across-cancelled', across);
+  await across.getByRole('button', { name: 'Resume' }).click();
+  await expect(across.locator('[data-read="1024"]')).toBeVisible();
+});

@@ -2,11 +2,11 @@ import { posix } from 'node:path';
 import { inflateSync } from 'node:zlib';
 import { sameFile } from '../../../../common/paths';
 import { attached } from '../../attached';
-import { type ElfSection, elfSections } from '../../elf';
+import { type ElfSection, elfSectionsOf } from '../../backends/dump/cubin/elf';
+import { type SourceRecord, sourceRecords } from '../../backends/dump/cubin/line-table';
 import type { Host } from '../../hosts/host';
 import { runScript } from '../../hosts/run';
 import type { Session } from '../session';
-import { type SourceRecord, sourceRecords } from './line-table';
 import { namesakes } from './names';
 
 /** A header may be in hundreds of cubins, and a few tell as much. */
@@ -76,7 +76,7 @@ async function readBuildInfo(session: Session, file: string): Promise<BuildInfo>
 export async function embeddedRecords(session: Session, binary: string, file: string): Promise<SourceRecord[]> {
   const { host, state } = session;
   const unpack = async () => {
-    const size = (await elfSections(host, binary).catch(() => undefined))?.get('.nv_fatbin')?.size;
+    const size = (await elfSectionsOf(host, binary).catch(() => undefined))?.get('.nv_fatbin')?.size;
     if (!size || size > MAX_SECTION_BYTES) return [];
     const folder = `${await host.scratch()}/cubins-${[...caches(session).embedded.keys()].indexOf(binary)}`;
     const script = 'rm -rf "$1" && mkdir "$1" && cd "$1" && PATH=$PATH:$3 exec cuobjdump -xelf all "$2"';
@@ -105,7 +105,7 @@ async function recordsIn(host: Host, binary: string): Promise<SourceRecord[]> {
       : bytes;
   };
   try {
-    const sections = await elfSections(host, binary);
+    const sections = await elfSectionsOf(host, binary);
     const [line, lineStrings] = await Promise.all(
       ['.debug_line', '.debug_line_str'].map((name) => content(sections?.get(name))),
     );

@@ -3,10 +3,10 @@ import { posix } from 'node:path';
 import { baseName } from '../../../../common/paths';
 import type { SourceMatch } from '../../../../protocol/sources';
 import { attached } from '../../attached';
+import type { SourceRecord } from '../../backends/dump/cubin/line-table';
 import type { Store } from '../../workspace/store';
 import type { Session } from '../session';
 import { type BuildInfo, buildInfo, embeddedRecords } from './build-info';
-import type { SourceRecord } from './line-table';
 import { type FoundSource, MAX_SOURCE_BYTES, versionOf } from './source-file';
 
 interface Fingerprint {

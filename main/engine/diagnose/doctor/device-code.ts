@@ -1,4 +1,4 @@
-import { elfSections } from '../../elf';
+import { elfSectionsOf } from '../../backends/dump/cubin/elf';
 import type { Host } from '../../hosts/host';
 
 /** One build of one source file, as nvcc embeds it in a program. */
@@ -32,7 +32,7 @@ const HEADER_BYTES = 512;
 /** Reads the headers alone, so it needs no cuobjdump and is quick on a large program. Undefined if the file is no ELF. */
 export async function readDeviceCode(host: Host, path: string): Promise<DeviceCode | undefined> {
   const read = async (offset: number, length: number) => Buffer.from(await host.read(path, offset, length));
-  const sections = await elfSections(host, path);
+  const sections = await elfSectionsOf(host, path);
   if (!sections) return undefined;
   const hostDebugInfo = ['.debug_line', '.zdebug_line', '.gnu_debuglink'].some((name) => sections.has(name));
   const { offset = 0, size = 0 } = sections.get('.nv_fatbin') ?? {};

@@ -1,8 +1,8 @@
 import { tuples } from '../../../../../gdbmi/records';
 import { decodeFrame } from '../../../../../gdbmi/replies';
 import type { Scope } from '../../../../../protocol/coordinates';
-import { elfSections } from '../../../elf';
 import type { Host } from '../../../hosts/host';
+import { elfSectionsOf } from '../../dump/cubin/elf';
 import {
   consoleOutput,
   ignoreRefusal,
@@ -85,7 +85,7 @@ export async function declaredBytes(tx: Transaction, host: Host): Promise<number
   const kernel = tuples(stack?.fields, 'stack').map(decodeFrame).at(-1);
   const symbol = kernel && (await consoleOutput(tx.send, `info symbol ${kernel.address}`));
   const [, name, cubin] = / in section \.text\.(\S+) of (.+)/.exec(symbol ?? '') ?? [];
-  const sections = cubin ? await elfSections(host, cubin).catch(() => undefined) : undefined;
+  const sections = cubin ? await elfSectionsOf(host, cubin).catch(() => undefined) : undefined;
   return sections && (sections.get(`.nv.shared.${name}`)?.size ?? 0);
 }
 

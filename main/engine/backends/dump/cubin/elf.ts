@@ -1,3 +1,4 @@
+import type { Host } from '../../../hosts/host';
 import { Cursor, unlessDamaged } from './cursor';
 
 export interface ElfSection {
@@ -42,6 +43,9 @@ export async function elfSections(
   const names = await read(strings.offset, Math.min(strings.size, MAX_NAMES_BYTES));
   return new Map(rows.map(({ name, ...row }) => [names.toString('latin1', name, names.indexOf(0, name)), row]));
 }
+
+export const elfSectionsOf = (host: Host, path: string) =>
+  elfSections((offset, length) => host.read(path, offset, length));
 
 /** The symbols that have a size. */
 export function elfSymbols(table: Buffer, names: Buffer): ElfSymbol[] {
