@@ -61,6 +61,7 @@ describe.each([
     expect(await from(at(0, 2), 'hides', 'level')).toEqual(only(2, (id) => (id % 2 ? undefined : 300 + id)));
     // `spin` has reused the registers of `this`.
     expect(await from(at(0, 3), 'fill', 'level')).toEqual(only(3, (id) => 400 + id));
+    expect(await from(at(0, 3), 'fill', 'share')).toEqual(only(3, (id) => id / 4));
     expect(await from(at(1, 2), 'hides', 'level')).toEqual(count(56, () => '-1'));
     expect(await from(at(0, 4), 'names', 'tank')).toEqual(count(56, (id) => `{level = ${400 + id}}`));
   });
@@ -202,7 +203,7 @@ describe('the command line', () => {
       ...json,
       values: json.values.map((row) => ({ ...row, unavailable: !!row.unavailable })),
     });
-    expect(direct.json.max).toBe('458');
+    expect(direct.json.max).toBe('489');
     expect(comparable(direct)).toEqual(comparable(asked));
   });
 

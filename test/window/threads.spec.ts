@@ -1,5 +1,7 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { AxeBuilder } from '@axe-core/playwright';
-import { dumpPath } from '../support/files';
+import { dumpPath, temporaryFolder } from '../support/files';
 import { expect, test } from '../support/window';
 
 const readout = (panel) => panel.locator('.thread-readout');
@@ -49,7 +51,7 @@ test('the map, the lines, values across threads, strips and pins of frozen', asy
     await window.idle();
     await page.mouse.move(0, 0);
     await expect(readout(map)).toContainText(
-      /block \(2,0,0\), thread \(80,0,0\).*frozen.cu:38 in reduce · at a barrier/,
+      /block \(2,0,0\), thread \(80,0,0\).*frozen.cu:38 in reduce · waiting at a barrier/,
     );
     await page.keyboard.press('ArrowUp');
     await expect(readout(map)).toContainText('thread (48,0,0)');
@@ -67,7 +69,7 @@ test('the map, the lines, values across threads, strips and pins of frozen', asy
 
   await test.step('by state and by SM', async () => {
     await map.getByLabel('Colour by').selectOption('state');
-    await expect(legend(map)).toContainText(/864\s*at a barrier\s*32\s*faulted/);
+    await expect(legend(map)).toContainText(/864\s*waiting\s*32\s*faulted/);
     await window.screenshot('map-state', map);
     await map.getByLabel('Arrange by').selectOption('sm');
     await window.screenshot('map-sm', map);
@@ -205,14 +207,19 @@ test('sweeps follow the frame and the typing, pins outlast the page, and nothing
   await page.keyboard.press('Alt+P');
   await expect(window.panel('pins')).toContainText('square');
   await page.reload();
-  await window.command('Pins');
+  await window.until('stopped');
+  await window.command('Show Pins');
   await expect(window.panel('pins').getByRole('button', { name: /^Unpin/ })).toHaveCount(1);
 
-  // Only cuda-gdb knows the comma operator, and it is slow enough to be cancelled.
+  // `$gate()` keeps cuda-gdb busy until a file is there.
+  const gate = join(temporaryFolder(), 'gate');
+  const waits = `lambda self: any(os.path.exists("${gate}") or time.sleep(0.02) for _ in range(3000))`;
+  await window.console(`python import os, time; type("Gate", (gdb.Function,), {"invoke": ${waits}})("gate")`);
   await across.getByLabel('Threads to read').selectOption('all');
-  await across.getByRole('searchbox').fill('(partial, partial, partial, partial, partial, partial)');
+  await across.getByRole('searchbox').fill('id * $gate()');
   await page.keyboard.press('Enter');
   await across.getByRole('button', { name: 'Cancel' }).click();
+  writeFileSync(gate, '');
   await window.screenshot('across-cancelled', across);
   await across.getByRole('button', { name: 'Resume' }).click();
   await expect(across.locator('[data-read="1024"]')).toBeVisible();

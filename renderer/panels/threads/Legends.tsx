@@ -19,7 +19,7 @@ export const STATE_NAMES: Record<LaneState, string> = {
   absent: 'not resident',
   active: 'active',
   divergent: 'divergent',
-  waiting: 'at a barrier',
+  waiting: 'waiting',
   faulted: 'faulted',
 };
 

@@ -1,7 +1,7 @@
 import { formatThread } from '../../../common/coordinates';
 import { foldName } from '../../../common/names';
 import { blockOfCell, threadOfCell } from '../../../common/thread-layout';
-import { formatGroupLine } from '../../../common/thread-ranges';
+import { formatDoing, formatGroupLine } from '../../../common/thread-ranges';
 import { WARP_SIZE } from '../../../protocol/coordinates';
 import { LANE_STATES, type ResidentThreads, type ThreadLayout } from '../../../protocol/resident-threads';
 import { ValueText } from '../../widgets/ValueText';
@@ -33,7 +33,7 @@ export function Standing({ resident, cell }: { resident: ResidentThreads; cell: 
     <span className="ellipsis">
       {formatGroupLine(group)} <span className="muted">in</span> {foldName(group.function ?? '?', 30)} ·{' '}
       <span className={state === 'faulted' ? 'tone-error' : ''}>
-        {STATE_NAMES[state]}
+        {(state === 'waiting' && formatDoing(group)) || STATE_NAMES[state]}
         {state === 'faulted' && `: ${group.faulted?.names.join(' or ')}`}
       </span>
     </span>

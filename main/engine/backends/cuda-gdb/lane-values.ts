@@ -1,5 +1,5 @@
 import { formatDim3 } from '../../../../common/coordinates';
-import { evaluateCommand } from '../../../../gdbmi/commands';
+import { consoleCommand, evaluateCommand } from '../../../../gdbmi/commands';
 import { quote } from '../../../../gdbmi/quote';
 import { integer, text, tuples } from '../../../../gdbmi/records';
 import { address, tableRows } from '../../../../gdbmi/replies';
@@ -11,6 +11,7 @@ import { type LaneGroup, laneRef, leaderOf, type Sm } from '../../model/lane-gro
 import { type ExclusiveTransaction, ignoreRefusal, type Transaction } from './connection';
 import { READ_LANES } from './lane-script';
 import type { PreparedExpression } from './values/evaluator';
+import { type Declaration, declarationsIn, LIST_LOCALS } from './values/frame-listing';
 import { failedValue, printedValue } from './values/printed-values';
 import { fieldsOf, tryVisit } from './visit';
 
@@ -23,8 +24,7 @@ export interface LaneRead {
 
 /** What one frame makes of an expression. */
 export interface Trial {
-  /** The names and printed types of the frame's variables. */
-  variables: { name: string; type: string }[];
+  variables: Declaration[];
   /** Why the frame does not know the expression. */
   unknown?: string;
   isReference: boolean;
@@ -34,26 +34,23 @@ const UNKNOWN_NAME = /^No (symbol|type|struct type|enum type) /;
 const MALFORMED = /^(A syntax error|Invalid (character|number)|Unmatched|Unterminated|Junk after)/;
 const GONE: Value = { state: 'unreadable', reason: 'cuda-gdb cannot focus this thread.' };
 
-/** Throws `bad-input` if the expression is malformed. It sends before it first waits. */
+/** Evaluates nothing. Throws `bad-input` if the expression is malformed. It sends before it first waits. */
 export async function tryExpression(
   tx: ExclusiveTransaction,
   { thread, frame }: { thread: ThreadRef; frame: number },
   expression: string,
   listsVariables: boolean,
 ): Promise<Trial> {
-  const commands = [`-stack-select-frame ${frame}`, evaluateCommand(expression)];
-  if (listsVariables) commands.push('-stack-list-variables --simple-values');
-  const [selected, value, variables] = (await tryVisit(tx, thread, commands)) ?? [];
-  const failure = value?.status === 'rejected' ? toProblem(value.reason).message : '';
+  const commands = [`-stack-select-frame ${frame}`, consoleCommand(`whatis ${expression}`)];
+  if (listsVariables) commands.push(LIST_LOCALS);
+  const [selected, type, variables] = (await tryVisit(tx, thread, commands)) ?? [];
+  const failure = type?.status === 'rejected' ? toProblem(type.reason).message : '';
   if (MALFORMED.test(failure))
     throw new WarplensError('bad-input', failure, 'Write a C++ expression, such as data[i] > 0.');
   return {
-    variables: tuples(fieldsOf(variables), 'variables').map((row) => ({
-      name: text(row, 'name') ?? '',
-      type: text(row, 'type') ?? '',
-    })),
+    variables: declarationsIn(fieldsOf(variables)),
     unknown: !fieldsOf(selected) ? 'Its frame cannot be read.' : UNKNOWN_NAME.test(failure) ? failure : undefined,
-    isReference: text(fieldsOf(value), 'value')?.startsWith('@0x') ?? false,
+    isReference: type?.status === 'fulfilled' && /&( @\w+)?\s*$/.test(type.value.output),
   };
 }
 
