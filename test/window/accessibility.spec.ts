@@ -1,8 +1,12 @@
 import AxeBuilder from '@axe-core/playwright';
 import { expect, test } from '../support/window';
 
-async function violations({ page }) {
-  const found = await new AxeBuilder({ page }).setLegacyMode().analyze();
+async function violations({ page }, part = 'html') {
+  const found = await new AxeBuilder({ page })
+    .setLegacyMode()
+    .options({ resultTypes: ['violations'] })
+    .include(part)
+    .analyze();
   return found.violations.flatMap(({ id, nodes }) =>
     nodes.map(({ html, failureSummary }) => `${id}: ${html.slice(0, 160)} ${failureSummary.slice(0, 260)}`),
   );
@@ -19,6 +23,7 @@ async function choose(window, title) {
   await window.idle();
 }
 
+// Each panel is scanned once in each theme. The large screen changes only the layout around them.
 for (const [theme, width, height, scale] of [
   ['Dark', 1280, 720, 1],
   ['Light', 1280, 720, 1],
@@ -42,6 +47,8 @@ for (const [theme, width, height, scale] of [
     await choose(window, 'Open the Demo');
     await window.until('stopped');
 
+    expect.soft(await violations(window), 'the workbench').toEqual([]);
+
     const menu = await window.app.evaluate(({ Menu }) =>
       Menu.getApplicationMenu().items.flatMap(({ submenu }) => submenu.items.map(({ id, label }) => ({ id, label }))),
     );
@@ -49,14 +56,16 @@ for (const [theme, width, height, scale] of [
     expect(panels.length).toBeGreaterThan(15);
     for (const { id, label } of panels) {
       await choose(window, label);
-      const panel = window.panel(id.slice('panel.'.length));
+      const name = id.slice('panel.'.length);
+      const panel = window.panel(name);
       await expect.soft(panel.and(page.locator(':focus-within')), `${label} takes the keyboard`).toBeVisible();
       expect
         .soft(await panel.evaluate((box) => box.scrollWidth - box.clientWidth), `${label} overflows`)
         .toBeLessThanOrEqual(1);
-      expect.soft(await violations(window), label).toEqual([]);
+      if (scale === 1) expect.soft(await violations(window, `[data-panel="${name}"]`), label).toEqual([]);
       if (process.env.WARPLENS_SCREENSHOTS)
         await page.screenshot({ path: `${process.env.WARPLENS_SCREENSHOTS}/${id}-${theme}-${width}.png` });
     }
+    expect.soft(await violations(window), 'the workbench with every panel loaded').toEqual([]);
   });
 }

@@ -8,8 +8,8 @@ import { LocalHost } from '../../main/engine/hosts/local';
 import { buildHostProgram, folderWith, isAlive, lineOf, programSource, root, temporaryFolder } from '../support/files';
 import { callFromPage, expect, test } from '../support/window';
 
-const ROUNDS = Number(process.env.WARPLENS_KNOCKS ?? 21);
-const SEED = Number(process.env.WARPLENS_KNOCKS_SEED ?? 1);
+const ROUNDS = Number(process.env.WARPLENS_DISRUPTIONS ?? process.env.WARPLENS_KNOCKS ?? 21);
+const SEED = Number(process.env.WARPLENS_TEST_SEED ?? process.env.WARPLENS_KNOCKS_SEED ?? 1);
 
 function descendants(pid) {
   const read = (path) => {
@@ -35,7 +35,7 @@ const unlessGone = (action) => {
   }
 };
 
-test(`${ROUNDS} knocks at random moments leave no stuck window, lost setting, orphan or temporary file`, async ({
+test(`${ROUNDS} disruptions at random moments leave no stuck window, lost setting, orphan or temporary file`, async ({
   open,
 }) => {
   test.setTimeout(60_000 * (ROUNDS + 1));
@@ -69,7 +69,7 @@ test(`${ROUNDS} knocks at random moments leave no stuck window, lost setting, or
       unlessGone(() => process.kill(pid, which));
   };
 
-  const knocks = {
+  const disruptions = {
     'kill cuda-gdb': () => signal('cuda-gdb', 'SIGKILL'),
     'freeze cuda-gdb': () => signal('cuda-gdb', 'SIGSTOP'),
     'close its pipe': () => signal('cat', 'SIGKILL'),
@@ -106,19 +106,19 @@ test(`${ROUNDS} knocks at random moments leave no stuck window, lost setting, or
     await window.idle();
 
     for (const [round, { afterMs, attaches, noise }] of rounds.entries()) {
-      const [name, knock] = Object.entries(knocks)[round % 7];
+      const [name, disrupt] = Object.entries(disruptions)[round % 7];
       await test.step(`round ${round}: ${name} after ${afterMs} ms${attaches ? ', attached' : ''}`, async () => {
         if (attaches) await call('session.start', { target: { kind: 'attach', pid: attached.pid, debugger: wrapper } });
-        let knocked = false;
+        let disrupted = false;
         // A debugger that dies cannot take its breakpoints out, so the attached process is only ever continued.
         const keys = attaches ? ['F5'] : ['F10', 'F5', 'F11', 'F5'];
         const script = (async () => {
-          for (let at = 0; !knocked; at++) await Promise.all([press(keys[at % keys.length]), delay(60)]);
+          for (let at = 0; !disrupted; at++) await Promise.all([press(keys[at % keys.length]), delay(60)]);
         })();
         await delay(afterMs);
         const before = ours();
-        await knock(noise);
-        knocked = true;
+        await disrupt(noise);
+        disrupted = true;
         await script;
 
         await shows('.status-bar').toBeTruthy();
