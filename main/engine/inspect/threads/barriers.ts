@@ -1,6 +1,7 @@
 import { WARP_SIZE } from '../../../../protocol/coordinates';
 import type { Frame } from '../../../../protocol/session';
 import { attached } from '../../attached';
+import { successorsIn } from '../disassembly/flow';
 import { type Instruction, positionOf } from '../disassembly/instructions';
 import { type Wait, waitsForCluster, wideBarrierAt } from './waits';
 
@@ -135,14 +136,8 @@ function reachedOnlyThrough({ code, position }: Barrier): Set<number> {
 /** Follows the function's branches up to the next barriers. */
 function reach(code: Instruction[], starts: number[], isBarrier: (instruction?: Instruction) => boolean): Set<number> {
   const reached = new Set(starts);
-  for (const at of reached) {
-    const sass = code[at]?.sass;
-    if (!sass || (isBarrier(code[at]) && !sass.predicate)) continue;
-    const jumps = /^(BRA|JMP)$/.test(sass.opcode);
-    const target = jumps ? /0x[0-9a-f]+$/.exec(sass.operands.at(-1) ?? '')?.[0] : undefined;
-    if (target) reached.add(positionOf(code, target));
-    const conditional = sass.predicate || (jumps && sass.operands.length > 1);
-    if (conditional || !(jumps || /^(EXIT|RET)$/.test(sass.opcode))) reached.add(at + 1);
-  }
+  const successors = successorsIn(code);
+  for (const at of reached)
+    if (!isBarrier(code[at]) || code[at]?.sass?.predicate) for (const next of successors(at)) reached.add(next);
   return reached;
 }
