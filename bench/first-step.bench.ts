@@ -16,7 +16,7 @@ test('the first step in a kernel', async ({ gpu, bare }) => {
   /** `wait` is given the idle work, as the window starts it. */
   const step = async (wait) => {
     const engine = await gpu.engine().open({ kind: 'launch', program });
-    await engine.session.send(`-break-insert -t -f ${LOCATION}`);
+    await engine.session.gdb.send(`-break-insert -t -f ${LOCATION}`);
     const { stop } = await engine.go();
     await wait(engine.call(prepareStep, { stop: stop.id }).catch(() => {}));
     return timeMs(() => engine.go('over')).finally(() => engine.close());

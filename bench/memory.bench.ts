@@ -102,7 +102,7 @@ const watch = (page, view) =>
 
 test('a tensor ten times the size, and a step while it is read', async ({ gpu }) => {
   const engine = await gpu.engine().open({ kind: 'launch', program: await gpu.build('full_gpu.cu') });
-  await engine.session.send(`-break-insert -f -t ${location}`);
+  await engine.session.gdb.send(`-break-insert -f -t ${location}`);
   await engine.go();
   const readRows = async (rows) => {
     const view = { shape: `${rows}, ${SIDE}` };

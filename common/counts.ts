@@ -2,7 +2,5 @@ export const formatCount = (count: number | bigint) => count.toLocaleString('en-
 /** Such as 270K. */
 export const briefCount = (count: number | bigint) =>
   count < 10_000 ? String(count) : count.toLocaleString('en-US', { notation: 'compact' });
-export const plural = (count: number, noun: string) => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
-
-export const counted = (count: number, one: string, many = `${one}s`) =>
+export const plural = (count: number, one: string, many = `${one}s`) =>
   `${formatCount(count)} ${count === 1 ? one : many}`;

@@ -1,6 +1,6 @@
 import { pipeline } from 'node:stream/promises';
 import { formatDim3 } from '../../common/coordinates';
-import { counted, formatCount } from '../../common/counts';
+import { formatCount, plural } from '../../common/counts';
 import { formatLocation } from '../../common/paths';
 import { shortenText } from '../../common/shorten';
 import { formatArguments, formatDuration, shortKernelName } from '../../common/trace-text';
@@ -129,7 +129,7 @@ export function traceText(trace: Trace, findings: Finding[]): string {
     ]),
     '',
     ...warningsOf(trace),
-    `${counted(trace.calls, 'driver call')}, ${counted(trace.launches.length, 'launch', 'launches')}, at most ${counted(trace.allocations.peakBytes, 'byte')} allocated${ending}.${incompleteReason(trace) ? ' Not checked to the end.' : ''}`,
+    `${plural(trace.calls, 'driver call')}, ${plural(trace.launches.length, 'launch', 'launches')}, at most ${plural(trace.allocations.peakBytes, 'byte')} allocated${ending}.${incompleteReason(trace) ? ' Not checked to the end.' : ''}`,
   ];
   return `${lines.join('\n')}\n`;
 }

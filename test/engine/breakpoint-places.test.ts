@@ -138,5 +138,5 @@ test('adding a function again gives the breakpoint that it has', async () => {
   expect(await engine.call(addBreakpoint, { place: parsePlace('square(int)') })).toMatchObject({ existed: true });
   expect((await engine.go()).selection.frame.line).toBe(lineOf('sums.cpp', 'square'));
   expect(engine.latest(breakpoints)).toMatchObject([{ condition: 'n == 2', hits: 1 }]);
-  expect((await engine.session.send('-data-evaluate-expression n')).fields.value).toBe('2');
+  expect((await engine.session.gdb.send('-data-evaluate-expression n')).fields.value).toBe('2');
 });

@@ -190,8 +190,8 @@ test('a bug report holds the versions and the MI log, and no value of a variable
     'set environment LATE typed-secret',
     'echo filed-secret launch-secret',
   ])
-    await engine.session.send(`-interpreter-exec console "${command}"`);
-  await engine.session.send('-data-evaluate-expression "\\"hunter2-\\\\\\"é\\\\\\"-secret\\""');
+    await engine.session.gdb.send(`-interpreter-exec console "${command}"`);
+  await engine.session.gdb.send('-data-evaluate-expression "\\"hunter2-\\\\\\"é\\\\\\"-secret\\""');
   const text = await engine.call(draftBugReport, undefined);
   expect(text).toMatch(/cuda-gdb 1\d\.\d at /);
   expect(text).toMatch(/> \d+-file-exec-and-symbols/);

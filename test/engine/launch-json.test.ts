@@ -58,7 +58,7 @@ test('commands run only once the folder is trusted, which is remembered', async 
   expect(existsSync(join(folder, 'build'))).toBe(false);
 
   await engine.call(startConfiguration, { name, consent: runs });
-  expect((await engine.session.send('-data-evaluate-expression $fromArguments+$fromInit')).fields.value).toBe('3');
+  expect((await engine.session.gdb.send('-data-evaluate-expression $fromArguments+$fromInit')).fields.value).toBe('3');
   await engine.go();
   await expect.poll(() => engine.session.output.text()).toMatch(/^\[a b]\[]\[3]\[from file]/);
   expect((await engineIn(folder, { settingsPath }).call(listConfigurations, {})).trusted).toBe(true);

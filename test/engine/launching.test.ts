@@ -15,7 +15,7 @@ import { newEngine } from '../support/vitest';
 const breakAt = (engine, source, tag) =>
   engine.call(addBreakpoint, { place: { kind: 'line', file: programSource(source), line: lineOf(source, tag) } });
 const valueNamed = async (engine, name) =>
-  (await engine.session.send(`-data-evaluate-expression ${name}`)).fields.value;
+  (await engine.session.gdb.send(`-data-evaluate-expression ${name}`)).fields.value;
 
 async function startProcess(program, args, ready) {
   const child = spawn(program, args);
@@ -101,7 +101,7 @@ test('a host core beside a GPU dump adds the host’s stack', async () => {
   const program = buildHostProgram('plugin.c', [join(folder, 'main.c')]);
   const engine = await newEngine().open({ kind: 'launch', program });
   await engine.go();
-  await engine.session.send(`-interpreter-exec console "gcore ${folder}/core"`);
+  await engine.session.gdb.send(`-interpreter-exec console "gcore ${folder}/core"`);
   const path = join(folder, 'a core');
   copyFileSync(join(folder, 'core'), path);
 

@@ -89,7 +89,7 @@ describe.skipIf(!hasPython)(`Python${hasPython ? '' : ' (python3 is not installe
     expect(selection.frame).toMatchObject({ function: 'plugin_fail', line: lineOf('plugin.c', 'fail') });
     const { frames } = await engine.call(stackFrames, { stop: stop.id, thread: stop.thread });
     expect(frames.map((frame) => frame.function)).toContain('_PyEval_EvalFrameDefault');
-    const { output } = await engine.session.send('-interpreter-exec console "info sharedlibrary"');
+    const { output } = await engine.session.gdb.send('-interpreter-exec console "info sharedlibrary"');
     expect(output).toMatch(/No +\S+\/libm\.so/);
   });
 

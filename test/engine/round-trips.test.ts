@@ -79,7 +79,7 @@ test('a memory read that a step overtakes leaves no file for the next one to tri
     readMemory(engine.session.stop, engine.here().scope, { space: 'host', address: BigInt(value.text) }, 4);
   await read();
   // Holds the next read back inside cuda-gdb.
-  const held = engine.session.send('-interpreter-exec console "shell sleep 0.5"');
+  const held = engine.session.gdb.send('-interpreter-exec console "shell sleep 0.5"');
   const overtaken = expect(read()).rejects.toMatchObject({ code: 'stale' });
   await new Promise((done) => engine.session.gdb.on('traffic', (_, line) => line.includes('append binary') && done()));
   await engine.go('over');

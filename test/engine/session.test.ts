@@ -49,7 +49,7 @@ test("a sleeping loop pauses in the user's own frame, and its threads can be vis
 
 test('ten fast steps never overlap', async () => {
   const engine = await launch(['count']);
-  await engine.session.send(`-break-insert -t host.cpp:${lineOf('host.cpp', 'count')}`);
+  await engine.session.gdb.send(`-break-insert -t host.cpp:${lineOf('host.cpp', 'count')}`);
   await engine.go();
   const presses = await Promise.allSettled(Array.from({ length: 10 }, () => engine.call(resume, { action: 'over' })));
   expect(presses.map(({ reason }) => reason?.code)).toEqual([undefined, ...Array(9).fill('wrong-state')]);

@@ -73,7 +73,7 @@ test.for(['stuck', 'sigwait', 'signalfd'])('Pause never reaches the program, and
 
 test("the console's interrupt does not reach the program", async () => {
   const engine = await running('stuck');
-  await engine.session.send('-interpreter-exec console interrupt');
+  await engine.session.gdb.send('-interpreter-exec console interrupt');
   await engine.halted();
   expect(engine.session.control.heldSignal).toBeUndefined();
 });

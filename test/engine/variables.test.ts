@@ -20,7 +20,7 @@ beforeAll(() => {
 
 async function stoppedAt(tag, mode, built = program) {
   const engine = await newEngine().open({ kind: 'launch', program: built, args: [mode] });
-  await engine.session.send(`-break-insert host.cpp:${lineOf('host.cpp', tag)}`);
+  await engine.session.gdb.send(`-break-insert host.cpp:${lineOf('host.cpp', tag)}`);
   await engine.go();
   return engine;
 }
@@ -94,7 +94,7 @@ test('looking never writes or calls; assigning writes and ends the stop', async 
 
 test('containers show their elements, and a printer that throws leaves the other values', async ({ skip }) => {
   const engine = await stoppedAt('inner', 'values');
-  const { output } = await engine.session.send('-interpreter-exec console "output list"');
+  const { output } = await engine.session.gdb.send('-interpreter-exec console "output list"');
   if (!output.includes('of length 3'))
     skip('this cuda-gdb has no Python, or the machine no printers for the C++ library');
   expect(await children(engine, '/list')).toEqual(['[0]=10', '[1]=20', '[2]=30']);
@@ -122,7 +122,7 @@ test('an optimised-out local is a state with a reason', async () => {
       'int main(int n, char **v) {\n  int gone = ((volatile char *)v[0])[0];\n  __asm__ volatile("nop" ::: "memory");\n  return n;\n}\n',
   });
   const engine = await newEngine().open({ kind: 'launch', program: buildHostProgram(`${folder}/o.c`, ['-O2']) });
-  await engine.session.send('-break-insert o.c:4');
+  await engine.session.gdb.send('-break-insert o.c:4');
   await engine.go();
   expect(await evaluated(engine, 'gone')).toEqual({
     state: 'optimized-out',

@@ -90,7 +90,7 @@ test('failed calls and host crashes name the calling line', async ({ gpu }) => {
 
 async function askWhyStuck(gpu, program, mode) {
   const engine = await gpu.engine().open({ kind: 'launch', program, args: [mode] });
-  await engine.session.send('-break-insert -t cudaDeviceSynchronize');
+  await engine.session.gdb.send('-break-insert -t cudaDeviceSynchronize');
   await engine.go();
   await engine.call(resume, { action: 'continue' });
   // The first look may come before every block has begun.

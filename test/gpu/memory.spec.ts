@@ -5,7 +5,7 @@ import { expect, gpuThread, test } from '../support/gpu';
 import { readTensor } from '../support/tensors';
 
 async function runTo(engine, file, line) {
-  await engine.session.send(`-break-insert -f -t ${file}:${line}`);
+  await engine.session.gdb.send(`-break-insert -f -t ${file}:${line}`);
   expect((await engine.go()).selection.frame.line).toBe(line);
 }
 

@@ -14,7 +14,7 @@ async function stopIn(gpu, script, compiler, place, expression) {
   const { selection } = await engine.go();
   const { file, line } = selection?.frame ?? {};
   const source = file && (await engine.call(readSource, { file }));
-  const value = await engine.session.send(`-data-evaluate-expression ${expression}`).catch((error) => error);
+  const value = await engine.session.gdb.send(`-data-evaluate-expression ${expression}`).catch((error) => error);
   await engine.close();
   return { on: selection?.thread.kind, code: source?.text.split('\n')[line - 1].trim(), value: value.fields?.value };
 }

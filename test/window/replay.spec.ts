@@ -40,8 +40,8 @@ test('a host program replays with its writes, files, variable objects, commands 
     const { session } = await engine.open({ kind: 'launch', program: await buildJournal(scenario) });
     const { host } = session;
     const scratch = await host.scratch();
-    await session.send(`-exec-arguments ${scratch}/log`);
-    await session.send(`-break-insert journal.c:${lineOf('journal.c', 'noted')}`);
+    await session.gdb.send(`-exec-arguments ${scratch}/log`);
+    await session.gdb.send(`-break-insert journal.c:${lineOf('journal.c', 'noted')}`);
     const read = (body, frame = 0) => session.stop.read(engine.here({ frame }).scope, body);
     const text = async (path, offset, length) => Buffer.from(await host.read(path, offset, length)).toString();
     // Names and the sizes of reads differ between the two runs.
@@ -113,12 +113,12 @@ test('a setting, a repeat of it, a query or a note that a replay leaves out is r
       const { session } = await scenario.engine().openDump('frozen');
       const ask = (expression) =>
         session.stop.read({ thread: gpuThread(3, 70), frame: 0 }, (tx) => askValue(tx, expression));
-      await session.send('-gdb-set listsize 3');
+      await session.gdb.send('-gdb-set listsize 3');
       await ask('threadIdx.x');
       if (!scenario.live) return;
       await ask('threadIdx.x');
-      await session.send('-gdb-set listsize 3');
-      await session.send('-gdb-set radix 16');
+      await session.gdb.send('-gdb-set listsize 3');
+      await session.gdb.send('-gdb-set radix 16');
       await ask('square');
       await scenario.note(() => 1);
     },

@@ -4,7 +4,6 @@ import type { ThreadRef } from '../../../protocol/coordinates';
 import { type Problem, WarplensError } from '../../../protocol/errors';
 import type { ProgramExit, ResumeAction, SessionState } from '../../../protocol/session';
 import type { Connection, Target } from '../../../protocol/target';
-import type { Send } from '../backends/cuda-gdb/connection';
 import { CudaGdb } from '../backends/cuda-gdb/cuda-gdb';
 import { EventStops } from '../backends/cuda-gdb/event-stops';
 import type { Host, HostTerminal } from '../hosts/host';
@@ -104,8 +103,6 @@ export abstract class SessionCore<Stop = unknown> extends EventEmitter<SessionEv
   get alive(): boolean {
     return this.gdb.started && !this.ending;
   }
-
-  readonly send: Send = this.gdb.send;
 
   update(changes: Partial<SessionState>): void {
     if (this.ending) return;

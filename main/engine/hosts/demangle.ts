@@ -1,8 +1,8 @@
-import { attached } from '../attached';
+import { memoize } from '../memoize';
 import type { Host } from './host';
 import { runScript } from './run';
 
-const names = attached<Host, Map<string, Promise<string>>>(() => new Map());
+const names = memoize<Host, Map<string, Promise<string>>>(() => new Map());
 
 /** cuda-gdb leaves a name mangled when it is over 1,024 characters, as deep templates are. Without a demangler it stays so. */
 export async function demangled(host: Host, name: string): Promise<string> {

@@ -1,4 +1,3 @@
-import { attached } from '../attached';
 import { DeviceCode } from '../backends/dump/cubin/device-code';
 import { ignoreDamage } from '../backends/dump/file';
 import { readDump } from '../backends/dump/read-dump';
@@ -6,6 +5,7 @@ import type { SessionCore } from '../control/session-core';
 import type { Stop } from '../control/stop';
 import { fileOn } from '../control/targets/dump-file';
 import type { Host } from '../hosts/host';
+import { memoize } from '../memoize';
 import type { GpuState } from '../model/gpu-state';
 import { prepareSnapshot } from './snapshot';
 import { listResidents, type Residents } from './threads/warps';
@@ -31,8 +31,8 @@ const DUMP_BYTES_PER_THREAD = 600;
 const SPEED_TEST_BYTES = 2 ** 20;
 
 /** A dump's state lasts for its session, and a snapshot for its stop. */
-const known = attached<SessionCore | Stop, { state?: Promise<BulkState | undefined> }>(() => ({}));
-const linkSpeeds = attached<Host, { bytesPerMs?: Promise<number> }>(() => ({}));
+const known = memoize<SessionCore | Stop, { state?: Promise<BulkState | undefined> }>(() => ({}));
+const linkSpeeds = memoize<Host, { bytesPerMs?: Promise<number> }>(() => ({}));
 
 /**
  * All threads of a stop at once: from the dump, or from a snapshot of a live GPU. Undefined where asking cuda-gdb is

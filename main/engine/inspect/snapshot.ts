@@ -1,6 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Scope } from '../../../protocol/coordinates';
-import { attached } from '../attached';
 import { ignoreRefusal } from '../backends/cuda-gdb/connection';
 import { stackSizeAtMost, writeSnapshot, writesDumps } from '../backends/cuda-gdb/dumps';
 import { readMemory } from '../backends/cuda-gdb/memory/read';
@@ -13,6 +12,7 @@ import type { Stop } from '../control/stop';
 import { fileOn } from '../control/targets/dump-file';
 import type { Host } from '../hosts/host';
 import { runScript } from '../hosts/run';
+import { memoize } from '../memoize';
 import type { GpuState } from '../model/gpu-state';
 import { leaderOf } from '../model/lane-groups';
 import { listWarps, type Residents } from './threads/warps';
@@ -31,7 +31,7 @@ const MAX_STACKS_BYTES = 2 ** 30;
 const WATCH_MS = 100;
 
 /** A snapshot that has failed would fail again, after as long a wait. */
-const failures = attached<SessionCore, { failed?: true }>(() => ({}));
+const failures = memoize<SessionCore, { failed?: true }>(() => ({}));
 
 /** What a snapshot of this stop would cost, and how to take it. Undefined if it cannot be taken, or has no room. */
 export async function prepareSnapshot(stop: Stop, { busySms, mostThreads }: Residents) {

@@ -1,4 +1,4 @@
-import { counted } from '../../../common/counts';
+import { plural } from '../../../common/counts';
 import type { Call, Launch, TraceSummary } from '../../../protocol/trace';
 import { callArguments, kernelArguments } from './arguments';
 import { driverReason, explain } from './explain';
@@ -84,7 +84,7 @@ function findingsElsewhere({ notes }: Trace): string[] {
     findings.filter(({ note }) => !note).map(({ summary }) => `Process ${pid}: ${summary}`),
   );
   const more = told.length - SHOWN_FROM_ELSEWHERE;
-  const rest = more > 0 ? [`warplens trace lists ${counted(more, 'more finding')} of other processes.`] : [];
+  const rest = more > 0 ? [`warplens trace lists ${plural(more, 'more finding')} of other processes.`] : [];
   return [...told.slice(0, SHOWN_FROM_ELSEWHERE), ...rest];
 }
 

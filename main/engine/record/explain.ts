@@ -1,5 +1,5 @@
 import { formatDim3, volume } from '../../../common/coordinates';
-import { counted, formatCount } from '../../../common/counts';
+import { formatCount, plural } from '../../../common/counts';
 import { formatLocation } from '../../../common/paths';
 import { hex } from '../model/address';
 import { CUDA_ERRORS, NOT_READY, STICKY_ERRORS } from '../model/cuda-errors';
@@ -64,7 +64,7 @@ function explainLaunch(trace: Trace, { grid, block, shared, kernel }: LaunchReco
   }
   if (limits && shared > limits.maxDynamicShared) {
     return {
-      explanation: `${counted(shared, 'byte')} of dynamic shared memory, and this kernel’s limit is ${formatCount(limits.maxDynamicShared)}`,
+      explanation: `${plural(shared, 'byte')} of dynamic shared memory, and this kernel’s limit is ${formatCount(limits.maxDynamicShared)}`,
       advice: 'Raise cudaFuncAttributeMaxDynamicSharedMemorySize with cudaFuncSetAttribute, or use less.',
     };
   }
@@ -94,7 +94,7 @@ function explainMemory(trace: Trace, call: number): Explanation | undefined {
   const bytes = trace.word(call, 'bytes');
   const advice = CUDA_ERRORS[trace.result.at(call)]?.[1] ?? '';
   if (role === 'alloc' && trace.result.at(call) === 2 && bytes !== undefined)
-    return { explanation: `the device has no room for ${counted(Number(bytes), 'byte')}`, advice };
+    return { explanation: `the device has no room for ${plural(Number(bytes), 'byte')}`, advice };
   if (trace.result.at(call) !== 1 || trace.droppedEssentials > 0) return undefined;
   for (const { name } of parameters.filter(({ type }) => type === 'p')) {
     const address = trace.word(call, name) ?? 0n;
@@ -108,11 +108,11 @@ function explainMemory(trace: Trace, call: number): Explanation | undefined {
     if (!holder) continue;
     const room = holder.start + BigInt(holder.bytes) - address;
     if (role === 'free' && address !== holder.start) {
-      const explanation = `${hex(address)} is ${counted(Number(address - holder.start), 'byte')} into an allocation`;
+      const explanation = `${hex(address)} is ${plural(Number(address - holder.start), 'byte')} into an allocation`;
       return { explanation, advice: 'Free the pointer that the allocation returned.' };
     }
     if (role === 'copy' && bytes !== undefined && bytes > room) {
-      const explanation = `${counted(Number(bytes), 'byte')} do not fit the ${formatCount(Number(room))} allocated at its ${name}`;
+      const explanation = `${plural(Number(bytes), 'byte')} do not fit the ${formatCount(Number(room))} allocated at its ${name}`;
       return { explanation, advice: 'Sizes are in bytes: check both the allocation’s and this call’s.' };
     }
   }

@@ -1,12 +1,12 @@
 // What a trace lacks.
-import { counted } from '../../../common/counts';
+import { plural } from '../../../common/counts';
 import { perRevision } from './per-revision';
 import type { Trace } from './trace';
 
 function fullLog({ droppedCalls, droppedEssentials }: Trace): string {
   const lost =
     droppedEssentials > 0 ? 'Failures and allocations are among them.' : 'Failures and allocations are all there.';
-  return `The log is full: ${counted(droppedCalls, 'record')} dropped. ${lost}`;
+  return `The log is full: ${plural(droppedCalls, 'record')} dropped. ${lost}`;
 }
 
 /** The gaps in which a failure could hide, a sentence each. */
@@ -14,7 +14,7 @@ function gapsOf(trace: Trace): string[] {
   const { origin, exit, lost, interrupted, others = [] } = trace.notes;
   const unfinished = trace.saved && !exit && (origin === 'debugged' || origin === 'events');
   return [
-    trace.damagedAt !== undefined && `The trace is cut off or damaged after ${counted(trace.calls, 'call')}.`,
+    trace.damagedAt !== undefined && `The trace is cut off or damaged after ${plural(trace.calls, 'call')}.`,
     lost && 'The trace’s names and lines, and its account of how the run ended, are cut off or damaged.',
     interrupted && 'The run was interrupted before the program ended.',
     unfinished && 'The trace was saved before the program ended.',
@@ -44,7 +44,7 @@ function missingTimes(trace: Trace): string[] {
   const untimed = trace.notes.origin !== 'timed' || toldAlready ? 0 : untimedLaunches(trace);
   if (untimed <= 0) return [];
   const why = trace.tracerWarnings.size > 0 ? '' : ': the program ended before the GPU’s times for them were in';
-  return [`The totals lack ${counted(untimed, 'launch', 'launches')}${why}.`];
+  return [`The totals lack ${plural(untimed, 'launch', 'launches')}${why}.`];
 }
 
 export const warningsOf = (trace: Trace): string[] => [

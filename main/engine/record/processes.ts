@@ -1,4 +1,4 @@
-import { counted } from '../../../common/counts';
+import { plural } from '../../../common/counts';
 import type { Finding } from '../../../protocol/findings';
 import type { Host } from '../hosts/host';
 import { incompleteReason } from './gaps';
@@ -46,8 +46,8 @@ function tellOfOthers(shown: Log, others: Log[]): string {
   const programs = others.filter(({ pid }) => pid === shown.pid).length;
   processes.delete(shown.pid);
   const whose = [
-    processes.size > 0 && counted(processes.size, 'other process', 'other processes'),
-    programs > 0 && `${counted(programs, 'other program')} that it ran`,
+    processes.size > 0 && plural(processes.size, 'other process', 'other processes'),
+    programs > 0 && `${plural(programs, 'other program')} that it ran`,
   ];
   return `These calls are of process ${shown.pid}, the busiest. Checked too, but not listed: ${whose.filter(Boolean).join(' and ')}.`;
 }

@@ -1,7 +1,7 @@
 import { baseName, isUserSource } from '../../../common/paths';
 import type { SourceLocation } from '../../../protocol/coordinates';
 import type { CallFrame } from '../../../protocol/trace';
-import { attached } from '../attached';
+import { memoize } from '../memoize';
 import { hex } from '../model/address';
 import { isLaunchStub, standsForKernel } from '../model/launch-stub';
 import { perRevision } from './per-revision';
@@ -55,7 +55,7 @@ interface KernelName {
   types?: string[];
 }
 
-const parsed = attached<Trace, Map<string, KernelName>>(() => new Map());
+const parsed = memoize<Trace, Map<string, KernelName>>(() => new Map());
 
 /** A kernel's demangled name and parameter types, as far as they are known. */
 export function symbolOf(trace: Trace, symbol: string): KernelName {

@@ -1,6 +1,6 @@
-import { attached } from '../attached';
 import type { Host } from '../hosts/host';
 import { runScript } from '../hosts/run';
+import { memoize } from '../memoize';
 import { hex } from '../model/address';
 import type { ResolvedFrame } from './notes';
 import { frameKey, isRuntimeModule } from './sites';
@@ -23,7 +23,7 @@ const isWorthReading = (module: string) =>
   module !== '' && !isRuntimeModule(module) && !/\/lib(cu(blas|dnn|fft|rand|solver|sparse)|nccl)[^/]*$/.test(module);
 
 /** Names and modules that have been tried in vain. */
-const hopeless = attached<Trace, Set<string>>(() => new Set());
+const hopeless = memoize<Trace, Set<string>>(() => new Set());
 
 async function ask(host: Host, trace: Trace, script: string, args: string[], lines: string[]) {
   const answer = await runScript(host, script, args, { input: `${lines.join('\n')}\n` });

@@ -11,7 +11,7 @@ import { ExpressionInput, useQuestion } from './ExpressionInput';
 import { findThreads } from './intents';
 import { LineLegend, MatchLegend, StateLegend, ValueLegend } from './Legends';
 import { usePalette } from './palette';
-import { CellValue, Standing, Whereabouts } from './Readout';
+import { CellLine, CellValue, Whereabouts } from './Readout';
 import { ResidentThreadsView } from './ResidentThreadsView';
 import { useResidentThreads } from './resident-threads-store';
 import { SweepStatus } from './SweepStatus';
@@ -126,7 +126,7 @@ function GpuMap({ resident, stale, bySm, mode, sweep }: GpuMapProps) {
           <Whereabouts layout={resident} cell={cell} slot={resident.slotOf[Math.floor(cell / WARP_SIZE)]} />
           <div className="row">
             {sweep && resident.stateOf[cell] !== 0 && <CellValue sweep={sweep} cell={cell} />}
-            <Standing resident={resident} cell={cell} />
+            <CellLine resident={resident} cell={cell} />
           </div>
         </>
       )}

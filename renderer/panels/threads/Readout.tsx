@@ -25,7 +25,7 @@ export function Whereabouts({ layout, cell, slot = -1 }: { layout: ThreadLayout;
   );
 }
 
-export function Standing({ resident, cell }: { resident: ResidentThreads; cell: number }) {
+export function CellLine({ resident, cell }: { resident: ResidentThreads; cell: number }) {
   const group = resident.groups[resident.groupOf[cell] ?? -1];
   const state = LANE_STATES[resident.stateOf[cell] ?? 0] ?? 'absent';
   if (!group) return <span className="muted">exited</span>;

@@ -1,5 +1,5 @@
 import { type MouseEvent, useCallback, useRef, useState } from 'react';
-import { counted, formatCount } from '../../../common/counts';
+import { formatCount, plural } from '../../../common/counts';
 import { formatDuration } from '../../../common/trace-text';
 import {
   type Allocation,
@@ -104,8 +104,7 @@ function Allocations({ trace }: { trace: TraceSummary }) {
         </button>
         {use && (
           <span className={use.leaked && use.liveCount > 0 ? 'tone-warning' : 'muted'}>
-            {formatBytes(use.liveBytes)} in {counted(use.liveCount, 'allocation')}{' '}
-            {use.leaked ? 'held at exit' : 'live'}
+            {formatBytes(use.liveBytes)} in {plural(use.liveCount, 'allocation')} {use.leaked ? 'held at exit' : 'live'}
           </span>
         )}
       </div>

@@ -1,5 +1,5 @@
 import { formatDim3 } from '../../../common/coordinates';
-import { counted, formatCount } from '../../../common/counts';
+import { formatCount, plural } from '../../../common/counts';
 import { formatDuration } from '../../../common/trace-text';
 import { type Argument, type Call, type Pointer, type TraceSummary, traceCall } from '../../../protocol/trace';
 import { showMemory, showTensor } from '../../core/intents';
@@ -22,11 +22,11 @@ function PointerLine({ pointer, type, readable }: { pointer: Pointer; type: stri
   const expression = element && element !== 'void' ? `(${element} *)${address}` : address;
   return (
     <div>
-      → {offset > 0 && `${counted(offset, 'byte')} into `}
+      → {offset > 0 && `${plural(offset, 'byte')} into `}
       <Link title="Show the call that allocated it" onClick={() => revealCall(allocation.call, 'calls')}>
         allocation {allocation.number}
       </Link>
-      , {counted(allocation.bytes, 'byte')} from <Place of={allocation} />{' '}
+      , {plural(allocation.bytes, 'byte')} from <Place of={allocation} />{' '}
       {readable && allocation.state === 'live' && (
         <span className="trace-open">
           <IconButton

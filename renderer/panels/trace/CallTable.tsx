@@ -1,5 +1,5 @@
 import { type ReactNode, useMemo, useState } from 'react';
-import { counted } from '../../../common/counts';
+import { plural } from '../../../common/counts';
 import { formatArguments } from '../../../common/trace-text';
 import { type Call, type TraceSummary, traceRowOf, traceRows } from '../../../protocol/trace';
 import { copyText } from '../../../protocol/window';
@@ -66,8 +66,8 @@ export function CallTable({ trace, table, label, head, tools, menu, children }: 
           </button>
         )}
         <span className="muted grow ellipsis">
-          {(filter || failedOnly) && page && `${counted(page.total, 'row')}, `}
-          {table === 'calls' ? counted(trace.calls, 'call') : counted(trace.launches, 'launch', 'launches')}
+          {(filter || failedOnly) && page && `${plural(page.total, 'row')}, `}
+          {table === 'calls' ? plural(trace.calls, 'call') : plural(trace.launches, 'launch', 'launches')}
         </span>
         {tools}
       </div>

@@ -1,4 +1,4 @@
-import { counted } from '../../../common/counts';
+import { plural } from '../../../common/counts';
 import { cancelNanWatch, nanWatchState } from '../../../protocol/trace';
 import { useTopic } from '../../core/bridge';
 import { act } from '../../core/messages';
@@ -12,7 +12,7 @@ export default function NanStatus() {
     <span className="row ellipsis">
       <Icon name="eye" />
       <span className="ellipsis">
-        Watching {watch.label} for NaN: {counted(watch.checks, 'check')}
+        Watching {watch.label} for NaN: {plural(watch.checks, 'check')}
       </span>
       <Link onClick={() => act(cancelNanWatch, undefined)}>Stop watching</Link>
     </span>

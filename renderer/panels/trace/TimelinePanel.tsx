@@ -1,5 +1,5 @@
 import { type KeyboardEvent, type PointerEvent, useCallback, useEffect, useMemo, useRef, useState } from 'react';
-import { counted, formatCount } from '../../../common/counts';
+import { formatCount, plural } from '../../../common/counts';
 import { formatDuration } from '../../../common/trace-text';
 import {
   type Mark,
@@ -160,7 +160,7 @@ function Timeline({ trace }: { trace: TraceSummary }) {
     action();
   };
 
-  const hidden = data?.hiddenTracks ? `; ${counted(data.hiddenTracks, 'quieter track')} left out` : '';
+  const hidden = data?.hiddenTracks ? `; ${plural(data.hiddenTracks, 'quieter track')} left out` : '';
   return (
     <>
       <div className="panel-bar">

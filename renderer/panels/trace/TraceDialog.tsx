@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from 'react';
-import { counted } from '../../../common/counts';
+import { plural } from '../../../common/counts';
 import { formatLocation } from '../../../common/paths';
 import { type Problem, toProblem } from '../../../protocol/errors';
 import { floatType, launchBreaks, runToNan, setLaunchBreaks, traceAllocations } from '../../../protocol/trace';
@@ -98,7 +98,7 @@ function NanForm({ allocation }: { allocation: number | undefined }) {
         <select value={buffer} onChange={(event) => setChosen(event.target.value)}>
           {allocations.map(({ number, bytes, location, module }) => (
             <option key={number} value={number}>
-              Allocation {number}: {counted(bytes, 'byte')} from {location ? formatLocation(location) : module}
+              Allocation {number}: {plural(bytes, 'byte')} from {location ? formatLocation(location) : module}
             </option>
           ))}
           <option value={BY_EXPRESSION}>A pointer or an address…</option>

@@ -2,7 +2,7 @@ import { isUserSource } from '../../../../common/paths';
 import { integer, tuple, tuples } from '../../../../gdbmi/records';
 import { decodeFrame } from '../../../../gdbmi/replies';
 import type { Frame, Selection } from '../../../../protocol/session';
-import { attached } from '../../attached';
+import { memoize } from '../../memoize';
 import { ignoreRefusal, type StoppedProgram, type Transaction } from './connection';
 import { askFocus } from './focus';
 
@@ -10,7 +10,7 @@ import { askFocus } from './focus';
 export const FIRST_FRAMES = 51;
 
 /** The innermost frames of GPU threads, as cuda-gdb names them, by `threadKey`. Whoever has read some leaves them here. */
-export const knownStacks = attached<StoppedProgram, Map<string, Frame[]>>(() => new Map());
+export const knownStacks = memoize<StoppedProgram, Map<string, Frame[]>>(() => new Map());
 
 /** Of the thread in focus. Past the end of its stack there are none. */
 export async function readFrames(tx: Transaction, from: number, count: number): Promise<Frame[]> {

@@ -1,11 +1,11 @@
 import { posix } from 'node:path';
 import { inflateSync } from 'node:zlib';
 import { sameFile } from '../../../../common/paths';
-import { attached } from '../../attached';
 import { type ElfSection, elfSectionsOf } from '../../backends/dump/cubin/elf';
 import { type SourceRecord, sourceRecords } from '../../backends/dump/cubin/line-table';
 import type { Host } from '../../hosts/host';
 import { runScript } from '../../hosts/run';
+import { memoize } from '../../memoize';
 import type { Session } from '../session';
 import { namesakes } from './names';
 
@@ -22,7 +22,7 @@ export interface BuildInfo {
   binary?: { path: string; modifiedMs: number };
 }
 
-const caches = attached((session: Session) => {
+const caches = memoize((session: Session) => {
   const all = {
     byFile: new Map<string, { kernel: number | undefined; info: Promise<BuildInfo> }>(),
     byBinary: new Map<string, Promise<SourceRecord[]>>(),

@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import { posix } from 'node:path';
 import { baseName } from '../../../../common/paths';
 import type { SourceMatch } from '../../../../protocol/sources';
-import { attached } from '../../attached';
 import type { SourceRecord } from '../../backends/dump/cubin/line-table';
+import { memoize } from '../../memoize';
 import type { Store } from '../../workspace/store';
 import type { Session } from '../session';
 import { type BuildInfo, buildInfo, embeddedRecords } from './build-info';
@@ -26,7 +26,7 @@ async function readFingerprints({ host, path, info }: FoundSource): Promise<Fing
   }));
 }
 
-const fingerprints = attached<Session, Map<string, { version: string; all: Fingerprint[] }>>(() => new Map());
+const fingerprints = memoize<Session, Map<string, { version: string; all: Fingerprint[] }>>(() => new Map());
 
 async function fingerprintsOf(session: Session, found: FoundSource): Promise<Fingerprint[]> {
   const known = fingerprints(session).get(found.path);
@@ -55,7 +55,7 @@ export async function contradictsBuild(session: Session, file: string, found: Fo
 }
 
 /** By build and path: the MD5 of a text that was seen to be the compiled one. It outlives a restart. */
-const compiledTexts = attached<Store, Map<string, string>>(() => new Map());
+const compiledTexts = memoize<Store, Map<string, string>>(() => new Map());
 
 /** How a file compares with the text that the debugged code was compiled from. */
 export async function compareWithBuild(session: Session, name: string, found: FoundSource): Promise<SourceMatch> {

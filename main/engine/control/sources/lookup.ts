@@ -2,8 +2,8 @@ import { posix } from 'node:path';
 import { z } from 'zod';
 import { isUserSource, sameFile } from '../../../../common/paths';
 import type { SourceMatch } from '../../../../protocol/sources';
-import { attached } from '../../attached';
 import type { Host } from '../../hosts/host';
+import { memoize } from '../../memoize';
 import type { Session } from '../session';
 import { compareWithBuild, contradictsBuild } from './compare';
 import { knownName, namesakes } from './names';
@@ -19,7 +19,7 @@ const movesKey = (session: Session) => `sources.moved.${session.state.workspace}
 const movesOf = (session: Session) => session.store.get(movesKey(session), moves, []);
 
 /** Files that the user picks are on this machine, wherever the program runs. */
-const thisMachine = attached<Session, Promise<Host>>(async (session) => {
+const thisMachine = memoize<Session, Promise<Host>>(async (session) => {
   if (session.host.local) return session.host;
   const host = await session.connectTo(undefined);
   session.once('disposed', () => session.background(host.close()));
@@ -27,7 +27,7 @@ const thisMachine = attached<Session, Promise<Host>>(async (session) => {
 });
 
 /** Spares the search at each later look. */
-const lastFound = attached<Session, Map<string, Omit<FoundSource, 'info'>>>(() => new Map());
+const lastFound = memoize<Session, Map<string, Omit<FoundSource, 'info'>>>(() => new Map());
 
 /** Takes the names that two paths end in off both. */
 function splitCommonEnd(a: string, b: string): { from: string; to: string; end: string } {

@@ -1,4 +1,4 @@
-import { counted, formatCount } from '../../../../common/counts';
+import { formatCount, plural } from '../../../../common/counts';
 import { DTYPE_BYTES } from '../../../../common/dtypes';
 import { foldName } from '../../../../common/names';
 import type { Dtype } from '../../../../protocol/dtypes';
@@ -42,7 +42,7 @@ export function diagnoseNan(trace: Trace, call: number, evidence: NanEvidence) {
       ? `Break at launch ${launch.number} and restart, to step through it.`
       : 'Look at where that data came from.',
     evidence: [
-      `${counted(count, 'element')} stopped being finite: ${listed}${count > elements.length ? ' and more' : ''}.`,
+      `${plural(count, 'element')} stopped being finite: ${listed}${count > elements.length ? ' and more' : ''}.`,
       `The buffer was read as ${dtype} before and after this call${at(location)}.`,
     ],
     kernel: launch?.kernel,

@@ -1,9 +1,9 @@
 import { disassemble, type ListedInstruction, prepareStep, warpFault } from '../../../../protocol/disassembly';
-import { attached } from '../../attached';
 import { demangleListings, prepareToStep } from '../../backends/cuda-gdb/disassembly';
 import { warpOf } from '../../backends/cuda-gdb/faulted-warp';
 import type { SessionCore } from '../../control/session-core';
 import type { Feature } from '../../engine';
+import { memoize } from '../../memoize';
 import { codeAt, type Instruction, positionOf } from './instructions';
 
 /** Instructions on either side of the address. The listing crosses to the window at every step. */
@@ -12,7 +12,7 @@ const REACH = 1000;
 const PARTS = /^(@!?U?P\w+\s+)?(\S+)\s*(.*)$/s;
 const JUMPS = /^(BRA|JMP|BSSY|CALL\.REL|j|call|bl?$|b\.|[ct]bn?z)/;
 
-const preparedFunctions = attached<SessionCore, Set<string>>(() => new Set());
+const preparedFunctions = memoize<SessionCore, Set<string>>(() => new Set());
 
 export const disassemblyFeature: Feature = (engine) => {
   engine.onSession((session) => session.hooks.configure.push(() => demangleListings(session.gdb)));

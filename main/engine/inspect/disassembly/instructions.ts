@@ -1,10 +1,10 @@
 import { isThread } from '../../../../common/coordinates';
 import type { GpuThread, HostThread, ThreadRef } from '../../../../protocol/coordinates';
-import { attached } from '../../attached';
 import type { TransactionOptions } from '../../backends/cuda-gdb/connection';
 import { disassemble, type Listing, noCode } from '../../backends/cuda-gdb/disassembly';
 import type { SessionCore } from '../../control/session-core';
 import type { Stop } from '../../control/stop';
+import { memoize } from '../../memoize';
 import { decodeSass, type Sass } from './sass';
 
 /** Host code has no `sass`. */
@@ -20,7 +20,7 @@ const MAX_CACHED_FUNCTIONS = 64;
  * Device code is kept under its launch, since a module that is unloaded between launches leaves its addresses to the
  * next. Host code is kept until a library goes.
  */
-const cacheOf = attached((session: SessionCore) => {
+const cacheOf = memoize((session: SessionCore) => {
   const cache: { owner: string; code: Code }[] = [];
   session.gdb.on('libraryUnloaded', () => cache.splice(0)).on('processGone', () => cache.splice(0));
   return cache;

@@ -3,10 +3,10 @@ import { DTYPE_BYTES } from '../../../../common/dtypes';
 import { followsFocus } from '../../../../common/tensor-layout';
 import type { Scope } from '../../../../protocol/coordinates';
 import { type Layout, MAX_JOB_BYTES } from '../../../../protocol/memory';
-import { attached } from '../../attached';
 import { readRanges } from '../../backends/cuda-gdb/memory/read';
 import type { SessionCore } from '../../control/session-core';
 import type { Stop } from '../../control/stop';
+import { memoize } from '../../memoize';
 import { type Loader, PAGE_BYTES, Pages } from './pages';
 
 /** The latest reading of a buffer. It outlives its stop only to show what has changed. */
@@ -22,7 +22,7 @@ const MAX_READINGS = 32;
 /** Only one buffer above this size is kept. */
 const LARGE_BYTES = 4 * 2 ** 20;
 
-const readings = attached<SessionCore, Map<string, Reading>>(() => new Map());
+const readings = memoize<SessionCore, Map<string, Reading>>(() => new Map());
 
 const heldBytes = ({ pages }: Reading) => (pages.loaded.size + (pages.earlier?.pages.size ?? 0)) * PAGE_BYTES;
 

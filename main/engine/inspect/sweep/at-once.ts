@@ -2,13 +2,13 @@ import { type GpuThread, WARP_SIZE } from '../../../../protocol/coordinates';
 import type { Frame } from '../../../../protocol/session';
 import type { Readings } from '../../../../protocol/sweep';
 import { Known } from '../../../../protocol/typed-values';
-import { attached } from '../../attached';
 import { namesIn } from '../../backends/cuda-gdb/values/expression-names';
 import { DeviceFrames } from '../../backends/dump/cubin/frames';
 import { functionNames } from '../../backends/dump/cubin/function-names';
 import { evaluate } from '../../expression/evaluate';
 import { type Node, parse, UnknownName } from '../../expression/parse';
 import type { Host } from '../../hosts/host';
+import { memoize } from '../../memoize';
 import { Declined, type DeviceFrame } from '../../model/device-frame';
 import type { Warp } from '../../model/lane-groups';
 import { shapeOf } from '../../model/type';
@@ -36,7 +36,7 @@ export interface Answer {
   hasUnknownName: boolean;
 }
 
-const unwound = attached((bulk: BulkState) => ({
+const unwound = memoize((bulk: BulkState) => ({
   frames: new DeviceFrames(bulk.state, bulk.code),
   names: new Map<string, string>(),
 }));

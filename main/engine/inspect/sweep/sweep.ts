@@ -4,13 +4,13 @@ import { WARP_SIZE } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
 import type { Frame } from '../../../../protocol/session';
 import { MANY_THREADS, type Readings, type SweepUpdate, type sweepThreads } from '../../../../protocol/sweep';
-import { attached } from '../../attached';
 import type { TransactionOptions } from '../../backends/cuda-gdb/connection';
 import { loadLaneScript } from '../../backends/cuda-gdb/lane-script';
 import { assertReadOnly } from '../../backends/cuda-gdb/values/expression-names';
 import type { SessionCore } from '../../control/session-core';
 import type { Stop } from '../../control/stop';
 import { mayBeOrdinary } from '../../expression/tokens';
+import { memoize } from '../../memoize';
 import type { LaneGroup } from '../../model/lane-groups';
 import { type BulkState, gpuStateOf } from '../gpu-state';
 import { MAX_FRAMES, sampleStacks, stacksOf } from '../threads/stacks';
@@ -24,9 +24,9 @@ type Request = z.output<typeof sweepThreads.params>;
 const UPDATE_MS = 80;
 const SWEEPS_KEPT = 4;
 
-const hasLaneScript = attached((session: SessionCore) => loadLaneScript(session.gdb));
+const hasLaneScript = memoize((session: SessionCore) => loadLaneScript(session.gdb));
 /** What cuda-gdb has read for the latest large sweeps of a stop, so that one that was cancelled or hidden goes on. */
-const keptReadings = attached<Stop, Map<string, { readings: Readings[] }>>(() => new Map());
+const keptReadings = memoize<Stop, Map<string, { readings: Readings[] }>>(() => new Map());
 
 /** One expression in many threads: all at once from a dump or a snapshot where that can be done, and else by cuda-gdb. */
 export async function sweep(

@@ -1,6 +1,6 @@
 import { WARP_SIZE } from '../../../../protocol/coordinates';
 import type { Frame } from '../../../../protocol/session';
-import { attached } from '../../attached';
+import { memoize } from '../../memoize';
 import { successorsIn } from '../disassembly/flow';
 import { type Instruction, positionOf } from '../disassembly/instructions';
 import { type Wait, waitsForCluster, wideBarrierAt } from './waits';
@@ -45,7 +45,7 @@ function barrierNear({ code, pc }: Lanes): Barrier | undefined {
 }
 
 /** Thousands of warps share a few stacks, and a stack's first frame is its instruction. */
-const wideWaitOf = attached<Frame[], Map<Instruction[] | undefined, Wait | undefined>>(() => new Map());
+const wideWaitOf = memoize<Frame[], Map<Instruction[] | undefined, Wait | undefined>>(() => new Map());
 
 /** What each group of lanes of one block waits for, if anything. */
 export function waitsInBlock(block: Lanes[]): (Wait | undefined)[] {

@@ -2,9 +2,9 @@ import { isUserSource } from '../../../../common/paths';
 import type { SourceLocation } from '../../../../protocol/coordinates';
 import { toProblem } from '../../../../protocol/errors';
 import type { Frame } from '../../../../protocol/session';
-import { attached } from '../../attached';
 import { firstUserFrame } from '../../backends/cuda-gdb/frames';
 import { groupBy } from '../../group-by';
+import { memoize } from '../../memoize';
 import { type LaneGroup, leaderOf, type Warp } from '../../model/lane-groups';
 import { type Instruction, positionOf } from '../disassembly/instructions';
 import { assertCalls } from './assert-call';
@@ -25,7 +25,7 @@ export interface LocatedLanes {
 const MAX_SINGLE_LANES = 256;
 
 /** Thousands of groups share a few stacks. */
-const ownFrameOf = attached(firstUserFrame);
+const ownFrameOf = memoize(firstUserFrame);
 
 /** Where a person would say that it stands: in their own code, and on the line of its barrier or assertion. */
 export function placeOf({

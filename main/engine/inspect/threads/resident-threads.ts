@@ -3,9 +3,9 @@ import { groupOfThread } from '../../../../common/thread-layout';
 import type { GpuThread, ThreadRef } from '../../../../protocol/coordinates';
 import type { ResidentThreads } from '../../../../protocol/resident-threads';
 import type { Frame } from '../../../../protocol/session';
-import { attached } from '../../attached';
 import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
 import type { Stop } from '../../control/stop';
+import { memoize } from '../../memoize';
 import { gpuStateOf } from '../gpu-state';
 import { groupByLine } from './group-by-line';
 import { type LocatedLanes, locateLanes } from './locate';
@@ -15,7 +15,7 @@ import { addClusterSizes, hasLanded, threadSourceOf } from './source';
 const FIRST_LOOK_MS = 20;
 
 type Watcher = (provisional: ResidentThreads) => void;
-const progressOf = attached<Stop, { latest?: ResidentThreads; watchers: Set<Watcher> }>(() => ({
+const progressOf = memoize<Stop, { latest?: ResidentThreads; watchers: Set<Watcher> }>(() => ({
   watchers: new Set(),
 }));
 

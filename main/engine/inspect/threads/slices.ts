@@ -1,7 +1,7 @@
-import { attached } from '../../attached';
 import type { ExclusiveTransaction, TransactionOptions } from '../../backends/cuda-gdb/connection';
 import type { SessionCore } from '../../control/session-core';
 import type { Stop } from '../../control/stop';
+import { memoize } from '../../memoize';
 
 /** A step that is pressed during a slice waits for it, so a slice is a small part of a step's 40 ms or more. */
 const SLICE_MS = 8;
@@ -18,7 +18,7 @@ const SLOW_LINK_MS = 20;
 const FIRST_SLICE_ON_SLOW_LINK = 8;
 
 /** The quickest answer so far. */
-const linkOf = attached<SessionCore, { roundTripMs: number }>(() => ({ roundTripMs: Number.POSITIVE_INFINITY }));
+const linkOf = memoize<SessionCore, { roundTripMs: number }>(() => ({ roundTripMs: Number.POSITIVE_INFINITY }));
 
 /**
  * Asks about each item, pipelined, in turns short enough that nothing more urgent waits long. `ask` must send

@@ -1,6 +1,6 @@
 import type { WaitKind } from '../../../../protocol/resident-threads';
 import type { Frame } from '../../../../protocol/session';
-import { attached } from '../../attached';
+import { memoize } from '../../memoize';
 import { jumpsOf } from '../disassembly/flow';
 import type { Instruction } from '../disassembly/instructions';
 import { registersRead } from '../disassembly/sass';
@@ -14,7 +14,7 @@ export interface Wait {
 /** How far from the instruction that waits a thread may stand, where no loop holds it. */
 const NEAR = 8;
 
-const jumpsIn = attached(jumpsOf);
+const jumpsIn = memoize(jumpsOf);
 
 /** The bodies of the loops around a position, the innermost first. */
 const loopsAround = (code: Instruction[], position: number) =>

@@ -1,12 +1,12 @@
 import { volume } from '../../../../common/coordinates';
 import { WARP_SIZE } from '../../../../protocol/coordinates';
 import type { GpuDevice, ResidentKernel } from '../../../../protocol/resident-threads';
-import { attached } from '../../attached';
 import type { Transaction, TransactionOptions } from '../../backends/cuda-gdb/connection';
 import { kernelsAt } from '../../backends/cuda-gdb/kernels';
 import { readLaneExceptions, readWarpsOfSm } from '../../backends/cuda-gdb/warp-tables';
 import type { Stop } from '../../control/stop';
 import { groupBy } from '../../group-by';
+import { memoize } from '../../memoize';
 import type { LaneGroup, Sm, Warp } from '../../model/lane-groups';
 import { inSlices } from './slices';
 
@@ -51,7 +51,7 @@ export const listResidents = (stop: Stop): Promise<Residents> =>
     };
   });
 
-const warpsBySm = attached<Stop, Map<string, Warp[]>>(() => new Map());
+const warpsBySm = memoize<Stop, Map<string, Warp[]>>(() => new Map());
 
 /** One table of a full GPU would hold up a step, so each SM is asked in turn. */
 export const listWarps = (stop: Stop, sms: Sm[], { priority }: TransactionOptions): Promise<Warp[]> =>
