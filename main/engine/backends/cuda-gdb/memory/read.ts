@@ -7,6 +7,7 @@ import { WarplensError } from '../../../../../protocol/errors';
 import type { SpaceAddress } from '../../../model/address';
 import { isRefusal, type Transaction, type TransactionOptions } from '../connection';
 import type { InspectedStop } from '../inspected-stop';
+import { refusedByDriver } from '../values/printed-values';
 import { raiseFence } from './fence';
 import { hostMappings, onHost } from './host-mappings';
 import { canRead, isBeyondMemory, lvalueAt } from './spaces';
@@ -224,6 +225,7 @@ class Reader {
     if (/\/memory-[\da-f]{12}/.test(error.message)) throw cannotStore(error.message);
     if (/MISSING_DATA/.test(error.message))
       return 'The dump does not hold this memory: it was saved without it, or nothing was allocated here.';
+    if (/read_global_memory.*INVALID_MEMORY_ACCESS/.test(error.message)) return refusedByDriver('This address');
     if (/Cannot access memory|INVALID_(MEMORY|ADDRESS)/.test(error.message))
       return `There is no readable ${this.space} memory at this address.`;
     return error.message.trim();

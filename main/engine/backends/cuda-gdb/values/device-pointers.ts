@@ -1,6 +1,7 @@
 import { threadKey } from '../../../../../common/coordinates';
 import type { Scope } from '../../../../../protocol/coordinates';
 import { toProblem } from '../../../../../protocol/errors';
+import type { Value } from '../../../../../protocol/values';
 import type { Variable } from '../../../../../protocol/variables';
 import { hex } from '../../../model/address';
 import type { Transaction, TransactionOptions } from '../connection';
@@ -33,6 +34,12 @@ export async function deviceAddress(stop: InspectedStop, scope: Scope, { value }
   const address = integerIn(value) ?? 0n;
   if (scope.thread.kind !== 'host' || address < MIN_DEVICE_ADDRESS) return undefined;
   return (await spaceOf(stop, scope, address)) === 'host' ? undefined : hex(address);
+}
+
+/** The text that cuda-gdb shows behind a `char*` to device memory is the host's zeros, and so always empty. */
+export async function withoutHostString(stop: InspectedStop, scope: Scope, value: Value): Promise<Value> {
+  const address = 'text' in value && value.text.endsWith(' ""') && (await deviceAddress(stop, scope, { value }));
+  return address ? { state: 'available', text: address } : value;
 }
 
 /** An expression for the same pointer that reads the device; undefined where there is none. */

@@ -7,10 +7,10 @@ import type { InspectedStop } from '../inspected-stop';
 import { raiseFence } from '../memory/fence';
 import { mayBeMisread, misreadsIn, withCallersRegisters } from './caller-variables';
 import { withSafeCasts } from './casts';
-import { IN_DEVICE_MEMORY, namesDeviceVariable, throughDevice } from './device-pointers';
+import { IN_DEVICE_MEMORY, namesDeviceVariable, throughDevice, withoutHostString } from './device-pointers';
 import { assertReadOnly, namesIn } from './expression-names';
 import { type Declaration, listLocals } from './frame-listing';
-import { askValue, integerIn, refusedAddress, withoutStringErrors } from './printed-values';
+import { askValue, integerIn, refusedAddress, refusedByDriver, withoutStringErrors } from './printed-values';
 import { doubtAboutRegisters, restsOnRegisters } from './stale-registers';
 
 /**
@@ -77,7 +77,7 @@ export async function checkIn(
   return (value) => {
     const address = refusedAddress(value);
     if (address !== undefined && fenced.some(({ start, end }) => start <= address && address < end))
-      return { state: 'unreadable', reason: `The GPU has no readable memory at ${hex(address)}.` };
+      return { state: 'unreadable', reason: refusedByDriver(hex(address)) };
     if (!('text' in value)) return value;
     const text = withoutStringErrors(value.text);
     return reason && value.state === 'available' ? { state: 'unreliable', text, reason } : { ...value, text };
@@ -105,7 +105,7 @@ export async function evaluate(
     stop.read(scope, (tx) => askValue(tx, prepared.expression), options),
     prepared.checkFor(scope.thread),
   ]);
-  return check(value);
+  return withoutHostString(stop, scope, check(value));
 }
 
 /** Throws `bad-input`, in which `what` names the expression, unless it is surely a whole number or an address. */

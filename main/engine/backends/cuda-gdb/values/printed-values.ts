@@ -11,6 +11,10 @@ import { splitType } from './printed-types';
 const REFERENCE = /^(\(.*?\) )?@0x[\da-f]+: /;
 const BARE_REFERENCE = /^@0x[\da-f]+$/;
 
+/** The driver reads whole pages, and refuses one that reaches past the end of an allocation of more than 2 MiB. */
+export const refusedByDriver = (address: string) =>
+  `${address} is outside every allocation, or in the last 4 KiB of a large one, which the driver lets no debugger read.`;
+
 export function printedValue(printed: string): Value {
   if (REFERENCE.test(printed)) return printedValue(printed.replace(REFERENCE, ''));
   if (printed === '<optimized out>') {
@@ -35,6 +39,8 @@ export function failedValue(message: string): Value {
   if (/MISSING_DATA/.test(message)) return { state: 'unreadable', reason: 'The dump was saved without this memory.' };
   if (/may-call-functions/.test(message))
     return { state: 'error', reason: 'This would call a function; only the console does that.' };
+  const global = /global memory from (0x[\da-f]+).*INVALID_MEMORY_ACCESS/.exec(message)?.[1];
+  if (global) return { state: 'unreadable', reason: refusedByDriver(global) };
   const unreadable = /Cannot access memory|[Ff]ailed to read|Unable to read|CUDBG_ERROR/.test(message);
   return { state: unreadable ? 'unreadable' : 'error', reason: message };
 }

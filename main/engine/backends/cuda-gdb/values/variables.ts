@@ -8,7 +8,7 @@ import type { Variable, VariableRef } from '../../../../../protocol/variables';
 import { type Connection, ignoreRefusal, type TransactionOptions } from '../connection';
 import type { InspectedStop } from '../inspected-stop';
 import { mayBeMisread, registersAreReused } from './caller-variables';
-import { deviceAddress, globalPointer, IN_DEVICE_MEMORY } from './device-pointers';
+import { deviceAddress, globalPointer, IN_DEVICE_MEMORY, withoutHostString } from './device-pointers';
 import { type Check, checkIn, prepareExpression, unpreparedValue } from './evaluator';
 import { operand } from './expression-names';
 import { listLocals } from './frame-listing';
@@ -30,8 +30,8 @@ export function enablePrinters(gdb: Connection): Promise<unknown> {
   );
 }
 
-const checked = (variable: Variable, check: Check): Variable =>
-  variable.value ? { ...variable, value: check(variable.value) } : variable;
+const checked = async (stop: InspectedStop, scope: Scope, variable: Variable, check: Check): Promise<Variable> =>
+  variable.value ? { ...variable, value: await withoutHostString(stop, scope, check(variable.value)) } : variable;
 
 /** The arguments and locals of a frame, read once at each stop. */
 export function frameVariables(stop: InspectedStop, scope: Scope): Promise<Variable[]> {
@@ -43,7 +43,7 @@ export function frameVariables(stop: InspectedStop, scope: Scope): Promise<Varia
         const ref = isHidden ? undefined : { expression: name, path: [] };
         const listed = { ...printedVariable(name, row, ref), argument: row.arg === '1' };
         if (!atRisk || !mayBeMisread(type) || listed.value?.state === 'optimized-out')
-          return checked(listed, await checkIn(stop, scope.thread, () => restsOnRegisters(type)));
+          return checked(stop, scope, listed, await checkIn(stop, scope.thread, () => restsOnRegisters(type)));
         const reason = 'cuda-gdb cannot read a hidden variable truly while its function is inside this call.';
         const { kind, value, expandable } = isHidden
           ? unavailableVariable(name, { state: 'unreadable', reason })
@@ -71,7 +71,7 @@ export async function evaluateVariable(
     stop.read(scope, (tx) => askVariable(stop.session.gdb, tx, prepared.expression, expression, expression), options),
     prepared.checkFor(scope.thread),
   ]);
-  return checked(variable, check);
+  return checked(stop, scope, variable, check);
 }
 
 /** One by one: listing any child of a long array makes cuda-gdb create them all. */
@@ -96,7 +96,7 @@ export async function elementsOf(
     ),
     prepared.checkFor(scope.thread),
   ]);
-  return elements.map((element) => checked(element, check));
+  return Promise.all(elements.map((element) => checked(stop, scope, element, check)));
 }
 
 /** Throws `unsupported`, or cuda-gdb's refusal, where they cannot be listed. */
@@ -123,7 +123,10 @@ export async function childrenOf(
     prepared.checkFor(scope.thread),
   ]);
   if (!('variables' in children)) return children;
-  return { ...children, variables: children.variables.map((child) => checked(child, check)) };
+  return {
+    ...children,
+    variables: await Promise.all(children.variables.map((child) => checked(stop, scope, child, check))),
+  };
 }
 
 /** The start of an array or a struct as one line. Undefined if it cannot be printed, or is in doubt. */
