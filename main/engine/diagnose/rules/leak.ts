@@ -1,7 +1,7 @@
+import { group as groupBy, sum } from 'd3-array';
 import { formatCount, plural } from '../../../../common/counts';
 import type { SourceLocation } from '../../../../protocol/coordinates';
 import type { Finding } from '../../../../protocol/findings';
-import { groupBy } from '../../group-by';
 
 export interface Leak {
   bytes: number;
@@ -10,7 +10,7 @@ export interface Leak {
   site: string;
 }
 
-const bytesOf = (leaks: Leak[]) => leaks.reduce((sum, { bytes }) => sum + bytes, 0);
+const bytesOf = (leaks: Leak[]) => sum(leaks, ({ bytes }) => bytes);
 
 /** A note: the driver takes it all back, frameworks keep theirs on purpose, and after an error nothing can be freed. */
 export function heldAtExit(leaks: Leak[], maxSites?: number): Finding[] {

@@ -1,7 +1,7 @@
 // compute-sanitizer's usual output, among whatever else was printed.
 
 import { stripVTControlCharacters } from 'node:util';
-import { groupBy } from '../../group-by';
+import { group as groupBy } from 'd3-array';
 import { isLaunchStub } from '../../model/launch-stub';
 import { kernelIdentifier, parseSignature } from '../../record/signature';
 import { LAUNCHES } from '../evidence/api-log';

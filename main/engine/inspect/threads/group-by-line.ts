@@ -1,3 +1,4 @@
+import { group as groupBy } from 'd3-array';
 import { linearIndex, volume } from '../../../../common/coordinates';
 import { threadOfCell } from '../../../../common/thread-layout';
 import { toSpans } from '../../../../common/thread-ranges';
@@ -9,7 +10,6 @@ import {
   type ResidentBlock,
   type ResidentThreads,
 } from '../../../../protocol/resident-threads';
-import { groupBy } from '../../group-by';
 import { layOutThreads } from '../../model/lane-groups';
 import { type LocatedLanes, placeOf } from './locate';
 import type { ThreadSource } from './source';

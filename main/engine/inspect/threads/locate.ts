@@ -1,9 +1,9 @@
+import { group as groupBy } from 'd3-array';
 import { isUserSource } from '../../../../common/paths';
 import type { SourceLocation } from '../../../../protocol/coordinates';
 import { toProblem } from '../../../../protocol/errors';
 import type { Frame } from '../../../../protocol/session';
 import { firstUserFrame } from '../../backends/cuda-gdb/frames';
-import { groupBy } from '../../group-by';
 import { memoize } from '../../memoize';
 import { type LaneGroup, leaderOf, type Warp } from '../../model/lane-groups';
 import { type Instruction, positionOf } from '../disassembly/instructions';

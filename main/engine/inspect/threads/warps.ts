@@ -1,3 +1,4 @@
+import { group as groupBy } from 'd3-array';
 import { volume } from '../../../../common/coordinates';
 import { WARP_SIZE } from '../../../../protocol/coordinates';
 import type { GpuDevice, ResidentKernel } from '../../../../protocol/resident-threads';
@@ -5,7 +6,6 @@ import type { Transaction, TransactionOptions } from '../../backends/cuda-gdb/co
 import { kernelsAt } from '../../backends/cuda-gdb/kernels';
 import { readLaneExceptions, readWarpsOfSm } from '../../backends/cuda-gdb/warp-tables';
 import type { Stop } from '../../control/stop';
-import { groupBy } from '../../group-by';
 import { memoize } from '../../memoize';
 import type { LaneGroup, Sm, Warp } from '../../model/lane-groups';
 import { inSlices } from './slices';

@@ -1,7 +1,7 @@
+import { group as groupBy } from 'd3-array';
 import { DeviceCode } from '../../../backends/dump/cubin/device-code';
 import { functionNames } from '../../../backends/dump/cubin/function-names';
 import { exceptionName } from '../../../backends/dump/exceptions';
-import { groupBy } from '../../../group-by';
 import type { Host } from '../../../hosts/host';
 import type { GpuState, Kernel } from '../../../model/gpu-state';
 import type { FaultEvidence, WarpEvidence } from '../../rules/device-fault/evidence';
