@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { summarise } from '../../common/sweep-summary';
 import { runConsoleCommand } from '../../protocol/console';
-import { compareThreads } from '../../protocol/pins';
-import { stackFrames } from '../../protocol/session';
+import { compareThreads, MAX_PINS, pinnedThreads, togglePin } from '../../protocol/pins';
+import { restartSession, stackFrames } from '../../protocol/session';
 import { warplens } from '../support/cli';
 import { gpu } from '../support/engine';
 import { dumpPath } from '../support/files';
@@ -161,6 +161,17 @@ test('pinned threads are compared by function, and one that is gone says so', as
   expect(texts('left', 'depth')).toEqual(['102', undefined, undefined]);
   expect(texts('right', 'depth')).toEqual([undefined, '210', undefined]);
   expect(columns[2].absence).toMatch(/has exited/);
+});
+
+test('pins outlast a restart, but not a change of program, and are few', async () => {
+  const engine = await newEngine().openDump('hang');
+  const pins = count(MAX_PINS, (at) => gpu(1, at));
+  for (const thread of [gpu(1, 99), gpu(1, 99), ...pins]) await engine.call(togglePin, { thread });
+  await expect(engine.call(togglePin, { thread: gpu(1, 99) })).rejects.toThrow(/limit/);
+  await engine.call(restartSession, undefined);
+  expect(engine.latest(pinnedThreads)).toEqual(pins);
+  await engine.openDump('frozen');
+  expect(engine.latest(pinnedThreads)).toEqual([]);
 });
 
 describe('the command line', () => {

@@ -17,13 +17,13 @@ export function SweepStatus({ state, question }: { state: SweepState; question: 
     );
   }
   if (problem?.code === 'bad-input' && question.unconfirmed)
-    return <div className="thread-legend muted">{problem.message}</div>;
+    return <div className="progress muted">{problem.message}</div>;
   return (
     <>
       <QueryStatus query={query} label="Reading threads" fraction={fraction} />
       {isSlowRepeat && (
-        <div className="progress">
-          <span>One by one, so that steps stay quick</span>
+        <div className="panel-bar">
+          <span className="muted ellipsis">One by one, so that steps stay quick.</span>
           <button
             type="button"
             title="Takes a snapshot of the GPU, which a step must wait for"

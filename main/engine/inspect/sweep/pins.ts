@@ -19,7 +19,7 @@ const MAX_PREVIEWS = 200;
 export function keepPins(engine: Engine): void {
   const byWorkspace = new Map<string | undefined, GpuThread[]>();
   engine.onSession((session) => {
-    session.hooks.connected.push(async () =>
+    session.hooks.configure.push(async () =>
       session.publish(pinnedThreads, byWorkspace.get(session.state.workspace) ?? []),
     );
   });
