@@ -79,14 +79,17 @@ async function fromSingleRegisters(gdb, name, type) {
 describe('the evaluator agrees with cuda-gdb on random expressions', () => {
   const counts = { all: 0, declined: 0, available: 0, excused: 0 };
   afterAll(() => {
+    if (counts.all === 0) return;
     expect(counts.declined).toBeLessThan(counts.all * 0.1);
     expect(counts.excused).toBeLessThan(counts.all * 0.1);
     expect(counts.available).toBeGreaterThan(counts.all * 0.6);
   });
 
-  test.each(DUMPS)('%s', async (name) => {
+  test.for(DUMPS)('%s', async (name, { skip }) => {
     const [{ state, frames, valueIn }, gdb] = await Promise.all([open(name), BareDebugger.start()]);
     onTestFinished(() => gdb.close());
+    const { output } = await gdb.send('-gdb-version');
+    skip(/\b12\.[0-8] release/.test(output), 'Before 12.9, its registers are signed and it reads no predicates.');
     await gdb.openDump(unpackedDump(name));
     const ask = (text) =>
       gdb.send(`-data-evaluate-expression ${quote(text)}`).then(

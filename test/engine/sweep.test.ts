@@ -61,7 +61,9 @@ describe.each([
     expect(await from(at(0, 2), 'hides', 'level')).toEqual(only(2, (id) => (id % 2 ? undefined : 300 + id)));
     // `spin` has reused the registers of `this`.
     expect(await from(at(0, 3), 'fill', 'level')).toEqual(only(3, (id) => 400 + id));
-    expect(await from(at(0, 3), 'fill', 'share')).toEqual(only(3, (id) => id / 4));
+    // 12.4 cannot follow a caller's reference.
+    if (spell !== forDebugger || engine.state.debugger.version !== '12.4')
+      expect(await from(at(0, 3), 'fill', 'share')).toEqual(only(3, (id) => id / 4));
     expect(await from(at(1, 2), 'hides', 'level')).toEqual(count(56, () => '-1'));
     expect(await from(at(0, 4), 'names', 'tank')).toEqual(count(56, (id) => `{level = ${400 + id}}`));
   });
@@ -87,7 +89,8 @@ test('registers are read in an optimised build, but not those that the kernel la
     expect(textsOf(await inWarp(expression))).toEqual(count(32, () => 'error'));
   // 12.4 does not say how many registers a kernel has.
   const lacking = engine.state.debugger.version === '12.4' ? 'unreliable' : 'error';
-  expect(textsOf(await inWarp('$R200'))).toEqual(count(32, () => lacking));
+  expect(textsOf(await inWarp('$R200'))).toEqual(count(32, () => 'error'));
+  expect(textsOf(await inWarp(forDebugger('$R200')))).toEqual(count(32, () => lacking));
 });
 
 test('a sweep refuses to write, names a syntax error, and can be cancelled', async () => {
