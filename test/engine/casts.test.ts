@@ -58,7 +58,10 @@ test('the last address, on which cuda-gdb crashes, is refused in every form', as
   const { tensor } = await engine.call(describeTensor, { ...here, expression: 'halves', view: { shape: '2' } });
   const forged = { ...tensor, layout: { ...tensor.layout, address: '0xfffffffffffffffc' } };
   await expect(engine.call(tensorStats, forged)).rejects.toMatchObject({ code: 'bad-input' });
-  for (const expression of ['*(@global char*)-1', '*(@global int*)0xfffffffffffffffc'])
-    expect(await value(expression)).toMatchObject({ state: 'unreadable', reason: /no memory/ });
+  for (const expression of ['*(@global char*)-1', '*(@global int*)0xfffffffffffffffc', '*(char*)-1', '((int*)0)[-1]'])
+    expect(await value(expression)).toMatchObject({
+      state: 'unreadable',
+      reason: expect.stringContaining('no memory'),
+    });
   expect(await value('id')).toEqual({ state: 'available', text: '261' });
 });

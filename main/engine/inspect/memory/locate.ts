@@ -5,7 +5,7 @@ import type { TransactionOptions } from '../../backends/cuda-gdb/connection';
 import { deviceVariableBehind } from '../../backends/cuda-gdb/memory/device-variables';
 import { type Pointee, pointeeOf } from '../../backends/cuda-gdb/memory/pointees';
 import { sharedLayout } from '../../backends/cuda-gdb/memory/shared-layout';
-import { isBeyondMemory, onlySpaceWith, spaceOf } from '../../backends/cuda-gdb/memory/spaces';
+import { isBeyondMemory, noMemoryAt, onlySpaceWith, spaceOf } from '../../backends/cuda-gdb/memory/spaces';
 import { listFrames } from '../../control/stack';
 import type { Stop } from '../../control/stop';
 import { hex, type SpaceAddress, WINDOW_BYTES } from '../../model/address';
@@ -31,7 +31,7 @@ export async function locate(
   const { scope, pointee } = await nearestPointee(stop, from, expression, options);
   const { type, element = '', sizes, elementBytes, address, bytes, doubt } = pointee;
   if (isBeyondMemory(address))
-    throw new WarplensError('bad-input', `There is no memory at ${hex(address)}.`, `Check the value of ${expression}.`);
+    throw new WarplensError('bad-input', noMemoryAt(address), `Check the value of ${expression}.`);
   const warnings: string[] = [];
   const known = chosen ?? pointee.space;
   if (!known && address === 0n) {

@@ -18,6 +18,7 @@ const FULL_ADDRESS_SPACES: Partial<Record<AddressSpace, string>> = {
 
 /** cuda-gdb crashes on a read that ends at the very last address, and passes `threadIdx` off as what is just below. */
 export const isBeyondMemory = (address: bigint) => address >= 1n << 63n;
+export const noMemoryAt = (address: bigint) => `There is no memory at ${hex(address)}.`;
 
 export const withoutTag = (address: bigint) => (address >> 24n === LOCAL_TAG >> 24n ? address - LOCAL_TAG : address);
 

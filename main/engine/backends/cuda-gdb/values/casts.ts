@@ -1,9 +1,8 @@
 import type { Scope } from '../../../../../protocol/coordinates';
 import { WarplensError } from '../../../../../protocol/errors';
-import { hex } from '../../../model/address';
 import { consoleOutput, type Transaction, type TransactionOptions } from '../connection';
 import type { InspectedStop } from '../inspected-stop';
-import { isBeyondMemory } from '../memory/spaces';
+import { isBeyondMemory, noMemoryAt } from '../memory/spaces';
 import { blankLiterals } from './expression-names';
 import { parseType } from './printed-types';
 import { askValue, integerIn } from './printed-values';
@@ -31,10 +30,13 @@ export async function withSafeCasts(
     const end = operandEnd(blankLiterals(safe), start, !groups[1]);
     const operand = safe.slice(start, end).trim();
     const typed = pointee.includes('@');
-    if (!operand || (!typed && (scope.thread.kind === 'host' || /^\d/.test(operand)))) continue;
+    const isNumber = /^(0x[\da-f]+|\d+)$/i.test(operand);
+    if (isNumber && typed) assertWithinMemory(BigInt(operand));
+    if (!operand || isNumber || (!typed && scope.thread.kind === 'host')) continue;
     const ask = (tx: Transaction) =>
-      Promise.all([spacesOf(tx, operand), typed ? assertWithinMemory(tx, operand) : undefined]);
-    const [{ kind, space }] = await stop.read(scope, ask, options);
+      Promise.all([spacesOf(tx, operand), typed ? askValue(tx, `(unsigned long)(${operand})`) : undefined]);
+    const [{ kind, space }, address] = await stop.read(scope, ask, options);
+    assertWithinMemory(integerIn(address) ?? 0n);
     const read = kind === 'pointer' ? `(typeof(${operand}))(unsigned long)(${operand})` : operand;
     const qualifier = space && !typed ? ` @${space} ` : '';
     safe = `${safe.slice(0, index)}((${pointee}${qualifier}${star})${read})${safe.slice(end)}`;
@@ -52,10 +54,8 @@ async function spacesOf(tx: Transaction, operand: string) {
   };
 }
 
-async function assertWithinMemory(tx: Transaction, operand: string): Promise<void> {
-  const address = integerIn(await askValue(tx, `(unsigned long)(${operand})`));
-  if (address !== undefined && isBeyondMemory(address))
-    throw new WarplensError('unsupported', `There is no memory at ${hex(address)}.`);
+function assertWithinMemory(address: bigint): void {
+  if (isBeyondMemory(address)) throw new WarplensError('unsupported', noMemoryAt(address));
 }
 
 /** Where the unary expression that starts at `from` ends. Its own casts to pointers stand in brackets by now. */

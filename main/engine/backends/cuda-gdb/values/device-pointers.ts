@@ -98,7 +98,9 @@ export async function throughDevice(
 /** Whether an expression on the host names a `__device__` or `__constant__` variable, whose stand-in there holds zeros. */
 export async function namesDeviceVariable(stop: InspectedStop, scope: Scope, expression: string): Promise<boolean> {
   const locals = await listLocals(stop, scope);
-  const globals = (expression.match(NAME) ?? []).filter((name) => !locals.some((local) => local.name === name));
+  const globals = (expression.replace(/\(@global [\w ]+\*\)/g, '').match(NAME) ?? []).filter(
+    (name) => !locals.some((local) => local.name === name),
+  );
   const standsIn = async (tx: Transaction, name: string) => {
     const address = integerIn(await askValue(tx, `&${name}`));
     return address !== undefined && (await deviceVariableBehind(tx, address)) !== undefined;

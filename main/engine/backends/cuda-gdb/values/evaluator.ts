@@ -5,6 +5,7 @@ import { hex } from '../../../model/address';
 import type { TransactionOptions } from '../connection';
 import type { InspectedStop } from '../inspected-stop';
 import { raiseFence } from '../memory/fence';
+import { isBeyondMemory, noMemoryAt } from '../memory/spaces';
 import { mayBeMisread, misreadsIn, withCallersRegisters } from './caller-variables';
 import { withSafeCasts } from './casts';
 import { IN_DEVICE_MEMORY, namesDeviceVariable, throughDevice, withoutHostString } from './device-pointers';
@@ -17,6 +18,8 @@ import { doubtAboutRegisters, restsOnRegisters } from './stale-registers';
  * Every expression of the user's reaches cuda-gdb through `prepareExpression`. A correction is a rewrite, which holds for
  * all threads with one call stack, or a check of the answer. A new one goes here, and so reaches every feature.
  */
+
+const ENDS_IN_DEREFERENCE = /^[\s(]*\*|(\]|->\w+)[\w.\s)]*$/;
 
 export type Check = (value: Value) => Value;
 
@@ -84,6 +87,18 @@ export async function checkIn(
   };
 }
 
+/** In a kernel, a pointer such as -1 leads to the addresses at which cuda-gdb keeps `threadIdx` and its kin. */
+export async function beyondMemory(
+  stop: InspectedStop,
+  scope: Scope,
+  { expression }: PreparedExpression,
+  options?: TransactionOptions,
+): Promise<Value | undefined> {
+  if (scope.thread.kind === 'host' || !ENDS_IN_DEREFERENCE.test(expression)) return undefined;
+  const address = integerIn(await stop.read(scope, (tx) => askValue(tx, `(unsigned long)&(${expression})`), options));
+  return address && isBeyondMemory(address) ? { state: 'unreadable', reason: noMemoryAt(address) } : undefined;
+}
+
 /** For `catch`: why an expression could not be prepared, as a value. Lets a stale stop or a dead debugger through. */
 export function unpreparedValue(error: unknown): { state: 'error' | 'unreadable'; reason: string } {
   const { code, message, remedy } = toProblem(error);
@@ -101,11 +116,12 @@ export async function evaluate(
 ): Promise<Value> {
   const prepared = await prepareExpression(stop, scope, expression, options).catch(unpreparedValue);
   if ('state' in prepared) return prepared;
-  const [value, check] = await Promise.all([
+  const [value, check, nowhere] = await Promise.all([
     stop.read(scope, (tx) => askValue(tx, prepared.expression), options),
     prepared.checkFor(scope.thread),
+    beyondMemory(stop, scope, prepared, options),
   ]);
-  return withoutHostString(stop, scope, check(value));
+  return nowhere ?? withoutHostString(stop, scope, check(value));
 }
 
 /** Throws `bad-input`, in which `what` names the expression, unless it is surely a whole number or an address. */

@@ -9,7 +9,7 @@ import { type Connection, ignoreRefusal, type TransactionOptions } from '../conn
 import type { InspectedStop } from '../inspected-stop';
 import { mayBeMisread, registersAreReused } from './caller-variables';
 import { deviceAddress, globalPointer, IN_DEVICE_MEMORY, withoutHostString } from './device-pointers';
-import { type Check, checkIn, prepareExpression, unpreparedValue } from './evaluator';
+import { beyondMemory, type Check, checkIn, prepareExpression, unpreparedValue } from './evaluator';
 import { operand } from './expression-names';
 import { listLocals } from './frame-listing';
 import { printedValue, printedVariable, unavailableVariable } from './printed-values';
@@ -67,11 +67,12 @@ export async function evaluateVariable(
 ): Promise<Variable> {
   const prepared = await prepareExpression(stop, scope, expression, options).catch(unpreparedValue);
   if ('state' in prepared) return unavailableVariable(expression, prepared);
-  const [variable, check] = await Promise.all([
+  const [variable, check, nowhere] = await Promise.all([
     stop.read(scope, (tx) => askVariable(stop.session.gdb, tx, prepared.expression, expression, expression), options),
     prepared.checkFor(scope.thread),
+    beyondMemory(stop, scope, prepared, options),
   ]);
-  return checked(stop, scope, variable, check);
+  return nowhere ? unavailableVariable(expression, nowhere) : checked(stop, scope, variable, check);
 }
 
 /** One by one: listing any child of a long array makes cuda-gdb create them all. */
