@@ -100,17 +100,15 @@ test.for([
 test('none is taken without room, or over a link that is slower than asking', async (context) => {
   const [full, slow] = await Promise.all([standIn(), standIn()]);
   skipIfOld(context, full.session);
-  const { host } = full.session;
-  const spawn = host.spawn.bind(host);
-  host.spawn = (command) =>
-    spawn(
-      command.args.join().includes('df ') ? { program: 'echo', args: ['disk 900000 800000 100000 89% /'] } : command,
-    );
+  const answer = ({ host }, word, output) => {
+    const spawn = host.spawn.bind(host);
+    host.spawn = (command) => spawn(command.args.join().includes(word) ? { program: 'echo', args: [output] } : command);
+  };
+  answer(full.session, 'df ', 'disk 900000 800000 100000 89% /');
+  answer(slow.session, '/dev/zero', '');
   Object.defineProperty(slow.session.host, 'local', { value: false });
-  const read = slow.session.host.read.bind(slow.session.host);
-  slow.session.host.read = async (path, ...range) =>
-    path === slow.session.state.debugger.path ? [] : read(path, ...range);
-  expect(await Promise.all([full, slow].map(({ stop }) => gpuStateOf(stop, ALL)))).toEqual([undefined, undefined]);
+  const need = { threads: 3000, mayPause: true };
+  expect(await Promise.all([full, slow].map(({ stop }) => gpuStateOf(stop, need)))).toEqual([undefined, undefined]);
   expect([full.written, slow.written]).toEqual([[], []]);
 });
 

@@ -1,10 +1,12 @@
 import { DeviceCode } from '../backends/dump/cubin/device-code';
 import { ignoreDamage } from '../backends/dump/file';
 import { readDump } from '../backends/dump/read-dump';
+import type { KernelIds } from '../backends/dump/threads';
 import type { SessionCore } from '../control/session-core';
 import type { Stop } from '../control/stop';
 import { fileOn } from '../control/targets/dump-file';
 import type { Host } from '../hosts/host';
+import { run } from '../hosts/run';
 import { memoize } from '../memoize';
 import type { GpuState } from '../model/gpu-state';
 import { prepareSnapshot } from './snapshot';
@@ -31,7 +33,10 @@ const DUMP_BYTES_PER_THREAD = 600;
 const SPEED_TEST_BYTES = 2 ** 20;
 
 /** A dump's state lasts for its session, and a snapshot for its stop. */
-const known = memoize<SessionCore | Stop, { state?: Promise<BulkState | undefined> }>(() => ({}));
+const known = memoize<
+  SessionCore | Stop,
+  { state?: Promise<BulkState | undefined>; ahead?: Promise<GpuState | undefined> }
+>(() => ({}));
 const linkSpeeds = memoize<Host, { bytesPerMs?: Promise<number> }>(() => ({}));
 
 /**
@@ -65,23 +70,37 @@ export const dumpedState = async (stop: Stop) =>
     ? undefined
     : (await gpuStateOf(stop, { threads: Number.POSITIVE_INFINITY }))?.state;
 
-function planOfDump({ host, driver: { file } }: SessionCore, { mostThreads }: Residents) {
+/** Reads a dump on this machine while cuda-gdb opens it. */
+export function readDumpAhead(session: SessionCore): void {
+  const { host, driver, target } = session;
+  if (target.kind !== 'dump' || !host.local || !driver.file) return;
+  known(session).ahead = fileOn(host, driver.file)
+    .then(readDump)
+    .catch(() => undefined);
+}
+
+function planOfDump(session: SessionCore, { mostThreads }: Residents) {
+  const { file } = session.driver;
   if (!file) return undefined;
   return {
     ms: 0,
     bytes: mostThreads * DUMP_BYTES_PER_THREAD,
-    read: async (kernelIds: Parameters<typeof readDump>[1]) => readDump(await fileOn(host, file), kernelIds),
+    async read(kernelIds: KernelIds) {
+      const ahead = await known(session).ahead;
+      const agrees = ahead?.blocks.every(({ kernel }) => kernelIds(kernel.device, kernel.gridId) === kernel.id);
+      return agrees ? ahead : readDump(await fileOn(session.host, file), kernelIds);
+    },
   };
 }
 
-/** The link is timed once, on a large file that is sure to be there. */
-async function transferMs({ host, state }: SessionCore, bytes: number): Promise<number> {
+/** The link is timed once. */
+async function transferMs({ host }: SessionCore, bytes: number): Promise<number> {
   if (host.local) return 0;
   const link = linkSpeeds(host);
   link.bytesPerMs ??= (async () => {
     const start = performance.now();
-    const sample = await host.read(state.debugger?.path ?? '', 0, SPEED_TEST_BYTES).catch(() => []);
-    return sample.length / (performance.now() - start);
+    const { stdout } = await run(host, { program: 'head', args: ['-c', `${SPEED_TEST_BYTES}`, '/dev/zero'] });
+    return stdout.length / (performance.now() - start);
   })();
   return bytes / (await link.bytesPerMs);
 }
