@@ -3,6 +3,7 @@ import { integer, tuple, tuples } from '../../../../gdbmi/records';
 import { decodeFrame } from '../../../../gdbmi/replies';
 import type { Frame, Selection } from '../../../../protocol/session';
 import { memoize } from '../../memoize';
+import { standsForKernel } from '../../model/launch-stub';
 import { ignoreRefusal, type StoppedProgram, type Transaction } from './connection';
 import { askFocus } from './focus';
 
@@ -35,15 +36,8 @@ export async function askSelection(tx: Transaction): Promise<Selection | undefin
   return thread && frame && { thread, frame: decodeFrame(frame) };
 }
 
-/** Above nvcc's launch stub stands a host function with the kernel's own name and line; its caller launched. */
-function isKernelTwin(frame: Frame, callee: Frame | undefined): boolean {
-  const name = /(\w+)(<.*|\(.*)?$/.exec(frame.function ?? '')?.[1] ?? '';
-  const stub = callee?.function?.includes('__device_stub_') ? callee.function : '';
-  return stub.includes(`${name.length}${name}`) || stub.includes(`stub_${name}<`);
-}
-
 /** The frame that a person would look at first. */
 export const firstUserFrame = (frames: Frame[]) =>
-  frames.find((frame, at) => isUserSource(frame.file) && !isKernelTwin(frame, frames[at - 1])) ??
+  frames.find((frame, at) => isUserSource(frame.file) && !standsForKernel(frame.function, frames[at - 1]?.function)) ??
   frames.find((frame) => frame.file) ??
   frames[0];
