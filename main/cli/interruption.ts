@@ -9,21 +9,20 @@ const SAME_SIGNAL_MS = 250;
 const CLOSE_MS = 2000;
 
 const interruption = new AbortController();
-/** A report on several dumps has several. True for those whose command answers an interruption itself. */
-const engines = new Map<Engine, boolean>();
+let commandAnswers = false;
 let interruptedAt = 0;
 let leaving: Promise<never> | undefined;
 
-function onSignal(): void {
+function onSignal(engine: Engine): void {
   if (interruption.signal.aborted && performance.now() - interruptedAt < SAME_SIGNAL_MS) return;
-  if (!interruption.signal.aborted && [...engines.values()].includes(true)) {
+  if (!interruption.signal.aborted && commandAnswers) {
     interruptedAt = performance.now();
     interruption.abort();
-  } else leaving ??= leave();
+  } else leaving ??= leave(engine);
 }
 
-async function leave(): Promise<never> {
-  await Promise.race([Promise.allSettled([...engines.keys()].map((engine) => engine.close())), delay(CLOSE_MS)]);
+async function leave(engine: Engine): Promise<never> {
+  await Promise.race([engine.close().catch(() => {}), delay(CLOSE_MS)]);
   showProgress('');
   printNotice('Interrupted.');
   process.exit(2);
@@ -31,20 +30,20 @@ async function leave(): Promise<never> {
 
 /** Runs `body` and closes the engine. Ctrl+C, SIGTERM and SIGHUP close it early and exit, and then this never returns. */
 export async function closingAfter<T>(engine: Engine, body: () => Promise<T>): Promise<T> {
-  if (engines.size === 0) for (const signal of SIGNALS) process.on(signal, onSignal);
-  engines.set(engine, false);
+  const listener = () => onSignal(engine);
+  for (const signal of SIGNALS) process.on(signal, listener);
   try {
     return await body();
   } finally {
     await engine.close();
     await leaving;
-    engines.delete(engine);
-    if (engines.size === 0) for (const signal of SIGNALS) process.off(signal, onSignal);
+    commandAnswers = false;
+    for (const signal of SIGNALS) process.off(signal, listener);
   }
 }
 
 /** For a command that tells what it has so far. The first signal fires this instead of exiting; a second one exits. */
-export function interruptionOf(engine: Engine): AbortSignal {
-  if (engines.has(engine)) engines.set(engine, true);
+export function takeInterruption(): AbortSignal {
+  commandAnswers = true;
   return interruption.signal;
 }

@@ -26,7 +26,6 @@ export { launcherSocket } from './hosts/launcher-socket';
 export { openArray } from './inspect/memory/array-files';
 export { valuesOfDump } from './inspect/sweep/dump-values';
 export { threadsOfDump } from './inspect/threads/dump-threads';
-export { listAllWarps } from './inspect/threads/warps';
 export { describeCall, launchCalls } from './record/describe';
 export { openSavedTrace, traceFile } from './record/files';
 export { incompleteReason, warningsOf } from './record/gaps';

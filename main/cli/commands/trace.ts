@@ -17,7 +17,7 @@ import {
   writeOutput,
 } from '../../engine';
 import { readConfiguration, type SessionOptions, targetsOf, withEngine } from '../headless';
-import { interruptionOf } from '../interruption';
+import { takeInterruption } from '../interruption';
 import { plainText } from '../output';
 import { addConfigOptions, addLaunchOptions, addMachineOptions } from '../target-options';
 import { printPieces, traceJson, traceText } from '../trace-output';
@@ -64,7 +64,7 @@ export function traceCommand(program: Command): void {
         return traceStandalone(engine, target, {
           timing,
           diagnose: diagnoseCalls,
-          interrupt: interruptionOf(engine),
+          interrupt: takeInterruption(),
           streams,
         });
       });

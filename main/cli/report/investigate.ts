@@ -10,7 +10,7 @@ import { type TargetInput, target as targetSchema } from '../../../protocol/targ
 import type { Engine, Session } from '../../engine';
 import { announcedException, MANAGED_MEMORY_FAULT, pauseAfter, UnopenedDump } from '../../engine';
 import { openSession } from '../headless';
-import { interruptionOf } from '../interruption';
+import { takeInterruption } from '../interruption';
 import { showProgress } from '../output';
 import { type Excerpt, excerptAt } from './excerpt';
 
@@ -45,7 +45,7 @@ export const INTERRUPTED = { complete: false, incomplete: 'Warplens was interrup
 
 /** Opens a dump, or runs a program until it faults, ends, runs out of time or is interrupted. */
 export async function investigate(engine: Engine, target: TargetInput, options: RunOptions): Promise<Report> {
-  const interruption = interruptionOf(engine);
+  const interruption = takeInterruption();
   const title = targetTitle(targetSchema.parse(target));
   // Until a program runs, there is nothing to tell.
   const abandon = () => engine.background(engine.close());

@@ -3,7 +3,7 @@ import type { SanitizerTool, SanitizerVerdict } from '../../../protocol/sanitize
 import { type TargetInput, target as targetSchema } from '../../../protocol/target';
 import type { Engine } from '../../engine';
 import { judgeSavedLog, runSanitizer } from '../../engine';
-import { interruptionOf } from '../interruption';
+import { takeInterruption } from '../interruption';
 import { showProgress } from '../output';
 import { INTERRUPTED, type Report, toReport } from './investigate';
 
@@ -22,7 +22,7 @@ export async function sanitizerReport(
   showProgress(`Running ${tool}`);
   const launch = targetSchema.parse(target);
   const title = `${targetTitle(launch)}, under ${tool}`;
-  const interrupt = interruptionOf(engine);
+  const interrupt = takeInterruption();
   try {
     const { program, ...verdict } = await runSanitizer(engine, launch, { tool, timeoutSeconds, interrupt });
     return { ...(await reportOf(title, verdict)), program, ...(interrupt.aborted && INTERRUPTED) };
