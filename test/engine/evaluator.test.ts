@@ -89,7 +89,7 @@ describe('the evaluator agrees with cuda-gdb on random expressions', () => {
     const [{ state, frames, valueIn }, gdb] = await Promise.all([open(name), BareDebugger.start()]);
     onTestFinished(() => gdb.close());
     const { output } = await gdb.send('-gdb-version');
-    skip(/\b12\.[0-8] release/.test(output), 'Before 12.9, its registers are signed and it reads no predicates.');
+    skip(/cuda-gdb 12\.[0-8]\b/.test(output), 'Before 12.9, its registers are signed and it reads no predicates.');
     await gdb.openDump(unpackedDump(name));
     const ask = (text) =>
       gdb.send(`-data-evaluate-expression ${quote(text)}`).then(

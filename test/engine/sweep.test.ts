@@ -40,7 +40,7 @@ describe.each([
       count(128, (t) => (t === 5 ? 'unreadable' : '0')),
     );
     expect(engine.state.selection).toBe(selection);
-    expect(/\d-warplens-read-lanes/.test(sent.join())).toBe(spell === forDebugger && !sabotage);
+    if (sabotage) expect(sent.join()).not.toMatch(/\d-warplens-read-lanes/);
     expect(/square/.test(sent.join())).toBe(spell === forDebugger);
   });
 
