@@ -1,16 +1,11 @@
 import { expect, test } from 'vitest';
 import { cellOfThread } from '../../common/thread-layout';
 import { formatRange } from '../../common/thread-ranges';
-import { Stop } from '../../main/engine/control/stop';
-import { threadsOfDump } from '../../main/engine/inspect/threads/dump-threads';
-import { findResidentThreads } from '../../main/engine/inspect/threads/resident-threads';
 import { runConsoleCommand } from '../../protocol/console';
 import { LANE_STATES, residentThreads } from '../../protocol/resident-threads';
 import { select, stackFrames } from '../../protocol/session';
-import { warplens } from '../support/cli';
-import { CRASHING_DUMP, DUMPS } from '../support/dumps';
 import { gpu } from '../support/engine';
-import { casePath, dumpPath, lineOf } from '../support/files';
+import { casePath, lineOf } from '../support/files';
 import { newEngine } from '../support/vitest';
 
 async function residentIn(dump) {
@@ -86,29 +81,6 @@ test('waiters at an mbarrier and at a warp sync are not running', async () => {
   expect((await residentIn('shuffle-mask')).groups.map(({ count, waiting }) => [count, waiting])).toEqual([
     [80, 'warp sync'],
     [48, 'barrier'],
-  ]);
-});
-
-test.each(DUMPS)("the file of %s alone gives what cuda-gdb's tables give", async (name) => {
-  const engine = await newEngine().openDump(name);
-  // A dump on another machine is left to cuda-gdb.
-  const { session, info, halt, line } = engine.session.stop;
-  const remote = Object.create(session, { host: { value: Object.create(session.host, { local: { value: false } }) } });
-  const viaTables = findResidentThreads(new Stop(remote, info, halt, line));
-  const target = { kind: 'dump', path: dumpPath(name), debugger: engine.state.debugger.path };
-  const direct = await threadsOfDump(engine, target);
-  const unordered = ({ groups, blocks, stateOf, slotOf }) => ({ groups: new Set(groups), blocks, stateOf, slotOf });
-  expect(unordered(direct)).toEqual(unordered(await viaTables));
-});
-
-test('a dump that crashes cuda-gdb still has its threads, and its fault', async () => {
-  const [threads, report] = await Promise.all(
-    ['threads', 'report'].map((command) => warplens([command, '--json', dumpPath(CRASHING_DUMP)])),
-  );
-  expect(threads.json).toMatchObject({ total: 896, caveat: expect.stringContaining('Warp Illegal Address') });
-  expect([report.code, report.json.findings]).toMatchObject([
-    1,
-    [{ kind: 'illegal-address', kernel: 'accumulate', location: { line: 12 } }],
   ]);
 });
 

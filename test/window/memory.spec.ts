@@ -94,7 +94,7 @@ test('a dump as a picture with its one NaN, as a table, and as bytes', async ({ 
 test('a live program: changes, an edit, a snapshot and exports', async ({ open }) => {
   const window = await open([buildHostProgram('tensors.cc')]);
   await window.until('ready');
-  await window.page.evaluate((params) => window.warplens.send({ kind: 'call', id: 1e6, name: 'run.toLine', params }), {
+  await window.call('run.toLine', {
     file: 'tensors.cc',
     line: lineOf('tensors.cc', 'ready'),
   });
