@@ -88,6 +88,8 @@ const dumpTarget = common.extend({
   path,
   /** A CPU core file of the same run, for the host's stacks, and the program that left it. */
   hostCore: z.object({ path, program: path }).optional(),
+  /** The tracer's log of the process that left it, in a run folder. */
+  trace: path.optional(),
 });
 
 /** A cuda-gdbserver that is already running. */

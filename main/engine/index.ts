@@ -18,6 +18,7 @@ export { UnopenedDump } from './control/targets/dump';
 export { type SavedFile, withLocalCopy } from './control/targets/saved-file';
 export { pauseAfter } from './diagnose/evidence/hang';
 export { announcedException, crashSignal } from './diagnose/evidence/stop';
+export { excerptAt } from './diagnose/excerpt';
 export { diagnoseCalls, diagnoseTrace, leaksOf } from './diagnose/rules/trace';
 export { MAX_LOG_BYTES } from './diagnose/sanitizer/log';
 export { runSanitizer } from './diagnose/sanitizer/run';

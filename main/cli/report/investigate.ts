@@ -5,14 +5,14 @@ import { addBreakpoint, breakpoints, enableBreakpoints } from '../../../protocol
 import type { SourceLocation } from '../../../protocol/coordinates';
 import { fromProblem } from '../../../protocol/errors';
 import { collectFindings, explainHang, type Finding } from '../../../protocol/findings';
+import type { Excerpt } from '../../../protocol/run';
 import type { ProgramExit } from '../../../protocol/session';
 import { type TargetInput, target as targetSchema } from '../../../protocol/target';
 import type { Engine, Session } from '../../engine';
-import { announcedException, MANAGED_MEMORY_FAULT, pauseAfter, UnopenedDump } from '../../engine';
+import { announcedException, excerptAt, MANAGED_MEMORY_FAULT, pauseAfter, UnopenedDump } from '../../engine';
 import { openSession } from '../headless';
 import { takeInterruption } from '../interruption';
 import { showProgress } from '../output';
-import { type Excerpt, excerptAt } from './excerpt';
 
 export interface ReportedFinding extends Finding, Excerpt {
   /** Of several dumps, those that show it. */

@@ -23,6 +23,8 @@ export interface Host {
   /** Returns fewer than `length` bytes at the end of the file. */
   read(path: string, offset: number, length: number): Promise<Uint8Array>;
   write(path: string, data: Uint8Array | string, options?: { executable?: boolean }): Promise<void>;
+  /** Takes the place of `to` at once. */
+  rename(from: string, to: string): Promise<void>;
   remove(path: string): Promise<void>;
   /** A private folder whose path needs no quoting. It is removed when the host closes. */
   scratch(): Promise<string>;

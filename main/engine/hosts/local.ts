@@ -163,6 +163,10 @@ export class LocalHost implements Host {
       .catch(explain(`${path} cannot be written`, 'Check the folder, its permissions and the free space.'));
   }
 
+  rename(from: string, to: string) {
+    return fs.rename(from, to).catch(explain(`${to} cannot be written`, 'Check the folder and its permissions.'));
+  }
+
   remove(path: string) {
     return fs.rm(path, { force: true, recursive: true });
   }

@@ -105,6 +105,7 @@ export class Player {
       list: async (folder) => this.file(folder).latest('names') ?? [],
       read: async (path, offset, length) => this.read(path, offset, length),
       write: async (path) => void this.written.add(path),
+      rename: async (_from, to) => void this.written.add(to),
       remove: async (path) => void this.written.delete(path),
       scratch: async () => {
         scratch ??= scratchMark(this.debuggersStarted);

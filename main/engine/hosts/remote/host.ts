@@ -105,6 +105,13 @@ export class RemoteHost implements Host {
     if (options?.executable) check(await this.ask('chmod', '+x', '--', path));
   }
 
+  async rename(from: string, to: string) {
+    const { complaint } = await this.ask('mv', '-fT', '--', from, to);
+    if (complaint === undefined) return;
+    const message = `${to} cannot be written on ${this.label}.`;
+    throw new WarplensError('storage', message, 'Check the folder and its permissions.', complaint);
+  }
+
   async remove(path: string) {
     await this.ask('rm', '-rf', '--', path);
   }

@@ -1,14 +1,8 @@
 import { shortenText } from '../../../common/shorten';
 import type { SourceLocation } from '../../../protocol/coordinates';
+import type { Excerpt } from '../../../protocol/run';
 import { checkSource, readSource } from '../../../protocol/sources';
-import type { Engine } from '../../engine';
-
-export interface Excerpt {
-  /** The lines around `location`, where the source was found and is not known to differ from what was built. */
-  excerpt?: { firstLine: number; lines: string[] };
-  /** Why the file that was found cannot be trusted. */
-  sourceWarning?: string;
-}
+import type { Engine } from '../engine';
 
 const REACH = 2;
 const MAX_LINE_CHARS = 200;
