@@ -1,8 +1,15 @@
 import { z } from 'zod';
-import { sessionMethod, sessionTopic } from './contract';
+import { method, sessionMethod, sessionTopic, topic } from './contract';
 import { type SourceLocation, sourceLocation } from './coordinates';
+import type { Connection } from './target';
 
-/** A file is named as the debug information names it. The window can read only those that the session names. */
+/** The saved trace or run whose sources are read while there is no session. */
+export const sourceOrigin = topic<{ path: string; connection?: Connection; recordedMs?: number } | undefined>(
+  'sources.origin',
+  undefined,
+);
+
+/** A file is named as the debug information names it. The window can read only those that the engine has named. */
 const namedFile = z.object({ file: z.string().min(1).max(4096) });
 
 export interface SourceText {
@@ -17,7 +24,7 @@ export interface SourceText {
 }
 
 /** Undefined if the file cannot be found. */
-export const readSource = sessionMethod('sources.read', namedFile).returns<SourceText | undefined>();
+export const readSource = method('sources.read', namedFile).returns<SourceText | undefined>();
 
 /** How a file compares with the text that the debugged code was compiled from. Line ends do not count. */
 export type SourceMatch =
@@ -38,16 +45,16 @@ export interface SourceCheck {
 }
 
 /** Cheap enough to repeat. */
-export const checkSource = sessionMethod('sources.check', namedFile).returns<SourceCheck | undefined>();
+export const checkSource = method('sources.check', namedFile).returns<SourceCheck | undefined>();
 
 /** The program's files, the user's own first. */
-export const listSources = sessionMethod('sources.list', z.object({}).optional()).returns<string[]>();
+export const listSources = method('sources.list', z.object({}).optional()).returns<string[]>();
 
 /** Says that `file` is at `path`, which the user has picked. The files around it are then found too. */
-export const locateSource = sessionMethod('sources.locate', namedFile.extend({ path: z.string().min(1) })).returns();
+export const locateSource = method('sources.locate', namedFile.extend({ path: z.string().min(1) })).returns();
 
 /** Returns the name by which to read a file that the user has picked. */
-export const adoptSource = sessionMethod('sources.adopt', z.object({ path: z.string().min(1) })).returns<string>();
+export const adoptSource = method('sources.adopt', z.object({ path: z.string().min(1) })).returns<string>();
 
 /** What to show of a program that has not run yet: its `main`, or its script. */
 export const entrySource = sessionMethod('sources.entry', z.void()).returns<SourceLocation | undefined>();
@@ -55,4 +62,4 @@ export const entrySource = sessionMethod('sources.entry', z.void()).returns<Sour
 /** Counts the times that the user has located a file, after which others may be found. */
 export const sourceRevision = sessionTopic<number>('sources.revision', 0);
 
-export const openInEditor = sessionMethod('sources.openInEditor', sourceLocation).returns();
+export const openInEditor = method('sources.openInEditor', sourceLocation).returns();

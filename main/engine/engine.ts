@@ -41,7 +41,7 @@ type Handler = (params: unknown, options: CallOptions<unknown>) => unknown;
 /** Any number of sessions, the methods that serve them, and the topics that belong to none. */
 export class Engine extends Topics<'engine'> {
   readonly store: Store;
-  readonly granted: Granted = { files: new Set(), folders: new Set() };
+  readonly granted: Granted = { files: new Set(), folders: new Set(), sources: new Set() };
   readonly prompts = new Prompts(this, (work) => this.background(work));
   private readonly machines: Machines;
   private readonly opened = new Map<number, { session: Session; unsubscribe(): void }>();
@@ -49,6 +49,7 @@ export class Engine extends Topics<'engine'> {
   private readonly candidates = new Map<Session, Session>();
   private readonly handlers = new Map<string, Handler>();
   private readonly sessionHooks: ((session: Session, replaced?: Session) => void)[] = [];
+  private readonly closeHooks: (() => void)[] = [];
   private readonly jobHosts = new Set<Host>();
   private sessionCount = 0;
   private stopCount = 0;
@@ -123,6 +124,11 @@ export class Engine extends Topics<'engine'> {
   /** Called with each new session before it starts, to add hooks and listeners. */
   onSession(hook: (session: Session, replaced?: Session) => void): void {
     this.sessionHooks.push(hook);
+  }
+
+  /** For what is open without a session. */
+  onClose(hook: () => void): void {
+    this.closeHooks.push(hook);
   }
 
   /** Like `onSession`, and keeps what `make` returns. */
@@ -229,6 +235,7 @@ export class Engine extends Topics<'engine'> {
 
   /** Ends every session and leaves nothing running. */
   async close(): Promise<void> {
+    for (const hook of this.closeHooks) hook();
     await Promise.all([
       ...this.sessions.map((session) => this.closeSession(session)),
       ...[...this.jobHosts].map((host) => host.close()),

@@ -3,6 +3,7 @@ import type { SessionState } from '../../protocol/session';
 import type { MenuName } from '../../protocol/window';
 import { whileBusy } from './busy';
 import type { SlotName, Slots } from './slots';
+import type { View } from './view';
 
 /** Where a panel stands in the default layout: a left column of three, the editor, a right column of two, and below. */
 export type Region = 'left-top' | 'left-middle' | 'left-bottom' | 'center' | 'right-top' | 'right-bottom' | 'bottom';
@@ -18,6 +19,8 @@ export interface Panel {
   order: number;
   /** Left out of the default layout; the View menu or an intent opens it. */
   closed?: boolean;
+  /** Its region in the views without a session that it belongs to. */
+  views?: Partial<Record<Exclude<View, 'session'>, Region>>;
   /** A step waits for it, so it hears of the new stop a frame before the others. */
   paintsWithStep?: boolean;
   keys?: string;
@@ -51,6 +54,15 @@ export interface Contribution {
 export const panels: Panel[] = [];
 export const commands: Command[] = [];
 export const fills: Fill[] = [];
+
+/** The panels of a view, each with its region there. */
+export const panelsOf = (view: View): Panel[] =>
+  view === 'session'
+    ? panels
+    : panels.flatMap((panel) => {
+        const region = panel.views?.[view];
+        return region ? { ...panel, region, closed: false } : [];
+      });
 
 export function contribute(contribution: Contribution): void {
   panels.push(...(contribution.panels ?? []));

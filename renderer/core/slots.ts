@@ -4,6 +4,8 @@ import type { Scope } from '../../protocol/coordinates';
 export interface Slots {
   /** After the run buttons. */
   toolbar: object;
+  /** At the top of the window, in every view. */
+  top: object;
   statusBar: object;
   /** Above the source. */
   sourceBanner: object;
@@ -15,7 +17,7 @@ export interface Slots {
   failureAction: object;
   /** Always mounted: dialogs. */
   overlay: object;
-  /** Mounted while there is a session, and draws nothing: editor annotations, idle work. */
+  /** Mounted with the panels, and draws nothing: editor annotations, idle work. */
   background: object;
   /** At the end of a row of the Variables and Watch panels. */
   variableRow: {

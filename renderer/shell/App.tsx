@@ -4,13 +4,16 @@ import { targetTitle } from '../../common/target-names';
 import { launcherRank } from '../../protocol/launching';
 import { backgroundProblem } from '../../protocol/messages';
 import { preferences } from '../../protocol/preferences';
+import { savedRun } from '../../protocol/saved-run';
 import { sessionState } from '../../protocol/session';
 import { targetBeingChecked } from '../../protocol/start';
+import { savedTrace } from '../../protocol/trace';
 import { pathOfFile, useTopic } from '../core/bridge';
 import { commands, lazily } from '../core/contributions';
 import { useIntent } from '../core/intents';
 import { dismissMessage, showProblem, useMessages } from '../core/messages';
 import { isEnabled, runCommand } from '../core/run-command';
+import { useView } from '../core/view';
 import { ContextMenu } from '../widgets/ContextMenu';
 import { AboveDialogs } from '../widgets/Dialog';
 import { IconButton } from '../widgets/Icon';
@@ -26,7 +29,10 @@ const QuickPick = lazily(async () => ({ default: (await import('../widgets/Quick
 
 export function App() {
   const connected = useTopic(preferences, (values) => values !== undefined);
-  const title = useTopic(sessionState, (session) => session && targetTitle(session.target));
+  const view = useView();
+  const ofSession = useTopic(sessionState, (session) => session && targetTitle(session.target));
+  const ofTrace = useTopic(savedTrace, (trace) => trace?.title);
+  const title = useTopic(savedRun, (run) => run?.title) ?? ofSession ?? ofTrace;
   const rank = useTopic(launcherRank);
   const problem = useTopic(backgroundProblem);
   useEffect(() => problem && showProblem(problem), [problem]);
@@ -38,7 +44,7 @@ export function App() {
   if (!connected) return null;
   return (
     <>
-      <Boundary>{title === undefined ? <StartPage /> : <Workbench />}</Boundary>
+      <Boundary>{view ? <Workbench view={view} /> : <StartPage />}</Boundary>
       <Slot name="overlay" />
       <Palette />
       <AboveDialogs>

@@ -10,9 +10,10 @@ import {
 import { useEffect, useState, useSyncExternalStore } from 'react';
 import { PaintsWithStep } from '../core/bridge';
 import { markBusy } from '../core/busy';
-import { lazily, panels } from '../core/contributions';
+import { lazily, panels, panelsOf } from '../core/contributions';
 import { showPanel, useIntent } from '../core/intents';
 import { PanelVisible } from '../core/query';
+import type { View } from '../core/view';
 import { openContextMenu } from '../widgets/ContextMenu';
 import { IconButton } from '../widgets/Icon';
 import { Boundary } from '../widgets/Slot';
@@ -95,7 +96,7 @@ function giveKeyboard(id: string): void {
   (first ?? panel)?.focus();
 }
 
-export function Dock() {
+export function Dock({ view }: { view: View }) {
   const [api, setApi] = useState<DockviewApi>();
   return (
     <main className="dock">
@@ -106,14 +107,14 @@ export function Dock() {
         rightHeaderActionsComponent={MaximizeButton}
         onReady={(event) => setApi(event.api)}
       />
-      {api && <Arrangement api={api} />}
+      {api && <Arrangement api={api} view={view} />}
     </main>
   );
 }
 
-function Arrangement({ api }: { api: DockviewApi }) {
+function Arrangement({ api, view }: { api: DockviewApi; view: View }) {
   useEffect(() => {
-    restoreLayout(api);
+    restoreLayout(api, view);
     let timer: number | undefined;
     let saved = () => {};
     const subscription = api.onDidLayoutChange(() => {
@@ -121,7 +122,7 @@ function Arrangement({ api }: { api: DockviewApi }) {
       saved();
       saved = markBusy();
       timer = setTimeout(() => {
-        saveLayout(api);
+        saveLayout(api, view);
         saved();
       }, SAVE_DELAY_MS);
     });
@@ -130,12 +131,12 @@ function Arrangement({ api }: { api: DockviewApi }) {
       clearTimeout(timer);
       saved();
     };
-  }, [api]);
-  useIntent(resetLayout, () => defaultLayout(api));
+  }, [api, view]);
+  useIntent(resetLayout, () => defaultLayout(api, view));
   useIntent(maximizePanel, () => api.activeGroup && toggleMaximized(api.activeGroup));
   useIntent(showPanel, ({ id, takeKeyboard }) => {
-    const panel = panels.find((candidate) => candidate.id === id);
-    if (panel && !api.getPanel(id)) addPanel(api, panel, false);
+    const panel = panelsOf(view).find((candidate) => candidate.id === id);
+    if (panel && !api.getPanel(id)) addPanel(api, view, panel, false);
     const shown = api.getPanel(id);
     if (shown && !shown.api.isVisible) shown.api.setActive();
     if (takeKeyboard) void panel?.load().then(() => setTimeout(giveKeyboard, KEYBOARD_DELAY_MS, id));

@@ -4,6 +4,7 @@ import { listen, PaintsWithStep, useTopic } from '../core/bridge';
 import { commands } from '../core/contributions';
 import { isEnabled, runCommand } from '../core/run-command';
 import { useSession } from '../core/session';
+import type { View } from '../core/view';
 import { IconButton } from '../widgets/Icon';
 import { Slot } from '../widgets/Slot';
 import { ProblemView } from '../widgets/Status';
@@ -25,23 +26,28 @@ function useLingering(): void {
   }, []);
 }
 
-export default function Workbench() {
+export default function Workbench({ view }: { view: View }) {
   useLingering();
   return (
     <div className="workbench">
-      <header className="toolbar">
-        <RunButtons />
-        <Slot name="toolbar" />
-      </header>
+      <Slot name="top" />
+      {view === 'session' && (
+        <header className="toolbar">
+          <RunButtons />
+          <Slot name="toolbar" />
+        </header>
+      )}
       <FailureBanner />
-      <Dock />
-      <footer className="status-bar">
-        <PaintsWithStep value>
-          <StatusText />
-        </PaintsWithStep>
-        <Slot name="statusBar" />
-        <DebuggerVersion />
-      </footer>
+      <Dock key={view} view={view} />
+      {view === 'session' && (
+        <footer className="status-bar">
+          <PaintsWithStep value>
+            <StatusText />
+          </PaintsWithStep>
+          <Slot name="statusBar" />
+          <DebuggerVersion />
+        </footer>
+      )}
       <Slot name="background" />
     </div>
   );

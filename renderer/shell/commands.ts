@@ -11,15 +11,17 @@ import {
 import { openDemo } from '../../protocol/start';
 import { chooseFile } from '../../protocol/window';
 import { call } from '../core/bridge';
-import type { Command, Panel } from '../core/contributions';
+import { type Command, type Panel, panelsOf } from '../core/contributions';
 import { showPanel } from '../core/intents';
 import { writePreference } from '../core/preferences';
+import { currentView } from '../core/view';
 import { maximizePanel, resetLayout, showPalette } from './intents';
 import { openAndShow } from './open-file';
 
 type Session = SessionState | undefined;
 
 const hasSession = (session: Session) => session !== undefined;
+const hasView = () => currentView() !== undefined;
 const isOver = (session: Session) => ['exited', 'failed', 'closed'].includes(session?.status ?? '');
 const canStep = (session: Session) => session?.status === 'stopped' && session.abilities.live;
 
@@ -55,7 +57,10 @@ export const panelCommand = ({ id, title, keys }: Panel): Command => ({
   title: `Show ${title}`,
   keys,
   menu: ['View', '2-panels'],
-  enabled: hasSession,
+  enabled: () => {
+    const view = currentView();
+    return view !== undefined && panelsOf(view).some((panel) => panel.id === id);
+  },
   run: () => showPanel({ id, takeKeyboard: true }),
 });
 
@@ -66,7 +71,7 @@ export const shellCommands: Command[] = [
     id: 'session.leave',
     title: 'Close Session',
     menu: ['File', '8-close'],
-    enabled: hasSession,
+    enabled: hasView,
     run: () => call(leaveSession, undefined),
   },
   {
@@ -119,14 +124,14 @@ export const shellCommands: Command[] = [
     title: 'Maximise or Restore the Panel',
     keys: 'Ctrl+Shift+M',
     menu: ['View', '7-layout'],
-    enabled: hasSession,
+    enabled: hasView,
     run: () => maximizePanel(),
   },
   {
     id: 'layout.reset',
     title: 'Reset Layout',
     menu: ['View', '7-layout'],
-    enabled: hasSession,
+    enabled: hasView,
     run: () => resetLayout(),
   },
   theme('dark', 'Dark Theme'),

@@ -1,10 +1,12 @@
 import { useEffect } from 'react';
 import { sessionState } from '../../protocol/session';
+import { shownTrace } from '../../protocol/trace';
 import { menuChosen, setMenu } from '../../protocol/window';
 import { listen, useTopic } from '../core/bridge';
 import { commands } from '../core/contributions';
 import { act } from '../core/messages';
 import { isEnabled, runCommand } from '../core/run-command';
+import { useView } from '../core/view';
 
 /** Rebuilding a native menu is slow, so it waits until stepping has paused. */
 const MENU_DELAY_MS = 300;
@@ -36,6 +38,9 @@ export function useKeysAndMenu(): void {
     };
   }, []);
 
+  // Besides the session, these decide what is enabled.
+  useView();
+  useTopic(shownTrace, Boolean);
   const enabled = useTopic(sessionState, (session) =>
     commands.map((command) => Number(isEnabled(command, session))).join(''),
   );

@@ -1,7 +1,8 @@
 import type { DockviewApi, SerializedDockview } from 'dockview-react';
 import { z } from 'zod';
-import { type Panel, panels, type Region } from '../core/contributions';
+import { type Panel, panelsOf, type Region } from '../core/contributions';
 import { readPreference, writePreference } from '../core/preferences';
+import type { View } from '../core/view';
 
 /** `known` tells a panel that the user closed from one that a later release has added. */
 const storedLayout = z
@@ -48,14 +49,27 @@ const LOW: Plan = {
 };
 const LOW_PX = 760;
 
-const groupOf = (api: DockviewApi, region: Region | undefined) =>
-  panels.filter((panel) => panel.region === region).flatMap(({ id }) => api.getPanel(id)?.group ?? [])[0];
+/** For the views without a session, which have few panels. */
+const SPARSE: Plan = {
+  order: ['center', 'right-top', 'bottom'],
+  sizes: [
+    ['bottom', { height: 0.38 }],
+    ['right-top', { width: 0.42 }],
+  ],
+};
+
+const preferenceOf = (view: View) => (view === 'session' ? 'layout' : `layout.${view}`);
+
+const groupOf = (api: DockviewApi, view: View, region: Region | undefined) =>
+  panelsOf(view)
+    .filter((panel) => panel.region === region)
+    .flatMap(({ id }) => api.getPanel(id)?.group ?? [])[0];
 
 /** Adds a panel beside the others of its region, or where that region belongs. */
-export function addPanel(api: DockviewApi, { id, title, region }: Panel, inactive: boolean): void {
-  const sibling = groupOf(api, region);
+export function addPanel(api: DockviewApi, view: View, { id, title, region }: Panel, inactive: boolean): void {
+  const sibling = groupOf(api, view, region);
   const [direction, splitFrom] = SPLITS[region];
-  const neighbour = groupOf(api, splitFrom);
+  const neighbour = groupOf(api, view, splitFrom);
   const edge = splitFrom ? (region.startsWith('left') ? 'left' : 'right') : direction;
   const position = sibling
     ? { referenceGroup: sibling }
@@ -65,34 +79,39 @@ export function addPanel(api: DockviewApi, { id, title, region }: Panel, inactiv
   api.addPanel({ id, title, component: 'panel', position, inactive: inactive && sibling !== undefined });
 }
 
-export function defaultLayout(api: DockviewApi): void {
-  const { order, sizes } = api.height < LOW_PX ? LOW : ROOMY;
+export function defaultLayout(api: DockviewApi, view: View): void {
+  const { order, sizes } = view !== 'session' ? SPARSE : api.height < LOW_PX ? LOW : ROOMY;
   api.clear();
   for (const region of order) {
-    for (const panel of panels) if (panel.region === region && !panel.closed) addPanel(api, panel, true);
+    for (const panel of panelsOf(view)) if (panel.region === region && !panel.closed) addPanel(api, view, panel, true);
   }
   for (const [region, { width, height }] of sizes) {
-    groupOf(api, region)?.api.setSize({ width: width && width * api.width, height: height && height * api.height });
+    groupOf(api, view, region)?.api.setSize({
+      width: width && width * api.width,
+      height: height && height * api.height,
+    });
   }
-  groupOf(api, 'center')?.api.setActive();
+  groupOf(api, view, 'center')?.api.setActive();
 }
 
-export function restoreLayout(api: DockviewApi): void {
-  const stored = readPreference('layout', storedLayout, undefined);
+export function restoreLayout(api: DockviewApi, view: View): void {
+  const panels = panelsOf(view);
+  const stored = readPreference(preferenceOf(view), storedLayout, undefined);
   if (!stored) {
-    defaultLayout(api);
+    defaultLayout(api, view);
     return;
   }
   try {
     api.fromJSON(stored.dock);
     for (const panel of api.panels) if (!panels.some(({ id }) => id === panel.id)) api.removePanel(panel);
     for (const panel of panels)
-      if (!panel.closed && !stored.known.includes(panel.id) && !api.getPanel(panel.id)) addPanel(api, panel, true);
+      if (!panel.closed && !stored.known.includes(panel.id) && !api.getPanel(panel.id))
+        addPanel(api, view, panel, true);
   } catch {
-    defaultLayout(api);
+    defaultLayout(api, view);
   }
 }
 
-export function saveLayout(api: DockviewApi): void {
-  writePreference('layout', { version: 1, known: panels.map(({ id }) => id), dock: api.toJSON() });
+export function saveLayout(api: DockviewApi, view: View): void {
+  writePreference(preferenceOf(view), { version: 1, known: panelsOf(view).map(({ id }) => id), dock: api.toJSON() });
 }

@@ -9,7 +9,7 @@ import { act, showInfo } from '../core/messages';
 export async function openAndShow(path: string): Promise<void> {
   const use = await act(openFile, { path });
   const session = latest(sessionState);
-  if (use === 'trace' && session) showPanel({ id: 'launches' });
+  if (use === 'trace') showPanel({ id: 'launches' });
   if (use !== 'reference') return;
   if (session?.stop) compareWithFile({ path });
   else showInfo(`${baseName(path)} holds arrays. Show a tensor of a stopped program or a dump, and open it again.`);

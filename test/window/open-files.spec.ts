@@ -18,7 +18,7 @@ async function drop({ page }, path) {
 test('a trace and a sanitizer log open from the command line, the start page and a drop', async ({ open }) => {
   const window = await open([trace]);
   const dialog = window.page.getByRole('dialog');
-  const close = () => dialog.getByRole('button', { name: 'Close' }).last().click();
+  const close = () => window.page.getByRole('button', { name: 'Close', exact: true }).click();
   await expect(window.panel('launches').getByRole('row').first()).toBeVisible();
   await close();
   await window.screenshot('start-open-file');

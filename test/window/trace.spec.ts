@@ -100,8 +100,14 @@ test('the four panels tell the story of a run, which can be saved and opened aga
   await viewer.answerDialog(saved);
   await viewer.command('Open Trace…');
   await expect(viewer.panel('launches').getByRole('row').first()).toContainText(place('launch'));
+  await viewer
+    .panel('launches')
+    .getByRole('button', { name: place('launch') })
+    .first()
+    .click();
+  await expect(viewer.panel('source').locator('.view-lines')).toContainText('// launch');
   await viewer.screenshot('viewer');
-  await viewer.page.keyboard.press('Escape');
+  await viewer.page.getByRole('button', { name: 'Close', exact: true }).click();
   await expect(viewer.panel('launches')).toHaveCount(0);
 });
 

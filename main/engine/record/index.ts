@@ -15,11 +15,11 @@ import {
   traceTotals,
 } from '../../../protocol/trace';
 import type { Engine } from '../engine';
-import { assertGranted, grantedOutput } from '../workspace/granted-files';
+import { assertGranted, grantedOutput, namingSources } from '../workspace/granted-files';
 import { writeOutput } from '../workspace/user-files';
 import { describeAllocation } from './arguments';
 import { describeCall } from './describe';
-import { openSavedTrace, originOf, traceFile } from './files';
+import { originOf, traceFile } from './files';
 import { LiveTrace } from './live';
 import { Pauses } from './pauses';
 import { perfettoFile } from './perfetto';
@@ -50,19 +50,23 @@ export const traceFeature = (engine: Engine, diagnose: DiagnoseLog): OpenTraces 
   });
   const traces = new OpenTraces(engine, recordingOf);
   engine.onSession(() => traces.showSaved(undefined));
+  engine.onClose(() => traces.showSaved(undefined));
 
-  engine.handle(traceRows, (query) => tableRows(traces.require(query.trace), query, query.from, query.count));
+  engine.handle(traceRows, (query) =>
+    namingSources(engine, tableRows(traces.require(query.trace), query, query.from, query.count)),
+  );
   engine.handle(traceRowOf, (query) => rowOfCall(traces.require(query.trace), query, query.call));
   engine.handle(traceCall, ({ trace: id, call }) => {
     const trace = traces.require(id);
     if (call >= trace.calls) throw new WarplensError('bad-input', `The trace has no call ${call}.`);
-    return { ...describeCall(trace, call), stack: stackOf(trace, trace.site.at(call)) };
+    return namingSources(engine, { ...describeCall(trace, call), stack: stackOf(trace, trace.site.at(call)) });
   });
   engine.handle(traceAllocations, ({ trace: id, unfreedOnly, from, count }) => {
     const trace = traces.require(id);
     const listed = unfreedOnly ? [...trace.allocations.live.values()] : trace.allocations.all;
     const page = pageOf(listed.length, from, count, (position) => listed[position]);
-    return { ...page, rows: page.rows.flatMap((logged) => (logged ? [describeAllocation(trace, logged)] : [])) };
+    const rows = page.rows.flatMap((logged) => (logged ? [describeAllocation(trace, logged)] : []));
+    return namingSources(engine, { ...page, rows });
   });
   engine.handle(traceMemory, ({ trace, buckets }) => memoryUse(traces.require(trace), buckets));
   engine.handle(traceTimeline, ({ trace, startNs, endNs, pixels }) =>
@@ -95,7 +99,7 @@ export const traceFeature = (engine: Engine, diagnose: DiagnoseLog): OpenTraces 
   });
   engine.handle(openTrace, async ({ path }, { signal }) => {
     assertGranted(engine, path);
-    traces.showSaved(await openSavedTrace(engine, { path }, signal));
+    await traces.open({ path }, signal);
   });
   engine.handle(saveTrace, async ({ path, format }, { session, signal }) => {
     const trace = traces.shownFor(session);

@@ -1,8 +1,11 @@
 import { WarplensError } from '../../../protocol/errors';
+import { sourceOrigin } from '../../../protocol/sources';
 import { savedTrace, shownTrace } from '../../../protocol/trace';
 import type { Session } from '../control/session';
+import type { SavedFile } from '../control/targets/saved-file';
 import type { Engine, PerSession } from '../engine';
 import { summarise } from './describe';
+import { openSavedTrace } from './files';
 import type { LiveTrace } from './live';
 import type { Pauses } from './pauses';
 import type { Trace } from './trace';
@@ -25,6 +28,13 @@ export class OpenTraces {
   showSaved(trace: Trace | undefined): void {
     this.saved = trace;
     this.engine.publish(savedTrace, trace && summarise(trace, false));
+  }
+
+  async open(file: SavedFile, signal?: AbortSignal): Promise<void> {
+    const trace = await openSavedTrace(this.engine, file, signal);
+    const info = await this.engine.withHost(file.connection, (host) => host.stat(file.path), signal);
+    this.engine.publish(sourceOrigin, { ...file, recordedMs: info?.modifiedMs });
+    this.showSaved(trace);
   }
 
   shownFor(session: Session | undefined): Trace {

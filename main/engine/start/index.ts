@@ -16,7 +16,6 @@ import { MAX_LOG_BYTES } from '../diagnose/sanitizer/log';
 import type { Engine } from '../engine';
 import type { Host } from '../hosts/host';
 import { runScript } from '../hosts/run';
-import { openSavedTrace } from '../record/files';
 import type { OpenTraces } from '../record/shown';
 import { demoTarget, recogniseFile } from './recognise';
 
@@ -55,7 +54,7 @@ export const startFeature = (engine: Engine, traces: OpenTraces) => {
     const { use, path } = await engine.withHost(file.connection, (host) => recogniseFile(host, file.path));
     const { connection } = file;
     if (use === 'reference' && !connection) engine.granted.files.add(path);
-    else if (use === 'trace') traces.showSaved(await openSavedTrace(engine, { path, connection }));
+    else if (use === 'trace') await traces.open({ path, connection });
     else if (use === 'sanitizer-log')
       await withLocalCopy(engine, { path, connection }, MAX_LOG_BYTES, (copy) =>
         engine.call(openSanitizerLog, { path: copy, name: path }),

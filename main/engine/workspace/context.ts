@@ -9,6 +9,8 @@ export interface Granted {
   files: Set<string>;
   /** Those whose launch.json may run its commands. */
   folders: Set<string>;
+  /** Source files that the window has been told of, and so may read. */
+  sources: Set<string>;
 }
 
 /** What the workspace needs of the engine. */

@@ -19,3 +19,11 @@ export async function grantedOutput(
   await checkOutputs([output], [...inputs, ...engine.sessions.flatMap(({ target }) => inputsOf(target))]);
   return output;
 }
+
+/** Lets the window read the file of each source line in an answer, and returns that answer. */
+export function namingSources<Answer>(engine: { granted: Granted }, answer: Answer): Answer {
+  if (typeof answer !== 'object' || answer === null) return answer;
+  if ('line' in answer && 'file' in answer && typeof answer.file === 'string') engine.granted.sources.add(answer.file);
+  for (const part of Object.values(answer)) namingSources(engine, part);
+  return answer;
+}

@@ -3,7 +3,7 @@ import { useEffect, useMemo, useState } from 'react';
 import { breakpoints } from '../../../protocol/breakpoints';
 import { sessionState } from '../../../protocol/session';
 import { breakpointLook } from '../../core/breakpoints';
-import { useTopic } from '../../core/bridge';
+import { latest, useTopic } from '../../core/bridge';
 import { openContextMenu } from '../../widgets/ContextMenu';
 import { lineIn, toggleBreakpoint } from './actions';
 import { expressionAt } from './code-text';
@@ -48,7 +48,7 @@ export function Gutter({ editor, tab }: LayerProps) {
       editor.onMouseLeave(() => setPointed(undefined)),
       editor.onMouseDown(({ target, event }) => {
         const line = glyphLine(target);
-        if (line && event.leftButton) void toggleBreakpoint(tab, line);
+        if (line && event.leftButton && latest(sessionState)) void toggleBreakpoint(tab, line);
       }),
       editor.onContextMenu(({ target, event: { browserEvent } }) => {
         const byKeyboard = browserEvent.button !== 2;

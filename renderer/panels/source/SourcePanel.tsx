@@ -17,6 +17,7 @@ export default function SourcePanel() {
   const tab = useTabs(frontTab);
   useFollowSelection();
   const stoppedIn = useTopic(sessionState, (session) => session?.selection?.frame.file);
+  const hasSession = useTopic(sessionState, Boolean);
   useReloading();
   useIntent(showSource, ({ file, line }) => void openTab(file, line));
   return (
@@ -37,7 +38,12 @@ export default function SourcePanel() {
           {tab.checked.warning}
         </Notice>
       )}
-      {!tab && <Empty>Shows the source where the program stops. Ctrl+P opens any of its files.</Empty>}
+      {!tab && (
+        <Empty>
+          Shows the source {hasSession ? 'where the program stops' : 'of a line that you click'}. Ctrl+P opens any of
+          the program’s files.
+        </Empty>
+      )}
       {tab && !tab.source && <Missing tab={tab} />}
       {tab && !tab.source && tab.file === stoppedIn && <Slot name="missingSource" />}
       <EditorView tab={tab} />

@@ -1,7 +1,8 @@
 import { useContext, useEffect, useState } from 'react';
 import { threadKey } from '../../../common/coordinates';
+import { savedRun } from '../../../protocol/saved-run';
 import { type SessionState, sessionState } from '../../../protocol/session';
-import { entrySource } from '../../../protocol/sources';
+import { entrySource, sourceOrigin } from '../../../protocol/sources';
 import { call, latest, listen, useTopic } from '../../core/bridge';
 import { PanelVisible } from '../../core/query';
 import { closeAllTabs, frontTab, openTab, refreshTab, useTabs } from './tabs';
@@ -23,9 +24,11 @@ export function useFollowSelection(): void {
     let followed: string | undefined;
     let introduced: number | undefined;
     const follow = (session: SessionState | undefined) => {
+      // The dumps of one run share their sources.
+      const shown = session && !latest(savedRun) ? session.workspace : latest(sourceOrigin)?.path;
+      if (shown && shown !== workspace) closeAllTabs();
+      workspace = shown ?? workspace;
       if (!session?.workspace) return;
-      if (session.workspace !== workspace) closeAllTabs();
-      workspace = session.workspace;
       const { selection, stop, status, id } = session;
       const { file, line, level } = selection?.frame ?? {};
       const position = selection && `${id} ${stop?.halt} ${threadKey(selection.thread)} ${level}`;
@@ -36,7 +39,8 @@ export function useFollowSelection(): void {
       if (!file && !frontTab() && session.target.kind === 'launch') void showEntry();
     };
     follow(latest(sessionState));
-    return listen(sessionState, follow);
+    const stops = [listen(sessionState, follow), listen(sourceOrigin, () => follow(latest(sessionState)))];
+    return () => stops.forEach((stop) => void stop());
   }, []);
 }
 
@@ -45,7 +49,9 @@ export function useReloading(): void {
   const visible = useContext(PanelVisible);
   const file = useTabs((tabs) => tabs.recent[0]);
   const found = useTabs((tabs) => frontTab(tabs)?.source !== undefined);
-  const sessionId = useTopic(sessionState, (session) => (session?.status === 'starting' ? undefined : session?.id));
+  const sessionId = useTopic(sessionState, (session) =>
+    session?.status === 'starting' ? undefined : (session?.id ?? 'none'),
+  );
   // A kernel's code says more about its source than the host's does.
   const kernel = useTopic(
     sessionState,

@@ -1,4 +1,5 @@
 import { type Command, type Contribution, fill } from '../../core/contributions';
+import { currentView } from '../../core/view';
 import type { SourceActions } from './actions';
 
 type Rest = Partial<Pick<Command, 'keys' | 'menu' | 'enabled'>>;
@@ -6,7 +7,7 @@ type Rest = Partial<Pick<Command, 'keys' | 'menu' | 'enabled'>>;
 const command = (action: keyof SourceActions, title: string, rest: Rest): Command => ({
   id: `source.${action}`,
   title,
-  enabled: (session) => session !== undefined,
+  enabled: () => currentView() !== undefined,
   run: async () => (await import('./actions')).sourceActions[action](),
   ...rest,
 });
@@ -24,6 +25,7 @@ export default {
       title: 'Source',
       region: 'center',
       order: 10,
+      views: { run: 'right-top', process: 'right-top', trace: 'bottom' },
       paintsWithStep: true,
       load: () => import('./SourcePanel'),
     },

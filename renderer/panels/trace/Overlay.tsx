@@ -1,6 +1,6 @@
 import { useEffect } from 'react';
 import { sessionState } from '../../../protocol/session';
-import { nanWatchState, savedTrace } from '../../../protocol/trace';
+import { nanWatchState } from '../../../protocol/trace';
 import { listen, useTopic } from '../../core/bridge';
 import { lazily } from '../../core/contributions';
 import { showTensor } from '../../core/intents';
@@ -10,12 +10,9 @@ import { pickCall, useTraceUi } from './state';
 import './trace.css';
 
 const TraceDialog = lazily(() => import('./TraceDialog'));
-const Viewer = lazily(() => import('./Viewer'));
 
 export default function Overlay() {
   const { dialog, job } = useTraceUi();
-  const hasSession = useTopic(sessionState, Boolean);
-  const hasTrace = useTopic(savedTrace, Boolean);
   const status = useTopic(sessionState, (session) => session?.status);
   const found = useTopic(nanWatchState, (watch) => (watch?.state === 'found' ? watch : undefined));
   // Once, at the stop that follows the find.
@@ -36,7 +33,6 @@ export default function Overlay() {
     [],
   );
   const progress = job && <Progress label={job.label} onCancel={job.cancel} />;
-  if (hasTrace && !hasSession) return <Viewer>{progress}</Viewer>;
   return (
     <>
       {dialog && <TraceDialog dialog={dialog} />}

@@ -1,9 +1,12 @@
 import type { SessionState } from '../../../protocol/session';
+import { savedTrace, shownTrace } from '../../../protocol/trace';
+import { latest } from '../../core/bridge';
 import { type Command, type Contribution, fill } from '../../core/contributions';
 
 const launched = (session: SessionState | undefined) =>
   session?.target.kind === 'launch' && session.status !== 'starting';
-const live = (session: SessionState | undefined) => session?.abilities.live === true;
+const hasTrace = () => Boolean(latest(savedTrace) ?? latest(shownTrace));
+const views = { process: 'bottom', trace: 'center' } as const;
 
 const command = (
   name: keyof typeof import('./commands'),
@@ -20,10 +23,17 @@ const command = (
 
 export default {
   panels: [
-    { id: 'launches', title: 'Launches', region: 'bottom', order: 20, load: () => import('./LaunchesPanel') },
-    { id: 'calls', title: 'API Calls', region: 'bottom', order: 30, load: () => import('./CallsPanel') },
-    { id: 'timeline', title: 'Timeline', region: 'bottom', order: 40, load: () => import('./TimelinePanel') },
-    { id: 'allocations', title: 'Allocations', region: 'bottom', order: 50, load: () => import('./AllocationsPanel') },
+    { id: 'launches', title: 'Launches', region: 'bottom', order: 20, views, load: () => import('./LaunchesPanel') },
+    { id: 'calls', title: 'API Calls', region: 'bottom', order: 30, views, load: () => import('./CallsPanel') },
+    { id: 'timeline', title: 'Timeline', region: 'bottom', order: 40, views, load: () => import('./TimelinePanel') },
+    {
+      id: 'allocations',
+      title: 'Allocations',
+      region: 'bottom',
+      order: 50,
+      views,
+      load: () => import('./AllocationsPanel'),
+    },
   ],
   commands: [
     command('breakAtLaunch', 'Break at Launch…', ['GPU', '5-trace'], launched),
@@ -31,8 +41,12 @@ export default {
     command('timeRun', 'Time This Run', ['GPU', '5-trace'], launched),
     command('toggleTracer', 'Switch the Tracer On or Off', ['GPU', '5-trace']),
     command('open', 'Open Trace…', ['File', '6-trace']),
-    command('save', 'Save Trace…', ['File', '6-trace'], live),
-    command('exportForPerfetto', 'Export Trace for Perfetto…', ['File', '6-trace'], live),
+    command('save', 'Save Trace…', ['File', '6-trace'], hasTrace),
+    command('exportForPerfetto', 'Export Trace for Perfetto…', ['File', '6-trace'], hasTrace),
   ],
-  fills: [fill('overlay', 60, () => import('./Overlay')), fill('statusBar', 20, () => import('./NanStatus'))],
+  fills: [
+    fill('top', 20, () => import('./TraceBar')),
+    fill('overlay', 60, () => import('./Overlay')),
+    fill('statusBar', 20, () => import('./NanStatus')),
+  ],
 } satisfies Contribution;

@@ -1,6 +1,5 @@
 import { useRef } from 'react';
 import { create } from 'zustand';
-import { sessionState } from '../../../protocol/session';
 import { type NanWatch, savedTrace, shownTrace } from '../../../protocol/trace';
 import { latest, useTopic } from '../../core/bridge';
 import { showPanel } from '../../core/intents';
@@ -19,19 +18,14 @@ const usePickedStore = create<{ picked?: Picked }>(() => ({}));
 export type DialogRequest = { kind: 'break' | 'time' } | { kind: 'nan'; allocation?: number };
 
 interface TraceUi {
-  /** In front in the viewer that stands in for the panels while there is no session. */
-  view: View;
   dialog?: DialogRequest;
   job?: { label: string; cancel(): void };
   shownNan?: NanWatch;
 }
 
-export const useTraceUi = create<TraceUi>(() => ({ view: 'launches' }));
+export const useTraceUi = create<TraceUi>(() => ({}));
 
-export function showView(view: View): void {
-  useTraceUi.setState({ view });
-  if (latest(sessionState)) showPanel({ id: view });
-}
+export const showView = (view: View) => showPanel({ id: view });
 
 export function useTrace() {
   const ofSession = useTopic(shownTrace);

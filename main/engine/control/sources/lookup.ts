@@ -4,6 +4,7 @@ import { isUserSource, sameFile } from '../../../../common/paths';
 import type { SourceMatch } from '../../../../protocol/sources';
 import type { Host } from '../../hosts/host';
 import { memoize } from '../../memoize';
+import type { Store } from '../../workspace/store';
 import type { Session } from '../session';
 import { compareWithBuild, contradictsBuild } from './compare';
 import { knownName, namesakes } from './names';
@@ -15,8 +16,7 @@ const MAX_DEPTH = 8;
 
 /** What the debug information has under `from` is under `to` on this machine. */
 const moves = z.array(z.object({ from: z.string(), to: z.string() }));
-const movesKey = (session: Session) => `sources.moved.${session.state.workspace}`;
-const movesOf = (session: Session) => session.store.get(movesKey(session), moves, []);
+const movesKey = (workspace: string | undefined) => `sources.moved.${workspace}`;
 
 /** Files that the user picks are on this machine, wherever the program runs. */
 const thisMachine = memoize<Session, Promise<Host>>(async (session) => {
@@ -39,24 +39,32 @@ function splitCommonEnd(a: string, b: string): { from: string; to: string; end: 
   return { from: from.join('/'), to: to.join('/'), end: end.join('/') };
 }
 
-export async function learnMove(session: Session, file: string, path: string): Promise<void> {
+export function rememberMove(store: Store, workspace: string | undefined, file: string, path: string): void {
   const { from, to } = splitCommonEnd(posix.normalize(file), path);
-  const others = movesOf(session).filter((move) => move.from !== from || move.to !== to);
-  session.store.set(movesKey(session), [{ from, to }, ...others].slice(0, MAX_MOVES));
+  const others = store.get(movesKey(workspace), moves, []).filter((move) => move.from !== from || move.to !== to);
+  store.set(movesKey(workspace), [{ from, to }, ...others].slice(0, MAX_MOVES));
+}
+
+export const locatedPaths = (store: Store, workspace: string | undefined, file: string) =>
+  store
+    .get(movesKey(workspace), moves, [])
+    .filter(({ from }) => file === from || file.startsWith(`${from}/`))
+    .map(({ from, to }) => to + file.slice(from.length));
+
+export async function learnMove(session: Session, file: string, path: string): Promise<void> {
+  rememberMove(session.store, session.state.workspace, file, path);
   lastFound(session).clear();
   // The file that the user has picked is shown even if another fits the build better.
   lastFound(session).set(posix.normalize(file), { host: await thisMachine(session), path });
 }
 
-async function filesAmong(host: Host, paths: string[]): Promise<FoundSource[]> {
+export async function filesAmong(host: Host, paths: string[]): Promise<FoundSource[]> {
   const infos = await Promise.all(paths.map((path) => host.stat(path)));
   return paths.flatMap((path, at) => (infos[at]?.kind === 'file' ? { host, path, info: infos[at] } : []));
 }
 
 async function whereLocated(session: Session, file: string): Promise<FoundSource[]> {
-  const paths = movesOf(session)
-    .filter(({ from }) => file === from || file.startsWith(`${from}/`))
-    .map(({ from, to }) => to + file.slice(from.length));
+  const paths = locatedPaths(session.store, session.state.workspace, file);
   return paths.length > 0 ? filesAmong(await thisMachine(session), paths) : [];
 }
 

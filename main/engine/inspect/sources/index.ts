@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { baseName } from '../../../../common/paths';
 import type { SourceLocation } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
+import { findingsState } from '../../../../protocol/findings';
 import {
   adoptSource,
   checkSource,
@@ -17,10 +18,11 @@ import type { Session } from '../../control/session';
 import { compareWithBuild, mismatchWarning } from '../../control/sources/compare';
 import { findSource, learnMove, sourceLines } from '../../control/sources/lookup';
 import { allSources, namesakes, rememberSource, requireNamed } from '../../control/sources/names';
-import { readFound, versionOf } from '../../control/sources/source-file';
+import { type FoundSource, readFound, versionOf } from '../../control/sources/source-file';
 import type { Feature } from '../../engine';
-import { assertGranted } from '../../workspace/granted-files';
+import { assertGranted, namingSources } from '../../workspace/granted-files';
 import { startEditor } from './external-editor';
+import { checkSavedSource, locateSavedSource, withSavedSource } from './saved';
 
 /** Finding, reading and listing source files. */
 export const sourcesFeature: Feature = (engine) => {
@@ -31,37 +33,53 @@ export const sourcesFeature: Feature = (engine) => {
     });
   });
 
-  const find = async (session: Session, asked: string) => {
-    const file = await requireNamed(session, asked);
-    return { file, found: await findSource(session, file) };
+  const nameIn = (session: Session, asked: string) => {
+    namingSources(engine, session.latest(findingsState));
+    if (engine.granted.sources.has(asked)) session.namedSources.add(asked);
+    return requireNamed(session, asked);
   };
 
-  engine.handle(readSource, async ({ file: asked }, { session }) => {
-    const { file, found } = await find(session, asked);
-    if (!found) return undefined;
-    const [content, path] = await Promise.all([readFound(found), found.host.realPath(found.path)]);
-    rememberSource(session, file);
-    return { file, path: path ?? found.path, text: content, version: versionOf(found) };
-  });
+  const withSource = async <Result>(
+    session: Session | undefined,
+    asked: string,
+    use: (file: string, found: FoundSource | undefined) => Result | Promise<Result>,
+  ) => {
+    if (!session) return withSavedSource(engine, asked, (found) => use(asked, found));
+    const file = await nameIn(session, asked);
+    return use(file, await findSource(session, file));
+  };
 
-  engine.handle(checkSource, async ({ file: asked }, { session }) => {
-    const { file, found } = await find(session, asked);
-    if (!found) return undefined;
-    const match = await compareWithBuild(session, file, found);
-    const warning = mismatchWarning(session, match, found, file);
-    return { version: versionOf(found), match, outdated: warning !== undefined, warning };
-  });
+  engine.handle(readSource, ({ file: asked }, { session }) =>
+    withSource(session, asked, async (file, found) => {
+      if (!found) return undefined;
+      const [content, path] = await Promise.all([readFound(found), found.host.realPath(found.path)]);
+      if (session) rememberSource(session, file);
+      return { file, path: path ?? found.path, text: content, version: versionOf(found) };
+    }),
+  );
 
-  engine.handle(listSources, (_, { session }) => allSources(session));
+  engine.handle(checkSource, ({ file: asked }, { session }) =>
+    withSource(session, asked, async (file, found) => {
+      if (!found) return undefined;
+      if (!session) return checkSavedSource(engine, file, found);
+      const match = await compareWithBuild(session, file, found);
+      const warning = mismatchWarning(session, match, found, file);
+      return { version: versionOf(found), match, outdated: warning !== undefined, warning };
+    }),
+  );
+
+  engine.handle(listSources, (_, { session }) => (session ? allSources(session) : [...engine.granted.sources].sort()));
 
   engine.handle(locateSource, async ({ file, path }, { session }) => {
     assertGranted(engine, path);
-    await learnMove(session, await requireNamed(session, file), path);
+    if (!session) return locateSavedSource(engine, file, path);
+    await learnMove(session, await nameIn(session, file), path);
     session.publish(sourceRevision, session.latest(sourceRevision) + 1);
   });
 
   engine.handle(adoptSource, async ({ path }, { session }) => {
     assertGranted(engine, path);
+    if (!session) return namingSources(engine, { file: path, line: 1 }).file;
     const names = (await namesakes(session, path)).map(({ file }) => file);
     const found = await Promise.all(names.map((name) => findSource(session, name)));
     const file = names.find((_, at) => found[at]?.path === path) ?? path;
@@ -76,15 +94,16 @@ export const sourcesFeature: Feature = (engine) => {
     return entry;
   });
 
-  engine.handle(openInEditor, async ({ file: asked, line }, { session }) => {
-    const { file, found } = await find(session, asked);
-    if (found?.host.local) return startEditor(engine, found.path, line);
-    throw new WarplensError(
-      'not-found',
-      found ? `${baseName(file)} is on ${found.host.label}.` : `${file} was not found.`,
-      'Locate a copy on this machine first.',
-    );
-  });
+  engine.handle(openInEditor, ({ file: asked, line }, { session }) =>
+    withSource(session, asked, (file, found) => {
+      if (found?.host.local) return startEditor(engine, found.path, line);
+      throw new WarplensError(
+        'not-found',
+        found ? `${baseName(file)} is on ${found.host.label}.` : `${file} was not found.`,
+        'Locate a copy on this machine first.',
+      );
+    }),
+  );
 };
 
 async function scriptOf({ driver, host, target: given }: Session): Promise<SourceLocation | undefined> {
