@@ -15,11 +15,18 @@ const C_LIBRARY = [
   /^\.\/(nptl|csu|stdlib|assert|libio|malloc|signal)\//,
 ];
 
-const SYSTEM_SOURCES = [...INSTALLED, ...C_LIBRARY, /(^|\/)tmpxft_[^/]*$/];
+/** Whether a file came with Python or with an installed package. */
+export const isPythonLibrary = (file: string) =>
+  /\/((site|dist)-packages|lib(64)?\/python3[\d.]*t?(zip)?)\//.test(file);
 
-/** Whether a source file is the user's own, not the toolkit's, the C library's or nvcc's scratch output. */
+/** The commands that packages install, and code that has no file, unless it was typed at a prompt. */
+const PYTHON_GLUE = [/\/bin\/[^/.]+$/, /^<(?!stdin|i?python-input)/];
+
+const SYSTEM_SOURCES = [...INSTALLED, ...C_LIBRARY, ...PYTHON_GLUE, /(^|\/)tmpxft_[^/]*$/];
+
+/** Whether a source file is the user's own, not the toolkit's, a library's or nvcc's scratch output. */
 export const isUserSource = (file: string | undefined): file is string =>
-  file !== undefined && !SYSTEM_SOURCES.some((pattern) => pattern.test(file));
+  file !== undefined && !isPythonLibrary(file) && !SYSTEM_SOURCES.some((pattern) => pattern.test(file));
 
 export const baseName = (path: string) => path.slice(path.lastIndexOf('/') + 1);
 export const formatLocation = ({ file, line }: SourceLocation) => `${baseName(file)}:${line}`;

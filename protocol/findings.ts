@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { method, sessionMethod, sessionTopic } from './contract';
 import { type AddressSpace, atStop, type Dim3, type SourceLocation } from './coordinates';
+import type { Argument } from './trace';
 
 export type FindingKind =
   | 'illegal-address'
@@ -38,8 +39,50 @@ export interface ThreadPosition {
   thread: Dim3;
 }
 
+/** A frame of a host thread, in Python or in native code. */
+export interface StackLine {
+  file?: string;
+  line?: number;
+  function?: string;
+  /** The program or library, and the offset in it. */
+  module?: string;
+  python?: true;
+  /** The line is the user's own. */
+  user?: true;
+}
+
+/** Where the host did something. */
+export interface HostSite {
+  /** The innermost line of the user's own, in Python or C++. */
+  location?: SourceLocation;
+  /** Innermost first. */
+  stack: StackLine[];
+}
+
+/** The launch of a finding's kernel. For a node of a graph, `location` and `stack` are the replay's. */
+export interface FindingLaunch extends HostSite {
+  /** Empty if several launches fit that differ in them. */
+  arguments: Argument[];
+  /** Its call's id in the trace, and its number among the launches. Neither is there if several launches fit. */
+  call?: number;
+  number?: number;
+  /** How many launches fit, if more than one. Only what is the same in all of them is given. */
+  candidates?: number;
+  /** The lines of those launches, the earliest first, if they differ. There is then no `location`. */
+  alternatives?: (HostSite & { count: number })[];
+  /** Its position among a graph's nodes, and where it went into the graph. */
+  node?: number;
+  capture?: HostSite;
+}
+
 export interface Finding {
   kind: FindingKind;
+  /** Such as `null-pointer` or `use-after-free`, where it is known. */
+  cause?: string;
+  /** Of the process that it is about, in a recorded run. */
+  rank?: number;
+  pid?: number;
+  launch?: FindingLaunch;
   /** One plain sentence. */
   summary: string;
   advice: string;

@@ -48,6 +48,8 @@ export interface Argument {
   value?: string;
   /** The device pointers that it is, or holds, at byte `at`. */
   pointers?: Pointer[];
+  /** Of a struct or an array, where the debug information describes it. */
+  members?: Argument[];
 }
 
 export interface Pointer {
@@ -127,6 +129,9 @@ export interface CallFrame {
   module: string;
   function?: string;
   location?: SourceLocation;
+  python?: true;
+  /** The line is the user's own. */
+  user?: true;
 }
 
 export const traceCall = method('trace.call', inTrace.extend({ call: index })).returns<Call & { stack: CallFrame[] }>();

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { mkdirSync, readdirSync, renameSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, renameSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 
@@ -20,9 +20,15 @@ const sourcesIn = (folder) =>
     .filter((name) => name.endsWith('.c'))
     .map((name) => join(sources, folder, name));
 
+/** The initialisers of `struct python_layout`. */
+const pythonLayouts = JSON.parse(readFileSync(join(sources, '../common/python-layouts.json'), 'utf8')).map((layout) => {
+  const fields = Object.entries(layout).map(([name, at]) => `.${name.replace(/[A-Z]/g, '_$&').toLowerCase()}=${at}`);
+  return `{${fields}}`;
+});
+
 /** What they import is weak. */
 const LIBRARIES = {
-  'libwarplens-tracer.so': sourcesIn('.'),
+  'libwarplens-tracer.so': [`-DPYTHON_LAYOUTS=${pythonLayouts}`, ...sourcesIn('.')],
   'libwarplens-loader.so': ['-fno-builtin', ...sourcesIn('loader')],
   'libwarplens-xid.so': [join(sources, 'system.c'), ...sourcesIn('xid')],
 };

@@ -143,13 +143,13 @@ void log_count_dropped(u64 count, enum need need) {
 }
 
 // Writes a record of an id, a count and `size` bytes, unless an equal one is there.
-static u32 write_once(enum record_type type, u32 count, const void *bytes, size_t size) {
+u32 log_once(enum record_type type, u32 count, const void *bytes, size_t size) {
   u64 hash = hash_of(bytes, size) + type;
   u32 slot = (u32)(hash >> 20) % KNOWN_SLOTS;
   while (known[slot].id && known[slot].hash != hash) slot = (slot + 1) % KNOWN_SLOTS;
   if (known[slot].id) return known[slot].id;
   // Stacks give way first, so that names still fit.
-  if (known_count > KNOWN_SLOTS / 8u * (type == SITE ? 4 : 7)) return 0;
+  if (known_count > KNOWN_SLOTS / 8u * (type != TEXT ? 4 : 7)) return 0;
   u32 *fields = log_reserve(type, 8 + size, ESSENTIAL);
   if (!fields) return 0;
   known[slot].hash = hash;
@@ -163,10 +163,10 @@ static u32 write_once(enum record_type type, u32 count, const void *bytes, size_
 u32 log_text(const char *text) {
   u32 length = 0;
   while (length < LONGEST_TEXT && text[length]) length++;
-  return write_once(TEXT, length, text, length);
+  return log_once(TEXT, length, text, length);
 }
 
-u32 log_site(const struct frame *frames, u32 count) { return write_once(SITE, count, frames, count * sizeof *frames); }
+u32 log_site(const struct frame *frames, u32 count) { return log_once(SITE, count, frames, count * sizeof *frames); }
 
 void log_warning(const char *text) {
   if (!log_lock()) return;

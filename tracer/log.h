@@ -15,7 +15,9 @@ enum record_type {
   PAUSE,
   CORRELATION,
   ACTIVITY,
-  WARNING
+  WARNING,
+  PYTHON_FRAME,
+  PYTHON_SITE
 };
 
 // The last part of the log is kept for essential records: failures, allocations, and what they refer to.
@@ -51,6 +53,7 @@ void log_commit(void);
 bool log_write(enum record_type type, const void *fields, size_t size, enum need need);
 void log_count_dropped(u64 count, enum need need);
 // These give an id, or 0, and write each text or stack only once.
+u32 log_once(enum record_type type, u32 count, const void *bytes, size_t size);
 u32 log_text(const char *text);
 struct frame {
   u32 module, offset;

@@ -3,6 +3,7 @@
 #include "unwind.h"
 #include "log.h"
 #include "modules.h"
+#include "python-stack.h"
 
 enum { RBP = 6, RSP = 7, RETURN_ADDRESS = 16, MOST_FRAMES = 24, LARGEST_FRAME = 1 << 20 };
 // The only encoding of the index that linkers write: 32 bits, signed, from its start.
@@ -172,5 +173,5 @@ u32 site_above(const u64 *frame) {
     if (rule.saved_rbp) rbp = *(const u64 *)(above + (u64)(int64_t)rule.saved_rbp);
     rsp = above;
   }
-  return count ? log_site(frames, count) : 0;
+  return python_site(count ? log_site(frames, count) : 0);
 }

@@ -10,6 +10,9 @@ test.each([
   '/work/targets/gpu/include/kernel.cuh',
   '/work/sysdeps/io.c',
   '/work/glibc-compat/shim.c',
+  '/work/lib/python/train.py',
+  '/work/bin/train.py',
+  '<stdin>',
 ])('%s is a project’s own', (file) => expect(isUserSource(file)).toBe(true));
 
 test.each([
@@ -20,6 +23,10 @@ test.each([
   '/build/glibc-SzIz7B/glibc-2.31/stdlib/abort.c',
   './string/../sysdeps/x86_64/multiarch/strlen-evex.S',
   '../sysdeps/unix/sysv/linux/raise.c',
+  '/work/.venv/lib/python3.12/site-packages/torch/nn/functional.py',
+  '/opt/conda/lib/python3.13t/threading.py',
+  '/work/.venv/bin/torchrun',
+  '<frozen runpy>',
   './nptl/./nptl/pthread_kill.c',
   '/tmp/tmpxft_0000027a_00000000-6_faults.cudafe1.stub.c',
 ])('%s is not', (file) => expect(isUserSource(file)).toBe(false));

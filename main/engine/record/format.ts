@@ -22,6 +22,8 @@ export const RECORD = {
   correlation: 11,
   activity: 12,
   warning: 13,
+  pythonFrame: 14,
+  pythonSite: 15,
 } as const;
 
 /** The fixed parts of these records. */
@@ -38,6 +40,8 @@ export const MINIMUM_BYTES: Record<number, number> = {
   [RECORD.limits]: 32,
   [RECORD.memory]: 32,
   [RECORD.activity]: 48,
+  [RECORD.pythonFrame]: 32,
+  [RECORD.pythonSite]: 24,
 };
 
 /** In a field of 32 bits. */

@@ -1,12 +1,13 @@
-import { baseName, isUserSource } from '../../../common/paths';
+import { baseName, isPythonLibrary, isUserSource } from '../../../common/paths';
 import type { SourceLocation } from '../../../protocol/coordinates';
 import type { CallFrame } from '../../../protocol/trace';
 import { memoize } from '../memoize';
 import { hex } from '../model/address';
 import { isLaunchStub, standsForKernel } from '../model/launch-stub';
+import type { ResolvedFrame } from './notes';
 import { perRevision } from './per-revision';
 import { parseSignature } from './signature';
-import type { ReturnAddress, Trace } from './trace';
+import type { PythonFrame, ReturnAddress, Trace } from './trace';
 
 export const frameKey = ({ module, offset }: ReturnAddress) => `${module}+${hex(offset)}`;
 
@@ -14,12 +15,45 @@ export const frameKey = ({ module, offset }: ReturnAddress) => `${module}+${hex(
 export const isRuntimeModule = (module: string) =>
   /^(lib(c|pthread|stdc\+\+|cudart|ffi|python[\d.]*)[.-]|ld-linux|python[\d.]*$)|^_ctypes/.test(baseName(module));
 
-export function stackOf(trace: Trace, site: number): CallFrame[] {
-  return (trace.sites.get(site) ?? []).flatMap((address) => {
+const isInterpreter = (module: string) => /^(lib)?python[\d.]*($|\.so)/.test(baseName(module));
+
+function nativeFrames(trace: Trace, addresses: ReturnAddress[]): CallFrame[] {
+  const frames = addresses.flatMap((address) => {
     const resolved = trace.notes.frames.get(frameKey(address)) ?? [];
     const module = `${baseName(address.module)}+${hex(address.offset)}`;
-    return resolved.length > 0 ? resolved.map((frame) => ({ ...frame, module })) : [{ module }];
+    const installed = isPythonLibrary(address.module);
+    return (resolved.length > 0 ? resolved : [{}]).map((frame: ResolvedFrame): CallFrame => {
+      const own = !installed && isUserSource(frame.location?.file) && !isLaunchStub(frame.function);
+      return { ...frame, module, ...(own && { user: true }) };
+    });
   });
+  // The host function that has the kernel's name is nvcc's, though its line is the user's.
+  const first = frames.find(({ user }) => user);
+  if (frames.some((stub) => isLaunchStub(stub.function) && standsForKernel(first?.function, stub.function)))
+    delete first?.user;
+  return frames;
+}
+
+/** The script of `python -c` is the user's, unlike the other code that is compiled from a string. */
+export const pythonFrames = (frames: (PythonFrame | undefined)[]): CallFrame[] =>
+  frames.map((frame, at) => {
+    if (!frame) return { module: 'Python', function: '(frames left out)', python: true };
+    const { file, line } = frame;
+    const location = file !== '' && line > 0 ? { file, line } : undefined;
+    const own = location && (isUserSource(file) || (file === '<string>' && at === frames.length - 1));
+    return { module: 'Python', function: frame.function, location, python: true, ...(own && { user: true }) };
+  });
+
+/** Innermost first. A thread's Python frames take the place of the interpreter's, and of all that called it. */
+export function stackOf(trace: Trace, site: number): CallFrame[] {
+  const addresses = trace.sites.get(site) ?? [];
+  const python = trace.pythonStacks.get(site);
+  if (!python) return nativeFrames(trace, addresses);
+  const entry = addresses.findIndex(({ module }) => isInterpreter(module));
+  const native = nativeFrames(trace, entry < 0 ? addresses : addresses.slice(0, entry));
+  // A program can have the interpreter linked into it.
+  const linked = native.findIndex((frame) => /^_?Py[A-Z_]/.test(frame.function ?? ''));
+  return [...(linked < 0 ? native : native.slice(0, linked)), ...pythonFrames(python)];
 }
 
 /** The module that made a call, directly or through the CUDA runtime or the C library's pthread_once. */
@@ -41,10 +75,7 @@ export function placeOf(trace: Trace, site: number): CallPlace {
 }
 
 function findPlace(trace: Trace, site: number): CallPlace {
-  const stack = stackOf(trace, site);
-  const stubs = stack.filter((frame) => isLaunchStub(frame.function));
-  const [first, second] = stack.filter((frame) => isUserSource(frame.location?.file) && !stubs.includes(frame));
-  const location = (stubs.some((stub) => standsForKernel(first?.function, stub.function)) ? second : first)?.location;
+  const location = stackOf(trace, site).find(({ user }) => user)?.location;
   const module = callerOf(trace, site);
   return location ? { location } : module ? { module: baseName(module) } : {};
 }

@@ -83,7 +83,7 @@ export async function resolveSymbols(host: Host, trace: Trace): Promise<void> {
   for (let resolved = 1; resolved > 0; ) {
     const byModule = new Map<string, Set<number>>();
     const unresolved = new Set<string>();
-    for (const address of [...trace.sites.values()].flat()) {
+    for (const address of [...new Set(trace.sites.values())].flat()) {
       const { module, offset } = address;
       byModule.set(module, (byModule.get(module) ?? new Set<number>()).add(offset));
       if (!hopeless(trace).has(module) && !trace.notes.frames.has(frameKey(address))) unresolved.add(module);

@@ -46,6 +46,13 @@ export interface ReturnAddress {
   offset: number;
 }
 
+/** `line` is 0 for an instruction that has none. */
+export interface PythonFrame {
+  file: string;
+  function: string;
+  line: number;
+}
+
 /** Work that CUPTI timed on the GPU. */
 export interface Activity {
   name: string;
@@ -96,6 +103,8 @@ export class Trace {
   /** Calls at which the tracer has stopped the program, and that nobody has dealt with yet. */
   readonly pauses: { call: number; after: boolean }[] = [];
   readonly sites = new Map<number, ReturnAddress[]>();
+  /** By site, innermost first. Undefined stands for frames that were left out. */
+  readonly pythonStacks = new Map<number, (PythonFrame | undefined)[]>();
   readonly kernels = new Map<number, Kernel>();
   readonly functions = new Map<number, DriverFunction>();
   readonly allocations = new AllocationLog(this);
@@ -104,6 +113,7 @@ export class Trace {
   readonly callOfCorrelation = new Map<number, number>();
   readonly tracerWarnings = new Set<string>();
   private readonly texts = new Map<number, string>();
+  private readonly pythonFrames = new Map<number, PythonFrame>();
   private readonly streamIds = new Map<number, number>();
   private readonly latestOfThread = new Map<number, number>();
   private readonly callAt = new Column();
@@ -194,6 +204,19 @@ export class Trace {
             module: this.text(record.u32(16 + 8 * frame)),
             offset: record.u32(20 + 8 * frame),
           })),
+        );
+        break;
+      case RECORD.pythonFrame: {
+        const [file, name] = [this.text(record.u32(16)), this.text(record.u32(20))];
+        this.pythonFrames.set(first, { file, function: name, line: record.u32(24) });
+        break;
+      }
+      case RECORD.pythonSite:
+        if (second === 0 || 16 + 4 * second > size) return false;
+        this.sites.set(first, this.sites.get(record.u32(16)) ?? []);
+        this.pythonStacks.set(
+          first,
+          Array.from({ length: second - 1 }, (_, frame) => this.pythonFrames.get(record.u32(20 + 4 * frame))),
         );
         break;
       case RECORD.kernel: {

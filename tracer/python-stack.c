@@ -1,0 +1,153 @@
+// Reads the interpreter's structures and writes none of them. Each instruction's line is worked out once.
+#include "python-stack.h"
+#include "log.h"
+#include "python.h"
+
+// Of a deeper stack both ends are kept, since the user's lines may be at either.
+enum { INNER_FRAMES = 96, OUTER_FRAMES = 32, DEEPEST = 1 << 20, LONGEST_NAME = 4096 };
+// The same in every known version.
+enum { OBJECT_TYPE = 8, OBJECT_LENGTH = 16, BYTES_DATA = 32, STRING_STATE = 32, POINTER_TAGS = 3 };
+enum { COMPACT = 1 << 5, ASCII = 1 << 6, OWNED_BY_GENERATOR = 1, OWNED_BY_INTERPRETER = 3 };
+
+struct instruction {
+  const u8 *code;
+  int64_t index;
+};
+
+struct characters {
+  const u8 *data;
+  u64 count, width;
+};
+
+static struct characters characters_of(const struct python_layout *layout, const u8 *string) {
+  u32 state = FIELD(u32, string, STRING_STATE);
+  if (!(state & COMPACT)) return (struct characters){0};
+  return (struct characters){string + (state & ASCII ? layout->ascii_size : layout->unicode_size),
+                             FIELD(u64, string, OBJECT_LENGTH), state >> 2 & 7};
+}
+
+static u32 log_string(struct characters string) {
+  static char text[LONGEST_NAME + 5];
+  char *to = text;
+  for (u64 at = 0; at < string.count && to < text + LONGEST_NAME; at++) {
+    u32 point = 0;
+    memcpy(&point, string.data + at * string.width, string.width);
+    // Python keeps the bytes of a path that it could not decode as these surrogates.
+    bool is_byte = point < 0x80 || (point >= 0xdc80 && point <= 0xdcff);
+    u32 more = is_byte ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+    *to++ = (char)(is_byte ? point : 0xff80 >> more | point >> 6 * more);
+    while (more--) *to++ = (char)(0x80 | (point >> 6 * more & 63));
+  }
+  *to = 0;
+  return log_text(text);
+}
+
+// These two give 0 for an instruction that has no line. The format is in CPython's Objects/lnotab_notes.txt.
+static int line_from_pairs(const u8 *at, const u8 *end, int line, int64_t index) {
+  for (int64_t bytes = 2 * index; at + 1 < end; at += 2) {
+    int8_t step = (int8_t)at[1];
+    if (step != -128) line += step;
+    if ((bytes -= at[0]) < 0) return step == -128 ? 0 : line;
+  }
+  return 0;
+}
+
+// From 3.11 on; see CPython's InternalDocs/code_objects.md. Only the first byte of an entry has its top bit set.
+static int line_from_locations(const u8 *at, const u8 *end, int line, int64_t index) {
+  for (; at < end; at++) {
+    if (!(*at & 128)) continue;
+    u32 form = *at >> 3 & 15, step = 0;
+    if (form == 11 || form == 12) line += form - 10;
+    if (form == 13 || form == 14) {
+      for (u32 part = 1; part <= 5 && at + part < end; part++) {
+        step |= (u32)(at[part] & 63) << 6 * (part - 1);
+        if (!(at[part] & 64)) break;
+      }
+      line += step & 1 ? -(int)(step >> 1) : (int)(step >> 1);
+    }
+    if ((index -= (*at & 7) + 1) < 0) return form == 15 ? 0 : line;
+  }
+  return 0;
+}
+
+static u64 mix(u64 a, u64 b) {
+  unsigned __int128 product = (unsigned __int128)(a ^ 0xa0761d6478bd642f) * (b ^ 0xe7037ed1a0b428db);
+  return (u64)product ^ (u64)(product >> 64);
+}
+
+// No word waits for the one before, which makes it several times as fast as `hash_of`.
+static u64 digest(u64 seed, const u8 *bytes, u64 size) {
+  u64 sum = 0, rest = 0, at = 0;
+  for (; at + 8 <= size; at += 8) sum += mix(FIELD(u64, bytes, at), at * 0x9e3779b97f4a7c15);
+  for (; at < size; at++) rest = rest << 8 | bytes[at];
+  return mix(sum + size, mix(seed, rest));
+}
+
+// Tells a code object from an earlier one at its address: by its serial number, or else by all that is logged of it.
+static u64 identity_of(const struct python_layout *layout, const u8 *code) {
+  u32 serial = layout->serial == ABSENT ? 0 : FIELD(u32, code, layout->serial);
+  const u8 *file = FIELD(u8 *, code, layout->file), *table = FIELD(u8 *, code, layout->line_table);
+  if (serial) return mix(serial, (u64)file);
+  struct characters path = characters_of(layout, file), name = characters_of(layout, FIELD(u8 *, code, layout->name));
+  u64 identity = digest(FIELD(u32, code, layout->first_line), table + BYTES_DATA, FIELD(u64, table, OBJECT_LENGTH));
+  return digest(digest(identity, path.data, path.count * path.width), name.data, name.count * name.width);
+}
+
+static u32 log_frame(const struct python_layout *layout, struct instruction instruction) {
+  const u8 *code = instruction.code, *table = FIELD(u8 *, code, layout->line_table);
+  const u8 *start = table + BYTES_DATA, *end = start + FIELD(u64, table, OBJECT_LENGTH);
+  int line = FIELD(int, code, layout->first_line);
+  if (instruction.index >= 0)
+    line = (layout->minor == 10 ? line_from_pairs : line_from_locations)(start, end, line, instruction.index);
+  u32 fields[] = {log_string(characters_of(layout, FIELD(u8 *, code, layout->file))),
+                  log_string(characters_of(layout, FIELD(u8 *, code, layout->name))), line > 0 ? line : 0};
+  return log_once(PYTHON_FRAME, COUNT(fields), fields, sizeof fields);
+}
+
+static u32 frame_id(const struct python_layout *layout, struct instruction instruction) {
+  static struct {
+    u64 key;
+    u32 epoch, id;
+  } known[1 << 13];
+  u64 key = mix(mix((u64)instruction.code, instruction.index), identity_of(layout, instruction.code));
+  __typeof__(*known) *entry = &known[key % COUNT(known)];
+  if (entry->key != key || entry->epoch != log_epoch)
+    *entry = (__typeof__(*known)){key, log_epoch, log_frame(layout, instruction)};
+  return entry->id;
+}
+
+// No code for a frame that a traceback leaves out too: one of the interpreter's own, or one that has not begun.
+static struct instruction instruction_of(const struct python *python, const u8 *frame) {
+  const struct python_layout *layout = &python->layout;
+  struct instruction none = {0};
+  u8 owner = layout->owner == ABSENT ? 0 : FIELD(u8, frame, layout->owner);
+  if (owner >= OWNED_BY_INTERPRETER) return none;
+  const u8 *code = (const u8 *)(FIELD(u64, frame, layout->code) & ~(u64)POINTER_TAGS);
+  if (!code || FIELD(void *, code, OBJECT_TYPE) != python->code_type) return none;
+  if (layout->minor == 10) return (struct instruction){code, FIELD(int, frame, layout->instruction)};
+  int64_t index = (FIELD(u8 *, frame, layout->instruction) - (code + layout->code_size)) / 2;
+  bool has_begun = owner == OWNED_BY_GENERATOR || index >= FIELD(int, code, layout->first_traceable);
+  return has_begun ? (struct instruction){code, index} : none;
+}
+
+u32 python_site(u32 native_site) {
+  const struct python *python = find_python();
+  const u8 *frame = python ? top_python_frame(python) : NULL;
+  if (!frame) return native_site;
+  const struct python_layout *layout = &python->layout;
+  struct instruction outer[OUTER_FRAMES];
+  u32 fields[1 + INNER_FRAMES + 1 + OUTER_FRAMES], count = 0, outer_count = 0;
+  fields[count++] = native_site;
+  for (u32 depth = 0; frame && depth < DEEPEST; depth++, frame = FIELD(u8 *, frame, layout->previous)) {
+    struct instruction instruction = instruction_of(python, frame);
+    if (!instruction.code) continue;
+    if (count > INNER_FRAMES) outer[outer_count++ % OUTER_FRAMES] = instruction;
+    else fields[count++] = frame_id(layout, instruction);
+  }
+  // The id 0 stands for frames that are left out.
+  if (outer_count > OUTER_FRAMES) fields[count++] = 0;
+  for (u32 at = outer_count > OUTER_FRAMES ? outer_count - OUTER_FRAMES : 0; at < outer_count; at++)
+    fields[count++] = frame_id(layout, outer[at % OUTER_FRAMES]);
+  u32 site = count > 1 ? log_once(PYTHON_SITE, count, fields, count * sizeof *fields) : 0;
+  return site ? site : native_site;
+}
