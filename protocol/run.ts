@@ -97,6 +97,12 @@ export const account = z.object({
   endedAt: time.optional(),
   /** Absent if Warplens ended it, or nobody saw how it ended. */
   exit: exit.optional(),
+  /** The process of the run that sent the signal that ended it. */
+  signalledBy: index.optional(),
+  /** Linux killed it to free memory. */
+  outOfMemory: z.literal(true).optional(),
+  /** The Python exception that it did not catch, with the innermost frame first. */
+  exception: z.object({ type: z.string(), message: z.string(), stack: z.array(frame) }).optional(),
   /** It was still running when Warplens ended the run. */
   stopped: z.literal(true).optional(),
   /** Its first fault, crash or failed call that is no note; without any, its exit if that was a failure. */
@@ -104,6 +110,20 @@ export const account = z.object({
   /** The root cause first, notes last. */
   findings: z.array(finding),
   standing: standing.optional(),
+  /** The last that it began in each NCCL communicator. */
+  collectives: z
+    .array(
+      z.object({
+        name: z.string(),
+        group: z.string().optional(),
+        sequence: index,
+        count: z.number().optional(),
+        dtype: z.string().optional(),
+        peer: z.number().optional(),
+        location: sourceLocation.optional(),
+      }),
+    )
+    .optional(),
   /** Why having no finding would be no all-clear. */
   incomplete: z.string().optional(),
   /** The tracer's logs, one for each program that it ran, and the time from which each counts. */

@@ -1,6 +1,6 @@
 import { plainText } from '../output';
 import type { Report, ReportedFinding } from './investigate';
-import { factsOf, lastLines, numberedLines, overview } from './parts';
+import { factsOf, headingOf, lastLines, numberedLines, overview, runSections } from './parts';
 
 const OUTPUT_LINES = 500;
 
@@ -18,6 +18,7 @@ pre { padding: 0.5em; background: var(--raised); white-space: pre-wrap; }
 pre, code { font: 13px/1.5 ui-monospace, monospace; }
 mark { background: var(--tint); color: inherit; font-weight: bold; }
 dl { display: grid; grid-template-columns: max-content 1fr; gap: 0.2em 1.2em; margin: 0.6em 0 0; }
+ul { margin: 0.6em 0 0; padding-left: 1.2em; }
 dt { grid-column: 1; color: var(--muted); }
 dd { grid-column: 2; margin: 0; }`;
 
@@ -32,11 +33,14 @@ function section(finding: ReportedFinding): string {
     ([label, lines]) => `<dt>${label}</dt>${lines.map((line) => `<dd>${prose(line)}</dd>`).join('')}`,
   );
   return `<section${finding.note ? '' : ' class="alarm"'}>
-<h2>${finding.note ? 'Note: ' : ''}${prose(finding.summary)}</h2>
+<h2>${finding.note ? 'Note: ' : ''}${prose(headingOf(finding))}</h2>
 ${source.length > 0 ? `<pre>${source.join('\n')}</pre>` : ''}
 <dl>${facts.join('\n')}</dl>
 </section>`;
 }
+
+const list = ([title, lines]: [string, string[]]) =>
+  `<section><h2>${title}</h2><ul>${lines.map((line) => `<li>${prose(line)}</li>`).join('')}</ul></section>`;
 
 /** One page that runs no script and loads nothing. */
 export function reportHtml(report: Report): string {
@@ -52,7 +56,7 @@ export function reportHtml(report: Report): string {
 <main>
 <h1>${escaped(headline)}</h1>
 ${details.map((line) => `<p>${escaped(line)}</p>`).join('\n')}
-${[...report.findings, ...report.notes].map(section).join('\n')}
+${[...report.findings.map(section), ...runSections(report).map(list), ...report.notes.map(section)].join('\n')}
 ${output.length > 0 ? `<section><h2>The program's last output</h2><pre>${escaped(output.join('\n'))}</pre></section>` : ''}
 </main>
 </html>

@@ -5,6 +5,7 @@ import { addBreakpoint, breakpoints, enableBreakpoints } from '../../../protocol
 import type { SourceLocation } from '../../../protocol/coordinates';
 import { fromProblem } from '../../../protocol/errors';
 import { collectFindings, explainHang, type Finding } from '../../../protocol/findings';
+import type { JobFinding, JobReport } from '../../../protocol/job';
 import type { Excerpt } from '../../../protocol/run';
 import type { ProgramExit } from '../../../protocol/session';
 import { type TargetInput, target as targetSchema } from '../../../protocol/target';
@@ -14,12 +15,12 @@ import { openSession } from '../headless';
 import { takeInterruption } from '../interruption';
 import { showProgress } from '../output';
 
-export interface ReportedFinding extends Finding, Excerpt {
+export interface ReportedFinding extends JobFinding {
   /** Of several dumps, those that show it. */
   dumps?: string[];
 }
 
-export interface Report {
+export interface Report extends Partial<Pick<JobReport, 'unchecked' | 'processes' | 'outcomes' | 'missingRanks'>> {
   title: string;
   /** False if it was interrupted, or its input was cut off: then no finding is no all-clear. */
   complete: boolean;
@@ -30,7 +31,8 @@ export interface Report {
   program?: ProgramExit & { output: string };
   /** Of several dumps. */
   groups?: { cause: string; dumps: string[]; odd?: true }[];
-  unreadable?: { dump: string; message: string }[];
+  /** A `dump` among several, or a file of a run, by its `path`. */
+  unreadable?: { dump?: string; path?: string; message: string }[];
 }
 
 export interface RunOptions {

@@ -8,6 +8,7 @@ import type { Report, ReportedFinding } from './investigate';
 
 const THREADS_SHOWN = 4;
 const DUMPS_SHOWN = 8;
+const OUTCOMES_SHOWN = 12;
 
 const firstOf = (items: string[], shown: number) =>
   [...items.slice(0, shown), ...(items.length > shown ? ['and more'] : [])].join('; ');
@@ -19,6 +20,8 @@ export function factsOf(finding: ReportedFinding): [label: string, lines: string
   const sureness = certainty && CERTAINTY_WORDS[certainty];
   const facts: ReturnType<typeof factsOf> = [
     ['Warning', finding.sourceWarning ? [finding.sourceWarning] : []],
+    ['Job', finding.job ? [finding.job] : []],
+    ['Also in', finding.alike ? [finding.alike] : []],
     ['Dumps', dumps ? [firstOf(dumps, DUMPS_SHOWN)] : []],
     ['Kernel', kernel ? [foldName(kernel, 100)] : []],
     ['Threads', names.length > 0 ? [firstOf(names, THREADS_SHOWN) + (sureness ? ` (${sureness})` : '')] : []],
@@ -39,9 +42,40 @@ export const numberedLines = ({ excerpt, location }: ReportedFinding) =>
     return { text: `${String(line).padStart(5)}  ${text}`, guilty: line === location?.line };
   });
 
+/** A finding's sentence, with the process that it is about. */
+export const headingOf = ({ process, summary }: ReportedFinding) =>
+  process ? `${process.charAt(0).toUpperCase()}${process.slice(1)}: ${summary}` : summary;
+
+export const noteOf = (note: ReportedFinding) => `${headingOf(note)}${note.alike ? ` The like in ${note.alike}.` : ''}`;
+
+const firstLines = (lines: string[], shown: number) =>
+  lines.length > shown
+    ? [...lines.slice(0, shown), `${lines.length - shown} more are in the output of --json.`]
+    : lines;
+
+export const unreadableFiles = ({ unreadable = [] }: Report) =>
+  firstLines(
+    unreadable.map(({ message }) => message),
+    DUMPS_SHOWN,
+  );
+
+/** What a recorded run adds after its findings. */
+export function runSections({
+  outcomes = [],
+  unchecked = [],
+  processes = [],
+}: Report): [title: string, lines: string[]][] {
+  const told = outcomes.map(({ summary, job }) => (job ? `Job ${Number.parseInt(job, 10)}: ${summary}` : summary));
+  const sections: ReturnType<typeof runSections> = [
+    [processes.some(({ rank }) => rank !== undefined) ? 'Ranks' : 'Processes', firstLines(told, OUTCOMES_SHOWN)],
+    ['Not checked', unchecked],
+  ];
+  return sections.filter(([, lines]) => lines.length > 0);
+}
+
 /** The lines that open a report. */
 export function overview(report: Report): string[] {
-  const { title, complete, incomplete, findings, groups = [], unreadable = [], program } = report;
+  const { title, complete, incomplete, findings, groups = [], program } = report;
   const count = plural(findings.length, 'finding');
   const verdict =
     findings.length > 0
@@ -58,7 +92,7 @@ export function overview(report: Report): string[] {
       ({ cause, dumps, odd }) =>
         `${plural(dumps.length, 'dump')}${odd ? ', unlike the rest' : ''}: ${foldName(cause, 100)} (${firstOf(dumps, DUMPS_SHOWN)})`,
     ),
-    ...unreadable.map(({ message }) => `Not read: ${message}`),
+    ...unreadableFiles(report).map((message) => `Not read: ${message}`),
   ];
 }
 

@@ -1,5 +1,5 @@
 import type { Report, ReportedFinding } from './investigate';
-import { factsOf, lastLines, numberedLines, overview } from './parts';
+import { factsOf, headingOf, lastLines, noteOf, numberedLines, overview, runSections } from './parts';
 
 const LABEL_WIDTH = 10;
 const OUTPUT_LINES = 20;
@@ -8,7 +8,7 @@ function describe(finding: ReportedFinding, position: number): string[] {
   const source = numberedLines(finding).map(({ text, guilty }) => `   ${guilty ? '>' : ' '}${text}`);
   return [
     '',
-    `${position + 1}. ${finding.summary}`,
+    `${position + 1}. ${headingOf(finding)}`,
     ...(source.length > 0 ? ['', ...source] : []),
     '',
     ...factsOf(finding).flatMap(([label, lines]) =>
@@ -24,10 +24,8 @@ export function reportText(report: Report): string[] {
   return [
     ...overview(report),
     ...report.findings.flatMap(describe),
-    ...section(
-      'Notes, which raise no alarm:',
-      report.notes.map(({ summary }) => summary),
-    ),
+    ...runSections(report).flatMap(([title, lines]) => section(`${title}:`, lines)),
+    ...section('Notes, which raise no alarm:', report.notes.map(noteOf)),
     ...section("The program's last output:", output),
   ];
 }

@@ -1,0 +1,43 @@
+// What keeps a job with no finding from being an all-clear.
+import type { JobReport } from '../../../../../protocol/job';
+import { capitalised, sentences } from '../wording';
+import type { Job, Member } from './members';
+import { groupBy, nameProcesses, nameRanks } from './names';
+
+const MAX_REASONS = 3;
+
+export function gapsOf(
+  { members, recordings }: Job,
+  absentRanks: number[],
+  isWhole: boolean,
+): Pick<JobReport, 'complete' | 'incomplete' | 'unchecked'> {
+  const ofRecordings = (some: Member[]) =>
+    recordings.length > 1 && some.length > 0 ? ` in ${nameProcesses(some)}` : '';
+  const interrupted = members.filter(({ recording }) => recording.run.stopped === 'interrupt');
+  const unfinished = members.filter(({ recording }) => recording.run.endedAt === undefined);
+  const damaged = groupBy(
+    members.filter(({ incomplete }) => incomplete),
+    ({ incomplete }) => incomplete,
+  );
+  const absent = absentRanks.length > 0 && capitalised(nameRanks(absentRanks));
+  const reasons = sentences(
+    recordings.some(({ run }) => run.stopped === 'interrupt') &&
+      `Warplens was interrupted${ofRecordings(interrupted)}.`,
+    recordings.some(({ run }) => run.endedAt === undefined) &&
+      `The recording has no end${ofRecordings(unfinished)}: it is still going on, or Warplens was killed.`,
+    isWhole && absent && `${absent} left no record.`,
+    ...damaged
+      .slice(0, MAX_REASONS)
+      .map((group) => `${members.length > 1 ? `In ${nameProcesses(group)}: ` : ''}${group[0].incomplete}`),
+    damaged.length > MAX_REASONS && `There are gaps in ${nameProcesses(damaged.slice(MAX_REASONS).flat())} too.`,
+  );
+  const hasOwnRanks = members.some(({ role }) => role === 'rank');
+  return {
+    complete: reasons.length === 0,
+    incomplete: reasons.join(' ') || undefined,
+    unchecked: sentences(
+      ...new Set(recordings.flatMap(({ run }) => run.unchecked)),
+      !isWhole && hasOwnRanks && absent && `${absent} did not run under this command, on this machine.`,
+    ),
+  };
+}
