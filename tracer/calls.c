@@ -1,31 +1,15 @@
 #include "calls.h"
 #include "cuda-abi.h"
 #include "driver.h"
-#include "kernels.h"
-#include "log.h"
+#include "kept-calls.h"
+#include "kept.h"
+#include "launch.h"
 #include "pause.h"
 #include "settle.h"
 #include "timing.h"
 #include "unwind.h"
 
-enum { CAPTURED = 1, GRAPH = 2, MEMORY_INFO_PERIOD_NS = 5000000, LARGE_ALLOCATION = 1 << 20 };
-
-struct launch_record {
-  u32 kernel, grid[3], block[3], shared, device, flags;
-  u64 stream;
-  u8 parameters[];
-};
-
-struct launch {
-  struct launch_record *record;
-  struct kernel kernel;
-  u32 number;
-  // The two ways to pass parameters.
-  const void *const *pointers;
-  const u64 *extra;
-};
-
-static u32 counted_epoch, call_count, launch_count;
+enum { MEMORY_INFO_PERIOD_NS = 5000000, LARGE_ALLOCATION = 1 << 20 };
 
 int call_driver(const struct call *call) {
   typedef int any_function(u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64,
@@ -35,30 +19,11 @@ int call_driver(const struct call *call) {
                                             a[12], a[13], a[14], a[15], a[16], a[17], call->reals[0], call->reals[1]);
 }
 
-// Parameters are packed without padding. False if the program gave none.
-static bool copy_parameters(const struct launch *launch, u8 *to) {
-  const u8 *buffer = NULL;
-  u64 buffer_size = 0;
-  for (const u64 *option = launch->pointers ? NULL : launch->extra; option && option[0]; option += 2) {
-    if (option[0] == ABI_PARAMETER_BUFFER) buffer = (const u8 *)option[1];
-    else if (option[0] == ABI_PARAMETER_BUFFER_SIZE && option[1]) buffer_size = *(const u64 *)option[1];
-    else return false;
-  }
-  for (u32 at = 0; at < launch->kernel.parameter_count; at++) {
-    struct parameter parameter = launch->kernel.parameters[at];
-    bool in_buffer = buffer && parameter.offset + parameter.size <= buffer_size;
-    const void *from = launch->pointers ? launch->pointers[at] : in_buffer ? buffer + parameter.offset : NULL;
-    if (!from) return false;
-    if (to) to = (u8 *)memcpy(to, from, parameter.size) + parameter.size;
-  }
-  return true;
-}
-
 static bool describe_hook(struct hook *hook) {
   if (hook->epoch == log_epoch) return true;
   u32 fields[] = {hook->id, log_text(hook->function.name), log_text(hook->function.signature),
                   hook->function.per_thread};
-  if (log_write(FUNCTION, fields, sizeof fields, ESSENTIAL)) hook->epoch = log_epoch;
+  if (log_write(FUNCTION, fields, sizeof fields, LASTING)) hook->epoch = log_epoch;
   return hook->epoch == log_epoch;
 }
 
@@ -66,8 +31,7 @@ static bool describe_hook(struct hook *hook) {
 static u32 log_entry(const struct call *call, struct launch *launch, enum need need) {
   u32 thread = (u32)SYSTEM(SYS_gettid), id = NO_CALL;
   if (!log_lock()) return id;
-  if (counted_epoch != log_epoch) counted_epoch = log_epoch, call_count = launch_count = 0;
-  if (launch && launch->number == UNKNOWN) launch->number = launch_count++;
+  if (launch && launch->number == UNKNOWN) launch->number = log_count_launch();
   const char *types = call->hook->function.types;
   u64 arguments[MOST_PARAMETERS];
   size_t size = 0;
@@ -85,16 +49,19 @@ static u32 log_entry(const struct call *call, struct launch *launch, enum need n
     memcpy(record->arguments, launch ? (void *)launch->record : arguments, launch ? sizeof *launch->record : size);
     if (has_parameters) copy_parameters(launch, ((struct launch_record *)record->arguments)->parameters);
     log_commit();
-    id = call_count++;
+    keep_running(call, id = log_latest_call());
   }
   unlock();
   return id;
 }
 
+static bool has_failed(const struct call *call, int result) {
+  return result != 0 && (call->hook->function.role != QUERIES || result != ABI_ERROR_NOT_READY);
+}
+
 static enum need need_of(const struct call *call, int result) {
   enum role role = call->hook->function.role;
-  bool failed = result != 0 && (role != QUERIES || result != ABI_ERROR_NOT_READY);
-  return failed || role == ALLOCATES || role == FREES || role == CONTEXT ? ESSENTIAL : ORDINARY;
+  return has_failed(call, result) || role == ALLOCATES || role == FREES || role == CONTEXT ? ESSENTIAL : ORDINARY;
 }
 
 // A call that has no entry yet, because the log was full or it is logged only in hindsight, gets one now.
@@ -123,6 +90,9 @@ static u32 log_return(const struct call *call, struct launch *launch, u32 id, in
   } else {
     log_count_dropped(1, need);
   }
+  bool captured = launch && launch->record->flags & CAPTURED;
+  keep_returned(call, &(struct outcome){id, result, has_failed(call, result), launch ? launch->kernel.id : 0, captured,
+                                        outputs, count});
   unlock();
   return id;
 }
@@ -139,6 +109,11 @@ static void read_launch(const struct call *call, struct launch *launch) {
   const struct abi_launch_config *config = (const void *)a[0];
   if (duty == GRAPH_LAUNCH) {
     *record = (struct launch_record){.flags = GRAPH, .stream = a[1]};
+    // A replay's one parameter is the executable graph.
+    static const struct parameter handle = {0, sizeof *a};
+    launch->kernel = (struct kernel){.parameter_count = 1, .parameter_bytes = sizeof *a, .parameters = &handle};
+    launch->executable = a;
+    launch->pointers = &launch->executable;
   } else if (duty != CONFIGURED_LAUNCH) {
     *record = (struct launch_record){0, {a[1], a[2], a[3]}, {a[4], a[5], a[6]}, a[7], .stream = a[8]};
     launch->kernel = kernel_of(a[0]);
@@ -193,7 +168,7 @@ static void log_memory_info(const struct call *call) {
   if (fields.device == UNKNOWN || ask_driver(MEMORY_INFO, (u64)&fields.free, (u64)&fields.total, 0, 0) != 0 ||
       !log_lock())
     return;
-  log_write(MEMORY, &fields, sizeof fields, ORDINARY);
+  if (log_write(MEMORY, &fields, sizeof fields, ORDINARY)) log_keep_only(KEPT_MEMORY, fields.device);
   unlock();
 }
 

@@ -1,7 +1,7 @@
 #include "kernels.h"
 #include "cuda-abi.h"
 #include "driver.h"
-#include "log.h"
+#include "kept.h"
 #include "parameters.h"
 
 enum { PROBES = 16 };
@@ -59,6 +59,13 @@ static u32 ask_parameters(const struct kernel *kernel, struct parameter *paramet
   return count;
 }
 
+// Most kernels outlive an unload, and a run with many unloads must not log them again each time.
+static bool is_unchanged(const struct kernel *known, u32 name, const struct parameter *parameters, u32 count) {
+  size_t size = count * sizeof *parameters;
+  return known->id && known->validity >> 32 == log_epoch && name && known->name == name &&
+         known->parameter_count == count && hash_of(known->parameters, size) == hash_of(parameters, size);
+}
+
 struct kernel kernel_of(u64 handle) {
   struct kernel unknown = {0};
   if (!handle || !log_lock()) return unknown;
@@ -72,21 +79,25 @@ struct kernel kernel_of(u64 handle) {
   const char *name = ask_name(&kernel);
   u32 count = name ? ask_parameters(&kernel, parameters) : 0;
   if (!name || !log_lock()) return unknown;
-  if (entry_of(handle)->validity != now) {
+  struct kernel *known = entry_of(handle);
+  kernel.name = log_text(name);
+  if (is_unchanged(known, kernel.name, parameters, count)) {
+    if (known->validity != now) known->validity = now, known->kind = kernel.kind, known->has_limits = false;
+  } else if (known->validity != now) {
     if (count > COUNT(parameter_pool) - pool_used) count = 0;
-    u32 text = log_text(name), *fields = log_reserve(KERNEL, 4 * (3 + count), ESSENTIAL);
+    u32 *fields = log_reserve(KERNEL, 4 * (3 + count), LASTING);
     if (fields) {
       kernel.parameters = memcpy(parameter_pool + pool_used, parameters, count * sizeof *parameters);
       pool_used += count;
       fields[0] = kernel.id = ++kernel_count;
-      fields[1] = text;
+      fields[1] = kernel.name;
       fields[2] = kernel.parameter_count = count;
       for (u32 at = 0; at < count; at++) kernel.parameter_bytes += fields[3 + at] = parameters[at].size;
       log_commit();
     }
-    *entry_of(handle) = kernel;
+    *known = kernel;
   }
-  kernel = *entry_of(handle);
+  kernel = *known;
   unlock();
   return kernel;
 }
@@ -100,7 +111,7 @@ void log_limits(const struct kernel *kernel, u32 device) {
   for (size_t at = 0; answered && at < COUNT(attributes); at++)
     answered = ask_driver(question, (u64)&fields[1 + at], attributes[at], kernel->handle, device) == 0;
   if (!log_lock()) return;
-  if (answered) log_write(LIMITS, fields, sizeof fields, ESSENTIAL);
+  if (answered && log_write(LIMITS, fields, sizeof fields, ESSENTIAL)) log_keep_only(KEPT_LIMITS, kernel->id);
   entry_of(kernel->handle)->has_limits = true;
   unlock();
 }

@@ -13,6 +13,8 @@ struct kernel {
   enum handle_kind kind;
   // In the log; 0 if the driver does not know the handle.
   u32 id;
+  // A text.
+  u32 name;
   u32 parameter_count, parameter_bytes;
   const struct parameter *parameters;
   bool has_limits;

@@ -1,4 +1,5 @@
 #include "log.h"
+#include "kept.h"
 #include "modules.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -6,20 +7,34 @@
 #include <sys/resource.h>
 #include <time.h>
 
-enum { MOST_BYTES = 256 << 20, GROWTH = 1 << 20, LONGEST_TEXT = 1 << 16, KNOWN_SLOTS = 1 << 17 };
+enum { MOST_BYTES = 256 << 20, GROWTH = 1 << 20, LEAST_RECENT = 1 << 12, LONGEST_TEXT = 1 << 16, KNOWN_SLOTS = 1 << 17 };
 
 struct header {
   char magic[8];
   u32 version, process;
-  u64 record_bytes, dropped, dropped_essentials, notes_bytes, reserved[2];
+  u64 record_bytes, dropped, dropped_essentials, notes_bytes;
+  u32 notes_checksum, segment_number;
+  // Of the older segment, or 0, and above it of the current one. One store changes both.
+  u64 segment_offsets;
+};
+
+struct segment_record {
+  // What `record_bytes` was when the segment began.
+  u64 position;
+  u32 carried_bytes, number;
 };
 
 u32 log_epoch;
 static struct header *header;
 static u32 owner;
 static char path[4096];
-static u64 limit, backed, origin;
+static u64 limit, recent, backed, origin;
+static struct segment {
+  u64 offset, size, used, put_off;
+} segment;
+static struct numbering_record next;
 static u32 *open_record;
+static enum need open_need;
 static int (*read_clock)(clockid_t, struct timespec *);
 
 static struct {
@@ -81,6 +96,16 @@ static void choose_limit(void) {
   if (limit > MOST_BYTES) limit = MOST_BYTES;
   if (limit > file_size.rlim_cur) limit = file_size.rlim_cur;
   limit &= ~(u64)4095;
+  given = setting("WARPLENS_TRACE_RECENT=");
+  recent = given ? read_number(&given) : limit;
+  if (recent > limit) recent = limit;
+  if (recent < LEAST_RECENT) recent = LEAST_RECENT;
+}
+
+// A segment has at least as much room for new records as it carries, so that carrying costs no more than logging.
+static u64 size_for(u64 carried) {
+  u64 size = (carried + (carried > recent ? carried : recent)) / 7 * 8, half = (limit - sizeof *header) / 2;
+  return (size < half ? size : half) & ~(u64)7;
 }
 
 static void start(u32 process) {
@@ -90,6 +115,8 @@ static void start(u32 process) {
   owner = process;
   log_epoch++;
   known_count = backed = origin = 0;
+  next = (struct numbering_record){0};
+  forget_kept();
   choose_limit();
   long file = create_file(process);
   if (file < 0) return;
@@ -97,7 +124,8 @@ static void start(u32 process) {
   SYSTEM(SYS_close, file);
   if (!header) return;
   SYSTEM(SYS_madvise, header, limit, MADV_DONTDUMP);
-  header->version = 1;
+  segment = (struct segment){sizeof *header, size_for(0)};
+  header->version = 2;
   header->process = process;
   memcpy(header->magic, "WLTRACE\n", sizeof header->magic);
   read_clock = library_symbol("libc.so", "clock_gettime");
@@ -113,21 +141,99 @@ bool log_lock(void) {
   return false;
 }
 
+static void seal(u32 *record) {
+  u32 words = record[0] >> 10, sum = (0x811c9dc5 ^ record[0]) * 0x01000193;
+  for (u32 word = 2; word < words; word++) sum = (sum ^ record[word]) * 0x01000193;
+  record[1] = sum;
+}
+
+u32 put_record(u8 *to, enum record_type type, const void *fields, u32 size) {
+  if (to) {
+    *(u32 *)to = type | (8 + size) << 8;
+    memcpy(to + 8, fields, size);
+    seal((u32 *)to);
+  }
+  return 8 + size;
+}
+
+// The last eighth is for essential records, in case there can be no next segment.
+static u64 ordinary_part(u64 size) { return size - size / 8; }
+
+static void publish_segments(u64 older, u64 current) {
+  __atomic_store_n(&header->segment_offsets, older | current << 32, __ATOMIC_SEQ_CST);
+}
+
+// The new segment takes the place of the one before the current. It becomes known only when it is whole, so that the
+// file has all that is kept at every moment.
+static bool begin_segment(void) {
+  const u8 *old = (u8 *)header + segment.offset;
+  struct segment_record fields = {header->record_bytes, 0, header->segment_number + 1};
+  u32 head = put_record(NULL, SEGMENT, &fields, sizeof fields), kept = carry_kept(old, segment.used, NULL, head);
+  u64 carried = (u64)kept + put_record(NULL, NUMBERING, &next, sizeof next), wanted = size_for(carried);
+  u64 before = segment.offset - sizeof *header, after = limit - segment.offset - segment.size;
+  bool goes_before = before >= wanted - wanted / 4 || before >= after;
+  u64 offset = goes_before ? sizeof *header : segment.offset + segment.size, room = goes_before ? before : after;
+  u64 size = wanted < room ? wanted : room;
+  if (carried > size / 8 * 5 || (offset + size > backed && !back(offset + carried + size / 4))) return false;
+
+  u8 *to = (u8 *)header + offset;
+  publish_segments(0, segment.offset);
+  __atomic_store_n(&header->segment_number, fields.number, __ATOMIC_SEQ_CST);
+  fields.carried_bytes = carried;
+  put_record(to, SEGMENT, &fields, sizeof fields);
+  carry_kept(old, segment.used, to, head);
+  put_record(to + kept, NUMBERING, &next, sizeof next);
+  publish_segments(segment.offset, offset);
+  segment = (struct segment){offset, size, carried};
+  return true;
+}
+
+static bool has_room(u64 size, u64 most) {
+  u64 end = segment.offset + segment.used + size;
+  return segment.used + size <= most && (end <= backed || back(end));
+}
+
+static bool make_room(u64 size, enum need need) {
+  if (has_room(size, ordinary_part(segment.size))) return true;
+  // A try reads the whole segment, so the next is put off for about as many records.
+  if (segment.put_off > 0) {
+    segment.put_off--;
+  } else if (size <= segment.size / 4 && !begin_segment()) {
+    log_release_range(KEPT_FREED, 0, UINT64_MAX);
+    if (!begin_segment()) segment.put_off = segment.used / 64;
+  }
+  return has_room(size, need == ORDINARY ? ordinary_part(segment.size) : segment.size);
+}
+
 void *log_reserve(enum record_type type, size_t size, enum need need) {
+  if ((type == CALL || type == LAUNCH) && (u32)next.call == NO_CALL) {
+    struct numbering_record after = {next.call + 1, next.launch};
+    if (!log_write(NUMBERING, &after, sizeof after, need)) return NULL;
+    next = after;
+  }
   size = (8 + size + 7) & ~(size_t)7;
-  u64 end = sizeof *header + header->record_bytes + size;
-  if (end > (need == ESSENTIAL ? limit : limit - limit / 8) || (end > backed && !back(end))) return NULL;
-  open_record = (u32 *)((char *)header + end - size);
+  keepable_record = NO_RECORD;
+  if (!make_room(size, need)) return NULL;
+  open_record = (u32 *)((u8 *)header + segment.offset + segment.used);
+  open_need = need;
+  for (size_t at = 1; at < size / 8; at++) ((volatile u64 *)open_record)[at] = 0;
   open_record[0] = type | (u32)size << 8;
   return open_record + 2;
 }
 
 void log_commit(void) {
-  u32 size = open_record[0] >> 8, sum = (0x811c9dc5 ^ open_record[0]) * 0x01000193;
-  for (u32 word = 2; word < size / 4; word++) sum = (sum ^ open_record[word]) * 0x01000193;
-  open_record[1] = sum;
+  u32 type = open_record[0] & 255, size = open_record[0] >> 8;
+  seal(open_record);
   __atomic_store_n(&header->record_bytes, header->record_bytes + size, __ATOMIC_RELEASE);
+  keepable_record = segment.used;
+  segment.used += size;
+  next.call += type == CALL || type == LAUNCH;
+  if (open_need == LASTING) log_keep(KEPT_FOR_THE_RUN, 0);
 }
+
+u32 log_latest_call(void) { return (u32)next.call - 1; }
+
+u32 log_count_launch(void) { return (u32)next.launch++; }
 
 bool log_write(enum record_type type, const void *fields, size_t size, enum need need) {
   void *room = log_reserve(type, size, need);
@@ -139,7 +245,7 @@ bool log_write(enum record_type type, const void *fields, size_t size, enum need
 
 void log_count_dropped(u64 count, enum need need) {
   header->dropped += count;
-  if (need == ESSENTIAL) header->dropped_essentials += count;
+  if (need != ORDINARY) header->dropped_essentials += count;
 }
 
 // Writes a record of an id, a count and `size` bytes, unless an equal one is there.
@@ -150,7 +256,7 @@ u32 log_once(enum record_type type, u32 count, const void *bytes, size_t size) {
   if (known[slot].id) return known[slot].id;
   // Stacks give way first, so that names still fit.
   if (known_count > KNOWN_SLOTS / 8u * (type != TEXT ? 4 : 7)) return 0;
-  u32 *fields = log_reserve(type, 8 + size, ESSENTIAL);
+  u32 *fields = log_reserve(type, 8 + size, LASTING);
   if (!fields) return 0;
   known[slot].hash = hash;
   fields[0] = known[slot].id = ++known_count;
@@ -171,6 +277,6 @@ u32 log_site(const struct frame *frames, u32 count) { return log_once(SITE, coun
 void log_warning(const char *text) {
   if (!log_lock()) return;
   u32 id = log_text(text);
-  log_write(WARNING, &id, sizeof id, ESSENTIAL);
+  log_write(WARNING, &id, sizeof id, LASTING);
   unlock();
 }

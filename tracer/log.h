@@ -17,11 +17,17 @@ enum record_type {
   ACTIVITY,
   WARNING,
   PYTHON_FRAME,
-  PYTHON_SITE
+  PYTHON_SITE,
+  SEGMENT = 22,
+  NUMBERING,
+  GRAPH_VERSION,
+  GRAPH_NODE,
+  GRAPH_SWITCH,
 };
 
-// The last part of the log is kept for essential records: failures, allocations, and what they refer to.
-enum need { ORDINARY, ESSENTIAL };
+// The log overwrites its oldest records, but for the lasting ones and what kept.h keeps. Where it cannot, as on a full
+// disk, it drops the newest, and the ordinary ones first.
+enum need { ORDINARY, ESSENTIAL, LASTING };
 
 #define NO_CALL UINT32_MAX
 #define UNKNOWN UINT32_MAX
@@ -38,6 +44,13 @@ struct return_record {
   u64 outputs[];
 };
 
+// The next call's and launch's. Other records have only their low halves.
+struct numbering_record {
+  u64 call, launch;
+};
+// Makes a whole record at `to`, unless that is null, and gives its size.
+u32 put_record(u8 *to, enum record_type type, const void *fields, u32 size);
+
 // Takes the lock, and starts this process's log if need be. False, with the lock free, if there can be no log.
 bool log_lock(void);
 
@@ -50,6 +63,10 @@ u64 log_time(void);
 // Zeroed room for a record's fields, or null if the log is full. Nobody sees it before `log_commit`.
 void *log_reserve(enum record_type type, size_t size, enum need need);
 void log_commit(void);
+// The id of the call that was committed last.
+u32 log_latest_call(void);
+// Gives the next launch its number.
+u32 log_count_launch(void);
 bool log_write(enum record_type type, const void *fields, size_t size, enum need need);
 void log_count_dropped(u64 count, enum need need);
 // These give an id, or 0, and write each text or stack only once.

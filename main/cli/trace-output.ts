@@ -49,7 +49,7 @@ export function* traceJson(trace: Trace, findings: Finding[], run: { output?: st
     findings: findings.filter(({ note }) => !note),
     notes: findings.filter(({ note }) => note),
     warnings: warningsOf(trace),
-    dropped: trace.droppedCalls,
+    dropped: trace.droppedCalls + trace.forgottenCalls,
     memory: { peakBytes, devices },
     leaks: leaksOf(trace),
     totals: trace.notes.origin === 'timed' ? totalsOf(trace) : undefined,

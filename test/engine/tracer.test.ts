@@ -127,15 +127,6 @@ test('loses nothing to a crash or a kill, and calls nothing a leak then', async 
   expect(reset.json.leaks).toEqual([]);
 });
 
-test('a full log counts what it drops, and still takes failures and frees', async () => {
-  const { json } = await trace(['late', '2000'], ['--env', 'WARPLENS_TRACE_LIMIT=65536']);
-  expect(json.dropped).toBeGreaterThan(1000);
-  expect(json.launches.length + json.dropped).toBe(2001);
-  expect(json.warnings).toEqual([expect.stringContaining(`${json.dropped.toLocaleString('en-US')} records dropped`)]);
-  expect(json.launches.at(-1)).toMatchObject({ number: 2000, status: 'never-ran' });
-  expect(json.leaks).toEqual([]);
-});
-
 test('does no harm where it cannot log: no folder, or a limit on the size of files', () => {
   const plain = execFileSync(client, ['healthy', '5000'], { encoding: 'utf8' });
   for (const [folder, limit] of [

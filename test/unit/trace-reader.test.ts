@@ -37,13 +37,15 @@ function askEverything(trace) {
   JSON.parse([...perfettoFile(trace)].join(''));
 }
 
-test('a real trace opens whole, and is saved as it was', () => {
+test('a real trace of version 1 opens whole, and is saved as it was', () => {
   expect(summarise(whole, false)).toMatchObject({ origin: 'timed', calls: 492, launches: 95, warnings: [] });
   expect(summarise(whole, false).firstCause).toBeUndefined();
   expect(diagnoseTrace(whole).filter(({ note }) => !note)).toEqual([]);
   const launches = whole.launches.toArray().map((id) => describeCall(whole, id).launch);
   expect(launches.filter(({ gpuNs }) => !gpuNs).map(({ status }) => status)).toEqual(['captured', 'captured']);
-  expect(Buffer.concat([...traceFile(whole)]).equals(file)).toBe(true);
+  const saved = Buffer.concat([...traceFile(whole)]);
+  expect([file.readUInt32LE(8), saved.readUInt32LE(8)]).toEqual([1, 2]);
+  expect(saved.subarray(12).equals(file.subarray(12))).toBe(true);
 });
 
 test('records may arrive split anywhere', () => {

@@ -2,7 +2,7 @@ import { WarplensError } from '../../../protocol/errors';
 import { type SavedFile, withContent } from '../control/targets/saved-file';
 import type { Engine } from '../engine';
 import { decodeHeader, encodeHeader, FORMAT_VERSION, HEADER_BYTES, MAX_RECORD_BYTES, textChecksum } from './format';
-import { type Read, readRecords } from './log-file';
+import { type Read, readLog, readRecords } from './log-file';
 import { type Notes, newNotes, notesSchema } from './notes';
 import { Trace } from './trace';
 
@@ -43,14 +43,18 @@ export async function decodeTraceFile(read: Read, name: string): Promise<Trace> 
       `${name} is not a Warplens trace.`,
       'Choose a file that Save Trace or warplens trace --out wrote.',
     );
-  if (header.version !== FORMAT_VERSION) {
-    const message = `${name} is a trace of version ${header.version}, and this Warplens reads version ${FORMAT_VERSION}.`;
+  if (header.version < 1 || header.version > FORMAT_VERSION) {
+    const message = `${name} is a trace of version ${header.version}, and this Warplens reads versions 1 to ${FORMAT_VERSION}.`;
     throw new WarplensError('unsupported', message, 'Update Warplens.');
   }
   const notes = await read(HEADER_BYTES, Math.min(header.notesBytes, MAX_NOTES_BYTES));
   const decoded = decodeNotes(notes, header.notesChecksum, name);
   const trace = new Trace(decoded ?? { ...newNotes(name, 'plain'), lost: true });
   trace.saved = true;
+  if (header.segments && header.notesBytes === 0) {
+    await readLog(trace, header, read);
+    return trace;
+  }
   const start = HEADER_BYTES + notes.length;
   const end = await readRecords(trace, header, (offset, length) => read(start + offset, length));
   // In a saved trace nothing follows the records, so if something does, their size is damaged.

@@ -3,7 +3,8 @@
 import { createHash } from 'node:crypto';
 import { TRACE_MAGIC } from '../workspace/file-kind';
 
-export const FORMAT_VERSION = 1;
+/** Version 1 lacks only what is new in 2, and is read alike. */
+export const FORMAT_VERSION = 2;
 export const HEADER_BYTES = 64;
 /** The most that the tracer writes, and that is opened. */
 export const MAX_RECORD_BYTES = 256 * 2 ** 20;
@@ -24,12 +25,19 @@ export const RECORD = {
   warning: 13,
   pythonFrame: 14,
   pythonSite: 15,
+  segment: 22,
+  numbering: 23,
+  graph: 24,
+  node: 25,
+  nodeSwitch: 26,
 } as const;
 
 /** The fixed parts of these records. */
 export const CALL_BYTES = 32;
 export const LAUNCH_BYTES = 80;
 export const RETURN_BYTES = 24;
+export const SEGMENT_BYTES = 24;
+export const NODE_BYTES = 80;
 
 export const MINIMUM_BYTES: Record<number, number> = {
   [RECORD.function]: 24,
@@ -42,6 +50,11 @@ export const MINIMUM_BYTES: Record<number, number> = {
   [RECORD.activity]: 48,
   [RECORD.pythonFrame]: 32,
   [RECORD.pythonSite]: 24,
+  [RECORD.segment]: SEGMENT_BYTES,
+  [RECORD.numbering]: 24,
+  [RECORD.graph]: 24,
+  [RECORD.node]: NODE_BYTES,
+  [RECORD.nodeSwitch]: 32,
 };
 
 /** In a field of 32 bits. */
@@ -58,6 +71,8 @@ export interface Header {
   droppedEssentials: number;
   notesBytes: number;
   notesChecksum: number;
+  /** Of a log that has outgrown its first segment: the latest that was begun, and where two lie. `older` may be 0. */
+  segments?: { number: number; older: number; current: number };
 }
 
 export const viewOf = (bytes: Uint8Array) => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
@@ -69,7 +84,9 @@ export function decodeHeader(bytes: Uint8Array): Header | undefined {
   if (bytes.length < HEADER_BYTES || Buffer.from(bytes.subarray(0, 8)).toString('latin1') !== TRACE_MAGIC)
     return undefined;
   const view = viewOf(bytes);
+  const [number, older, current] = [view.getUint32(52, true), view.getUint32(56, true), view.getUint32(60, true)];
   return {
+    ...(current > 0 && { segments: { number, older, current } }),
     version: view.getUint32(8, true),
     pid: view.getUint32(12, true),
     recordBytes: readCount(view, 16),
@@ -89,6 +106,19 @@ export function encodeHeader(header: Header): Buffer {
   for (const [at, count] of counts.entries()) bytes.writeBigUInt64LE(BigInt(count), 16 + 8 * at);
   bytes.writeUInt32LE(header.notesChecksum, 48);
   return bytes;
+}
+
+export interface Segment {
+  /** How many bytes had been logged before it. */
+  position: number;
+  /** What it carries over from those, in front of its own records. */
+  carriedBytes: number;
+}
+
+/** From a segment's first bytes. The first segment of a log has no record that describes it. */
+export function decodeSegment(bytes: Uint8Array): Segment {
+  if (bytes.length < SEGMENT_BYTES || bytes[0] !== RECORD.segment) return { position: 0, carriedBytes: 0 };
+  return { position: readCount(viewOf(bytes), 8), carriedBytes: viewOf(bytes).getUint32(16, true) };
 }
 
 /** Of the record at `at`: FNV-1a over its 32-bit words, but for the second, which holds the result. */

@@ -1,5 +1,5 @@
 // What a trace lacks.
-import { plural } from '../../../common/counts';
+import { formatCount, plural } from '../../../common/counts';
 import { perRevision } from './per-revision';
 import type { Trace } from './trace';
 
@@ -9,12 +9,18 @@ function fullLog({ droppedCalls, droppedEssentials }: Trace): string {
   return `The log is full: ${plural(droppedCalls, 'record')} dropped. ${lost}`;
 }
 
+function overwritten({ calls, carriedCalls, forgottenCalls }: Trace): string {
+  const latest = `the latest ${formatCount(calls - carriedCalls)} of ${plural(calls + forgottenCalls, 'call')}`;
+  return `The log has ${latest}. Of the earlier ones it keeps failures, live allocations and graphs, and each kernel’s last launch.`;
+}
+
 /** The gaps in which a failure could hide, a sentence each. */
 function gapsOf(trace: Trace): string[] {
   const { origin, exit, lost, interrupted, others = [] } = trace.notes;
   const unfinished = trace.saved && !exit && (origin === 'debugged' || origin === 'events');
   return [
     trace.damagedAt !== undefined && `The trace is cut off or damaged after ${plural(trace.calls, 'call')}.`,
+    trace.outrun && `The program overwrote its log faster than it was read, after ${plural(trace.calls, 'call')}.`,
     lost && 'The trace’s names and lines, and its account of how the run ended, are cut off or damaged.',
     interrupted && 'The run was interrupted before the program ended.',
     unfinished && 'The trace was saved before the program ended.',
@@ -40,7 +46,8 @@ const untimedLaunches = perRevision((trace): number => {
 });
 
 function missingTimes(trace: Trace): string[] {
-  const toldAlready = trace.droppedCalls > 0 || (trace.activities.length === 0 && trace.tracerWarnings.size > 0);
+  const toldAlready =
+    trace.droppedCalls + trace.forgottenCalls > 0 || (trace.activities.length === 0 && trace.tracerWarnings.size > 0);
   const untimed = trace.notes.origin !== 'timed' || toldAlready ? 0 : untimedLaunches(trace);
   if (untimed <= 0) return [];
   const why = trace.tracerWarnings.size > 0 ? '' : ': the program ended before the GPU’s times for them were in';
@@ -51,6 +58,7 @@ export const warningsOf = (trace: Trace): string[] => [
   ...new Set([
     ...gapsOf(trace),
     ...(trace.droppedCalls > 0 ? [fullLog(trace)] : []),
+    ...(trace.forgottenCalls > 0 ? [overwritten(trace)] : []),
     ...trace.notes.warnings,
     ...trace.tracerWarnings,
     ...missingTimes(trace),

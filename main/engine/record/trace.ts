@@ -3,7 +3,9 @@ import { hex } from '../model/address';
 import { AllocationLog } from './allocations';
 import { Column } from './column';
 import { CALL_BYTES, LAUNCH_BYTES, LAUNCH_FLAG, RECORD, RETURN_BYTES, UNKNOWN } from './format';
+import { GraphLog } from './graph-log';
 import type { Notes } from './notes';
+import { Numbering } from './numbering';
 import { RecordStore, type RecordView } from './record-store';
 
 /** A driver function as the tracer describes it; see tracer/functions.c. */
@@ -72,6 +74,22 @@ const STREAM_NAMES: Record<number, string> = { 1: 'default', 2: 'per-thread' };
 export const streamHandle = (given: number, perThread: boolean) => given || (perThread ? 2 : 1);
 const streamName = (handle: number) => STREAM_NAMES[handle] ?? hex(handle);
 
+/** A Node record has these fields where a Launch has them. */
+export function decodeLaunch(record: RecordView, number: number): LaunchRecord {
+  const flags = record.u32(68);
+  return {
+    number,
+    kernel: record.u32(32),
+    grid: [record.u32(36), record.u32(40), record.u32(44)],
+    block: [record.u32(48), record.u32(52), record.u32(56)],
+    shared: record.u32(60),
+    device: record.u32(64),
+    captured: (flags & LAUNCH_FLAG.captured) !== 0,
+    graph: (flags & LAUNCH_FLAG.graph) !== 0,
+    parameters: record.copy(LAUNCH_BYTES),
+  };
+}
+
 let nextId = 1;
 
 /** The records of one run, kept as bytes, with an index of its calls. It only ever grows. */
@@ -83,6 +101,10 @@ export class Trace {
   damagedAt: number | undefined;
   /** It was opened from a file. */
   saved = false;
+  /** The log has overwritten records before they were read, or has more than a trace takes. It gets no more. */
+  outrun = false;
+  /** The first so many calls were kept from a part of the run that is otherwise overwritten. */
+  carriedCalls = 0;
   droppedCalls = 0;
   droppedEssentials = 0;
   endNs = 0;
@@ -108,6 +130,7 @@ export class Trace {
   readonly kernels = new Map<number, Kernel>();
   readonly functions = new Map<number, DriverFunction>();
   readonly allocations = new AllocationLog(this);
+  readonly graphs = new GraphLog(this);
   readonly deviceMemory = new Map<number, { freeBytes: number; totalBytes: number; atNs: number }>();
   readonly activities: Activity[] = [];
   readonly callOfCorrelation = new Map<number, number>();
@@ -116,6 +139,8 @@ export class Trace {
   private readonly pythonFrames = new Map<number, PythonFrame>();
   private readonly streamIds = new Map<number, number>();
   private readonly latestOfThread = new Map<number, number>();
+  private readonly numbering = new Numbering();
+  private carriedUntil = 0;
   private readonly callAt = new Column();
   private readonly returnAt = new Column();
 
@@ -123,6 +148,11 @@ export class Trace {
 
   get calls(): number {
     return this.start.length;
+  }
+
+  /** How many earlier calls the log has overwritten. */
+  get forgottenCalls(): number {
+    return this.numbering.skipped;
   }
 
   /** The path of the program that ran. */
@@ -135,6 +165,11 @@ export class Trace {
     if (this.damagedAt !== undefined) return;
     this.revision++;
     if (!this.records.append(chunk, (record, at) => this.take(record, at))) this.damagedAt = this.records.length;
+  }
+
+  /** The call that the tracer knows by this id, unless it is forgotten. */
+  callNumbered(id: number): number | undefined {
+    return this.numbering.call(id, this.calls);
   }
 
   text(id: number): string {
@@ -161,19 +196,7 @@ export class Trace {
   launchOf(call: number): LaunchRecord | undefined {
     if (this.launchKernel.at(call) === 0) return undefined;
     const record = this.records.at(this.callAt.at(call));
-    const triple = (from: number): Dim3 => [record.u32(from), record.u32(from + 4), record.u32(from + 8)];
-    const flags = record.u32(68);
-    return {
-      number: record.u32(28),
-      kernel: record.u32(32),
-      grid: triple(36),
-      block: triple(48),
-      shared: record.u32(60),
-      device: record.u32(64),
-      captured: (flags & LAUNCH_FLAG.captured) !== 0,
-      graph: (flags & LAUNCH_FLAG.graph) !== 0,
-      parameters: record.copy(LAUNCH_BYTES),
-    };
+    return decodeLaunch(record, this.numbering.launch(record.u32(28), call));
   }
 
   /** False if the record contradicts itself or those before it. A type from a later version is skipped. */
@@ -238,9 +261,21 @@ export class Trace {
         this.deviceMemory.set(first, { freeBytes, totalBytes, atNs: this.endNs });
         break;
       }
-      case RECORD.pause:
-        if (first >= this.calls) return false;
-        this.pauses.push({ call: first, after: second !== 0 });
+      case RECORD.pause: {
+        const call = this.callNumbered(first);
+        if (call === undefined) return this.forgottenCalls > 0;
+        this.pauses.push({ call, after: second !== 0 });
+        break;
+      }
+      case RECORD.segment:
+        this.carriedUntil = at + record.u32(16);
+        break;
+      case RECORD.numbering:
+        return this.numbering.restart(this.calls, record.count(8), record.count(16));
+      case RECORD.graph:
+      case RECORD.node:
+      case RECORD.nodeSwitch:
+        this.graphs.take(record, at);
         break;
       case RECORD.correlation: {
         const call = this.latestOfThread.get(first);
@@ -264,6 +299,7 @@ export class Trace {
     const described = this.functions.get(record.u32(24));
     const kernel = isLaunch ? record.u32(32) : 0;
     if (!described || (kernel !== 0 && !this.kernels.has(kernel)) || kernel === UNKNOWN) return false;
+    if (at < this.carriedUntil) this.carriedCalls = call + 1;
     this.callAt.push(at);
     this.returnAt.push(at);
     this.thread.push(record.u32(8));
@@ -284,8 +320,10 @@ export class Trace {
   }
 
   private takeReturn(record: RecordView, at: number): boolean {
-    const [call, result] = [record.u32(8), record.u32(12)];
-    if (call >= this.calls || this.result.at(call) !== PENDING || result >= 2 ** 31) return false;
+    const call = this.callNumbered(record.u32(8));
+    const result = record.u32(12);
+    if (call === undefined) return this.forgottenCalls > 0;
+    if (this.result.at(call) !== PENDING || result >= 2 ** 31) return false;
     const endNs = Math.max(record.count(16), this.start.at(call));
     this.returnAt.set(call, at);
     this.result.set(call, result);

@@ -60,6 +60,8 @@ class Waits {
     const { trace } = this;
     const { name, role } = trace.functionOf(call);
     const ns = trace.start.at(call);
+    // Which context was current for such a call is forgotten.
+    if (call < trace.carriedCalls && this.severalContexts && !IMPORTS.test(name)) return;
     if (role === 'launch') this.enqueue(call).launches.push(call);
     else if (role === 'copy') this.takeCopy(call);
     else if (name === 'cuCtxSynchronize') this.wait({ queue: this.context(call, trace.word(call, 'context')), ns });

@@ -71,7 +71,8 @@ function failureFinding(trace: Trace, { call: id, count, sequel, handled }: Fail
     kernel: launch?.kernel,
     location: call.location,
     api: { call: name, code: result, name: resultName, ...(launch && !fellBack && { handled: Boolean(handled) }) },
-    ...(count > 1 && { count }),
+    // Of failures that began so early, the log has only some.
+    ...(count > 1 && id >= trace.carriedCalls && { count }),
   };
 }
 
