@@ -86,7 +86,7 @@ const attachTarget = common.extend({ kind: z.literal('attach'), pid: z.number().
 const dumpTarget = common.extend({
   kind: z.literal('dump'),
   path,
-  /** A CPU core file of the same run, for the host's stacks, and the program that left it. */
+  /** A CPU core file of the same run, for the host's stacks, and the program that left it. Alone, it is `path` too. */
   hostCore: z.object({ path, program: path }).optional(),
   /** The tracer's log of the process that left it, in a run folder. */
   trace: path.optional(),

@@ -6,7 +6,7 @@ import { promisify } from 'node:util';
 const sources = resolve(import.meta.dirname, '../tracer');
 
 const FLAGS = [
-  ...['-std=gnu11', '-O2', '-Wall', '-Wextra', '-Wno-missing-field-initializers', '-shared', '-fPIC'],
+  ...['-std=gnu11', '-O2', '-Wall', '-Wextra', '-Wno-missing-field-initializers', '-fPIC'],
   // No C library, and nothing that would call into one: see tracer/system.h.
   ...['-nostdlib', '-ffreestanding', '-fno-stack-protector', '-U_FORTIFY_SOURCE', '-Wl,-z,defs'],
   // Records are filled through several types. A debugger that cannot see the tracer unwinds by frame pointers.
@@ -26,11 +26,15 @@ const pythonLayouts = JSON.parse(readFileSync(join(sources, '../common/python-la
   return `{${fields}}`;
 });
 
+const common = (...names) => names.map((name) => join(sources, name));
+
 /** What they import is weak. */
 const LIBRARIES = {
   'libwarplens-tracer.so': [`-DPYTHON_LAYOUTS=${pythonLayouts}`, ...sourcesIn('.')],
   'libwarplens-loader.so': ['-fno-builtin', ...sourcesIn('loader')],
-  'libwarplens-xid.so': [join(sources, 'system.c'), ...sourcesIn('xid')],
+  'libwarplens-xid.so': [...common('system.c'), ...sourcesIn('xid')],
+  'libwarplens-monitor.so': [...common('system.c', 'journal.c', 'elf-tables.c'), ...sourcesIn('monitor')],
+  'warplens-supervisor': [...common('system.c', 'journal.c'), ...sourcesIn('supervisor')],
 };
 
 /** Compiles the tracer and its companions. Where that cannot be done, Warplens works without them, so this only says why. */
@@ -41,7 +45,7 @@ export async function buildTracer(outputFolder) {
     mkdirSync(outputFolder, { recursive: true });
     for (const [name, inputs] of Object.entries(LIBRARIES)) {
       const output = join(outputFolder, name);
-      const args = [...FLAGS, ...inputs, '-o', `${output}.new`];
+      const args = [...FLAGS, name.endsWith('.so') ? '-shared' : '-static', ...inputs, '-o', `${output}.new`];
       process.stderr.write((await promisify(execFile)(compiler, args)).stderr);
       // A program that is being debugged may have the old one mapped.
       renameSync(`${output}.new`, output);

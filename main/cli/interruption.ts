@@ -13,11 +13,11 @@ let commandAnswers = false;
 let interruptedAt = 0;
 let leaving: Promise<never> | undefined;
 
-function onSignal(engine: Engine): void {
+function onSignal(engine: Engine, name: string): void {
   if (interruption.signal.aborted && performance.now() - interruptedAt < SAME_SIGNAL_MS) return;
   if (!interruption.signal.aborted && commandAnswers) {
     interruptedAt = performance.now();
-    interruption.abort();
+    interruption.abort(name);
   } else leaving ??= leave(engine);
 }
 
@@ -30,7 +30,7 @@ async function leave(engine: Engine): Promise<never> {
 
 /** Runs `body` and closes the engine. Ctrl+C, SIGTERM and SIGHUP close it early and exit, and then this never returns. */
 export async function closingAfter<T>(engine: Engine, body: () => Promise<T>): Promise<T> {
-  const listener = () => onSignal(engine);
+  const listener = (name: string) => onSignal(engine, name);
   for (const signal of SIGNALS) process.on(signal, listener);
   try {
     return await body();

@@ -11,9 +11,23 @@ export function printResult(options: { json?: boolean }, result: object, lines: 
   process.stdout.write(`${options.json ? JSON.stringify({ version: 1, ...result }) : plainText(lines().join('\n'))}\n`);
 }
 
+let progressHeld = false;
+let progressShown = false;
+
+/** A program that shares the terminal must not have its lines written over. Gives how to undo this. */
+export function holdProgress(): () => void {
+  showProgress('');
+  progressHeld = true;
+  return () => {
+    progressHeld = false;
+  };
+}
+
 /** One line that rewrites itself, and only on a terminal. */
 export function showProgress(text: string): void {
-  if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${plainText(text).slice(0, process.stderr.columns - 1)}`);
+  if (!process.stderr.isTTY || progressHeld || !(text || progressShown)) return;
+  process.stderr.write(`\r\x1b[K${plainText(text).slice(0, process.stderr.columns - 1)}`);
+  progressShown = text !== '';
 }
 
 /** A warning or an error, on standard error. */

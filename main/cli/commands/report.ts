@@ -1,15 +1,28 @@
 import { availableParallelism } from 'node:os';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { toProblem } from '../../../protocol/errors';
+import { checked } from '../../../protocol/contract';
+import { toProblem, WarplensError } from '../../../protocol/errors';
 import { type SanitizerTool, sanitizerTool } from '../../../protocol/sanitizer';
-import type { TargetInput } from '../../../protocol/target';
+import { type LaunchTarget, type TargetInput, target as targetSchema } from '../../../protocol/target';
 import type { Engine } from '../../engine';
-import { checkOutputs, inputsOf, MAX_LOG_BYTES, recogniseFile, withLocalCopy, writeOutput } from '../../engine';
+import {
+  CannotRecord,
+  checkOutputs,
+  inputsOf,
+  MAX_LOG_BYTES,
+  readWholeRun,
+  recogniseFile,
+  withLocalCopy,
+  writeOutput,
+} from '../../engine';
 import { addSessionOptions, type SessionOptions, targetsOf, withEngine } from '../headless';
 import { printNotice, printResult } from '../output';
 import { compareDumps } from '../report/compare';
 import { reportHtml } from '../report/html';
 import { investigate, type Report } from '../report/investigate';
+import { reportOfRun } from '../report/job';
+import { unreadableFiles } from '../report/parts';
+import { recordedReport } from '../report/recorded';
 import { sanitizerLogReport, sanitizerReport } from '../report/sanitizer';
 import { savedTraceReport } from '../report/saved-trace';
 import { reportText } from '../report/text';
@@ -17,6 +30,7 @@ import { reportText } from '../report/text';
 interface ReportOptions extends SessionOptions {
   timeout?: number;
   html?: string;
+  save?: string;
   sanitize?: SanitizerTool;
 }
 
@@ -36,15 +50,24 @@ export function reportCommand(program: Command): void {
     program.command('report').description('what went wrong, and why; also reads a saved trace or sanitizer log'),
   )
     .addOption(
-      new Option('--sanitize <tool>', 'run the program under compute-sanitizer, not the debugger')
+      new Option('--sanitize <tool>', 'run the program under compute-sanitizer')
         .choices(sanitizerTool.options)
         .conflicts(['break', 'pid']),
     )
     .option('--timeout <seconds>', 'after this long, explain why the program has not ended', parseSeconds)
+    .addOption(
+      new Option('--save <dir>', 'keep the run there: logs, dumps and findings of every process').conflicts([
+        'break',
+        'pid',
+        'sanitize',
+      ]),
+    )
     .option('--html <file>', 'also write the report as one page')
     .action(async (operands: string[], options: ReportOptions) => {
       const page = options.html === undefined ? undefined : ({ path: options.html, kind: 'html' } as const);
       const targets = targetsOf(operands, options);
+      if (options.save !== undefined && (options.save === '' || !targets.every(isRecorded)))
+        throw new WarplensError('bad-input', '--save keeps a run of a program.', 'Give --save DIR -- PROGRAM ARG...');
       if (page) await checkOutputs([page], targets.flatMap(inputsOf));
       const [only, ...others] = targets;
       const report = await withEngine((engine) =>
@@ -52,20 +75,31 @@ export function reportCommand(program: Command): void {
       );
       if (page) await writeOutput(page, [reportHtml(report)]);
       printResult(options, report, () => reportText(report));
-      for (const { message } of report.unreadable ?? []) printNotice(message);
+      for (const message of unreadableFiles(report)) printNotice(message);
       process.exitCode = report.findings.length > 0 ? 1 : !report.complete || report.unreadable ? 2 : 0;
     });
 }
 
+/** A launch that asks something of the debugger gets one. */
+const isRecorded = (target: TargetInput) =>
+  target.kind === 'launch' && !target.followChild && !target.setup?.commands?.length;
+
 export async function reportOn(engine: Engine, target: TargetInput, options: ReportOptions = {}): Promise<Report> {
   if (options.sanitize) return sanitizerReport(engine, target, options.sanitize, options.timeout);
   if (target.kind === 'dump') {
+    const run = await readWholeRun(engine, target);
+    if (run) return reportOfRun(run, { isWhole: true });
     const { use } = await engine.withHost(target.connection, (host) => recogniseFile(host, target.path));
     if (use === 'trace') return savedTraceReport(engine, target);
     if (use === 'sanitizer-log')
       return withLocalCopy(engine, target, MAX_LOG_BYTES, (path) => sanitizerLogReport(path, target.path));
   }
-  return investigate(engine, target, options);
+  if (options.break || !isRecorded(target)) return investigate(engine, target, options);
+  return recordedReport(engine, checked(targetSchema, target) as LaunchTarget, options).catch((error) => {
+    if (!(error instanceof CannotRecord) || options.save !== undefined) throw error;
+    printNotice(`${error.message} So the program runs under the debugger, which sees one process.`);
+    return investigate(engine, target, options);
+  });
 }
 
 async function reportOnDumps(engine: Engine, targets: TargetInput[], options: ReportOptions): Promise<Report> {

@@ -1,8 +1,13 @@
+import { posix } from 'node:path';
+import { baseName, isUserSource } from '../../../common/paths';
 import { shortenText } from '../../../common/shorten';
 import type { SourceLocation } from '../../../protocol/coordinates';
 import type { Excerpt } from '../../../protocol/run';
 import { checkSource, readSource } from '../../../protocol/sources';
+import { filesAmong } from '../control/sources/lookup';
+import { readFound } from '../control/sources/source-file';
 import type { Engine } from '../engine';
+import type { Host } from '../hosts/host';
 
 const REACH = 2;
 const MAX_LINE_CHARS = 200;
@@ -11,11 +16,33 @@ export async function excerptAt(engine: Engine, session: number, { file, line }:
   const source = await engine.call(readSource, { file }, { session }).catch(() => undefined);
   if (!source) return {};
   const check = await engine.call(checkSource, { file }, { session }).catch(() => undefined);
-  const lines = source.text.replace(/\n$/, '').split('\n');
-  if (line > lines.length)
-    return { sourceWarning: check?.warning ?? `${source.path} has no line ${line}, so it is not what was built.` };
   if (check?.match === 'different') return { sourceWarning: check.warning };
+  return excerptOf(source, line, check?.warning);
+}
+
+function excerptOf({ path, text }: { path: string; text: string }, line: number, warning?: string): Excerpt {
+  const lines = text.replace(/\n$/, '').split(/\r?\n/);
+  if (line > lines.length)
+    return { sourceWarning: warning ?? `${path} has no line ${line}, so it is not what was built.` };
   const firstLine = Math.max(1, line - REACH);
-  const shown = lines.slice(firstLine - 1, line + REACH).map((text) => shortenText(text, MAX_LINE_CHARS));
-  return { excerpt: { firstLine, lines: shown }, sourceWarning: check?.warning };
+  const shown = lines.slice(firstLine - 1, line + REACH).map((one) => shortenText(one, MAX_LINE_CHARS));
+  return { excerpt: { firstLine, lines: shown }, sourceWarning: warning };
+}
+
+/** With no debugger to say what was built, only times tell that a file has changed. */
+export async function excerptOnHost(
+  host: Host,
+  { file, line }: SourceLocation,
+  { folders, program, startedAt }: { folders: string[]; program?: string; startedAt?: number },
+): Promise<Excerpt> {
+  const names = file.split('/');
+  const elsewhere = names.flatMap((_, at) => folders.map((folder) => posix.join(folder, ...names.slice(at))));
+  let [found] = file.startsWith('/') ? await filesAmong(host, [file]) : [];
+  if (!found && isUserSource(file)) [found] = await filesAmong(host, elsewhere);
+  const text = found && (await readFound(found).catch(() => undefined));
+  if (!found || text === undefined) return {};
+  const compiled = !file.endsWith('.py') && program && !/\/python[^/]*$/.test(program) && (await host.stat(program));
+  const since = compiled ? compiled.modifiedMs : (startedAt ?? Infinity);
+  const warning = `${baseName(file)} is newer than the ${compiled ? 'program' : 'run'}, so its lines may be off.`;
+  return excerptOf({ path: found.path, text }, line, found.info.modifiedMs > since ? warning : undefined);
 }

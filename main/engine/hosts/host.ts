@@ -13,7 +13,8 @@ export interface Host {
   context(): Promise<{ env: Record<string, string>; cwd: string }>;
   /** Never throws: a program that cannot start ends with code 126 or 127 and says why on its standard error. */
   spawn(command: Command): HostProcess;
-  signal(pid: number, signal: 'SIGINT' | 'SIGSTOP' | 'SIGKILL' | 'SIGCONT'): Promise<void>;
+  /** A negative `pid` names a process group. */
+  signal(pid: number, signal: NodeJS.Signals): Promise<void>;
   openTerminal(): Promise<HostTerminal>;
 
   /** Follows links. Undefined if there is no such file. */
@@ -45,6 +46,8 @@ export interface Command {
   ownInput?: number;
   /** It writes to Warplens's own standard output and error, and finds them closed when their reader has gone. */
   ownOutput?: boolean;
+  /** On this machine it stays in Warplens's session, where it must make a process group of its own. */
+  ownTerminal?: boolean;
   /** Should Warplens be killed, it is left to end by itself at the end of its input. Any other is killed too. */
   endsWithInput?: boolean;
   /** With `endsWithInput`: a line of plain text that it is given first. */

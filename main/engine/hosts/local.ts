@@ -92,7 +92,7 @@ export class LocalHost implements Host {
       while (stdio.length < ownInput) stdio.push('ignore');
       stdio[ownInput] = 0;
     }
-    const options = { stdio, cwd, detached: !keepTerminal };
+    const options = { stdio, cwd, detached: !keepTerminal && !command.ownTerminal };
     const closesDescriptors = process.versions.electron !== undefined && existsSync('/bin/bash');
     if (!closesDescriptors && !keepTerminal && !lastInput) {
       const merged = Object.entries({ ...this.env, ...env }).filter(
@@ -115,7 +115,7 @@ export class LocalHost implements Host {
   }
 
   async signal(pid: number, signal: NodeJS.Signals) {
-    if (pid > 1) sendSignal(pid, signal);
+    if (Math.abs(pid) > 1) sendSignal(pid, signal);
   }
 
   async openTerminal(): Promise<HostTerminal> {

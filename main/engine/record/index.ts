@@ -37,6 +37,7 @@ export const traceFeature = (engine: Engine, diagnose: DiagnoseLog): OpenTraces 
   const recordingOf = engine.perSession((session) => {
     const live = new LiveTrace(session);
     const pauses = new Pauses(session, live);
+    if (session.target.kind === 'dump' && session.target.trace) live.openBeside(session.target.trace);
     if (!session.state.abilities.live) return { live, pauses };
     live.follow(diagnose);
     pauses.join();

@@ -12,6 +12,7 @@ import { DebuggerEvents } from './events';
 import { type InstalledTracer, installTracer } from './install';
 import { catchUp, readHeader } from './log-file';
 import { newNotes } from './notes';
+import { openProcessLog } from './process-log';
 import { type DiagnoseLog, diagnoseOthers } from './processes';
 import { resolveSymbols } from './symbols';
 import { Trace } from './trace';
@@ -66,6 +67,22 @@ export class LiveTrace extends EventEmitter<LiveTraceEvents> {
     session.on('disposed', () => {
       this.disposed = true;
       clearTimeout(this.timer);
+    });
+  }
+
+  /** For a dump of a recorded run, which has its process's log beside it. */
+  openBeside(log: string): void {
+    const { session } = this;
+    let opening: Promise<Trace | undefined> | undefined;
+    session.hooks.connected.push(() => {
+      // A dump is worth reading even if its log is not.
+      opening = openProcessLog(session.host, log).catch(() => undefined);
+    });
+    session.hooks.configure.push(async () => {
+      const trace = await opening;
+      if (!trace) return;
+      this.trace = trace;
+      this.publish();
     });
   }
 

@@ -45,19 +45,25 @@ async function cuptiCandidates(host: Host, target: LaunchTarget, launch: Resolve
   return [...new Set(order.flat())].slice(0, 24).join(':');
 }
 
+/** Builds the program of a run without the debugger, and checks that it can be started. */
+export async function prepareLaunch(engine: Engine, host: Host, target: LaunchTarget, signal?: AbortSignal) {
+  await buildFirst(host, target, { signal });
+  await warnOfEnvFile(engine, host, target);
+  const launch = await resolveLaunch(host, target);
+  const info = await host.stat(launch.program);
+  if (info?.kind !== 'file' || !info.executable)
+    throw new WarplensError(
+      'bad-input',
+      `${launch.program} is not executable.`,
+      'Name a program, or a script’s interpreter.',
+    );
+  return launch;
+}
+
 /** Runs a program with the tracer and without the debugger. */
 export function traceStandalone(engine: Engine, target: LaunchTarget, options: StandaloneOptions) {
   const body = async (host: Host) => {
-    await buildFirst(host, target, { signal: options.interrupt ?? options.signal });
-    await warnOfEnvFile(engine, host, target);
-    const launch = await resolveLaunch(host, target);
-    const info = await host.stat(launch.program);
-    if (info?.kind !== 'file' || !info.executable)
-      throw new WarplensError(
-        'bad-input',
-        `${launch.program} is not executable.`,
-        'Name a program, or a script’s interpreter.',
-      );
+    const launch = await prepareLaunch(engine, host, target, options.interrupt ?? options.signal);
     const tracer = await installTracer(host, engine.options.root, launch);
     if (typeof tracer === 'string')
       throw new WarplensError('unsupported', `${tracer}.`, 'The debugger lists launches without the tracer.');

@@ -5,10 +5,11 @@ import type { Connection, ExclusiveTransaction, Transaction } from './connection
 import { decodeHalt, type Halt } from './halt';
 import { fieldsOf, tryVisit } from './visit';
 
-/** The paths of dumps must need no quotes: cuda-gdb would take them as part of the name. */
+/** The paths of dumps must need no quotes: cuda-gdb would take them as part of the name. With a core, `path` may be empty. */
 export async function openDump(gdb: Connection, path: string, core?: { program: string; path: string }): Promise<Halt> {
   if (core) await gdb.send(`-file-exec-and-symbols ${quote(core.program)}`);
-  return decodeHalt((await gdb.send(`-target-select ${core ? `core ${core.path}` : 'cudacore'} ${path}`)).fields);
+  const words = core ? ['core', core.path, path] : ['cudacore', path];
+  return decodeHalt((await gdb.send(`-target-select ${words.join(' ').trim()}`)).fields);
 }
 
 export const writesDumps = ({ version }: Connection) => version.localeCompare('12.9', 'en', { numeric: true }) >= 0;

@@ -40,7 +40,9 @@ export function dumpDriver(session: SessionCore, target: DumpTarget): TargetDriv
       const { host } = session;
       const absolute = await pathResolver(host);
       const path = absolute(target.path);
-      this.file = await prepareDump(host, path);
+      const hostOnly = target.hostCore?.path === target.path;
+      if (hostOnly) this.runsPython = /\/python[^/]*$/.test(target.hostCore?.program ?? '');
+      else this.file = await prepareDump(host, path);
       const hostCore = target.hostCore && {
         path: absolute(target.hostCore.path),
         program: absolute(target.hostCore.program),

@@ -16,7 +16,7 @@ const HAVE_ADDRESS = ['SIGSEGV', 'SIGBUS', MANAGED_MEMORY_FAULT];
 export async function collectCrash(
   stop: Stop,
   signal: CrashEvidence['signal'],
-  live: LiveTrace,
+  live?: LiveTrace,
 ): Promise<CrashEvidence> {
   const { thread } = stop.info;
   const frames = await listFrames(stop, thread);
@@ -39,6 +39,6 @@ export async function collectCrash(
     holders: variables.flatMap(({ name, kind, value }) =>
       kind === 'pointer' && integerIn(value) === address ? name : [],
     ),
-    allocation: allocationNear(await live.refresh(), address),
+    allocation: live && allocationNear(await live.refresh(), address),
   };
 }

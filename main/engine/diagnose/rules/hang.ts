@@ -54,6 +54,9 @@ function progressBetween(before: Sample, after: Sample): string | undefined {
     : 'waiting threads have passed their barrier';
 }
 
+export const isProgressing = ({ samples: [first, second] }: HangEvidence) =>
+  second !== undefined && progressBetween(first, second) !== undefined;
+
 const compared = (before: Look, after: Look | undefined) =>
   [...before.values].flatMap(([key, { name, value: was }]) => {
     const is = after?.values.get(key)?.value;

@@ -36,7 +36,7 @@ export class RemoteHost implements Host {
   }
 
   async signal(pid: number, signal: string) {
-    if (pid > 1) await this.ask('kill', '-s', signal.replace(/^SIG/, ''), pid);
+    if (Math.abs(pid) > 1) await this.ask('kill', '-s', signal.replace(/^SIG/, ''), '--', pid);
   }
 
   openTerminal() {

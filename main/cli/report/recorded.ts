@@ -1,0 +1,80 @@
+import { constants } from 'node:os';
+import { plural } from '../../../common/counts';
+import { baseName } from '../../../common/paths';
+import { targetTitle } from '../../../common/target-names';
+import type { Account } from '../../../protocol/run';
+import type { LaunchTarget } from '../../../protocol/target';
+import type { Engine, Supervised } from '../../engine';
+import { recordRun } from '../../engine';
+import { takeInterruption } from '../interruption';
+import { holdProgress, printNotice } from '../output';
+import { INTERRUPTED, type Report } from './investigate';
+import { reportOfRun } from './job';
+
+export interface RecordingOptions {
+  save?: string;
+  timeout?: number;
+  json?: boolean;
+  html?: string;
+}
+
+/** The program is in a process group of its own, so what is sent to Warplens is passed on. Gives how to stop that. */
+function passSignalsOn(engine: Engine, program: Supervised): () => void {
+  const pass = (signal: NodeJS.Signals) =>
+    engine.background(program.signal(signal, signal.startsWith('SIGUSR') ? 'command' : 'group'));
+  const suspend = () =>
+    engine.background(
+      program.signal('SIGTSTP', 'group').then(() => process.kill(process.pid, constants.signals.SIGSTOP)),
+    );
+  const passed = ['SIGUSR1', 'SIGUSR2', 'SIGQUIT', 'SIGWINCH', 'SIGCONT'] as const;
+  for (const signal of passed) process.on(signal, pass);
+  process.on('SIGTSTP', suspend);
+  return () => {
+    for (const signal of passed) process.off(signal, pass);
+    process.off('SIGTSTP', suspend);
+  };
+}
+
+function tellOfFailure({ rank, pid, program, findings, exit }: Account): void {
+  const who = rank === undefined ? `Process ${pid} (${baseName(program)})` : `Rank ${rank} (process ${pid})`;
+  const ending = exit?.signal ? `was ended by ${exit.signal}.` : exit?.exitCode && `exited with code ${exit.exitCode}.`;
+  const finding = findings.find(({ note }) => !note);
+  const what = finding ? `has failed: ${finding.summary}` : ending || 'has had a GPU fault.';
+  printNotice(`${who} ${what} The run goes on; Ctrl+C ends it and gives the report.`);
+}
+
+/** Runs a program with no debugger, until it ends, runs out of time or is interrupted. */
+export async function recordedReport(engine: Engine, target: LaunchTarget, options: RecordingOptions): Promise<Report> {
+  const interrupt = takeInterruption();
+  // Standard output must be one JSON object, and a page shows the program's last words.
+  const keepsOutput = options.json || (options.html !== undefined && !process.stdout.isTTY);
+  const echo = options.json ? process.stderr : process.stdout;
+  let stopPassing: (() => void) | undefined;
+  const releaseProgress = holdProgress();
+  try {
+    const recording = await recordRun(engine, target, {
+      save: options.save,
+      timeoutSeconds: options.timeout,
+      interrupt,
+      streams: { ownInput: 0, ownOutput: !keepsOutput },
+      onOutput: (bytes) => echo.write(bytes),
+      onStarted: (program) => {
+        stopPassing = passSignalsOn(engine, program);
+      },
+      onFailure: tellOfFailure,
+      onLeftBehind: (pids) =>
+        printNotice(
+          `The command has ended, and left ${plural(pids.length, 'process', 'processes')} running: ${pids.join(', ')}. Ctrl+C ends the run and gives the report.`,
+        ),
+      onLooking: () =>
+        process.stderr.isTTY && printNotice('Looking at where the program stands. Ctrl+C leaves at once.'),
+    });
+    return reportOfRun({ recordings: [recording], unreadable: [] });
+  } catch (error) {
+    if (!interrupt.aborted) throw error;
+    return { title: targetTitle(target), ...INTERRUPTED, findings: [], notes: [] };
+  } finally {
+    stopPassing?.();
+    releaseProgress();
+  }
+}

@@ -1,0 +1,177 @@
+// Diagnoses one process of a recorded run, from its logs, its dump and its core.
+import { availableParallelism } from 'node:os';
+import { toProblem } from '../../../../protocol/errors';
+import {
+  type Account,
+  type Recording,
+  RUN_VERSION,
+  type RunRecord,
+  type StoredFinding,
+} from '../../../../protocol/run';
+import type { Engine } from '../../engine';
+import type { Host } from '../../hosts/host';
+import { inParallel, limited } from '../../parallel';
+import { incompleteReason } from '../../record/gaps';
+import { hasFailed, Journal, type ProcessFacts } from '../../record/journal';
+import { newNotes } from '../../record/notes';
+import { openProcessLog, writeLogNotes } from '../../record/process-log';
+import type { Trace } from '../../record/trace';
+import { failuresOf, firstFault } from '../../record/verdicts';
+import { arrangeFindings } from '../arrange';
+import { excerptOnHost } from '../excerpt';
+import { diagnoseTrace, faultFinding } from '../rules/trace';
+import { crashesOf, diagnoseCore } from './crash';
+import { type Debugging, findingsIn, inSession, toStored } from './sessions';
+
+/** Each takes a cuda-gdb and its memory. */
+export const DIAGNOSES_AT_ONCE = Math.max(2, Math.min(8, availableParallelism()));
+const NO_LOG = 'The tracer could not write its log: the disk may be full.';
+
+interface DumpOutcome {
+  findings: StoredFinding[];
+  /** Why it could not be read. */
+  problem?: string;
+}
+
+/** The debugger's account of a fault is better than the log's. */
+function findingsOfProcess(trace: Trace, ofDump: StoredFinding[]): StoredFinding[] {
+  const fault = ofDump.length > 0 ? faultFinding(trace)?.summary : undefined;
+  return [...ofDump, ...diagnoseTrace(trace).filter(({ summary }) => summary !== fault)];
+}
+
+/** In milliseconds since the log began. */
+function firstFailure(trace: Trace): number | undefined {
+  const call = [...failuresOf(trace).values()].find(({ handled }) => !handled)?.call ?? firstFault(trace);
+  return call === undefined ? undefined : trace.start.at(call) / 1e6;
+}
+
+/** Writes the accounts of one recording. */
+export class Accountant {
+  /** By name and size. A dump is read when it appears, which may be long before its process ends. */
+  private readonly dumps = new Map<string, Promise<DumpOutcome>>();
+  /** Many workers of one program cost one look-up of their names and lines. */
+  private readonly symbols = newNotes('', 'plain');
+  private readonly inTurn = limited(DIAGNOSES_AT_ONCE);
+  readonly folder: string;
+
+  constructor(
+    readonly engine: Engine,
+    readonly host: Host,
+    readonly debugging: Debugging,
+    private readonly journal: Journal,
+    private readonly run: RunRecord,
+    /** The logs will be opened again, perhaps where the program is not. */
+    private readonly savesNotes: boolean,
+  ) {
+    this.folder = journal.folder;
+  }
+
+  /** With `stopped`, Warplens is about to end the process. */
+  accountOf(facts: ProcessFacts, stopped = false): Promise<Account> {
+    return this.inTurn(() => this.diagnose(facts, stopped));
+  }
+
+  private async diagnose(facts: ProcessFacts, stopped: boolean): Promise<Account> {
+    const { pid, parent, startedAt, endedAt, logs, dump, faultedAt } = facts;
+    const exit = facts.exit ?? (facts.crash && { signal: facts.crash.signal });
+    const [ofDump, traces] = await Promise.all([
+      this.readDump(facts),
+      Promise.all(logs.map(({ file }) => this.readLog(file, exit, stopped))),
+    ]);
+    const dumped = logs.findIndex(({ file }) => dump === `${file}.nvcudmp`);
+    const ofGpu = [
+      ...(traces[dumped] ? [] : ofDump.findings),
+      ...traces.flatMap((trace, at) => (trace ? findingsOfProcess(trace, at === dumped ? ofDump.findings : []) : [])),
+    ];
+    const program = facts.program ?? traces.at(-1)?.program ?? (facts.began === 'command' ? this.run.command[0] : '');
+    const dumpedAt = dump ? (await this.host.stat(`${this.folder}/${dump}`))?.modifiedMs : undefined;
+    const fault = Math.min(faultedAt ?? Infinity, dumpedAt ?? Infinity);
+    // Runtimes abort when they hear of a kernel's fault, which is no second finding.
+    const crashes = crashesOf(facts).filter(({ at }) => at < fault || ofGpu.every(({ note }) => note));
+    const ofHost = await Promise.all(crashes.map((crash) => diagnoseCore(this, crash, program ?? '', traces.at(-1))));
+    const findings = await this.withExcerpts(arrangeFindings([[...ofGpu, ...ofHost.flat()]]), facts, program);
+    const [lead] = findings;
+    if (ofDump.problem && lead) findings[0] = { ...lead, missing: [...(lead.missing ?? []), ofDump.problem] };
+
+    const failedCalls = traces.map(
+      (trace, at) => (logs[at]?.startedAt ?? Infinity) + ((trace && firstFailure(trace)) ?? Infinity),
+    );
+    const failure = Math.min(fault, ...failedCalls, ...crashes.flatMap(({ at, survived }) => (survived ? [] : at)));
+    // That the run was cut short is said once, of the whole run.
+    for (const trace of traces) if (trace) trace.notes.interrupted = undefined;
+    const gaps = [...traces.map((trace) => (trace ? incompleteReason(trace) : NO_LOG)), ofDump.problem];
+    const [core] = crashes.filter(({ survived }) => !survived).map((crash) => crash.core);
+    return {
+      version: RUN_VERSION,
+      pid,
+      parent,
+      host: this.run.host,
+      ...this.journal.roleOf(facts),
+      program: program ?? '',
+      startedAt,
+      endedAt,
+      exit,
+      stopped: stopped || undefined,
+      failedAt: Number.isFinite(failure) ? failure : hasFailed(exit) ? endedAt : undefined,
+      findings,
+      incomplete: [...new Set(gaps.filter(Boolean))].join(' ') || undefined,
+      logs,
+      dump,
+      core: core && (await this.host.stat(`${this.folder}/${core}`)) ? core : undefined,
+    };
+  }
+
+  private async readLog(file: string, exit: Account['exit'], stopped: boolean): Promise<Trace | undefined> {
+    const { names, frames } = this.symbols;
+    const path = `${this.folder}/${file}`;
+    const trace = await openProcessLog(this.host, path, { ...newNotes(this.run.title, 'plain'), names, frames }).catch(
+      () => undefined,
+    );
+    if (!trace) return undefined;
+    Object.assign(trace.notes, { exit, interrupted: stopped || undefined });
+    trace.revision++;
+    if (this.savesNotes) await writeLogNotes(this.host, path, trace.notes).catch(() => {});
+    return trace;
+  }
+
+  private async readDump({ dump }: ProcessFacts): Promise<DumpOutcome> {
+    if (!dump) return { findings: [] };
+    const { engine, host, debugging } = this;
+    const path = `${this.folder}/${dump}`;
+    const key = `${dump} ${(await host.stat(path))?.size}`;
+    const target = { ...debugging, kind: 'dump', path, trace: path.replace(/\.nvcudmp$/, '') } as const;
+    const outcome =
+      this.dumps.get(key) ??
+      inSession(engine, target, async (session) => ({
+        findings: await toStored(engine, session, await findingsIn(engine, session)),
+      })).catch((error) => ({
+        findings: [],
+        problem: `Its GPU dump could not be read: ${toProblem(error).message.replaceAll(`${this.folder}/`, '')}`,
+      }));
+    this.dumps.set(key, outcome);
+    return outcome;
+  }
+
+  private async withExcerpts(findings: StoredFinding[], { startedAt }: ProcessFacts, program: string | undefined) {
+    const { host, debugging, run } = this;
+    const folders = [...(debugging.sourceFolders ?? []), run.cwd];
+    return inParallel(findings, 4, async (finding) => {
+      const { location, excerpt, sourceWarning } = finding;
+      if (!location || excerpt || sourceWarning) return finding;
+      return { ...finding, ...(await excerptOnHost(host, location, { folders, program, startedAt })) };
+    });
+  }
+}
+
+/** Adds the accounts that a reporter left unwritten because it was killed, from what is in its folder. */
+export function completeRecording(engine: Engine, recording: Recording, debugging: Debugging = {}): Promise<Recording> {
+  return engine.withHost(debugging.connection, async (host) => {
+    const journal = new Journal(host, recording.folder);
+    await journal.catchUp();
+    const accountant = new Accountant(engine, host, debugging, journal, recording.run, false);
+    const told = new Set(recording.accounts.map(({ pid }) => pid));
+    const untold = [...journal.processes.values()].filter(({ pid }) => !told.has(pid));
+    const added = await Promise.all(untold.map((facts) => accountant.accountOf(facts)));
+    return { ...recording, accounts: [...recording.accounts, ...added].sort((a, b) => a.pid - b.pid) };
+  });
+}

@@ -1,0 +1,60 @@
+// Where a recorded process stands when the run is given up, as an attached cuda-gdb sees it.
+import { toProblem } from '../../../../protocol/errors';
+import type { Standing, StoredFinding } from '../../../../protocol/run';
+import type { Session } from '../../control/session';
+import { listFrames } from '../../control/stack';
+import type { Engine } from '../../engine';
+import { sampleHang } from '../evidence/hang';
+import { announcedException } from '../evidence/stop';
+import { diagnoseHang, isProgressing } from '../rules/hang';
+import { libraryCall, ownFrame } from '../rules/host-crash';
+import { placeOfFrame } from '../rules/wording';
+import { type Debugging, findingsIn, inSession, toStored } from './sessions';
+
+const MAX_FRAMES = 16;
+
+export interface Look {
+  findings: StoredFinding[];
+  standing?: Standing;
+}
+
+async function mainThreadOf({ stop }: Session): Promise<Standing['host']> {
+  const frames = stop && (await listFrames(stop, { kind: 'host', id: 1 }).catch(() => undefined));
+  if (!frames) return undefined;
+  const own = ownFrame(frames);
+  return {
+    call: libraryCall(frames)?.function,
+    location: own && placeOfFrame(own).location,
+    stack: frames.slice(0, MAX_FRAMES).map(({ function: name, file, line }) => ({ function: name, file, line })),
+  };
+}
+
+async function lookIn(engine: Engine, session: Session, afterSeconds: number | undefined): Promise<Look> {
+  const faulted = session.stop && announcedException(session.stop);
+  const evidence = faulted ? undefined : await sampleHang(session, afterSeconds);
+  if (!evidence) return { findings: await toStored(engine, session, await findingsIn(engine, session)) };
+  const hang = diagnoseHang(evidence);
+  const { kernel: name, location } = hang;
+  const kernel = name === undefined ? undefined : { name, location, progressing: isProgressing(evidence) };
+  return { findings: await toStored(engine, session, [hang]), standing: { kernel, host: await mainThreadOf(session) } };
+}
+
+const unseen = (afterSeconds: number | undefined, why: string, advice = ''): StoredFinding => ({
+  kind: 'hang',
+  ...(afterSeconds === undefined && { note: true }),
+  summary: `The program was still running${afterSeconds === undefined ? '' : ` after ${afterSeconds} s`}.`,
+  advice: advice || 'Attach to it with warplens --pid N while it runs.',
+  evidence: [],
+  missing: [`Where it stood is not known: ${why}`],
+});
+
+/** With `afterSeconds`, the program has overrun that time, which is a finding even if it is getting on. */
+export const lookAt = (engine: Engine, debugging: Debugging, pid: number, afterSeconds?: number): Promise<Look> =>
+  inSession(engine, { ...debugging, kind: 'attach', pid }, (session) => lookIn(engine, session, afterSeconds)).catch(
+    (error) => {
+      const { code, message, remedy } = toProblem(error);
+      return {
+        findings: code === 'not-found' && /no process/.test(message) ? [] : [unseen(afterSeconds, message, remedy)],
+      };
+    },
+  );

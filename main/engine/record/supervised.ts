@@ -1,0 +1,84 @@
+// A program that runs under tracer/supervisor.
+import { constants } from 'node:os';
+import { setTimeout as delay } from 'node:timers/promises';
+import type { ProgramExit } from '../../../protocol/session';
+import { anyOf, MAX_OUTPUT_CHARS } from '../hosts/follow';
+import type { Command, Host, HostProcess } from '../hosts/host';
+import type { Journal } from './journal';
+
+export interface SupervisedOptions {
+  /** The program uses Warplens's own input, output and terminal. Otherwise its input is empty, and its output only kept. */
+  streams?: Pick<Command, 'ownInput' | 'ownOutput'>;
+  /** Of a program that does not write to Warplens's own output. */
+  onOutput?(bytes: Buffer): void;
+  onStarted?(program: Supervised): void;
+}
+
+/** Asks the supervisor to end the whole tree. */
+const END = 'SIGPWR';
+/** For a program to answer a signal, as by printing a traceback or removing its files. */
+const GRACE_MS = 5000;
+/** A process lets go of a GPU's memory slowly. */
+const END_MS = 10_000;
+
+export class Supervised {
+  /** The last of what went through Warplens. */
+  output: string | undefined;
+  private readonly child: HostProcess;
+  private ended = false;
+  private wake = () => {};
+
+  constructor(
+    private readonly host: Host,
+    command: Command,
+    private readonly journal: Journal,
+    { streams, onOutput, onStarted }: SupervisedOptions,
+  ) {
+    this.child = host.spawn({ ...command, ...streams, ownTerminal: streams !== undefined });
+    void this.child.exited.then(() => {
+      this.ended = true;
+      this.wake();
+    });
+    if (streams?.ownInput === undefined) this.child.stdin.end();
+    if (!streams?.ownOutput) this.output = '';
+    const decoder = new TextDecoder();
+    const hear = (bytes: Buffer) => {
+      this.output = (this.output + decoder.decode(bytes, { stream: true })).slice(-MAX_OUTPUT_CHARS);
+      onOutput?.(bytes);
+    };
+    if (!streams?.ownOutput) for (const stream of [this.child.stdout, this.child.stderr]) stream.on('data', hear);
+    onStarted?.(this);
+  }
+
+  /** Undefined if it is still running after that time, or when `early` fires. */
+  async exitWithin(ms: number, early?: AbortSignal): Promise<ProgramExit | undefined> {
+    const over = new AbortController();
+    this.wake = () => over.abort();
+    if (!this.ended) await delay(Math.max(0, ms), undefined, { signal: anyOf(over.signal, early) }).catch(() => {});
+    if (!this.ended) return undefined;
+    const { code, signal, error } = await this.child.exited;
+    if (error) throw error;
+    return signal ? { signal } : { exitCode: code };
+  }
+
+  /** To the command itself, as `kill` sends one, or to its process group, as a terminal does. */
+  async signal(name: NodeJS.Signals, whom: 'command' | 'group'): Promise<void> {
+    const { command } = this.journal;
+    const pid = whom === 'group' ? this.supervisor && -this.supervisor : !command?.exit && command?.pid;
+    if (pid && !this.ended) await this.host.signal(pid, name);
+  }
+
+  /** Ends every process of the tree. With `first`, the program has a moment to end by itself on that signal. */
+  async end(first?: string): Promise<void> {
+    if (first && first in constants.signals) {
+      await this.signal(first as NodeJS.Signals, first === 'SIGTERM' ? 'command' : 'group');
+      await this.exitWithin(GRACE_MS);
+    }
+    if (this.supervisor && !this.ended) await this.host.signal(this.supervisor, END);
+    if (!this.supervisor || !(await this.exitWithin(END_MS))) this.child.kill();
+  }
+
+  private get supervisor(): number | undefined {
+    return (this.host.local ? this.child.pid : undefined) ?? this.journal.command?.parent;
+  }
+}
