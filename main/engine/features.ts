@@ -9,6 +9,7 @@ import type { Engine } from './engine';
 import { disassemblyFeature } from './inspect/disassembly';
 import { focusFeature } from './inspect/focus';
 import { memoryFeature } from './inspect/memory';
+import { pythonFeature } from './inspect/python';
 import { registersFeature } from './inspect/registers';
 import { sourcesFeature } from './inspect/sources';
 import { sweepFeature } from './inspect/sweep';
@@ -31,6 +32,7 @@ export function addFeatures(engine: Engine): void {
   threadsFeature(engine);
   sweepFeature(engine);
   focusFeature(engine);
+  pythonFeature(engine);
   const traces = traceFeature(engine, diagnoseCalls);
   startFeature(engine, traces);
   disassemblyFeature(engine);

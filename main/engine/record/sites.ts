@@ -1,5 +1,6 @@
 import { baseName, isPythonLibrary, isUserSource } from '../../../common/paths';
 import type { SourceLocation } from '../../../protocol/coordinates';
+import type { StackLine } from '../../../protocol/findings';
 import type { CallFrame } from '../../../protocol/trace';
 import { memoize } from '../memoize';
 import { hex } from '../model/address';
@@ -55,6 +56,12 @@ export function stackOf(trace: Trace, site: number): CallFrame[] {
   const linked = native.findIndex((frame) => /^_?Py[A-Z_]/.test(frame.function ?? ''));
   return [...(linked < 0 ? native : native.slice(0, linked)), ...pythonFrames(python)];
 }
+
+export const stackLine = ({ location, module, ...frame }: CallFrame): StackLine => ({
+  ...location,
+  ...frame,
+  ...(!frame.python && { module }),
+});
 
 /** The module that made a call, directly or through the CUDA runtime or the C library's pthread_once. */
 export const callerOf = (trace: Trace, site: number) =>
