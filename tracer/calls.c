@@ -1,6 +1,7 @@
 #include "calls.h"
 #include "cuda-abi.h"
 #include "driver.h"
+#include "faults.h"
 #include "kept-calls.h"
 #include "kept.h"
 #include "launch.h"
@@ -144,7 +145,7 @@ static int trace_launch(const struct call *call) {
   bool breaks = breaks_at_launch(launch.number, record.kernel), watches = watches_memory() && !open_captures;
   if (id == NO_CALL && (breaks || watches)) id = log_entry(call, &launch, ESSENTIAL);
   if (breaks) pause_at(id, false);
-  int result = call_driver(call);
+  int result = call_and_check(call);
   id = log_return(call, &launch, id, result);
   bool too_large = result == ABI_ERROR_INVALID_VALUE || result == ABI_ERROR_LAUNCH_OUT_OF_RESOURCES;
   if (result != 0) settle(result);
@@ -207,7 +208,7 @@ int trace_call(struct call *call) {
   bool in_hindsight = role == QUIET || role == QUERIES;
   u32 id = in_hindsight ? NO_CALL : log_entry(call, NULL, need_of(call, 0));
   if (function->duty == UNLOADS || function->duty == DESTROYS_STREAM) forget_launch();
-  int result = call_driver(call);
+  int result = call_and_check(call);
   do_duty(call, result);
   if (result != 0 && function->duty != FINDS_FUNCTIONS) settle(result);
   if (role == QUIET && (result == 0 || function->duty == FINDS_FUNCTIONS)) return result;

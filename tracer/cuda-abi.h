@@ -28,7 +28,24 @@ enum {
   ABI_DEVICE_TO_HOST = 2,
   ABI_DEVICE_TO_DEVICE = 8,
   ABI_FLUSH_FORCED = 1,
+  ABI_SM_COUNT_ATTRIBUTE = 16,
+  ABI_STACK_LIMIT = 0,
+  ABI_DUMP_ON_EXCEPTION = 1,
+  ABI_DUMP_FILE = 5,
+  ABI_DUMP_FLAGS = 7,
+  ABI_DUMP_SKIP_UNRELOCATED = 1,
+  ABI_DUMP_SKIP_GLOBAL = 2,
+  ABI_DUMP_SKIP_SHARED = 4,
+  ABI_DUMP_SKIP_LOCAL = 8,
+  ABI_DUMP_SKIP_ABORT = 16,
+  ABI_DUMP_SKIP_CONSTANT = 32,
 };
+
+// The news of a kernel's fault, which every later call in its context repeats.
+static inline int is_sticky(int result) {
+  return result == ABI_ERROR_ILLEGAL_ADDRESS || result == ABI_ERROR_ASSERT ||
+         (result >= ABI_ERROR_HARDWARE_STACK && result <= ABI_ERROR_LAUNCH_FAILED);
+}
 
 struct abi_launch_config {
   uint32_t grid[3], block[3], shared;

@@ -1,4 +1,5 @@
 #include "functions.h"
+#include "dumps.h"
 
 // A signature is a role and then NAME:TYPE for the leading parameters. It goes into the log, which so describes itself.
 //   x handle or host pointer   p device pointer   s stream   z size   u, i 32-bit integers   f float   t text
@@ -16,6 +17,7 @@ static const struct {
 } table[] = {
     {"cuInit", "other flags:u", STARTS_DRIVER},
     {"cuGetProcAddress", "quiet", FINDS_FUNCTIONS},
+    {"cuGetExportTable", "quiet", GETS_TABLE},
 
     {"cuCtxCreate", "context context:X"},
     {"cuCtxDestroy", "context context:x", UNLOADS},
@@ -59,15 +61,15 @@ static const struct {
     {"cuMemCreate", "other handle:X bytes:z"},
     {"cuMemRelease", "other handle:x"},
     {"cuMemGetInfo", "other free:Z total:Z", NO_DUTY, WIDE},
-    {"cuMemAllocHost", "other pointer:X bytes:z", NO_DUTY, WIDE},
-    {"cuMemHostAlloc", "other pointer:X bytes:z flags:u"},
+    {"cuMemAllocHost", "other pointer:X bytes:z", MAPS_HOST_MEMORY, WIDE},
+    {"cuMemHostAlloc", "other pointer:X bytes:z flags:u", MAPS_HOST_MEMORY},
     {"cuMemFreeHost", "other pointer:x"},
-    {"cuMemHostRegister", "other pointer:x bytes:z flags:u"},
+    {"cuMemHostRegister", "other pointer:x bytes:z flags:u", MAPS_HOST_MEMORY},
     {"cuMemHostUnregister", "other pointer:x"},
     {"cuMemPrefetchAsync", "other address:p bytes:z"},
-    {"cuIpcOpenMemHandle", "other address:X"},
-    {"cuMemPoolImportPointer", "other address:X pool:x"},
-    {"cuExternalMemoryGetMappedBuffer", "other address:X memory:x"},
+    {"cuIpcOpenMemHandle", "other address:X", IMPORTS_MEMORY},
+    {"cuMemPoolImportPointer", "other address:X pool:x", IMPORTS_MEMORY},
+    {"cuExternalMemoryGetMappedBuffer", "other address:X memory:x", IMPORTS_MEMORY},
     {"cuGraphicsResourceGetMappedPointer", "other address:X bytes:Z resource:x", NO_DUTY, WIDE},
     {"cuArrayCreate", "other array:X"},
     {"cuArray3DCreate", "other array:X"},
@@ -177,9 +179,9 @@ bool describe_function(const char *symbol, int version, struct function *functio
     *function = (struct function){.signature = roles[QUIET], .duty = PROFILES};
     return true;
   }
-  // Export tables are the driver's private dealings with NVIDIA's libraries.
-  if (!starts_with(symbol, "cu") || symbol[2] < 'A' || symbol[2] > 'Z' || starts_with(symbol, "cuGetExportTable"))
-    return false;
+  if (!starts_with(symbol, "cu") || symbol[2] < 'A' || symbol[2] > 'Z') return false;
+  // Export tables are the driver's private dealings with NVIDIA's libraries. Only a recorded run looks into one.
+  if (starts_with(symbol, "cuGetExportTable") && !wants_dumps()) return false;
   *function = (struct function){.signature = roles[QUIET]};
   size_t length = 0;
   for (; symbol[length] && symbol[length] != '_'; length++) {

@@ -4,9 +4,12 @@
 #include "calls.h"
 #include "cuda-abi.h"
 #include "driver.h"
+#include "dumps.h"
+#include "gpu-errors.h"
 #include "log.h"
 #include "modules.h"
 #include "rebind.h"
+#include "runtime-calls.h"
 #include "timing.h"
 
 #define HOOK_COUNT 4096
@@ -59,6 +62,7 @@ __attribute__((used)) int traced(u64 a0, u64 a1, u64 a2, u64 a3, u64 a4, u64 a5,
                       {x0, x1},
                       __builtin_frame_address(0)};
   if (is_in_driver_tool((u64)__builtin_return_address(0))) return call_driver(&call);
+  if (call.hook->function.duty == GETS_TABLE) return get_export_table(&call);
   int result = trace_call(&call);
   if (call.hook->function.duty == FINDS_FUNCTIONS && result == 0 && a0 && a1) {
     lock();
@@ -79,6 +83,7 @@ EXPORT void warplens_enter(const char *given_settings, struct link_map *first) {
   enum rebound outcome = driver ? rebind_exports(driver, thunk_for_export) : UNCHANGED;
   if (outcome == CHANGED) forget_driver();
   if (outcome == CHANGED && !rebind_imports(driver, thunk_for_export)) outcome = REFUSED;
+  if (wants_dumps()) overhear_kernel_driver();
   const struct module *module = NULL;
   while (wants_timing() && (module = next_module(module)))
     if (starts_with(module->name, "libcupti") && rebind_exports(module, thunk_for_export) == CHANGED)

@@ -25,6 +25,7 @@ enum kept_kind {
   KEPT_GRAPH,
   KEPT_NODE_CHANGE,
   KEPT_NODE_SWITCH,
+  KEPT_DUMP_PLAN,
 };
 
 // Such a record's first field is a call's id, and it stays as long as that call.

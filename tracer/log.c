@@ -43,6 +43,8 @@ static struct {
 } known[KNOWN_SLOTS];
 static u32 known_count;
 
+const char *log_path(void) { return path; }
+
 u64 log_time(void) {
   struct timespec now;
   if (read_clock) read_clock(CLOCK_MONOTONIC, &now);

@@ -23,6 +23,9 @@ enum record_type {
   GRAPH_VERSION,
   GRAPH_NODE,
   GRAPH_SWITCH,
+  FAULT = 28,
+  DUMP_PLAN,
+  RUNTIME_FAILURE,
 };
 
 // The log overwrites its oldest records, but for the lasting ones and what kept.h keeps. Where it cannot, as on a full
@@ -58,6 +61,7 @@ bool log_lock(void);
 
 // Counts the logs that this memory has seen. A forked child starts another, in which all ids are void.
 extern u32 log_epoch;
+const char *log_path(void);
 // Nanoseconds since the log began. Needs no lock once it has.
 u64 log_time(void);
 // Zeroed room for a record's fields, or null if the log is full. Nobody sees it before `log_commit`.

@@ -69,3 +69,34 @@ bool rebind_imports(const struct module *driver, rebinder *rebind) {
   }
   return stored;
 }
+
+// What the dynamic linker would bind a name to: the first module that has it.
+static void *first_definition(const char *name) {
+  void *found = NULL;
+  for (const struct module *module = NULL; !found && (module = next_module(module));)
+    if (module->name[0]) found = library_symbol(module->name, name);
+  return found;
+}
+
+void replace_import(const struct module *module, const char *name, void *replacement, void **original) {
+  const struct link_map *map = module->map;
+  const Elf64_Sym *symbols = dynamic_table(map, DT_SYMTAB);
+  const char *names = dynamic_table(map, DT_STRTAB);
+  const Elf64_Rela *data = dynamic_table(map, DT_RELA), *calls = dynamic_table(map, DT_JMPREL);
+  const Elf64_Rela *tables[][2] = {
+      {data + dynamic_value(map, DT_RELACOUNT), data + dynamic_value(map, DT_RELASZ) / sizeof *data},
+      {calls, calls + dynamic_value(map, DT_PLTRELSZ) / sizeof *calls}};
+  struct segments segments = {0};
+  for (size_t at = 0; at < COUNT(tables); at++) {
+    for (const Elf64_Rela *relocation = tables[at][0]; relocation < tables[at][1]; relocation++) {
+      u32 type = ELF64_R_TYPE(relocation->r_info);
+      u64 *word = (u64 *)(module->base + relocation->r_offset);
+      if ((type != R_X86_64_GLOB_DAT && type != R_X86_64_JUMP_SLOT) || *word == (u64)replacement) continue;
+      if (!same_text(names + symbols[ELF64_R_SYM(relocation->r_info)].st_name, name)) continue;
+      // Until its first use, a lazy binding leads back into the module.
+      bool is_bound = *word < module->code_start || *word >= module->code_end;
+      if (!*original) *original = is_bound ? (void *)*word : first_definition(name);
+      if (*original) store(module, &segments, word, (u64)replacement);
+    }
+  }
+}

@@ -11,3 +11,5 @@ enum rebound { UNCHANGED, CHANGED, REFUSED };
 enum rebound rebind_exports(const struct module *driver, rebinder *rebind);
 // For the modules that have done so already. False if the system refused any.
 bool rebind_imports(const struct module *driver, rebinder *rebind);
+// Points one module's uses of a function at `replacement`. `*original` is set first, unless it has been.
+void replace_import(const struct module *module, const char *name, void *replacement, void **original);

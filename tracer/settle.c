@@ -33,8 +33,7 @@ static bool is_unfinished(void) {
 
 // The answer to a poll, or the news of a fault.
 static bool tells_of_kernel(int result) {
-  return result == ABI_ERROR_NOT_READY || result == ABI_ERROR_ILLEGAL_ADDRESS || result == ABI_ERROR_ASSERT ||
-         (result >= ABI_ERROR_HARDWARE_STACK && result <= ABI_ERROR_LAUNCH_FAILED);
+  return result == ABI_ERROR_NOT_READY || is_sticky(result);
 }
 
 void settle(int result) {

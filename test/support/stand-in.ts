@@ -11,8 +11,11 @@ let driver;
 export function standInDriver() {
   if (!driver) {
     driver = join(temporaryFolder(), 'libcuda.so.1');
-    const options = ['-shared', '-fPIC', '-Wl,-Bsymbolic,-soname,libcuda.so.1'];
-    execFileSync('gcc', [...options, tracerFixture('stand-in.c'), '-o', driver]);
+    const kernel = join(dirname(driver), 'libstand-in-kernel.so');
+    const shared = ['-shared', '-fPIC', '-pthread'];
+    execFileSync('gcc', [...shared, '-Wl,--default-symver', tracerFixture('stand-in-kernel.c'), '-o', kernel]);
+    const sources = ['stand-in.c', 'stand-in-dumps.c'].map(tracerFixture);
+    execFileSync('gcc', [...shared, '-Wl,-Bsymbolic,-soname,libcuda.so.1,-z,now', ...sources, kernel, '-o', driver]);
   }
   return driver;
 }

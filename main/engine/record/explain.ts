@@ -124,7 +124,7 @@ const MAX_MATCHED_FAILURES = 5000;
 export function driverReason(trace: Trace, call: number): string | undefined {
   const { name } = trace.functionOf(call);
   const result = trace.result.at(call);
-  const reasons = trace.notes.reasons.get(`${name} ${result}`) ?? [];
+  const reasons = (trace.notes.reasons.size > 0 ? trace.notes : trace.faults).reasons.get(`${name} ${result}`) ?? [];
   if (new Set(reasons).size <= 1) return reasons[0] || undefined;
   if (trace.failures.length > MAX_MATCHED_FAILURES) return undefined;
   const alike = trace.failures

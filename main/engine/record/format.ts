@@ -30,6 +30,9 @@ export const RECORD = {
   graph: 24,
   node: 25,
   nodeSwitch: 26,
+  fault: 28,
+  dumpPlan: 29,
+  runtimeFailure: 30,
 } as const;
 
 /** The fixed parts of these records. */
@@ -46,6 +49,9 @@ export const MINIMUM_BYTES: Record<number, number> = {
   [RECORD.launch]: LAUNCH_BYTES,
   [RECORD.return]: RETURN_BYTES,
   [RECORD.limits]: 32,
+  [RECORD.fault]: 48,
+  [RECORD.dumpPlan]: 24,
+  [RECORD.runtimeFailure]: 40,
   [RECORD.memory]: 32,
   [RECORD.activity]: 48,
   [RECORD.pythonFrame]: 32,

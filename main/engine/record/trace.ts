@@ -2,6 +2,7 @@ import type { Dim3 } from '../../../protocol/coordinates';
 import { hex } from '../model/address';
 import { AllocationLog } from './allocations';
 import { Column } from './column';
+import { FaultLog } from './fault-log';
 import { CALL_BYTES, LAUNCH_BYTES, LAUNCH_FLAG, RECORD, RETURN_BYTES, UNKNOWN } from './format';
 import { GraphLog } from './graph-log';
 import type { Notes } from './notes';
@@ -134,6 +135,7 @@ export class Trace {
   readonly deviceMemory = new Map<number, { freeBytes: number; totalBytes: number; atNs: number }>();
   readonly activities: Activity[] = [];
   readonly callOfCorrelation = new Map<number, number>();
+  readonly faults = new FaultLog((id) => this.text(id));
   readonly tracerWarnings = new Set<string>();
   private readonly texts = new Map<number, string>();
   private readonly pythonFrames = new Map<number, PythonFrame>();
@@ -285,6 +287,10 @@ export class Trace {
       case RECORD.activity:
         this.takeActivity(record, first, second);
         break;
+      case RECORD.fault:
+      case RECORD.dumpPlan:
+      case RECORD.runtimeFailure:
+        return this.faults.take(record);
       case RECORD.warning:
         this.tracerWarnings.add(this.text(first));
         break;

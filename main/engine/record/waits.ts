@@ -161,6 +161,8 @@ class Waits {
   }
 
   private wait(point: Point): void {
+    // While dumps are armed, a wait for a kernel that has faulted can succeed.
+    if (point.ns > (this.trace.faults.first?.checkedNs ?? Infinity)) return;
     const due = [point];
     for (const { queue, ns } of due) {
       if (ns <= queue.waitedNs) continue;

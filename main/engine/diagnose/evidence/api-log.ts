@@ -75,14 +75,17 @@ export class ApiLog {
   }
 
   /** Takes an error that cuda-gdb stopped for, or warned of. */
-  add({ call, code, name, meaning }: FailedCall, frames?: Frame[], reasons = this.reasons): ApiFailure {
+  add(failed: FailedCall, frames?: Frame[], reasons = this.reasons): ApiFailure {
+    return this.addFrom(frames && callerOf(frames), failed, reasons);
+  }
+
+  addFrom(caller: Caller | undefined, { call, code, name, meaning }: FailedCall, reasons: string[]): ApiFailure {
     const { latest, returned } = this;
     if (FETCHES.test(call) && latest?.code === code) {
       if (this.awaitsFetch && latest.unfetched) latest.unfetched--;
       this.awaitsFetch = false;
       return latest;
     }
-    const caller = frames && callerOf(frames);
     if (returned?.code === code) reasons = [...this.uncount(this.internal, returned), ...reasons];
     // The runtime's own call to the driver is reported first, as if it were another.
     const nested = latest?.code === code && /^cu[A-Z]/.test(latest.call) && call.startsWith('cuda');

@@ -102,6 +102,10 @@ export class Cubin {
     );
   }
 
+  async kernelAt(address: number): Promise<ElfSymbol | undefined> {
+    return (await this.symbols()).find((symbol) => symbol.isKernel && contains(symbol, address));
+  }
+
   async unwindingAt(address: number): Promise<Unwinding | undefined> {
     const [section, description] = [
       await this.section('.debug_frame'),

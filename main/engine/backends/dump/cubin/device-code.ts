@@ -30,6 +30,13 @@ export class DeviceCode {
     return undefined;
   }
 
+  /** The kernel whose own code holds an instruction. A function that several kernels share has none. */
+  async kernelAt(pc: bigint): Promise<DeviceFunction | undefined> {
+    const cubin = (await this.functionAt(pc))?.cubin;
+    const found = await cubin?.kernelAt(Number(pc));
+    return cubin && found && { symbol: found.name, start: BigInt(found.address), size: found.size, cubin };
+  }
+
   /**
    * The instruction's own line, then that of each inlined call that it is in, outwards. Empty in code that no module
    * holds. A caller stands at its return address less one.

@@ -14,8 +14,10 @@ export interface ElfSymbol {
   address: number;
   size: number;
   isFunction: boolean;
+  isKernel: boolean;
 }
 
+const STO_CUDA_ENTRY = 0x10;
 const SHF_EXECINSTR = 0x4;
 const SHF_COMPRESSED = 0x800;
 const STT_FUNC = 2;
@@ -54,7 +56,8 @@ export function elfSymbols(table: Buffer, names: Buffer): ElfSymbol[] {
     const size = table.readUIntLE(at + 16, 6);
     const name = size > 0 && unlessDamaged(() => new Cursor(names, table.readUInt32LE(at)).string());
     const isFunction = (table.readUInt8(at + 4) & 15) === STT_FUNC;
-    if (name) symbols.push({ name, address: Number(table.readBigUInt64LE(at + 8)), size, isFunction });
+    const isKernel = isFunction && (table.readUInt8(at + 5) & STO_CUDA_ENTRY) !== 0;
+    if (name) symbols.push({ name, address: Number(table.readBigUInt64LE(at + 8)), size, isFunction, isKernel });
   }
   return symbols;
 }

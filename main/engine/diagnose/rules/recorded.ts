@@ -1,0 +1,90 @@
+// The findings of one process of a recorded run, from its log and its dump.
+import { foldName } from '../../../../common/names';
+import type { Finding } from '../../../../protocol/findings';
+import type { DumpPlan } from '../../record/fault-log';
+import { launchName, placeOf } from '../../record/sites';
+import { launchesInFlight } from '../../record/suspects';
+import type { Trace } from '../../record/trace';
+import { firstFault } from '../../record/verdicts';
+import { arrangeFindings } from '../arrange';
+import { runtimeFailuresOf } from '../evidence/runtime-failures';
+import { diagnoseApiErrors } from './failed-call';
+import { withFaultedPage } from './faulted-page';
+import { diagnoseTrace, faultFinding } from './trace';
+import { at, sentences } from './wording';
+
+const SUSPECTS_SHOWN = 5;
+const FIND_THE_LINE = 'Run warplens report --sanitize memcheck for the line and the thread.';
+
+const WHY_NO_DUMP: Partial<Record<DumpPlan['kind'], string>> = {
+  'no-room': 'the run’s folder has too little room for one, so give --save a folder on another disk',
+  overridden: 'a CUDA_COREDUMP_* variable or CUDA_ENABLE_COREDUMP_ON_EXCEPTION overrides Warplens’s settings',
+  'no-witness':
+    'dumps can hide a fault, and here the kernel’s driver cannot be asked about faults, as under MPS or WSL',
+  unsupported: 'this driver does not let a running program turn dumps on',
+};
+
+function whyNoDump({ faults }: Trace): string {
+  const plan = faults.plans.get(faults.first?.device ?? -1) ?? [...faults.plans.values()][0];
+  if (plan?.kind === 'users-own')
+    return `The program has its own dump settings. Run warplens report on its dump, ${plan.path}, for the line and the thread.`;
+  const reason = (plan && WHY_NO_DUMP[plan.kind]) ?? 'the driver wrote none that could be read';
+  return `The line and the thread need a dump: ${reason}.`;
+}
+
+/** The program ended, or was ended, before any call could report the fault. */
+function unreportedFault(trace: Trace): Finding | undefined {
+  const { first } = trace.faults;
+  if (!first) return undefined;
+  const suspects = launchesInFlight(trace);
+  const [only, other] = new Set(suspects.map((call) => launchName(trace, call)));
+  const kernel = other || only === 'graph' ? undefined : only;
+  return {
+    kind: first.inMmu ? 'illegal-address' : 'other',
+    summary: `${kernel ? foldName(kernel) : 'A kernel'} ${first.inMmu ? 'used an illegal address' : 'faulted'}.`,
+    advice: FIND_THE_LINE,
+    evidence: suspects
+      .slice(0, SUSPECTS_SHOWN)
+      .map(
+        (call) =>
+          `Nothing had waited for ${foldName(launchName(trace, call))}, launched${at(placeOf(trace, trace.site.at(call)).location)}.`,
+      ),
+    kernel,
+  };
+}
+
+/** The runtime's account of a call tells whether the program fetched the error, so the driver's only adds to it. */
+function deferTo(ofRuntime: Finding[], finding: Finding): Finding {
+  const { api, kind, location } = finding;
+  const isTwin = (other: Finding) =>
+    other.kind === kind &&
+    other.location?.line === location?.line &&
+    (other.api?.code === api?.code || (other.api && kind === 'failed-launch' && location));
+  const twin = api && ofRuntime.find(isTwin)?.api;
+  if (!api || !twin) return finding;
+  return { ...finding, api: { ...api, code: twin.code }, ...(kind === 'api-error' && { note: true }) };
+}
+
+/** `ofDump` are the findings of the process's dump, if it left one. */
+export function diagnoseRecorded(trace: Trace, ofDump: Finding[]): Finding[] {
+  const reported = faultFinding(trace);
+  const ofLog = reported ?? unreportedFault(trace);
+  const withoutDump = ofLog && { ...ofLog, advice: FIND_THE_LINE, missing: [whyNoDump(trace)] };
+  const [fault, ...others] = withFaultedPage(ofDump.length > 0 ? ofDump : withoutDump ? [withoutDump] : [], trace);
+  const aftermath = sentences(
+    trace.faults.first &&
+      firstFault(trace) === undefined &&
+      'No call reported the fault: the program did not wait for the kernel.',
+    trace.faults.first?.unreported && 'The driver gave no error for it, so Warplens gave the program one.',
+  );
+  const faults = fault ? [{ ...fault, evidence: [...fault.evidence, ...aftermath] }, ...others] : [];
+
+  const { exit, interrupted } = trace.notes;
+  const failed = !fault && !interrupted && (Boolean(exit?.exitCode) || exit?.signal === 'SIGABRT');
+  const ofRuntime = diagnoseApiErrors(runtimeFailuresOf(trace), { faulted: fault !== undefined, failed });
+  if (trace.forgottenCalls > 0) for (const finding of ofRuntime) finding.count = undefined;
+  const ofDriver = diagnoseTrace(trace)
+    .filter(({ summary }) => summary !== reported?.summary)
+    .map((finding) => deferTo(ofRuntime, finding));
+  return arrangeFindings([faults, ofRuntime, ofDriver]);
+}

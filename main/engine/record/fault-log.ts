@@ -1,0 +1,109 @@
+import { RECORD } from './format';
+import type { RecordView } from './record-store';
+
+/** What the kernel's driver knew of a fault in a recorded run. */
+export interface LoggedFault {
+  device: number;
+  atNs: number;
+  /** Waits that began after this succeeded unchecked, so they clear no launch. */
+  checkedNs: number;
+  /** The GPU's memory management unit refused an access. It tells the 4 KiB page, if anything. */
+  inMmu: boolean;
+  page?: bigint;
+  access?: 'read' | 'write';
+  pc?: bigint;
+  /** The driver never gave an error, so the tracer did. */
+  unreported: boolean;
+}
+
+export const DUMP_PLANS = [
+  'none',
+  'global-memory',
+  'thread-memory',
+  'registers',
+  'no-room',
+  'users-own',
+  'overridden',
+  'no-witness',
+  'unsupported',
+] as const;
+
+/** What a dump was to hold, or why there was to be none. `path` is the user's own pattern. */
+export interface DumpPlan {
+  kind: (typeof DUMP_PLANS)[number];
+  path: string;
+}
+
+export interface RuntimeFailure {
+  call: string;
+  code: number;
+  site: number;
+  /** From the driver's log. */
+  reasons: string[];
+}
+
+export const FAULT_PAGE_BYTES = 4096;
+const FLAG = { hasPage: 1, isWrite: 2, inMmu: 4, unreported: 8 };
+const RETURNING = /^Returning (\d+) \(\w+\) from ([A-Za-z\d]+)/;
+const MAX_REASONS = 5000;
+
+/** The records that the tracer writes only in a recorded run. */
+export class FaultLog {
+  first: LoggedFault | undefined;
+  /** The latest for each device. */
+  readonly plans = new Map<number, DumpPlan>();
+  readonly runtimeFailures: RuntimeFailure[] = [];
+  /** The driver's reason for each failure, by its function and result. */
+  readonly reasons = new Map<string, string[]>();
+  /** By thread: the driver's latest failure, which a call of the runtime may be about to pass on. */
+  private readonly pending = new Map<number, { code: number; reasons: string[] }>();
+
+  constructor(private readonly text: (id: number) => string) {}
+
+  /** False if the record contradicts itself. */
+  take(record: RecordView): boolean {
+    if (record.type === RECORD.runtimeFailure) return this.takeFailure(record);
+    if (record.type === RECORD.fault) this.takeFault(record);
+    else this.plans.set(record.u32(8), { kind: DUMP_PLANS[record.u32(12)] ?? 'none', path: this.text(record.u32(16)) });
+    return true;
+  }
+
+  private takeFault(record: RecordView): void {
+    const has = (flag: number) => (record.u32(12) & flag) !== 0;
+    this.first ??= {
+      device: record.u32(8),
+      atNs: record.count(16),
+      checkedNs: record.count(24),
+      pc: record.u64(32) || undefined,
+      inMmu: has(FLAG.inMmu),
+      ...(has(FLAG.hasPage) && { page: record.u64(40), access: has(FLAG.isWrite) ? 'write' : 'read' }),
+      unreported: false,
+    };
+    this.first.unreported ||= has(FLAG.unreported);
+  }
+
+  private takeFailure(record: RecordView): boolean {
+    const [thread, site] = [record.u32(8), record.u32(12)];
+    const [name, code, count] = [record.u32(24), record.u32(28), record.u32(32)];
+    if (36 + 4 * count > record.size) return false;
+    let lines: string[] = [];
+    for (let at = 0; at < count; at++) {
+      const line = this.text(record.u32(36 + 4 * at));
+      const [, result, call] = RETURNING.exec(line) ?? [];
+      if (!call) lines.push(line);
+      else {
+        const known = this.reasons.get(`${call} ${result}`) ?? [];
+        if (known.length < MAX_REASONS) known.push(lines.join(' '));
+        this.reasons.set(`${call} ${result}`, known);
+        this.pending.set(thread, { code: Number(result), reasons: lines });
+        lines = [];
+      }
+    }
+    if (name === 0) return true;
+    const inner = this.pending.get(thread);
+    this.pending.delete(thread);
+    const reasons = [...(inner?.code === code ? inner.reasons : []), ...lines];
+    this.runtimeFailures.push({ call: this.text(name), code, site, reasons });
+    return true;
+  }
+}

@@ -1,0 +1,180 @@
+#include "dumps.h"
+#include "cuda-abi.h"
+#include "driver.h"
+#include "kept.h"
+#include "modules.h"
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/statfs.h>
+
+#define MIB ((u64)1 << 20)
+// The driver writes about 100 MB in a second, and the report is to come within a few.
+#define MOST_GLOBAL_BYTES (128 * MIB)
+#define MOST_LOCAL_BYTES (1024 * MIB)
+// For one SM that is full of threads, and for the loaded code.
+#define REGISTER_BYTES_PER_SM MIB
+#define SHARED_BYTES_PER_SM (MIB / 4)
+#define CODE_BYTES (128 * MIB)
+enum { THREADS_PER_SM = 2048, FEWEST_SHARES = 8, PATH_BYTES = 1024 };
+
+// What a dump of global memory would hold. Memory that is not seen to go back to the system stays counted.
+static u64 held_bytes;
+static struct {
+  u64 address, bytes;
+} held[256];
+
+bool wants_dumps(void) {
+  static int wanted;
+  if (!wanted) wanted = setting("WARPLENS_TRACE_DUMPS=") ? 1 : -1;
+  return wanted > 0;
+}
+
+static void hold(u64 address, u64 bytes) {
+  held_bytes += bytes;
+  for (u32 at = 0; address && at < COUNT(held); at++)
+    if (!held[at].address) held[at].address = address, held[at].bytes = bytes, address = 0;
+}
+
+static void release(u64 address) {
+  for (u32 at = 0; address && at < COUNT(held); at++)
+    if (held[at].address == address) held_bytes -= held[at].bytes, held[at].address = 0;
+}
+
+bool count_memory(const struct call *call) {
+  const struct function *function = &call->hook->function;
+  const u64 *a = call->arguments;
+  const char *name = function->name, *types = function->types;
+  if (function->role != ALLOCATES && function->role != FREES && function->duty != MAPS_HOST_MEMORY &&
+      function->duty != IMPORTS_MEMORY)
+    return false;
+  lock();
+  bool was_small = held_bytes <= MOST_GLOBAL_BYTES;
+  if (function->role == FREES) release(a[0]);
+  else if (function->duty == IMPORTS_MEMORY) hold(0, MOST_GLOBAL_BYTES + 1);
+  else if (function->duty == MAPS_HOST_MEMORY) hold(0, a[1]);
+  else if (same_text(name, "cuMemAllocPitch")) hold(*(const u64 *)a[0], *(const u64 *)a[1] * a[3]);
+  else hold(types[0] == 'P' ? *(const u64 *)a[0] : a[0], a[1]);
+  bool is_small = held_bytes <= MOST_GLOBAL_BYTES;
+  unlock();
+  return is_small != was_small;
+}
+
+// False if there is no log, or the driver could not take its name.
+static bool dump_path(char path[PATH_BYTES]) {
+  static const char suffix[] = ".nvcudmp";
+  if (!log_lock()) return false;
+  size_t length = length_of(log_path());
+  bool fits = length + sizeof suffix <= PATH_BYTES;
+  if (fits) memcpy((char *)memcpy(path, log_path(), length) + length, suffix, sizeof suffix);
+  unlock();
+  return fits;
+}
+
+// The processes of a job are apt to fault together.
+static u64 job_size(void) {
+  static const char *const names[] = {"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_NTASKS"};
+  static u64 size;
+  if (size) return size;
+  lock();
+  const char *(*get)(const char *) = library_symbol("libc.so", "getenv");
+  unlock();
+  u64 most = FEWEST_SHARES;
+  for (u32 at = 0; get && at < COUNT(names); at++) {
+    const char *text = get(names[at]);
+    u64 number = text ? read_number(&text) : 0;
+    if (2 * number > most) most = 2 * number;
+  }
+  return size = most;
+}
+
+// This process's share of the free space. Past the limit on a file's size, the system would kill it.
+static u64 room(void) {
+  struct statfs disk;
+  struct rlimit file_size = {RLIM_INFINITY, RLIM_INFINITY};
+  if (SYSTEM(SYS_statfs, setting("WARPLENS_TRACE_FOLDER="), &disk) < 0) return 0;
+  SYSTEM(SYS_getrlimit, RLIMIT_FSIZE, &file_size);
+  u64 share = disk.f_bavail * (u64)disk.f_frsize / job_size();
+  return share < file_size.rlim_cur ? share : file_size.rlim_cur;
+}
+
+// By the most that each part can come to. All that is in use on the device bounds what the tracer does not see being
+// allocated, such as a module's arrays.
+static enum dump_plan fitting_plan(u32 sm_count) {
+  u64 space = room(), stack = 0, free = 0, total = 0;
+  u64 registers = CODE_BYTES + sm_count * REGISTER_BYTES_PER_SM;
+  if (space < registers) return NO_ROOM;
+  ask_driver(CONTEXT_LIMIT, (u64)&stack, ABI_STACK_LIMIT, 0, 0);
+  u64 local = stack * THREADS_PER_SM * sm_count, threads = registers + local + sm_count * SHARED_BYTES_PER_SM;
+  if (space < threads || local > MOST_LOCAL_BYTES) return REGISTERS_ONLY;
+  if (held_bytes > MOST_GLOBAL_BYTES || ask_driver(MEMORY_INFO, (u64)&free, (u64)&total, 0, 0) != 0)
+    return WITH_THREAD_MEMORY;
+  return space < threads + held_bytes + total - free ? WITH_THREAD_MEMORY : WITH_GLOBAL_MEMORY;
+}
+
+static u32 flags_of(enum dump_plan plan) {
+  u32 flags = ABI_DUMP_SKIP_ABORT | ABI_DUMP_SKIP_UNRELOCATED;
+  // Without global memory but with constant banks, a dump of PyTorch's kernels lacks its device.
+  if (plan != WITH_GLOBAL_MEMORY) flags |= ABI_DUMP_SKIP_GLOBAL | ABI_DUMP_SKIP_CONSTANT;
+  return plan == REGISTERS_ONLY ? flags | ABI_DUMP_SKIP_SHARED | ABI_DUMP_SKIP_LOCAL : flags;
+}
+
+static bool get_attribute(u32 attribute, void *value, u64 size) {
+  return ask_driver(GET_DUMP_ATTRIBUTE, attribute, (u64)value, (u64)&size, 0) == 0;
+}
+
+// A variable of the user's, such as CUDA_COREDUMP_GENERATION_FLAGS, wins without an error. So each value is read back.
+static enum dump_plan set_attribute(enum dump_plan plan, u32 attribute, const void *value, u64 size) {
+  u8 found[PATH_BYTES] = {0};
+  u64 given = size;
+  if (ask_driver(SET_DUMP_ATTRIBUTE, attribute, (u64)value, (u64)&given, 0) != 0 ||
+      !get_attribute(attribute, found, attribute == ABI_DUMP_FILE ? sizeof found : size))
+    return UNSUPPORTED;
+  return hash_of(found, size) == hash_of(value, size) ? plan : OVERRIDDEN;
+}
+
+static enum dump_plan apply(enum dump_plan plan, enum dump_plan current) {
+  char path[PATH_BYTES];
+  u32 flags = flags_of(plan);
+  if (gives_dump(plan)) plan = set_attribute(plan, ABI_DUMP_FLAGS, &flags, sizeof flags);
+  if (gives_dump(plan) && !gives_dump(current))
+    plan = dump_path(path) ? set_attribute(plan, ABI_DUMP_FILE, path, length_of(path) + 1) : UNSUPPORTED;
+  bool enabled = gives_dump(plan);
+  return enabled == gives_dump(current) ? plan : set_attribute(plan, ABI_DUMP_ON_EXCEPTION, &enabled, sizeof enabled);
+}
+
+void log_plan(enum dump_plan plan) {
+  char path[PATH_BYTES] = {0};
+  if (plan == USERS_OWN) get_attribute(ABI_DUMP_FILE, path, sizeof path - 1);
+  u32 device = current_place().device;
+  if (!log_lock()) return;
+  u32 fields[] = {device, plan, path[0] ? log_text(path) : 0};
+  log_write(DUMP_PLAN, fields, sizeof fields, ESSENTIAL);
+  log_keep_only(KEPT_DUMP_PLAN, device);
+  unlock();
+}
+
+enum dump_plan plan_dump(enum dump_plan current, u32 sm_count) {
+  if (current > NO_ROOM) return current;
+  bool enabled = false;
+  enum dump_plan plan = NO_PLAN;
+  if (current == NO_PLAN && !get_attribute(ABI_DUMP_ON_EXCEPTION, &enabled, sizeof enabled)) plan = UNSUPPORTED;
+  else if (enabled) plan = USERS_OWN;
+  else if ((plan = fitting_plan(sm_count)) != current) plan = apply(plan, current);
+  if (plan != current) log_plan(plan);
+  return plan;
+}
+
+// The table of sections comes last. With too many for the header, the first one holds their number.
+struct dump_progress dump_progress(void) {
+  char path[PATH_BYTES];
+  long file = dump_path(path) ? SYSTEM(SYS_open, path, O_RDONLY | O_CLOEXEC) : -1;
+  if (file < 0) return (struct dump_progress){0};
+  Elf64_Ehdr header = {0};
+  Elf64_Shdr first = {0};
+  u64 bytes = (u64)SYSTEM(SYS_lseek, file, 0, SEEK_END);
+  SYSTEM(SYS_pread64, file, &header, sizeof header, 0);
+  if (header.e_shoff) SYSTEM(SYS_pread64, file, &first, sizeof first, header.e_shoff);
+  SYSTEM(SYS_close, file);
+  u64 sections = header.e_shnum ? header.e_shnum : first.sh_size;
+  return (struct dump_progress){true, sections && bytes >= header.e_shoff + sections * sizeof first, bytes};
+}

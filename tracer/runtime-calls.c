@@ -1,0 +1,117 @@
+// Every copy of the runtime, static or shared, asks the driver for a table through which it tells profilers of the
+// calls that they have asked for. It gets a copy that asks for all, and profilers still get just theirs.
+#include "runtime-calls.h"
+#include "cuda-abi.h"
+#include "driver.h"
+#include "kept.h"
+#include "unwind.h"
+
+enum { REPORT = 1, WANTED_CALLS = 2, MOST_REASONS = 12, MOST_DISTINCT_REASONS = 2048 };
+// In a call's word for profilers: none has heard of its start, so none is to hear of its end.
+#define UNANNOUNCED 0x57617270556e616e
+
+struct runtime_call {
+  u32 size;
+  u64 unused_a[3];
+  u64 *profilers_word;
+  const int *result;
+  const char *name;
+  u64 unused_b[3];
+  u32 id, has_returned;
+};
+
+static const u64 TABLE_ID[] = {0x742e742e8c7994a0, 0x660a0c200008f293};
+static const u64 *drivers_table;
+static u64 table[64];
+static const volatile int *profilers_want;
+static int all[4096];
+
+// The lines that the driver has added to its log, without the time and the thread that lead each. Needs no lock.
+static u32 read_reasons(u32 *texts) {
+  static u32 position, reader, newest, distinct;
+  static char lines[25600];
+  u32 process = (u32)SYSTEM(SYS_getpid), count = 0;
+  if (__atomic_exchange_n(&reader, process, __ATOMIC_ACQUIRE) == process) return 0;
+  u64 size = sizeof lines - 1;
+  if (ask_driver(READ_LOG, (u64)&position, (u64)lines, (u64)&size, 0) == 0 && size < sizeof lines && log_lock()) {
+    lines[size] = 0;
+    for (char *line = lines, *end; *line; line = end) {
+      for (end = line; *end && *end != '\n';) end++;
+      if (*end) *end++ = 0;
+      while (*line == '[')
+        while (*line && *line++ != ']') continue;
+      while (*line == ' ') line++;
+      if (count == MOST_REASONS) memcpy(texts, texts + 1, --count * sizeof *texts);
+      // Texts stay in the log for good.
+      if (!*line || distinct == MOST_DISTINCT_REASONS) continue;
+      u32 text = texts[count++] = log_text(line);
+      if (text > newest) newest = text, distinct++;
+    }
+    unlock();
+  }
+  __atomic_store_n(&reader, 0, __ATOMIC_RELEASE);
+  return count;
+}
+
+static void log_failure(const struct runtime_call *call, const u64 *frame) {
+  struct {
+    u32 thread, site;
+    u64 time;
+    u32 name, result, count, reasons[MOST_REASONS];
+  } fields = {(u32)SYSTEM(SYS_gettid)};
+  fields.count = read_reasons(fields.reasons);
+  if ((!call && !fields.count) || !log_lock()) return;
+  fields.time = log_time();
+  if (call) fields.site = site_above(frame), fields.name = log_text(call->name), fields.result = (u32)*call->result;
+  log_write(RUNTIME_FAILURE, &fields, (size_t)((u8 *)&fields.reasons[fields.count] - (u8 *)&fields), ESSENTIAL);
+  u32 alike[] = {RUNTIME_FAILURE, fields.name, fields.result, call ? fields.site : fields.reasons[0]};
+  u64 key = hash_of(alike, sizeof alike);
+  if (!log_kept(KEPT_FIRST_FAILURE, key).found) log_keep(KEPT_FIRST_FAILURE, key);
+  else log_keep_only(KEPT_LATEST_FAILURE, key);
+  unlock();
+}
+
+void log_driver_reasons(void) { log_failure(NULL, NULL); }
+
+// Most give an error code, but these a text or a structure.
+static bool gives_code(const char *name) {
+  return !starts_with(name, "cudaGetError") && !starts_with(name, "cudaCreateChannelDesc");
+}
+
+static void report(u32 id, struct runtime_call *call) {
+  bool is_known = call && call->size >= sizeof *call && call->id == id && call->profilers_word;
+  bool passes_on = profilers_want[id];
+  if (is_known && call->has_returned) passes_on = *call->profilers_word != UNANNOUNCED;
+  else if (is_known && !passes_on) *call->profilers_word = UNANNOUNCED;
+  if (passes_on) ((void (*)(u32, void *))drivers_table[REPORT])(id, call);
+  if (!is_known || !call->has_returned || !call->result || !*call->result) return;
+  if (*call->result != ABI_ERROR_NOT_READY && gives_code(call->name)) log_failure(call, __builtin_frame_address(0));
+  else if (starts_with(call->name, "cudaEventElapsedTime")) log_failure(call, __builtin_frame_address(0));
+}
+
+static void wanted_calls(const int **wanted, u64 *count) {
+  ((void (*)(const int **, u64 *))drivers_table[WANTED_CALLS])(wanted, count);
+  if (!*wanted || *count > COUNT(all)) return;
+  profilers_want = *wanted;
+  *wanted = all;
+}
+
+int get_export_table(const struct call *call) {
+  int result = call_driver(call);
+  const u64 **given = (void *)call->arguments[0], *id = (void *)call->arguments[1];
+  if (result != 0 || id[0] != TABLE_ID[0] || id[1] != TABLE_ID[1]) return result;
+  const u64 *real = *given;
+  // A table begins with its size.
+  if (real[0] <= WANTED_CALLS * sizeof *real || real[0] > sizeof table) return 0;
+  lock();
+  if (drivers_table != real) {
+    drivers_table = real;
+    memcpy(table, real, real[0]);
+    table[REPORT] = (u64)report;
+    table[WANTED_CALLS] = (u64)wanted_calls;
+    for (u32 at = 0; at < COUNT(all); at++) all[at] = 1;
+  }
+  unlock();
+  *given = table;
+  return 0;
+}
