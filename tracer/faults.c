@@ -6,6 +6,7 @@
 #include "driver.h"
 #include "dumps.h"
 #include "gpu-errors.h"
+#include "journal.h"
 #include "log.h"
 #include "runtime-calls.h"
 
@@ -96,6 +97,7 @@ static int hold(struct context *context, const struct gpu_error *error, int resu
     result = error->in_mmu ? ABI_ERROR_ILLEGAL_ADDRESS : ABI_ERROR_LAUNCH_FAILED;
     log_fault(context, error, ERROR_IS_TRACERS);
   }
+  journal_failure((u32)result);
   return context->error = result;
 }
 
@@ -198,6 +200,7 @@ int call_and_check(const struct call *call) {
   int result = call_driver(call);
   if (is_sticky(result)) {
     struct context *context = find(current_place().context);
+    if (!context) journal_failure((u32)result);
     return context ? check(context, result) : result;
   }
   if (result != 0 && function->role != QUIET && function->role != QUERIES) log_driver_reasons();

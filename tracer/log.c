@@ -1,4 +1,5 @@
 #include "log.h"
+#include "journal.h"
 #include "kept.h"
 #include "modules.h"
 #include <errno.h>
@@ -133,6 +134,7 @@ static void start(u32 process) {
   read_clock = library_symbol("libc.so", "clock_gettime");
   origin = log_time();
   log_text(program_path());
+  journal_process("log", path + length_of(setting("WARPLENS_TRACE_FOLDER=")) + 1, 0);
 }
 
 bool log_lock(void) {

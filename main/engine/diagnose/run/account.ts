@@ -19,7 +19,7 @@ import type { Trace } from '../../record/trace';
 import { failuresOf, firstFault } from '../../record/verdicts';
 import { arrangeFindings } from '../arrange';
 import { excerptOnHost } from '../excerpt';
-import { diagnoseTrace, faultFinding } from '../rules/trace';
+import { diagnoseRecorded } from '../rules/recorded';
 import { crashesOf, diagnoseCore } from './crash';
 import { type Debugging, findingsIn, inSession, toStored } from './sessions';
 
@@ -31,12 +31,6 @@ interface DumpOutcome {
   findings: StoredFinding[];
   /** Why it could not be read. */
   problem?: string;
-}
-
-/** The debugger's account of a fault is better than the log's. */
-function findingsOfProcess(trace: Trace, ofDump: StoredFinding[]): StoredFinding[] {
-  const fault = ofDump.length > 0 ? faultFinding(trace)?.summary : undefined;
-  return [...ofDump, ...diagnoseTrace(trace).filter(({ summary }) => summary !== fault)];
 }
 
 /** In milliseconds since the log began. */
@@ -81,7 +75,7 @@ export class Accountant {
     const dumped = logs.findIndex(({ file }) => dump === `${file}.nvcudmp`);
     const ofGpu = [
       ...(traces[dumped] ? [] : ofDump.findings),
-      ...traces.flatMap((trace, at) => (trace ? findingsOfProcess(trace, at === dumped ? ofDump.findings : []) : [])),
+      ...traces.flatMap((trace, at) => (trace ? diagnoseRecorded(trace, at === dumped ? ofDump.findings : []) : [])),
     ];
     const program = facts.program ?? traces.at(-1)?.program ?? (facts.began === 'command' ? this.run.command[0] : '');
     const dumpedAt = dump ? (await this.host.stat(`${this.folder}/${dump}`))?.modifiedMs : undefined;
