@@ -1,5 +1,6 @@
 // A run folder, as `warplens report --save DIR` writes it. docs/run-format.md describes the files.
 import { z } from 'zod';
+import { collective } from './collectives';
 import { index, sourceLocation } from './coordinates';
 import type { Finding } from './findings';
 
@@ -111,19 +112,7 @@ export const account = z.object({
   findings: z.array(finding),
   standing: standing.optional(),
   /** The last that it began in each NCCL communicator. */
-  collectives: z
-    .array(
-      z.object({
-        name: z.string(),
-        group: z.string().optional(),
-        sequence: index,
-        count: z.number().optional(),
-        dtype: z.string().optional(),
-        peer: z.number().optional(),
-        location: sourceLocation.optional(),
-      }),
-    )
-    .optional(),
+  collectives: z.array(collective).optional(),
   /** Why having no finding would be no all-clear. */
   incomplete: z.string().optional(),
   /** The tracer's logs, one for each program that it ran, and the time from which each counts. */

@@ -58,6 +58,18 @@ export interface Pointer {
   /** From the start of the allocation. */
   offset: number;
   allocation: Allocation;
+  /** The part of the allocation that it points into, and from the start of that. */
+  tensor?: PooledTensor & { offset: number };
+}
+
+/** A block of PyTorch's caching allocator. Without a shape, `bytes` are as the allocator rounded them. */
+export interface PooledTensor {
+  address: string;
+  bytes: number;
+  /** As it was made. Views of it may differ. */
+  dtype?: string;
+  shape?: number[];
+  location?: SourceLocation;
 }
 
 export interface Launch {

@@ -11,6 +11,7 @@
 #include "rebind.h"
 #include "runtime-calls.h"
 #include "timing.h"
+#include "wrappers.h"
 
 #define HOOK_COUNT 4096
 #define THUNK_BYTES 16
@@ -88,6 +89,7 @@ EXPORT void warplens_enter(const char *given_settings, struct link_map *first) {
   while (wants_timing() && (module = next_module(module)))
     if (starts_with(module->name, "libcupti") && rebind_exports(module, thunk_for_export) == CHANGED)
       rebind_imports(module, thunk_for_export);
+  wrap_libraries();
   unlock();
   static bool warned;
   if (outcome != REFUSED || warned) return;

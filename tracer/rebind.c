@@ -25,21 +25,21 @@ static bool store(const struct module *module, struct segments *segments, u64 *w
   return true;
 }
 
-enum rebound rebind_exports(const struct module *driver, rebinder *rebind) {
+enum rebound rebind_exports(const struct module *library, rebinder *rebind) {
   struct segments segments = {0};
-  struct symbols symbols = symbols_of(driver->map);
+  struct symbols symbols = symbols_of(library->map);
   enum rebound outcome = UNCHANGED;
   for (Elf64_Sym *symbol = symbols.all; symbol < symbols.all + symbols.count; symbol++) {
     if (!is_exported_function(symbol)) continue;
-    u64 value = rebind(symbols.names + symbol->st_name, driver->base + symbol->st_value) - driver->base;
+    u64 value = rebind(symbols.names + symbol->st_name, library->base + symbol->st_value) - library->base;
     if (value == symbol->st_value) continue;
-    if (!store(driver, &segments, &symbol->st_value, value)) return REFUSED;
+    if (!store(library, &segments, &symbol->st_value, value)) return REFUSED;
     outcome = CHANGED;
   }
   return outcome;
 }
 
-static bool rebind_table(const struct module *module, const struct module *driver, rebinder *rebind,
+static bool rebind_table(const struct module *module, const struct module *library, rebinder *rebind,
                          const Elf64_Rela *relocation, const Elf64_Rela *end) {
   struct segments segments = {0};
   const Elf64_Sym *symbols = dynamic_table(module->map, DT_SYMTAB);
@@ -49,23 +49,22 @@ static bool rebind_table(const struct module *module, const struct module *drive
     u32 type = ELF64_R_TYPE(relocation->r_info);
     u64 *word = (u64 *)(module->base + relocation->r_offset);
     if ((type != R_X86_64_GLOB_DAT && type != R_X86_64_JUMP_SLOT && type != R_X86_64_64) || (u64)word % 8) continue;
-    const char *name = names + symbols[ELF64_R_SYM(relocation->r_info)].st_name;
-    if (!starts_with(name, "cu") || *word < driver->code_start || *word >= driver->code_end) continue;
-    u64 address = rebind(name, *word);
+    if (*word < library->code_start || *word >= library->code_end) continue;
+    u64 address = rebind(names + symbols[ELF64_R_SYM(relocation->r_info)].st_name, *word);
     if (address != *word) stored &= store(module, &segments, word, address);
   }
   return stored;
 }
 
-bool rebind_imports(const struct module *driver, rebinder *rebind) {
+bool rebind_imports(const struct module *library, rebinder *rebind) {
   bool stored = true;
   for (const struct module *module = NULL; (module = next_module(module));) {
     if (is_driver_tool(module)) continue;
     const struct link_map *map = module->map;
     const Elf64_Rela *data = dynamic_table(map, DT_RELA), *calls = dynamic_table(map, DT_JMPREL);
-    stored &= rebind_table(module, driver, rebind, data + dynamic_value(map, DT_RELACOUNT),
+    stored &= rebind_table(module, library, rebind, data + dynamic_value(map, DT_RELACOUNT),
                            data + dynamic_value(map, DT_RELASZ) / sizeof *data);
-    stored &= rebind_table(module, driver, rebind, calls, calls + dynamic_value(map, DT_PLTRELSZ) / sizeof *calls);
+    stored &= rebind_table(module, library, rebind, calls, calls + dynamic_value(map, DT_PLTRELSZ) / sizeof *calls);
   }
   return stored;
 }

@@ -1,6 +1,7 @@
 // Walks the stack by the .eh_frame tables. The CUDA runtime has no frame pointers, and libgcc's unwinder, where the
 // program has one at all, costs more than a launch. Here each return address is worked out once and then looked up.
 #include "unwind.h"
+#include "autograd.h"
 #include "log.h"
 #include "modules.h"
 #include "python-stack.h"
@@ -165,7 +166,8 @@ u32 site_above(const u64 *frame) {
     u64 address = ((const u64 *)rsp)[-1] - 1;
     const struct known_address *entry = look_up(address);
     if (!entry->module) break;
-    frames[count++] = (struct frame){module_text(entry->module), (u32)(address - entry->module->base)};
+    if (!is_in_tracer(address))
+      frames[count++] = (struct frame){module_text(entry->module), (u32)(address - entry->module->base)};
     struct rule rule = entry->rule;
     u64 above = (rule.base == RBP ? rbp : rsp) + (u64)(int64_t)rule.offset;
     if ((rule.base != RBP && rule.base != RSP) || above <= rsp || above - rsp > LARGEST_FRAME || above % 8) break;
@@ -173,5 +175,5 @@ u32 site_above(const u64 *frame) {
     if (rule.saved_rbp) rbp = *(const u64 *)(above + (u64)(int64_t)rule.saved_rbp);
     rsp = above;
   }
-  return python_site(count ? log_site(frames, count) : 0);
+  return with_autograd(python_site(count ? log_site(frames, count) : 0));
 }

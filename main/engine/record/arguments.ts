@@ -4,6 +4,7 @@ import { hex } from '../model/address';
 import type { LoggedAllocation } from './allocations';
 import { viewOf } from './format';
 import { kernelOf, placeOf } from './sites';
+import { tensorAt } from './tensors';
 import type { LaunchRecord, Trace } from './trace';
 
 /** Memory that is live at a crash or a kill is no leak, and neither is any if frees may have been dropped. */
@@ -17,11 +18,13 @@ export function describeAllocation(trace: Trace, logged: LoggedAllocation): Allo
   return { ...known, address: hex(start), state, ...placeOf(trace, trace.site.at(logged.call)) };
 }
 
-function pointerTo(trace: Trace, call: number, address: bigint, at: number): Pointer[] {
+function pointerTo(trace: Trace, call: number, address: bigint, at: number, origin = call): Pointer[] {
   const holder = address > 0xffffn && trace.droppedEssentials === 0 && trace.allocations.holding(address, call);
   if (!holder) return [];
   const offset = Number(address - holder.start);
-  return [{ at, address: hex(address), offset, allocation: describeAllocation(trace, holder) }];
+  const found = tensorAt(trace, address, origin);
+  const tensor = found && { tensor: { ...found, offset: Number(address) - Number(found.address) } };
+  return [{ at, address: hex(address), offset, allocation: describeAllocation(trace, holder), ...tensor }];
 }
 
 function decodeValue(type: string, bytes: Uint8Array): string | undefined {
@@ -41,7 +44,8 @@ const spaced = (bytes: Uint8Array) =>
     .toString('hex')
     .replace(/..(?!$)/g, '$& ');
 
-export function kernelArguments(trace: Trace, call: number, launch: LaunchRecord): Argument[] {
+/** The tensors of a graph's node are those at `origin`, the call that captured it. */
+export function kernelArguments(trace: Trace, call: number, launch: LaunchRecord, origin = call): Argument[] {
   const sizes = trace.kernels.get(launch.kernel)?.parameterSizes ?? [];
   const declared = kernelOf(trace, launch.kernel).types;
   const types = declared?.length === sizes.length ? declared : [];
@@ -55,7 +59,7 @@ export function kernelArguments(trace: Trace, call: number, launch: LaunchRecord
     const pointers: Pointer[] = [];
     if (decoded === undefined || decoded.startsWith('0x')) {
       for (let at = 0; at + 8 <= size; at += 8)
-        pointers.push(...pointerTo(trace, call, viewOf(bytes).getBigUint64(at, true), at));
+        pointers.push(...pointerTo(trace, call, viewOf(bytes).getBigUint64(at, true), at, origin));
     }
     const value = decoded ?? (size === 8 && type === undefined ? pointers[0]?.address : undefined);
     return { type, hex: spaced(bytes), value, ...(pointers.length > 0 && { pointers }) };

@@ -35,13 +35,17 @@ function nativeFrames(trace: Trace, addresses: ReturnAddress[]): CallFrame[] {
   return frames;
 }
 
+/** torch.compile names what it generates by a hash, in a folder with two of the hash's letters. */
+const isGenerated = (file: string) => /\/([a-z2-7]{2})\/c\1[a-z2-7]{49}\.py$/.test(file);
+
 /** The script of `python -c` is the user's, unlike the other code that is compiled from a string. */
 export const pythonFrames = (frames: (PythonFrame | undefined)[]): CallFrame[] =>
   frames.map((frame, at) => {
     if (!frame) return { module: 'Python', function: '(frames left out)', python: true };
     const { file, line } = frame;
     const location = file !== '' && line > 0 ? { file, line } : undefined;
-    const own = location && (isUserSource(file) || (file === '<string>' && at === frames.length - 1));
+    const own =
+      location && ((isUserSource(file) && !isGenerated(file)) || (file === '<string>' && at === frames.length - 1));
     return { module: 'Python', function: frame.function, location, python: true, ...(own && { user: true }) };
   });
 
@@ -81,8 +85,20 @@ export function placeOf(trace: Trace, site: number): CallPlace {
   return known;
 }
 
+/** In a backward pass: the user's own backward function, else the forward call, else the call of backward(). */
+function userLine(trace: Trace, site: number): SourceLocation | undefined {
+  const innermost = (of: number) => stackOf(trace, of).find(({ user }) => user)?.location;
+  const own = innermost(site);
+  const pass = trace.backwardSites.get(site);
+  if (!pass) return own;
+  const began = innermost(pass.backward);
+  // The thread that called backward() runs some nodes itself.
+  if (own && (own.file !== began?.file || own.line !== began.line)) return own;
+  return innermost(pass.forward) ?? innermost(trace.backwardSites.get(pass.forward)?.forward ?? 0) ?? began;
+}
+
 function findPlace(trace: Trace, site: number): CallPlace {
-  const location = stackOf(trace, site).find(({ user }) => user)?.location;
+  const location = userLine(trace, site);
   const module = callerOf(trace, site);
   return location ? { location } : module ? { module: baseName(module) } : {};
 }

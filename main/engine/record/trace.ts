@@ -1,6 +1,7 @@
 import type { Dim3 } from '../../../protocol/coordinates';
 import { hex } from '../model/address';
 import { AllocationLog } from './allocations';
+import { BlockLog } from './blocks';
 import { Column } from './column';
 import { FaultLog } from './fault-log';
 import { CALL_BYTES, LAUNCH_BYTES, LAUNCH_FLAG, RECORD, RETURN_BYTES, UNKNOWN } from './format';
@@ -128,9 +129,14 @@ export class Trace {
   readonly sites = new Map<number, ReturnAddress[]>();
   /** By site, innermost first. Undefined stands for frames that were left out. */
   readonly pythonStacks = new Map<number, (PythonFrame | undefined)[]>();
+  /** The sites of calls within autograd's backward pass: the thread's own, the forward call's and backward()'s, or 0. */
+  readonly backwardSites = new Map<number, { own: number; forward: number; backward: number }>();
   readonly kernels = new Map<number, Kernel>();
   readonly functions = new Map<number, DriverFunction>();
   readonly allocations = new AllocationLog(this);
+  readonly blocks = new BlockLog(this);
+  /** The position of each communicator's latest record. */
+  readonly collectiveAt = new Map<number, number>();
   readonly graphs = new GraphLog(this);
   readonly deviceMemory = new Map<number, { freeBytes: number; totalBytes: number; atNs: number }>();
   readonly activities: Activity[] = [];
@@ -243,6 +249,23 @@ export class Trace {
           first,
           Array.from({ length: second - 1 }, (_, frame) => this.pythonFrames.get(record.u32(20 + 4 * frame))),
         );
+        break;
+      case RECORD.backwardSite: {
+        const [own, forward, backward] = [record.u32(16), record.u32(20), record.u32(24)];
+        if (Math.max(own, forward, backward) >= first) return false;
+        const python = this.pythonStacks.get(own);
+        this.sites.set(first, this.sites.get(own) ?? []);
+        if (python) this.pythonStacks.set(first, python);
+        this.backwardSites.set(first, { own, forward, backward });
+        break;
+      }
+      case RECORD.block:
+        this.blocks.take(record);
+        break;
+      case RECORD.tensor:
+        return this.blocks.takeTensor(record, at);
+      case RECORD.collective:
+        this.collectiveAt.set(first, at);
         break;
       case RECORD.kernel: {
         const length = record.u32(16);

@@ -39,6 +39,6 @@ export async function collectCrash(
     holders: variables.flatMap(({ name, kind, value }) =>
       kind === 'pointer' && integerIn(value) === address ? name : [],
     ),
-    allocation: live && allocationNear(await live.refresh(), address),
+    allocation: live && allocationNear(await live.refresh(), address, { call: live.trace.calls }),
   };
 }

@@ -1,7 +1,10 @@
 import type { SourceLocation } from '../../../../protocol/coordinates';
+import type { PooledTensor } from '../../../../protocol/trace';
+import { kernelArguments } from '../../record/arguments';
 import { describeCall, launchCalls } from '../../record/describe';
 import { launchName, placeOf } from '../../record/sites';
-import type { Trace } from '../../record/trace';
+import { describeBlock } from '../../record/tensors';
+import type { LaunchRecord, Trace } from '../../record/trace';
 
 export interface KnownAllocation {
   start: bigint;
@@ -9,6 +12,18 @@ export interface KnownAllocation {
   freed?: boolean;
   /** Where it was allocated. */
   location?: SourceLocation;
+  /** If it is one of PyTorch's. */
+  tensor?: PooledTensor;
+}
+
+/** Beyond this, the nearest allocation says nothing about an address. */
+export const NEAR_BYTES = 2 ** 24;
+
+/** When an address was used. For a kernel in a graph, `call` is the replay and `node.origin` its capture. */
+export interface Moment {
+  call: number;
+  launch?: LaunchRecord;
+  node?: { origin?: number };
 }
 
 export interface KnownLaunch {
@@ -36,12 +51,34 @@ function graphsAreCaptured(trace: Trace): boolean {
   return used.includes('cuStreamEndCapture') && !used.some((name) => /^cuGraphAdd(Kernel)?Node$/.test(name));
 }
 
-/** The allocation that holds an address, or else the nearest, unless the log may have missed some. */
-export function allocationNear(trace: Trace, address: bigint): KnownAllocation | undefined {
+/** A kernel that runs off its tensor may cross others before it faults, so those that it was given come first. */
+function tensorNear(trace: Trace, address: number, { call, launch, node }: Moment): PooledTensor | undefined {
+  const origin = node?.origin ?? call;
+  const distance = (tensor: PooledTensor) =>
+    Math.max(Number(tensor.address) - address, address - Number(tensor.address) - tensor.bytes + 1, 0);
+  const nearest = (tensors: PooledTensor[]) =>
+    tensors.filter((tensor) => distance(tensor) <= NEAR_BYTES).sort((a, b) => distance(a) - distance(b))[0];
+  const pointers = launch ? kernelArguments(trace, call, launch, origin).flatMap(({ pointers = [] }) => pointers) : [];
+  return (
+    nearest(pointers.flatMap(({ tensor }) => tensor ?? [])) ??
+    nearest(trace.blocks.around(address, origin).map((block) => describeBlock(trace, block)))
+  );
+}
+
+/**
+ * The allocation that holds an address, or else the nearest, unless the log may have missed some. Within PyTorch's
+ * pools it is a tensor, if the moment is known.
+ */
+export function allocationNear(trace: Trace, address: bigint, moment?: Moment): KnownAllocation | undefined {
   const found = trace.droppedEssentials === 0 ? trace.allocations.near(address) : undefined;
   if (!found) return undefined;
   // A stream frees in its own time, so kernels that were launched before may still use the memory.
   const freed = found.freedBy !== undefined && trace.functionOf(found.freedBy).name !== 'cuMemFreeAsync';
+  if (moment && trace.droppedCalls === 0 && trace.blocks.hasAnyIn(Number(found.start), found.bytes)) {
+    const last = freed ? trace.blocks.latestHolding(Number(address), moment.node?.origin ?? moment.call) : undefined;
+    const tensor = freed ? last && describeBlock(trace, last) : tensorNear(trace, Number(address), moment);
+    if (tensor) return { start: BigInt(tensor.address), bytes: tensor.bytes, freed, location: tensor.location, tensor };
+  }
   return {
     start: found.start,
     bytes: found.bytes,

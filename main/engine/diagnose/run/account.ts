@@ -11,6 +11,7 @@ import {
 import type { Engine } from '../../engine';
 import type { Host } from '../../hosts/host';
 import { inParallel, limited } from '../../parallel';
+import { lastCollectives } from '../../record/collectives';
 import { incompleteReason } from '../../record/gaps';
 import { hasFailed, Journal, type ProcessFacts } from '../../record/journal';
 import { newNotes } from '../../record/notes';
@@ -95,6 +96,7 @@ export class Accountant {
     for (const trace of traces) if (trace) trace.notes.interrupted = undefined;
     const gaps = [...traces.map((trace) => (trace ? incompleteReason(trace) : NO_LOG)), ofDump.problem];
     const [core] = crashes.filter(({ survived }) => !survived).map((crash) => crash.core);
+    const collectives = traces.slice(-1).flatMap((trace) => (trace ? lastCollectives(trace) : []));
     return {
       version: RUN_VERSION,
       pid,
@@ -108,6 +110,7 @@ export class Accountant {
       stopped: stopped || undefined,
       failedAt: Number.isFinite(failure) ? failure : hasFailed(exit) ? endedAt : undefined,
       findings,
+      collectives: collectives.length > 0 ? collectives : undefined,
       incomplete: [...new Set(gaps.filter(Boolean))].join(' ') || undefined,
       logs,
       dump,

@@ -1,0 +1,119 @@
+import { firstWhere } from './column';
+import type { RecordStore, RecordView } from './record-store';
+
+/** A block of PyTorch's caching allocator. It was live for the calls from `from` up to, but not including, `until`. */
+export interface Block {
+  start: number;
+  /** As the allocator rounded them. */
+  bytes: number;
+  site: number;
+  from: number;
+  until: number;
+  /** The position of its Tensor record. */
+  tensorAt?: number;
+}
+
+export interface TensorLayout {
+  /** PyTorch's number for it. */
+  dtype: number;
+  shape: number[];
+  /** From the first to the last, with the gaps that strides leave. */
+  elements: number;
+}
+
+/** How many starts, on each side of an address, are searched for a block that was live. */
+const MOST_TRIES = 2 ** 16;
+
+/**
+ * PyTorch frees a block as soon as the host is done with it, and hands it out again while kernels that were launched
+ * before are yet to run. So what an address meant can be asked only of a certain call.
+ */
+export class BlockLog {
+  /** The oldest first. */
+  private readonly byStart = new Map<number, Block[]>();
+  private sorted = new Float64Array();
+  private largest = 0;
+
+  constructor(private readonly trace: { readonly calls: number; readonly records: RecordStore }) {}
+
+  take(record: RecordView): void {
+    const [site, start, bytes] = [record.u32(8), record.count(16), record.count(24)];
+    const { calls } = this.trace;
+    const earlier = this.byStart.get(start);
+    const latest = earlier?.at(-1);
+    if (latest?.until === Infinity) latest.until = calls;
+    if (bytes === 0 || !Number.isSafeInteger(start + bytes)) return;
+    const block = { start, bytes, site, from: calls, until: Infinity, tensorAt: undefined };
+    if (earlier) earlier.push(block);
+    else this.byStart.set(start, [block]);
+    this.largest = Math.max(this.largest, bytes);
+  }
+
+  /** False if the record contradicts itself. */
+  takeTensor(record: RecordView, at: number): boolean {
+    if (32 + 8 * record.u32(28) > record.size) return false;
+    const block = this.byStart.get(record.count(8))?.at(-1);
+    if (block?.until === Infinity) block.tensorAt = at;
+    return true;
+  }
+
+  layoutOf({ tensorAt }: Block): TensorLayout | undefined {
+    if (tensorAt === undefined) return undefined;
+    const record = this.trace.records.at(tensorAt);
+    const shape = Array.from({ length: record.u32(28) }, (_, axis) => record.count(32 + 8 * axis));
+    return { dtype: record.u32(24), shape, elements: record.count(16) };
+  }
+
+  holding(address: number, call: number): Block | undefined {
+    const block = this.liveAt(address, call) ?? this.firstLive(address, call, -1, this.largest);
+    return block && address < block.start + block.bytes ? block : undefined;
+  }
+
+  /** The live blocks that start nearest to an address, below and above. */
+  around(address: number, call: number): Block[] {
+    return ([-1, 1] as const).flatMap((step) => this.firstLive(address, call, step, Infinity) ?? []);
+  }
+
+  /** The last block to have held an address up to a call, freed or not. */
+  latestHolding(address: number, call: number): Block | undefined {
+    let latest: Block | undefined;
+    for (const [start, blocks] of this.byStart) {
+      if (start > address || address - start >= this.largest) continue;
+      const block = blocks.findLast(({ from, bytes }) => from <= call && address < start + bytes);
+      if (block && (!latest || block.until > latest.until)) latest = block;
+    }
+    return latest;
+  }
+
+  /** Whether any block has ever begun in a range. */
+  hasAnyIn(start: number, bytes: number): boolean {
+    return (this.starts[this.firstAbove(start - 1)] ?? Infinity) < start + bytes;
+  }
+
+  private get starts(): Float64Array {
+    if (this.sorted.length !== this.byStart.size) this.sorted = Float64Array.from(this.byStart.keys()).sort();
+    return this.sorted;
+  }
+
+  private firstAbove(address: number): number {
+    const { starts } = this;
+    return firstWhere(starts.length, (at) => (starts[at] ?? 0) > address);
+  }
+
+  private liveAt(start: number, call: number): Block | undefined {
+    const blocks = this.byStart.get(start) ?? [];
+    const block = blocks[firstWhere(blocks.length, (at) => (blocks[at]?.from ?? 0) > call) - 1];
+    return block && block.until > call ? block : undefined;
+  }
+
+  private firstLive(address: number, call: number, step: 1 | -1, reach: number): Block | undefined {
+    const first = this.firstAbove(address) + Math.min(step, 0);
+    for (let tried = 0; tried < MOST_TRIES; tried++) {
+      const start = this.starts[first + step * tried];
+      if (start === undefined || Math.abs(address - start) > reach) break;
+      const block = this.liveAt(start, call);
+      if (block) return block;
+    }
+    return undefined;
+  }
+}

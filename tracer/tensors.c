@@ -1,0 +1,87 @@
+#include "tensors.h"
+#include "autograd.h"
+#include "kept.h"
+
+enum { CUDA_DEVICE_TYPE = 1, MOST_DIMENSIONS = 16 };
+
+struct block_record {
+  u32 site, device;
+  u64 address, bytes;
+};
+
+struct tensor_record {
+  u64 address, elements;
+  u32 dtype, rank;
+  u64 shape[MOST_DIMENSIONS];
+};
+
+// Each thread's latest block. Threads that share a slot may lose a shape, but never get each other's.
+static struct latest_block {
+  u64 thread, number, address;
+} latest_blocks[1024];
+static u64 block_count;
+
+static struct latest_block *latest_block(void) { return &latest_blocks[thread_pointer() * 0x9e3779b97f4a7c15 >> 54]; }
+
+// `bytes` is negative when the block is freed, and `device` is a c10::Device: a byte each for its type and index.
+static void log_block(u64 address, int64_t bytes, u64 device, const u64 *frame) {
+  if ((u8)device != CUDA_DEVICE_TYPE || bytes == 0 || !log_lock()) return;
+  struct block_record record = {bytes > 0 ? framework_site(frame) : 0, (u8)(device >> 8), address, bytes > 0 ? bytes : 0};
+  log_release(KEPT_BLOCK, address);
+  if (!log_write(BLOCK, &record, sizeof record, ORDINARY)) {
+    log_count_dropped(1, ORDINARY);
+  } else if (bytes > 0) {
+    log_keep(KEPT_BLOCK, address);
+    *latest_block() = (struct latest_block){thread_pointer(), ++block_count, address};
+  }
+  unlock();
+}
+
+// For the block that this thread has got since there were `blocks_before`. A tensor on the CPU has none.
+static void log_tensor(u64 blocks_before, const u64 *shape, u64 rank, const u64 *strides, u8 dtype) {
+  struct latest_block *block = latest_block();
+  if (block->number <= blocks_before || rank > MOST_DIMENSIONS || !log_lock()) return;
+  if (block->thread == thread_pointer()) {
+    struct tensor_record record = {block->address, 1, dtype, (u32)rank};
+    for (u32 at = 0; at < rank; at++) {
+      record.shape[at] = shape[at];
+      record.elements = strides ? record.elements + strides[at] * (shape[at] - 1) : record.elements * shape[at];
+    }
+    log_write(TENSOR, &record, offsetof(struct tensor_record, shape) + 8 * rank, ORDINARY);
+    log_keep(KEPT_BLOCK, record.address);
+  }
+  unlock();
+}
+
+static any_function report_memory, make_empty, make_strided;
+
+// The allocator tells the profiler of every block, whether or not one is running.
+static struct wrapped report = {"_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE", report_memory};
+struct wrapped_library torch_allocator = {"libc10.so", &report, 1};
+
+static struct wrapped factories[] = {
+    {"_ZN2at6detail13empty_genericEN3c108ArrayRefIlEEPNS1_9AllocatorENS1_14DispatchKeySetENS1_10ScalarTypeE"
+     "St8optionalINS1_12MemoryFormatEE",
+     make_empty},
+    {"_ZN2at6detail21empty_strided_genericEN3c108ArrayRefIlEES3_PNS1_9AllocatorENS1_14DispatchKeySetENS1_10ScalarTypeE",
+     make_strided},
+};
+struct wrapped_library torch_factories = {"libtorch_cpu.so", factories, COUNT(factories)};
+
+static WRAPPER(report_memory) {
+  log_block(a0, (int64_t)a1, a4, __builtin_frame_address(0));
+  return CALL_WRAPPED(report);
+}
+
+// The first word is the place for the result, and an array takes two: its start and its length.
+static WRAPPER(make_empty) {
+  u64 before = __atomic_load_n(&block_count, __ATOMIC_RELAXED), result = CALL_WRAPPED(factories[0]);
+  log_tensor(before, (const u64 *)a1, a2, NULL, (u8)a5);
+  return result;
+}
+
+static WRAPPER(make_strided) {
+  u64 before = __atomic_load_n(&block_count, __ATOMIC_RELAXED), result = CALL_WRAPPED(factories[1]);
+  if (a2 == a4) log_tensor(before, (const u64 *)a1, a2, (const u64 *)a3, (u8)stack.words[1]);
+  return result;
+}
