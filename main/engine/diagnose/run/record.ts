@@ -63,7 +63,7 @@ class Recorder {
   constructor(
     private readonly engine: Engine,
     private readonly host: Host,
-    private readonly debugging: Debugging,
+    debugging: Debugging,
     private readonly launch: RecordedLaunch,
     private readonly options: RecordOptions,
   ) {
@@ -189,7 +189,7 @@ class Recorder {
   }
 
   private async giveUp(program: Supervised): Promise<Account[]> {
-    const { engine, host, run, journal, options } = this;
+    const { host, run, journal, options } = this;
     const { interrupt, timeoutSeconds } = options;
     run.stopped = interrupt?.aborted ? 'interrupt' : 'timeout';
     run.exit = journal.command?.exit;
@@ -199,9 +199,7 @@ class Recorder {
     options.onLooking?.();
     const afterSeconds = run.stopped === 'timeout' ? timeoutSeconds : undefined;
     const looked = worthALook(running);
-    const looking = inParallel(looked, DIAGNOSES_AT_ONCE, ({ pid }) =>
-      lookAt(engine, this.debugging, pid, afterSeconds),
-    );
+    const looking = inParallel(looked, DIAGNOSES_AT_ONCE, ({ pid }) => lookAt(this.accountant, pid, afterSeconds));
     const accounts = await Promise.all(
       [...journal.processes.values()].map(async (facts) =>
         running.includes(facts) ? this.kept(await this.accountant.accountOf(facts, true)) : this.finish(facts),

@@ -1,9 +1,13 @@
 // Where a recorded process stands when the run is given up, as an attached cuda-gdb sees it.
-import { toProblem } from '../../../../protocol/errors';
+import { setTimeout as delay } from 'node:timers/promises';
+import { toProblem, WarplensError } from '../../../../protocol/errors';
 import type { Standing, StoredFinding } from '../../../../protocol/run';
 import type { Session } from '../../control/session';
 import { listFrames } from '../../control/stack';
 import type { Engine } from '../../engine';
+import type { Host } from '../../hosts/host';
+import { hasExited, procFile } from '../../hosts/proc';
+import { pythonThreads } from '../../inspect/python';
 import { sampleHang } from '../evidence/hang';
 import { announcedException } from '../evidence/stop';
 import { diagnoseHang, isProgressing } from '../rules/hang';
@@ -12,6 +16,14 @@ import { placeOfFrame } from '../rules/wording';
 import { type Debugging, findingsIn, inSession, toStored } from './sessions';
 
 const MAX_FRAMES = 16;
+/** A process that is stuck in the system's kernel cannot be stopped, and its job must end all the same. */
+const LOOK_MS = 120_000;
+
+interface Surroundings {
+  engine: Engine;
+  host: Host;
+  debugging: Debugging;
+}
 
 export interface Look {
   findings: StoredFinding[];
@@ -49,12 +61,25 @@ const unseen = (afterSeconds: number | undefined, why: string, advice = ''): Sto
 });
 
 /** With `afterSeconds`, the program has overrun that time, which is a finding even if it is getting on. */
-export const lookAt = (engine: Engine, debugging: Debugging, pid: number, afterSeconds?: number): Promise<Look> =>
-  inSession(engine, { ...debugging, kind: 'attach', pid }, (session) => lookIn(engine, session, afterSeconds)).catch(
-    (error) => {
-      const { code, message, remedy } = toProblem(error);
-      return {
-        findings: code === 'not-found' && /no process/.test(message) ? [] : [unseen(afterSeconds, message, remedy)],
-      };
-    },
+export async function lookAt(
+  { engine, host, debugging }: Surroundings,
+  pid: number,
+  afterSeconds: number | undefined,
+): Promise<Look> {
+  const threads = await pythonThreads(host, pid).catch(() => []);
+  const python = threads
+    .find(({ tid }) => tid === pid)
+    ?.frames.map(({ function: name, file, line }) => ({ function: name, file, line }));
+  const attached = inSession(engine, { ...debugging, kind: 'attach', pid }, (session) =>
+    lookIn(engine, session, afterSeconds),
   );
+  const givenUp = delay(LOOK_MS, undefined, { ref: false }).then(() => {
+    throw new WarplensError('refused', `cuda-gdb gave no answer in ${LOOK_MS / 1000} s.`);
+  });
+  const look = await Promise.race([attached, givenUp]).catch(async (error): Promise<Look> => {
+    const { message, remedy } = toProblem(error);
+    const hasEnded = hasExited(await procFile(host, pid, 'status'));
+    return { findings: hasEnded ? [] : [unseen(afterSeconds, message, remedy)] };
+  });
+  return python?.length ? { ...look, standing: { ...look.standing, python } } : look;
+}
