@@ -57,6 +57,9 @@ export interface HostSite {
   location?: SourceLocation;
   /** Innermost first. */
   stack: StackLine[];
+  /** In a report, as for a finding's own line. */
+  excerpt?: { firstLine: number; lines: string[] };
+  sourceWarning?: string;
 }
 
 /** The launch of a finding's kernel. For a node of a graph, `location` and `stack` are the replay's. */
@@ -70,7 +73,8 @@ export interface FindingLaunch extends HostSite {
   candidates?: number;
   /** The lines of those launches, the earliest first, if they differ. There is then no `location`. */
   alternatives?: (HostSite & { count: number })[];
-  /** Its position among a graph's nodes, and where it went into the graph. */
+  /** It is a graph's node: its position among the graph's kernels, and where it went into the graph. */
+  graph?: true;
   node?: number;
   capture?: HostSite;
 }

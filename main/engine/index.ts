@@ -18,7 +18,7 @@ export { UnopenedDump } from './control/targets/dump';
 export { type SavedFile, withLocalCopy } from './control/targets/saved-file';
 export { pauseAfter } from './diagnose/evidence/hang';
 export { announcedException, crashSignal } from './diagnose/evidence/stop';
-export { excerptAt } from './diagnose/excerpt';
+export { excerptAt, withExcerpts } from './diagnose/excerpt';
 export { judgeRun } from './diagnose/rules/job';
 export { diagnoseCalls, diagnoseTrace, leaksOf } from './diagnose/rules/trace';
 export { completeRecording } from './diagnose/run/account';

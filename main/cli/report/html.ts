@@ -1,6 +1,6 @@
 import { plainText } from '../output';
 import type { Report, ReportedFinding } from './investigate';
-import { factsOf, headingOf, lastLines, numberedLines, overview, runSections } from './parts';
+import { excerptsOf, factsOf, headingOf, lastLines, overview, runSections } from './parts';
 
 const OUTPUT_LINES = 500;
 
@@ -26,15 +26,16 @@ const escaped = (text: string) => plainText(text).replace(/[&<>"']/g, (char) => 
 const prose = (text: string) => escaped(text).replace(/`([^`]+)`/g, '<code>$1</code>');
 
 function section(finding: ReportedFinding): string {
-  const source = numberedLines(finding).map(({ text, guilty }) =>
-    guilty ? `<mark>${escaped(text)}</mark>` : escaped(text),
-  );
+  const source = excerptsOf(finding).map(({ caption, lines }) => {
+    const marked = lines.map(({ text, guilty }) => (guilty ? `<mark>${escaped(text)}</mark>` : escaped(text)));
+    return `${caption ? `<p>${escaped(caption)}</p>` : ''}<pre>${marked.join('\n')}</pre>`;
+  });
   const facts = factsOf(finding).map(
     ([label, lines]) => `<dt>${label}</dt>${lines.map((line) => `<dd>${prose(line)}</dd>`).join('')}`,
   );
   return `<section${finding.note ? '' : ' class="alarm"'}>
 <h2>${finding.note ? 'Note: ' : ''}${prose(headingOf(finding))}</h2>
-${source.length > 0 ? `<pre>${source.join('\n')}</pre>` : ''}
+${source.join('\n')}
 <dl>${facts.join('\n')}</dl>
 </section>`;
 }

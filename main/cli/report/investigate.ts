@@ -10,7 +10,14 @@ import type { Excerpt } from '../../../protocol/run';
 import type { ProgramExit } from '../../../protocol/session';
 import { type TargetInput, target as targetSchema } from '../../../protocol/target';
 import type { Engine, Session } from '../../engine';
-import { announcedException, excerptAt, MANAGED_MEMORY_FAULT, pauseAfter, UnopenedDump } from '../../engine';
+import {
+  announcedException,
+  excerptAt,
+  MANAGED_MEMORY_FAULT,
+  pauseAfter,
+  UnopenedDump,
+  withExcerpts,
+} from '../../engine';
 import { openSession } from '../headless';
 import { takeInterruption } from '../interruption';
 import { showProgress } from '../output';
@@ -99,10 +106,7 @@ export async function toReport(
 ): Promise<Report> {
   // Buttons, and the warning about continuing, mean something only in the window.
   const reported = await Promise.all(
-    all.map(async ({ actions, warning, ...finding }) => ({
-      ...finding,
-      ...(finding.location && (await excerptOf?.(finding.location))),
-    })),
+    all.map(({ actions, warning, ...finding }) => withExcerpts(finding, (location) => excerptOf?.(location))),
   );
   return {
     title,

@@ -3,6 +3,7 @@ import { foldName } from '../../../common/names';
 import { formatLocation } from '../../../common/paths';
 import { CERTAINTY_WORDS, threadRuns } from '../../../common/thread-ranges';
 import type { Report, ReportedFinding } from './investigate';
+import { launchFacts } from './launch';
 
 /** What the text and the page both say. */
 
@@ -19,7 +20,10 @@ export function factsOf(finding: ReportedFinding): [label: string, lines: string
   const names = threadRuns(threads).map(({ label }) => label);
   const sureness = certainty && CERTAINTY_WORDS[certainty];
   const facts: ReturnType<typeof factsOf> = [
-    ['Warning', finding.sourceWarning ? [finding.sourceWarning] : []],
+    [
+      'Warning',
+      [...new Set([finding, finding.launch, finding.launch?.capture].flatMap((place) => place?.sourceWarning ?? []))],
+    ],
     ['Job', finding.job ? [finding.job] : []],
     ['Also in', finding.alike ? [finding.alike] : []],
     ['Dumps', dumps ? [firstOf(dumps, DUMPS_SHOWN)] : []],
@@ -29,6 +33,7 @@ export function factsOf(finding: ReportedFinding): [label: string, lines: string
       'Where',
       places.map(({ label, location }) => foldName(label, 100) + (location ? ` at ${formatLocation(location)}` : '')),
     ],
+    ...launchFacts(finding.launch),
     ['Evidence', evidence],
     ['Missing', missing],
     ['Next', [advice]],
@@ -36,11 +41,25 @@ export function factsOf(finding: ReportedFinding): [label: string, lines: string
   return facts.filter(([, lines]) => lines.length > 0);
 }
 
-export const numberedLines = ({ excerpt, location }: ReportedFinding) =>
+const numberedLines = ({ excerpt, location }: Pick<ReportedFinding, 'excerpt' | 'location'>) =>
   (excerpt?.lines ?? []).map((text, offset) => {
     const line = (excerpt?.firstLine ?? 0) + offset;
     return { text: `${String(line).padStart(5)}  ${text}`, guilty: line === location?.line };
   });
+
+/** The source around a finding's line, and then around those of its launch, which have a caption. */
+export function excerptsOf(finding: ReportedFinding) {
+  const { launch } = finding;
+  const captioned = (deed: string, place: Parameters<typeof numberedLines>[0] = {}) => ({
+    caption: place.location && `${deed} at ${formatLocation(place.location)}:`,
+    lines: numberedLines(place),
+  });
+  return [
+    { caption: undefined, lines: numberedLines(finding) },
+    captioned(launch?.graph ? 'Replayed' : 'Launched', launch),
+    captioned('Captured', launch?.capture),
+  ].filter(({ lines }) => lines.length > 0);
+}
 
 /** A finding's sentence, with the process that it is about. */
 export const headingOf = ({ process, summary }: ReportedFinding) =>

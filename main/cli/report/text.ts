@@ -1,15 +1,19 @@
 import type { Report, ReportedFinding } from './investigate';
-import { factsOf, headingOf, lastLines, noteOf, numberedLines, overview, runSections } from './parts';
+import { excerptsOf, factsOf, headingOf, lastLines, noteOf, overview, runSections } from './parts';
 
 const LABEL_WIDTH = 10;
 const OUTPUT_LINES = 20;
 
 function describe(finding: ReportedFinding, position: number): string[] {
-  const source = numberedLines(finding).map(({ text, guilty }) => `   ${guilty ? '>' : ' '}${text}`);
+  const source = excerptsOf(finding).flatMap(({ caption, lines }) => [
+    '',
+    ...(caption ? [`   ${caption}`] : []),
+    ...lines.map(({ text, guilty }) => `   ${guilty ? '>' : ' '}${text}`),
+  ]);
   return [
     '',
     `${position + 1}. ${headingOf(finding)}`,
-    ...(source.length > 0 ? ['', ...source] : []),
+    ...source,
     '',
     ...factsOf(finding).flatMap(([label, lines]) =>
       lines.map((line, at) => `   ${(at === 0 ? label : '').padEnd(LABEL_WIDTH)}${line}`),

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { baseName, isUserSource } from '../../../common/paths';
 import { shortenText } from '../../../common/shorten';
 import type { SourceLocation } from '../../../protocol/coordinates';
-import type { Excerpt } from '../../../protocol/run';
+import type { Excerpt, StoredFinding } from '../../../protocol/run';
 import { checkSource, readSource } from '../../../protocol/sources';
 import { filesAmong } from '../control/sources/lookup';
 import { readFound } from '../control/sources/source-file';
@@ -45,4 +45,18 @@ export async function excerptOnHost(
   const since = compiled ? compiled.modifiedMs : (startedAt ?? Infinity);
   const warning = `${baseName(file)} is newer than the ${compiled ? 'program' : 'run'}, so its lines may be off.`;
   return excerptOf({ path: found.path, text }, line, found.info.modifiedMs > since ? warning : undefined);
+}
+
+/** Adds the source around a finding's line, and around those of its launch, where it has none yet. */
+export async function withExcerpts(
+  finding: StoredFinding,
+  excerptOf: (location: SourceLocation) => Promise<Excerpt> | undefined,
+): Promise<StoredFinding> {
+  const quoted = async <Place extends Excerpt & { location?: SourceLocation }>(place: Place): Promise<Place> =>
+    !place.location || place.excerpt || place.sourceWarning
+      ? place
+      : { ...place, ...(await excerptOf(place.location)) };
+  const { launch } = finding;
+  const capture = launch?.capture && { capture: await quoted(launch.capture) };
+  return { ...(await quoted(finding)), ...(launch && { launch: { ...(await quoted(launch)), ...capture } }) };
 }

@@ -1,12 +1,15 @@
 import { collectFindings, explainHang, saveDump } from '../../../protocol/findings';
+import { firstThreadOf } from '../../../protocol/focus';
+import { launchOfKernel } from '../../../protocol/host-stacks';
 import { checkSource } from '../../../protocol/sources';
 import type { BreakpointTable } from '../control/breakpoints/table';
 import type { Session } from '../control/session';
 import type { Engine, PerSession } from '../engine';
 import type { Recording } from '../record/shown';
-import { grantedOutput } from '../workspace/granted-files';
+import { grantedOutput, namingSources } from '../workspace/granted-files';
 import { doctorFeature } from './doctor';
 import { sampleHang } from './evidence/hang';
+import { launchAt } from './evidence/launch';
 import { SessionFindings } from './findings';
 import { diagnoseHang } from './rules/hang';
 import { serveRunToNan } from './run-to-nan';
@@ -69,6 +72,15 @@ export function diagnoseFeature(
       work.catch(() => {}),
     );
     return work;
+  });
+
+  engine.handle(launchOfKernel, async ({ stop: id, kernel }) => {
+    const stop = engine.stop(id);
+    const session = engine.sessionAt(id);
+    const { live } = recordingOf(session);
+    const thread = () => engine.call(firstThreadOf, { stop: id, kernel });
+    const found = await stop.cached(`launch ${kernel}`, () => launchAt(session, stop, live, kernel, thread));
+    return namingSources(engine, found?.launch);
   });
 
   engine.handle(saveDump, async ({ stop, path }, { signal }) => {

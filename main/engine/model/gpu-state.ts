@@ -32,6 +32,8 @@ export interface Kernel {
   cluster?: Dim3;
   /** Where the parameters start in constant bank 0. Addresses in the parameter space count from the bank's start. */
   parametersAt: number;
+  /** Reads them, with their padding. Absent if they were not saved. */
+  parameters?: () => Promise<Uint8Array>;
   /** The generic addresses of byte 0 of shared and of local memory. */
   sharedWindow: bigint;
   localWindow: bigint;

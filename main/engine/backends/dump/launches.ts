@@ -21,6 +21,7 @@ export interface Launches {
 
 const MAX_BLOCK_THREADS = 1024;
 const MAX_NAME_BYTES = 256;
+const MAX_PARAMETER_BYTES = 2 ** 16;
 
 /** Everything in a dump above its blocks. The numbers are the offsets of fields in cudacoredump.h's structs. */
 export async function readLaunches(tables: Tables): Promise<Launches> {
@@ -60,6 +61,7 @@ export async function readLaunches(tables: Tables): Promise<Launches> {
       block,
       ...(volume(cluster) > 1 && { cluster }),
       parametersAt: row.u32(48),
+      parameters: parametersOf(tables, row.id),
       sharedWindow: context.sharedWindow,
       localWindow: context.localWindow,
     };
@@ -92,6 +94,13 @@ async function stringAt({ sections }: Tables, index: bigint): Promise<string> {
   if (length <= 0) return '';
   const bytes = await readExactly(sections.file, (sections.offset[table] ?? 0) + Number(index), length);
   return new TextDecoder().decode(bytes).split('\0')[0] ?? '';
+}
+
+function parametersOf(tables: Tables, row: number): Kernel['parameters'] {
+  const section = tables.child(row, Section.parameters);
+  const { file, offset, size } = tables.sections;
+  const length = Math.min(size[section] ?? 0, MAX_PARAMETER_BYTES);
+  return section === 0 || length === 0 ? undefined : () => file.read(offset[section] ?? 0, length);
 }
 
 function cubinOf(tables: Tables, row: number): Module | undefined {

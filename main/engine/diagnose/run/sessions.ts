@@ -5,7 +5,7 @@ import type { Target } from '../../../../protocol/target';
 import type { Session } from '../../control/session';
 import { UnopenedDump } from '../../control/targets/dump';
 import type { Engine } from '../../engine';
-import { excerptAt } from '../excerpt';
+import { excerptAt, withExcerpts } from '../excerpt';
 
 /** Which machine, cuda-gdb and sources. */
 export type Debugging = Pick<Target, 'connection' | 'debugger' | 'sourceFolders'>;
@@ -30,8 +30,7 @@ export const findingsIn = (engine: Engine, { id }: Session) => engine.call(colle
 /** Buttons, the warning about continuing and cuda-gdb's number for a kernel mean something only in that session. */
 export const toStored = (engine: Engine, session: Session, findings: Finding[]): Promise<StoredFinding[]> =>
   Promise.all(
-    findings.map(async ({ actions, warning, kernelId, ...finding }) => ({
-      ...finding,
-      ...(finding.location && (await excerptAt(engine, session.id, finding.location))),
-    })),
+    findings.map(({ actions, warning, kernelId, ...finding }) =>
+      withExcerpts(finding, (location) => excerptAt(engine, session.id, location)),
+    ),
   );

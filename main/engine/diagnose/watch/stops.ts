@@ -36,7 +36,7 @@ export function watchStops(session: Session, posted: SessionFindings, live: Live
     const signal = crashSignal(stop, session);
     const findings = signal
       ? [diagnoseCrash(await collectCrash(stop, signal, live))]
-      : (await collectFaults(stop, dumpedOnTrap, live)).map(diagnoseFault);
+      : (await collectFaults(session, stop, dumpedOnTrap, live)).map(diagnoseFault);
     // A GPU dump without a fault was saved on request, which is done to a kernel that does not end.
     const unfinished =
       findings.length === 0 && !dumpedOnTrap && !session.state.abilities.live && stop.info.thread.kind === 'gpu';

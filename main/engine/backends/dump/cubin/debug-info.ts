@@ -58,8 +58,9 @@ export interface InfoSections {
   info: Buffer;
   abbreviations: Buffer;
   strings: Buffer;
-  locations: Buffer;
-  ranges: Buffer;
+  /** Without these two only names and types can be read, but also those of DWARF 5. */
+  locations?: Buffer;
+  ranges?: Buffer;
 }
 
 type Attribute = number | bigint | string | Buffer | { offset: number };
@@ -67,7 +68,7 @@ type Attribute = number | bigint | string | Buffer | { offset: number };
 interface Abbreviation {
   tag: number;
   hasChildren: boolean;
-  attributes: { name: number; form: number }[];
+  attributes: { name: number; form: number; constant?: number }[];
 }
 
 interface Unit {
@@ -80,6 +81,7 @@ interface Unit {
 }
 
 const FORM_ADDRESS = 0x01;
+const FORM_IMPLICIT_CONSTANT = 0x21;
 /** A chain of origins or of scopes is short, unless the file is damaged. */
 const MAX_ORIGINS = 8;
 const MAX_NESTING = 500;
@@ -116,8 +118,8 @@ export class Entry {
     const { attributes } = this.abbreviation;
     if (!attributes.some(({ name }) => name === wanted)) return undefined;
     const cursor = new Cursor(this.unit.sections.info, this.attributesAt);
-    for (const { name, form } of attributes) {
-      const value = readAttribute(cursor, form, this.unit);
+    for (const { name, form, constant } of attributes) {
+      const value = constant ?? readAttribute(cursor, form, this.unit);
       if (name === wanted) return value;
     }
     return undefined;
@@ -158,7 +160,8 @@ export class Entry {
     return Buffer.isBuffer(location) ? location : undefined;
   }
 
-  private findInList(section: Buffer, offset: number, address: number, hasExpressions: boolean): Buffer | undefined {
+  private findInList(section: Buffer | undefined, offset: number, address: number, hasExpressions: boolean) {
+    if (!section) return undefined;
     let base = this.root.number(AT.lowPc) ?? 0;
     for (const list = new Cursor(section, offset); ; ) {
       const [from, to] = [list.integer(8), list.integer(8)];
@@ -178,7 +181,7 @@ export class Entry {
   }
 }
 
-/** The root entry of each unit of a DWARF 2 to 4 `.debug_info`. Throws a RangeError for anything else. */
+/** The root entry of each unit of a `.debug_info`. Throws a RangeError for what is not understood. */
 export function readUnits(sections: InfoSections): Entry[] {
   const roots: Entry[] = [];
   const entries = new Map<number, Entry>();
@@ -187,8 +190,11 @@ export function readUnits(sections: InfoSections): Entry[] {
     const { body, offsetBytes } = all.unit();
     if (body.done) continue;
     const unit = { offset, version: body.integer(2), offsetBytes, sections, entries };
+    // DWARF 5 has the kind of unit and the size of an address first.
+    const earlySize = unit.version === 5 ? body.integer(2) >> 8 : undefined;
     const table = readAbbreviations(new Cursor(sections.abbreviations, body.integer(offsetBytes)));
-    if (unit.version < 2 || unit.version > 4 || body.integer(1) !== 8) throw new RangeError('Unknown DWARF version.');
+    if (unit.version < 2 || unit.version > (sections.locations ? 4 : 5) || (earlySize ?? body.integer(1)) !== 8)
+      throw new RangeError('Unknown DWARF version.');
     for (const open: Entry[] = []; !body.done; ) {
       const at = body.at;
       const code = body.uleb();
@@ -199,7 +205,8 @@ export function readUnits(sections: InfoSections): Entry[] {
       const abbreviation = table.get(code);
       if (!abbreviation || open.length > MAX_NESTING) throw new RangeError('A DWARF entry is damaged.');
       const entry = new Entry(unit, abbreviation, body.at, open.at(-1));
-      for (const { form } of abbreviation.attributes) readAttribute(body, form, unit);
+      for (const { form, constant } of abbreviation.attributes)
+        if (constant === undefined) readAttribute(body, form, unit);
       entries.set(at, entry);
       (entry.parent?.children ?? roots).push(entry);
       if (abbreviation.hasChildren) open.push(entry);
@@ -213,7 +220,11 @@ function readAbbreviations(cursor: Cursor): Map<number, Abbreviation> {
   for (let code = cursor.uleb(); code !== 0; code = cursor.uleb()) {
     const abbreviation: Abbreviation = { tag: cursor.uleb(), hasChildren: cursor.integer(1) !== 0, attributes: [] };
     for (let name = cursor.uleb(), form = cursor.uleb(); name !== 0; name = cursor.uleb(), form = cursor.uleb())
-      abbreviation.attributes.push({ name, form });
+      abbreviation.attributes.push({
+        name,
+        form,
+        constant: form === FORM_IMPLICIT_CONSTANT ? cursor.sleb() : undefined,
+      });
     table.set(code, abbreviation);
   }
   return table;
@@ -253,6 +264,9 @@ const FORMS: Record<number, (cursor: Cursor, unit: Unit) => Attribute> = {
   23: (cursor, unit) => cursor.integer(unit.offsetBytes),
   24: (cursor) => cursor.bytes(cursor.uleb()),
   25: () => 1,
+  30: (cursor) => cursor.bytes(16),
+  // The name of a file, in a section that is not read.
+  31: (cursor, unit) => cursor.integer(unit.offsetBytes),
 };
 
 function readAttribute(cursor: Cursor, form: number, unit: Unit): Attribute {

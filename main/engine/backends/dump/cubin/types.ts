@@ -137,7 +137,7 @@ function structType(entry: Entry, size: number, depth: number): Type {
   return { kind: 'struct', size, members };
 }
 
-function offsetOf(member: Entry): number | undefined {
+export function offsetOf(member: Entry): number | undefined {
   const location = member.get(AT.memberLocation);
   if (!Buffer.isBuffer(location)) return member.number(AT.memberLocation);
   const expression = new Cursor(location);

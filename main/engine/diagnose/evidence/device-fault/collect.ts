@@ -4,6 +4,7 @@ import { toProblem, WarplensError } from '../../../../../protocol/errors';
 import type { FindingPlace } from '../../../../../protocol/findings';
 import { type FaultedWarp, warpOf } from '../../../backends/cuda-gdb/faulted-warp';
 import { wholeNumberLocals } from '../../../backends/cuda-gdb/values/lane-locals';
+import type { Session } from '../../../control/session';
 import type { Stop } from '../../../control/stop';
 import { instructionsAround } from '../../../inspect/disassembly/instructions';
 import { dumpedState } from '../../../inspect/gpu-state';
@@ -17,6 +18,7 @@ import { findCulprits } from '../../rules/device-fault/culprits';
 import type { FaultEvidence, LaneEvidence } from '../../rules/device-fault/evidence';
 import { blamesAddress, meaningOf, meaningOfFault, TRAP } from '../../rules/device-fault/exceptions';
 import { placeOfFrame } from '../../rules/wording';
+import { launchAt } from '../launch';
 import { announcedException } from '../stop';
 import { allocationNear } from '../trace';
 import { lanesOutOfStack, probeMemory, readOperands, scopeOf } from './addresses';
@@ -48,7 +50,12 @@ async function hasTrapped(stop: Stop, warp: FaultedWarp): Promise<boolean> {
 }
 
 /** For each line at which warps have faulted, the stopping warp's first. `signalled` says that a dump was saved on SIGTRAP. */
-export async function collectFaults(stop: Stop, signalled: boolean, live: LiveTrace): Promise<FaultEvidence[]> {
+export async function collectFaults(
+  session: Session,
+  stop: Stop,
+  signalled: boolean,
+  live: LiveTrace,
+): Promise<FaultEvidence[]> {
   if (stop.info.thread.kind !== 'gpu') return [];
   const first = await warpOf(stop, stop.info.thread);
   if (!first) throw new WarplensError('refused', 'cuda-gdb would not show the warp that stopped.', 'Try a newer one.');
@@ -100,6 +107,14 @@ export async function collectFaults(stop: Stop, signalled: boolean, live: LiveTr
     };
     if (faults.length === 0 && groups.size > MAX_FAULTS)
       evidence.missing.push(`Warps also faulted at ${plural(groups.size - MAX_FAULTS, 'further line')}.`);
+    const thread = async () => focus;
+    evidence.launched = await launchAt(session, stop, live, focus.kernel, thread, chain.at(-1)?.location).catch(
+      (error) => {
+        stop.signal.throwIfAborted();
+        evidence.missing.push(`The launch could not be found: ${toProblem(error).message}`);
+        return undefined;
+      },
+    );
     await examine(stop, members, evidence, live).catch((error) => {
       stop.signal.throwIfAborted();
       const { code, message: cause, remedy = '' } = toProblem(error);

@@ -2,6 +2,7 @@ import type { Dim3 } from '../../../../../protocol/coordinates';
 import type { FindingPlace } from '../../../../../protocol/findings';
 import type { SharedLayout } from '../../../backends/cuda-gdb/memory/shared-layout';
 import type { MemoryOperand } from '../../../inspect/disassembly/sass';
+import type { LaunchEvidence } from '../../evidence/launch';
 import type { KnownAllocation } from '../../evidence/trace';
 
 export interface LaneEvidence {
@@ -47,6 +48,7 @@ export interface FaultEvidence {
   message?: string;
   kernel?: string;
   kernelId: number;
+  launched?: LaunchEvidence;
   chain: FindingPlace[];
   /** Where the first warp came to rest. */
   rest?: FindingPlace;

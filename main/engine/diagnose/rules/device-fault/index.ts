@@ -6,6 +6,7 @@ import type { Finding, FindingPlace } from '../../../../../protocol/findings';
 import { hex, WINDOW_BYTES } from '../../../model/address';
 import { nearAllocation } from '../allocation';
 import { firstCause } from '../causes';
+import { withLaunch } from '../launch';
 import { at, blocksOf, capitalised, listed, sentences, threadName } from '../wording';
 import { failedAssertion } from './assertion';
 import { type Attribution, type Culprit, findCulprits, outlyingLocals } from './culprits';
@@ -40,7 +41,7 @@ export function diagnoseFault(evidence: FaultEvidence): Finding {
     ...firstCause(CAUSES, { ...evidence, kind: meaning.kind, access: blamed, address, culprit: first }),
   };
   const count = attribution.culprits.length;
-  return {
+  const finding: Finding = {
     kind: cause.kind,
     summary: `${subject(attribution, evidence)} ${cause.deed}${where}.`,
     advice: cause.advice,
@@ -68,6 +69,7 @@ export function diagnoseFault(evidence: FaultEvidence): Finding {
     access: access?.access,
     outlier,
   };
+  return withLaunch(finding, evidence.launched);
 }
 
 /** A recursion is told once. */

@@ -1,0 +1,114 @@
+// Joins a kernel on the GPU to its launch in the trace.
+import { isPythonLibrary } from '../../../../common/paths';
+import type { GpuThread, SourceLocation } from '../../../../protocol/coordinates';
+import type { FindingLaunch } from '../../../../protocol/findings';
+import type { Argument } from '../../../../protocol/trace';
+import { kernelsAt } from '../../backends/cuda-gdb/kernels';
+import { readParameters } from '../../backends/cuda-gdb/memory/parameters';
+import { DeviceCode, type DeviceFunction } from '../../backends/dump/cubin/device-code';
+import { cubinParameters, type Declared, stubParameters } from '../../backends/dump/cubin/parameters';
+import type { Session } from '../../control/session';
+import { sourceLines } from '../../control/sources/lookup';
+import type { Stop } from '../../control/stop';
+import type { Host } from '../../hosts/host';
+import { dumpedState } from '../../inspect/gpu-state';
+import type { Kernel } from '../../model/gpu-state';
+import { isLaunchStub } from '../../model/launch-stub';
+import { asDeclared } from '../../record/declared-arguments';
+import type { KernelRun } from '../../record/graphs';
+import { runsOfKernel, withParameters } from '../../record/launch-match';
+import { launchAmong } from '../../record/launch-origin';
+import type { LiveTrace } from '../../record/live';
+import { parameterNames } from '../../record/parameter-names';
+import { kernelIdentifier } from '../../record/signature';
+import { callerOf, frameKey, kernelOf } from '../../record/sites';
+import type { Trace } from '../../record/trace';
+
+export interface LaunchEvidence {
+  launch: FindingLaunch;
+  /** The earliest of the launches that fit. */
+  run: KernelRun;
+  /** It came from the native code of an installed Python package. */
+  byPackage: boolean;
+}
+
+export interface Sources {
+  host: Host;
+  lines(file: string): Promise<string[] | undefined>;
+}
+
+interface KernelCode {
+  declared?: Declared[];
+  /** A line of the kernel's own function. */
+  location?: SourceLocation;
+}
+
+const siteOf = (trace: Trace, { call, node }: KernelRun) => trace.site.at(node?.origin ?? call);
+
+/** The program may have gone since it ran, or be on another machine. */
+async function declaredByStub(host: Host, trace: Trace, run: KernelRun): Promise<Declared[] | undefined> {
+  const stub = trace.sites
+    .get(siteOf(trace, run))
+    ?.find((address) => trace.notes.frames.get(frameKey(address))?.some((frame) => isLaunchStub(frame.function)));
+  const symbol = trace.kernels.get(run.launch.kernel)?.symbol ?? '';
+  return stub && stubParameters(host, stub.module, stub.offset, symbol).catch(() => undefined);
+}
+
+async function named(sources: Sources, trace: Trace, run: KernelRun, logged: Argument[], code: KernelCode) {
+  if (logged.length === 0) return logged;
+  const declared = code.declared ?? (await declaredByStub(sources.host, trace, run));
+  const typed = declared ? asDeclared(logged, declared) : logged;
+  if (code.declared || !code.location) return typed;
+  const lines = (await sources.lines(code.location.file)) ?? [];
+  const identifier = kernelIdentifier(kernelOf(trace, run.launch.kernel).name) ?? '';
+  const names = parameterNames(lines, code.location.line, identifier);
+  return names?.length === typed.length ? typed.map((argument, at) => ({ ...argument, name: names[at] })) : typed;
+}
+
+async function evidenceOf(sources: Sources, trace: Trace, runs: KernelRun[], code: KernelCode) {
+  const [run, launch] = [runs[0], launchAmong(trace, runs)];
+  if (!run || !launch) return undefined;
+  launch.arguments = await named(sources, trace, run, launch.arguments, code);
+  return { launch, run, byPackage: isPythonLibrary(callerOf(trace, siteOf(trace, run)) ?? '') };
+}
+
+/** Of a kernel in a dump, given its function. Without `kernel`, the grid had ended. */
+export async function launchOfDumped(
+  sources: Sources,
+  trace: Trace,
+  { symbol, cubin, start }: DeviceFunction,
+  kernel?: Kernel,
+): Promise<LaunchEvidence | undefined> {
+  const alike = runsOfKernel(trace, { symbol, grid: kernel?.grid, block: kernel?.block });
+  const parameters = await kernel?.parameters?.();
+  const runs = parameters ? withParameters(trace, alike, parameters) : alike;
+  if (runs.length === 0) return undefined;
+  const { file, line } = (await cubin.linesAt(Number(start), symbol)).at(-1) ?? {};
+  const declared = await cubinParameters(cubin, symbol);
+  return evidenceOf(sources, trace, runs, { declared, location: file && line ? { file, line } : undefined });
+}
+
+/** Of a kernel at a stop. `thread` gives one of its threads, and `location` is a line of its own function. */
+export async function launchAt(
+  session: Session,
+  stop: Stop,
+  live: LiveTrace,
+  id: number,
+  thread: () => Promise<GpuThread>,
+  location?: SourceLocation,
+): Promise<LaunchEvidence | undefined> {
+  const trace = await live.refresh();
+  if (trace.launches.length === 0) return undefined;
+  const sources = { host: session.host, lines: (file: string) => sourceLines(session, file) };
+  const dumped = (await dumpedState(stop))?.kernels.find((kernel) => kernel.id === id);
+  const entry = dumped?.module && (await new DeviceCode([dumped.module]).functionAt(dumped.entry));
+  if (entry) return launchOfDumped(sources, trace, entry, dumped);
+  const { kernels, devices } = await kernelsAt(stop);
+  const kernel = kernels.find((one) => one.kernel === id);
+  if (!kernel) return undefined;
+  const alike = runsOfKernel(trace, { name: kernel.name, grid: kernel.gridDim, block: kernel.blockDim });
+  const architecture = devices.find(({ device }) => device === kernel.device)?.architecture ?? '';
+  const parameters = alike.length > 1 ? await readParameters(stop, await thread(), architecture) : undefined;
+  const exact = parameters ? withParameters(trace, alike, parameters) : [];
+  return evidenceOf(sources, trace, exact.length > 0 ? exact : alike, { location });
+}

@@ -1,0 +1,75 @@
+import { isDeepStrictEqual } from 'node:util';
+import { group as groupBy } from 'd3-array';
+import type { FindingLaunch, HostSite, StackLine } from '../../../protocol/findings';
+import type { Argument } from '../../../protocol/trace';
+import { kernelArguments } from './arguments';
+import { UNKNOWN } from './format';
+import type { KernelRun } from './graphs';
+import { placeOf, stackLine, stackOf } from './sites';
+import type { Trace } from './trace';
+
+const MAX_ALTERNATIVES = 8;
+const DIFFERENT: StackLine = { function: '(frames that differ between the launches)' };
+
+/** The frames at both ends that all these stacks have. */
+function sharedFrames([first = [], ...others]: StackLine[][]): StackLine[] {
+  const shortest = others.reduce((least, { length }) => Math.min(least, length), first.length);
+  const agree = (at: number) => others.every((stack) => isDeepStrictEqual(stack.at(at), first.at(at)));
+  let [inner, outer] = [0, 0];
+  while (inner < shortest && agree(inner)) inner++;
+  if (inner === first.length && others.every(({ length }) => length === inner)) return first;
+  while (inner + outer < shortest && agree(-1 - outer)) outer++;
+  return [...first.slice(0, inner), DIFFERENT, ...first.slice(first.length - outer)];
+}
+
+/** For each line of the user's that made some of these calls, in their order. */
+function linesOf(trace: Trace, calls: number[]): (HostSite & { count: number })[] {
+  const locationOf = (site: number) => placeOf(trace, site).location;
+  const byLine = groupBy(
+    calls.map((call) => trace.site.at(call)),
+    (site) => JSON.stringify(locationOf(site)),
+  );
+  return [...byLine.values()].map((sites) => ({
+    location: locationOf(sites[0] ?? 0),
+    stack: sharedFrames([...new Set(sites)].map((site) => stackOf(trace, site).map(stackLine))),
+    count: sites.length,
+  }));
+}
+
+const onlyLine = ([line, ...others]: HostSite[]): HostSite | undefined =>
+  line && others.length === 0 ? { location: line.location, stack: line.stack } : undefined;
+
+/** Equal pointers at the first launch and the last can be into different allocations. */
+function sharedArguments(trace: Trace, runs: KernelRun[], first: KernelRun): Argument[] {
+  const isAlike = ({ launch }: KernelRun) =>
+    launch.kernel === first.launch.kernel && Buffer.compare(launch.parameters, first.launch.parameters) === 0;
+  if (first.launch.graph || !runs.every(isAlike)) return [];
+  const argumentsOf = ({ call, launch }: KernelRun) => kernelArguments(trace, call, launch);
+  const latest = argumentsOf(runs.at(-1) ?? first);
+  return argumentsOf(first).map((argument, at) =>
+    isDeepStrictEqual(argument.pointers, latest[at]?.pointers) ? argument : { ...argument, pointers: undefined },
+  );
+}
+
+/** What is true of a launch, whichever of these it was. They are in the order of the run. */
+export function launchAmong(trace: Trace, runs: KernelRun[]): FindingLaunch | undefined {
+  const [first] = runs;
+  if (!first) return undefined;
+  const lines = linesOf(
+    trace,
+    runs.map(({ call }) => call),
+  );
+  const origins = runs.flatMap(({ node }) => node?.origin ?? []);
+  const capture = origins.length === runs.length ? onlyLine(linesOf(trace, origins)) : undefined;
+  const isOneCall = runs.every(({ call }) => call === first.call);
+  return {
+    ...(onlyLine(lines) ?? { stack: [], alternatives: lines.slice(0, MAX_ALTERNATIVES) }),
+    arguments: sharedArguments(trace, runs, first),
+    ...(isOneCall && { call: first.call }),
+    ...(isOneCall && first.launch.number !== UNKNOWN && { number: first.launch.number }),
+    ...(runs.length > 1 && { candidates: runs.length }),
+    ...(runs.every(({ node, launch }) => node || launch.graph) && { graph: true }),
+    ...(first.node && runs.every(({ node }) => node?.index === first.node?.index) && { node: first.node.index }),
+    ...(capture && { capture }),
+  };
+}
