@@ -9,7 +9,7 @@ export function formatDuration(ns: number): string {
   return `${Number((ns / scale).toPrecision(4))} ${unit}`;
 }
 
-export const formatArguments = (call: Call) =>
+export const formatArguments = (call: Pick<Call, 'arguments' | 'launch'>) =>
   call.arguments
     .map(({ name, value, hex }) => `${name && !call.launch ? `${name}=` : ''}${value ?? `{${hex}}`}`)
     .join(', ');

@@ -86,6 +86,27 @@ export interface Launch {
   /** `captured` went into a graph; `suspect` was under way when a kernel's fault was first reported. */
   status: 'launched' | 'pending' | 'never-ran' | 'captured' | 'suspect';
   gpuNs?: number;
+  /** Of a replay whose kernels are known. */
+  graph?: ReplayedGraph;
+}
+
+export interface ReplayedGraph {
+  /** The same for replays that run the same kernels with the same arguments. */
+  id: number;
+  kernels: number;
+  /** The first few different ones. */
+  names: string[];
+  /** It may run others too, such as those under a conditional node. */
+  partial?: true;
+}
+
+/** A kernel of a graph, as a replay ran it. */
+export interface GraphNode extends Pick<Launch, 'kernel' | 'signature' | 'grid' | 'block' | 'dynamicSharedBytes'> {
+  /** Among the graph's kernel nodes, from 0. */
+  index: number;
+  arguments: Argument[];
+  /** The call that gave it its arguments. */
+  origin?: { call: number; how: 'captured' | 'added' | 'set' } & Pick<Call, 'location' | 'module'>;
 }
 
 export interface Call {
@@ -136,6 +157,11 @@ export interface Page<Row> {
 export const traceRows = method('trace.rows', table.extend(page)).returns<Page<TraceRow>>();
 /** The row of a call, or the next after it. */
 export const traceRowOf = method('trace.rowOf', table.extend({ call: index })).returns<number>();
+
+/** Empty for a call that has no `launch.graph`. */
+export const traceGraphNodes = method('trace.graphNodes', inTrace.extend({ ...page, call: index })).returns<
+  Page<GraphNode>
+>();
 
 export interface CallFrame {
   module: string;

@@ -2,6 +2,7 @@
 #include "cuda-abi.h"
 #include "driver.h"
 #include "faults.h"
+#include "graphs.h"
 #include "kept-calls.h"
 #include "kept.h"
 #include "launch.h"
@@ -150,6 +151,7 @@ static int trace_launch(const struct call *call) {
   bool too_large = result == ABI_ERROR_INVALID_VALUE || result == ABI_ERROR_LAUNCH_OUT_OF_RESOURCES;
   if (result != 0) settle(result);
   else if (!(record.flags & CAPTURED)) note_launch(stream_of(call, &record));
+  else if (!(record.flags & GRAPH)) note_capture(stream_of(call, &record), id);
   if (record.kernel && (too_large || (result == 0 && !launch.kernel.has_limits)))
     log_limits(&launch.kernel, record.device);
   if (result == 0 ? watches : breaks) pause_at(id, true);
@@ -208,6 +210,7 @@ int trace_call(struct call *call) {
   bool in_hindsight = role == QUIET || role == QUERIES;
   u32 id = in_hindsight ? NO_CALL : log_entry(call, NULL, need_of(call, 0));
   if (function->duty == UNLOADS || function->duty == DESTROYS_STREAM) forget_launch();
+  before_graph_call(call);
   int result = call_and_check(call);
   do_duty(call, result);
   if (result != 0 && function->duty != FINDS_FUNCTIONS) settle(result);
@@ -215,6 +218,7 @@ int trace_call(struct call *call) {
   if (role == QUERIES && is_repeated_poll(call, result)) return result;
   id = log_return(call, NULL, id, result);
   if (result != 0) return result;
+  after_graph_call(call, id);
   if (role == ALLOCATES || role == FREES) log_memory_info(call);
   if (may_have_waited(function)) collect_times();
   if ((role == ALLOCATES || role == COPIES || role == WAITS) && !open_captures && watches_memory()) pause_at(id, true);

@@ -18,6 +18,9 @@ enum {
   ABI_MAX_DYNAMIC_SHARED_ATTRIBUTE = 8,
   ABI_PARAMETER_BUFFER = 1,
   ABI_PARAMETER_BUFFER_SIZE = 2,
+  ABI_KERNEL_NODE = 0,
+  ABI_CHILD_GRAPH_NODE = 4,
+  ABI_CONDITIONAL_NODE = 13,
   ABI_DRIVER_API_DOMAIN = 1,
   ABI_API_ENTER = 0,
   ABI_COPY_ACTIVITY = 1,
@@ -57,6 +60,11 @@ struct abi_kernel_node {
   uint32_t grid[3], block[3], shared;
   const void *parameters, *extra;
   uint64_t kernel, context;
+};
+
+struct abi_node {
+  uint32_t type, unused[3];
+  struct abi_kernel_node kernel;
 };
 
 struct abi_callback_data {

@@ -5,13 +5,24 @@ import { formatLocation } from '../../common/paths';
 import { shortenText } from '../../common/shorten';
 import { formatArguments, formatDuration, shortKernelName } from '../../common/trace-text';
 import type { Finding } from '../../protocol/findings';
-import type { Call } from '../../protocol/trace';
+import type { Call, GraphNode } from '../../protocol/trace';
 import type { Trace } from '../engine';
-import { describeCall, incompleteReason, launchCalls, leaksOf, memoryUse, totalsOf, warningsOf } from '../engine';
+import {
+  describeCall,
+  describeNodes,
+  incompleteReason,
+  latestReplays,
+  launchCalls,
+  leaksOf,
+  memoryUse,
+  totalsOf,
+  warningsOf,
+} from '../engine';
 
 const ITEMS_IN_A_PIECE = 500;
 /** Of a long list, the text shows this many from each end. */
 const SHOWN_AT_AN_END = 25;
+const SHOWN_GRAPHS = 5;
 
 /** A failure to write is told once, by the handler in main.ts. */
 export const printPieces = (pieces: Iterable<string>) =>
@@ -57,6 +68,11 @@ export function* traceJson(trace: Trace, findings: Finding[], run: { output?: st
   yield JSON.stringify(head).slice(0, -1);
   const launches = launchCalls(trace);
   yield* jsonList('launches', launches.length, (at) => launchJson(describeCall(trace, launches[at] ?? 0)));
+  const graphs = [...latestReplays(trace)];
+  yield ',"graphs":[';
+  for (const [at, [id, call]] of graphs.entries())
+    yield `${at > 0 ? ',' : ''}${JSON.stringify({ id, nodes: describeNodes(trace, call) })}`;
+  yield ']';
   yield* jsonList('calls', trace.calls, (id) => callJson(describeCall(trace, id)));
   yield '}\n';
 }
@@ -80,17 +96,42 @@ const placeText = ({ location, module }: Pick<Call, 'location' | 'module'>) =>
   location ? formatLocation(location) : (module ?? '');
 const shorten = (text: string) => shortenText(text, 120);
 
+const shapeText = ({ grid, block }: Pick<GraphNode, 'grid' | 'block'>) =>
+  grid && block ? `<<<${formatDim3(grid)}, ${formatDim3(block)}>>>` : '';
+
+function nodeCells({ origin, ...node }: GraphNode): string[] {
+  return [
+    String(node.index),
+    shortKernelName(node.kernel),
+    shapeText(node),
+    origin && placeText(origin) ? `${origin.how} ${origin.location ? 'at' : 'in'} ${placeText(origin)}` : '',
+    `(${shorten(formatArguments({ arguments: node.arguments, launch: { ...node, status: 'launched' } }))})`,
+  ];
+}
+
+/** The graphs that were replayed last. */
+function graphSections(trace: Trace): string[] {
+  const replays = [...latestReplays(trace).values()].sort((a, b) => a - b);
+  const sections = replays.slice(-SHOWN_GRAPHS).flatMap((call) => {
+    const { id = 0, kernels = 0, partial } = describeCall(trace, call).launch?.graph ?? {};
+    const title = `Kernels of graph ${id}${partial ? ', without those under conditional nodes' : ''}`;
+    return section(title, kernels, (at) => describeNodes(trace, call, at, at + 1).flatMap(nodeCells));
+  });
+  const more = replays.length - SHOWN_GRAPHS;
+  return more > 0 ? [...sections, '', `… ${plural(more, 'more graph')}; --json lists all`] : sections;
+}
+
 function launchCells(call: Call): string[] {
-  const { number, kernel = '', grid, block, status, gpuNs } = call.launch ?? {};
+  const { number, kernel = '', graph, status, gpuNs } = call.launch ?? {};
   const outcome =
     status === 'launched' ? '' : status === 'never-ran' ? ` never ran: ${call.explanation}` : ` ${status}`;
   return [
     String(number ?? ''),
-    shortKernelName(kernel),
-    grid && block ? `<<<${formatDim3(grid)}, ${formatDim3(block)}>>>` : '',
+    graph ? `graph ${graph.id}` : shortKernelName(kernel),
+    shapeText(call.launch ?? {}),
     gpuNs === undefined ? '' : formatDuration(gpuNs),
     placeText(call),
-    `(${shorten(formatArguments(call))})${outcome}`,
+    `(${graph ? plural(graph.kernels, 'kernel') : shorten(formatArguments(call))})${outcome}`,
   ];
 }
 
@@ -114,6 +155,7 @@ export function traceText(trace: Trace, findings: Finding[]): string {
   const lines = [
     ...section('Driver calls', trace.calls, (id) => callCells(describeCall(trace, id))),
     ...section('Launches', launches.length, (at) => launchCells(describeCall(trace, launches[at] ?? 0))),
+    ...graphSections(trace),
     ...section('GPU time', totals.length, (at) => {
       const { name = '', count = 1, totalNs = 0 } = totals[at] ?? {};
       return [

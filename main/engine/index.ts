@@ -32,6 +32,7 @@ export { openArray } from './inspect/memory/array-files';
 export { valuesOfDump } from './inspect/sweep/dump-values';
 export { threadsOfDump } from './inspect/threads/dump-threads';
 export { describeCall, launchCalls } from './record/describe';
+export { describeNodes, latestReplays } from './record/describe-graph';
 export { openSavedTrace, traceFile } from './record/files';
 export { incompleteReason, warningsOf } from './record/gaps';
 export { perfettoFile } from './record/perfetto';

@@ -1,6 +1,7 @@
 import { plural } from '../../../common/counts';
 import type { Call, Launch, TraceSummary } from '../../../protocol/trace';
 import { callArguments, kernelArguments } from './arguments';
+import { summariseGraph } from './describe-graph';
 import { driverReason, explain } from './explain';
 import { UNKNOWN } from './format';
 import { warningsOf } from './gaps';
@@ -43,6 +44,7 @@ function describeLaunch(trace: Trace, call: number, launch: LaunchRecord): Launc
         dynamicSharedBytes: launch.shared,
         staticSharedBytes: trace.kernels.get(launch.kernel)?.limits?.staticShared,
       }),
+    ...(launch.graph && { graph: summariseGraph(trace, call, launch) }),
   };
 }
 

@@ -14,7 +14,7 @@ export interface KernelRun {
 
 /** What a replay ran. Undefined for another call, and where the log does not tell. */
 export function graphOf(trace: Trace, call: number, launch = trace.launchOf(call)): Graph | undefined {
-  if (!launch?.graph || launch.parameters.length < 8) return undefined;
+  if (!launch?.graph || launch.parameters.length < 8 || trace.droppedEssentials > 0) return undefined;
   return trace.graphs.at(Number(viewOf(launch.parameters).getBigUint64(0, true)), call);
 }
 

@@ -8,6 +8,7 @@ import {
   timeRun,
   traceAllocations,
   traceCall,
+  traceGraphNodes,
   traceMemory,
   traceRowOf,
   traceRows,
@@ -19,7 +20,9 @@ import { assertGranted, grantedOutput, namingSources } from '../workspace/grante
 import { writeOutput } from '../workspace/user-files';
 import { describeAllocation } from './arguments';
 import { describeCall } from './describe';
+import { describeNodes } from './describe-graph';
 import { originOf, traceFile } from './files';
+import { graphOf } from './graphs';
 import { LiveTrace } from './live';
 import { Pauses } from './pauses';
 import { perfettoFile } from './perfetto';
@@ -61,6 +64,12 @@ export const traceFeature = (engine: Engine, diagnose: DiagnoseLog): OpenTraces 
     const trace = traces.require(id);
     if (call >= trace.calls) throw new WarplensError('bad-input', `The trace has no call ${call}.`);
     return namingSources(engine, { ...describeCall(trace, call), stack: stackOf(trace, trace.site.at(call)) });
+  });
+  engine.handle(traceGraphNodes, ({ trace: id, call, from, count }) => {
+    const trace = traces.require(id);
+    const total = graphOf(trace, call)?.nodes.length ?? 0;
+    const first = Math.max(0, Math.min(from, total - count));
+    return { total, from: first, rows: describeNodes(trace, call, first, first + count) };
   });
   engine.handle(traceAllocations, ({ trace: id, unfreedOnly, from, count }) => {
     const trace = traces.require(id);

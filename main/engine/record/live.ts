@@ -96,6 +96,7 @@ export class LiveTrace extends EventEmitter<LiveTraceEvents> {
         const [hasLog, successor] =
           path && next ? await Promise.all([catchUp(host, path, trace), readHeader(host, next)]) : [];
         if (this.trace !== trace) continue;
+        if (trace.outrun && path) return this.readAnew(path, trace);
         this.hasLog = hasLog ?? false;
         events.placeMessages();
         if (!successor) return trace;
@@ -128,6 +129,19 @@ export class LiveTrace extends EventEmitter<LiveTraceEvents> {
   show(timed: Trace | undefined): void {
     this.timed = timed;
     this.publish();
+  }
+
+  /** Goes on with what is left of a long run's log. The stops so far are at calls that it no longer has. */
+  private async readAnew(path: string, old: Trace): Promise<Trace> {
+    const trace = new Trace({ ...old.notes, stops: [], messages: [] });
+    await catchUp(this.session.host, path, trace);
+    if (this.trace !== old) return this.trace;
+    const open = new Set(old.pauses.map(({ call }) => old.start.at(call)));
+    const isOpen = (startNs: number) => open.has(startNs) || startNs > old.start.at(old.calls - 1);
+    trace.pauses.push(...trace.pauses.splice(0).filter(({ call }) => isOpen(trace.start.at(call))));
+    this.trace = trace;
+    this.events = new DebuggerEvents(trace);
+    return trace;
   }
 
   private publish(): void {

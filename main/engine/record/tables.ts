@@ -2,6 +2,8 @@ import { formatLocation } from '../../../common/paths';
 import type { Page, TableQuery, TraceRow } from '../../../protocol/trace';
 import { Column, firstWhere } from './column';
 import { describeCall } from './describe';
+import { kernelNamesOf } from './describe-graph';
+import { graphOf } from './graphs';
 import { perRevision } from './per-revision';
 import { resultName } from './result-names';
 import { kernelOf, placeOf } from './sites';
@@ -21,7 +23,8 @@ function searchedText(trace: Trace, call: number): string {
   const kernel = trace.launchKernel.at(call) - 1;
   const result = trace.result.at(call);
   const { location, module } = placeOf(trace, trace.site.at(call));
-  const name = kernel > 0 ? kernelOf(trace, kernel).name : '';
+  const graph = kernel === 0 ? graphOf(trace, call) : undefined;
+  const name = graph ? kernelNamesOf(trace, graph).join(' ') : kernel > 0 ? kernelOf(trace, kernel).name : '';
   const place = location ? formatLocation(location) : module;
   return `${trace.functionOf(call).name} ${name} ${place ?? ''} ${result > 0 ? resultName(result) : ''}`;
 }
@@ -32,7 +35,9 @@ function selectRows(trace: Trace, { table, filter, failedOnly }: TableQuery): Ro
   // Calls are many, but their functions, kernels and sites are few.
   const verdicts = new Map<number, Map<number, boolean>>();
   const passes = (call: number) => {
-    const what = (trace.launchKernel.at(call) * 2 ** 16 + trace.functionId.at(call)) * 2 ** 11 + trace.result.at(call);
+    const graph = trace.launchKernel.at(call) === 1 ? graphOf(trace, call) : undefined;
+    const launched = graph ? -1 - graph.id : trace.launchKernel.at(call);
+    const what = (launched * 2 ** 16 + trace.functionId.at(call)) * 2 ** 11 + trace.result.at(call);
     const bySite = verdicts.get(what) ?? new Map<number, boolean>();
     if (bySite.size === 0) verdicts.set(what, bySite);
     let verdict = bySite.get(trace.site.at(call));
