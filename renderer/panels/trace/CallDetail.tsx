@@ -1,5 +1,6 @@
 import { formatDim3 } from '../../../common/coordinates';
 import { formatCount, plural } from '../../../common/counts';
+import { tensorName } from '../../../common/tensor-text';
 import { formatDuration } from '../../../common/trace-text';
 import { type Argument, type Call, type Pointer, type TraceSummary, traceCall } from '../../../protocol/trace';
 import { showMemory, showTensor } from '../../core/intents';
@@ -17,16 +18,29 @@ const STATUS_NOTES: Record<string, string> = {
 };
 
 function PointerLine({ pointer, type, readable }: { pointer: Pointer; type: string | undefined; readable: boolean }) {
-  const { allocation, offset, address } = pointer;
+  const { allocation, tensor, address } = pointer;
+  const { offset } = tensor ?? pointer;
   const element = /^([\w ]+?)(?: const| volatile)*\*( const| volatile| restrict)*$/.exec(type ?? '')?.[1];
   const expression = element && element !== 'void' ? `(${element} *)${address}` : address;
   return (
     <div>
       → {offset > 0 && `${plural(offset, 'byte')} into `}
+      {tensor && `the ${tensorName(tensor)}`}
+      {tensor?.location && (
+        <>
+          {' made at '}
+          <SourceLink location={tensor.location} />
+        </>
+      )}
+      {tensor && ', in '}
       <Link title="Show the call that allocated it" onClick={() => revealCall(allocation.call, 'calls')}>
         allocation {allocation.number}
       </Link>
-      , {plural(allocation.bytes, 'byte')} from <Place of={allocation} />{' '}
+      {!tensor && (
+        <>
+          , {plural(allocation.bytes, 'byte')} from <Place of={allocation} />
+        </>
+      )}{' '}
       {readable && allocation.state === 'live' && (
         <span className="trace-open">
           <IconButton
