@@ -2,6 +2,7 @@
 #include "journal.h"
 #include "kept.h"
 #include "modules.h"
+#include "python-exception.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -135,6 +136,7 @@ static void start(u32 process) {
   origin = log_time();
   log_text(program_path());
   journal_process("log", path + length_of(setting("WARPLENS_TRACE_FOLDER=")) + 1, 0);
+  watch_python_exception();
 }
 
 bool log_lock(void) {

@@ -19,6 +19,8 @@ static void *python_symbol(const struct module *library, const char *name) {
   return NULL;
 }
 
+void *python_function(const char *name) { return python_symbol(module_named("libpython3.1"), name); }
+
 // 0 for what is not a final release of Python 3. Py_NewRef came with 3.10, and Py_Version with 3.11.
 static int minor_version(const struct module *library) {
   const u64 *version = python_symbol(library, "Py_Version");

@@ -27,5 +27,7 @@ struct python {
 
 // Null if there is none. Needs the lock.
 const struct python *find_python(void);
+// A function of its C interface, or null. Needs the lock.
+void *python_function(const char *name);
 // The calling thread's innermost frame, or null. Needs no GIL: only a thread itself changes its frames.
 const u8 *top_python_frame(const struct python *python);

@@ -16,6 +16,7 @@ import { incompleteReason } from '../../record/gaps';
 import { hasFailed, Journal, type ProcessFacts } from '../../record/journal';
 import { newNotes } from '../../record/notes';
 import { openProcessLog, writeLogNotes } from '../../record/process-log';
+import { readException } from '../../record/python-exception';
 import type { Trace } from '../../record/trace';
 import { failuresOf, firstFault } from '../../record/verdicts';
 import { arrangeFindings } from '../arrange';
@@ -69,9 +70,10 @@ export class Accountant {
   private async diagnose(facts: ProcessFacts, stopped: boolean): Promise<Account> {
     const { pid, parent, startedAt, endedAt, logs, dump, faultedAt } = facts;
     const exit = facts.exit ?? (facts.crash && { signal: facts.crash.signal });
-    const [ofDump, traces] = await Promise.all([
+    const [ofDump, traces, raised] = await Promise.all([
       this.readDump(facts),
       Promise.all(logs.map(({ file }) => this.readLog(file, exit, stopped))),
+      readException(this.host, this.folder, pid),
     ]);
     const dumped = logs.findIndex(({ file }) => dump === `${file}.nvcudmp`);
     const ofGpu = [
@@ -108,7 +110,8 @@ export class Accountant {
       endedAt,
       exit,
       stopped: stopped || undefined,
-      failedAt: Number.isFinite(failure) ? failure : hasFailed(exit) ? endedAt : undefined,
+      failedAt: Number.isFinite(failure) ? failure : (raised?.at ?? (hasFailed(exit) ? endedAt : undefined)),
+      exception: raised?.exception,
       findings,
       collectives: collectives.length > 0 ? collectives : undefined,
       incomplete: [...new Set(gaps.filter(Boolean))].join(' ') || undefined,
