@@ -17,10 +17,10 @@
 #define TIME_SHARE 100
 #define MOST_CREDIT (200 * MS)
 #define PLAN_PERIOD (1000 * MS)
-// How long to hold a call: while the driver shows no progress, for a dump to begin after the error has come, and at
-// the exit for kernels that still run.
+// How long to hold a call: while the driver shows no progress, for the dump after the error or the error after the
+// dump, and at the exit for kernels that still run.
 #define MOST_SILENCE (20000 * MS)
-#define MOST_DUMP_DELAY (1000 * MS)
+#define MOST_DELAY (1000 * MS)
 #define MOST_EXIT_DELAY (500 * MS)
 
 enum { HAS_PAGE = 1, IS_WRITE = 2, IN_MMU = 4, ERROR_IS_TRACERS = 8 };
@@ -82,7 +82,8 @@ static int await_dump(const struct context *context, int result) {
     if (is_sticky(answer)) result = answer;
     seen = dump, uses = source_uses;
     u64 silence = log_time() - changed_at;
-    if (silence > MOST_SILENCE || (result && (dump.is_whole || (!dump.has_begun && silence > MOST_DUMP_DELAY)))) break;
+    if (result && dump.is_whole) break;
+    if (silence > (dump.is_whole || (result && !dump.has_begun) ? MOST_DELAY : MOST_SILENCE)) break;
   }
   if (entered) leave();
   has_dumped |= seen.has_begun;

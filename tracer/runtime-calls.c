@@ -57,11 +57,14 @@ static void log_failure(const struct runtime_call *call, const u64 *frame) {
   struct {
     u32 thread, site;
     u64 time;
-    u32 name, result, count, reasons[MOST_REASONS];
+    u32 name, result, number, count, reasons[MOST_REASONS];
   } fields = {(u32)SYSTEM(SYS_gettid)};
   fields.count = read_reasons(fields.reasons);
   if ((!call && !fields.count) || !log_lock()) return;
+  static u32 epoch, failures;
+  if (epoch != log_epoch) epoch = log_epoch, failures = 0;
   fields.time = log_time();
+  fields.number = failures += call != NULL;
   if (call) fields.site = site_above(frame), fields.name = log_text(call->name), fields.result = (u32)*call->result;
   log_write(RUNTIME_FAILURE, &fields, (size_t)((u8 *)&fields.reasons[fields.count] - (u8 *)&fields), ESSENTIAL);
   u32 alike[] = {RUNTIME_FAILURE, fields.name, fields.result, call ? fields.site : fields.reasons[0]};

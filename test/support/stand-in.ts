@@ -14,7 +14,7 @@ export function standInDriver() {
     const kernel = join(dirname(driver), 'libstand-in-kernel.so');
     const shared = ['-shared', '-fPIC', '-pthread'];
     execFileSync('gcc', [...shared, '-Wl,--default-symver', tracerFixture('stand-in-kernel.c'), '-o', kernel]);
-    const sources = ['stand-in.c', 'stand-in-dumps.c'].map(tracerFixture);
+    const sources = ['stand-in.c', 'stand-in-dumps.c', 'stand-in-tools.c'].map(tracerFixture);
     execFileSync('gcc', [...shared, '-Wl,-Bsymbolic,-soname,libcuda.so.1,-z,now', ...sources, kernel, '-o', driver]);
   }
   return driver;

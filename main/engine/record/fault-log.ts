@@ -53,6 +53,7 @@ export class FaultLog {
   /** The latest for each device. */
   readonly plans = new Map<number, DumpPlan>();
   readonly runtimeFailures: RuntimeFailure[] = [];
+  hasForgottenFailures = false;
   /** The driver's reason for each failure, by its function and result. */
   readonly reasons = new Map<string, string[]>();
   /** By thread: the driver's latest failure, which a call of the runtime may be about to pass on. */
@@ -84,11 +85,11 @@ export class FaultLog {
 
   private takeFailure(record: RecordView): boolean {
     const [thread, site] = [record.u32(8), record.u32(12)];
-    const [name, code, count] = [record.u32(24), record.u32(28), record.u32(32)];
-    if (36 + 4 * count > record.size) return false;
+    const [name, code, count] = [record.u32(24), record.u32(28), record.u32(36)];
+    if (40 + 4 * count > record.size) return false;
     let lines: string[] = [];
     for (let at = 0; at < count; at++) {
-      const line = this.text(record.u32(36 + 4 * at));
+      const line = this.text(record.u32(40 + 4 * at));
       const [, result, call] = RETURNING.exec(line) ?? [];
       if (!call) lines.push(line);
       else {
@@ -104,6 +105,7 @@ export class FaultLog {
     this.pending.delete(thread);
     const reasons = [...(inner?.code === code ? inner.reasons : []), ...lines];
     this.runtimeFailures.push({ call: this.text(name), code, site, reasons });
+    this.hasForgottenFailures ||= record.u32(32) !== this.runtimeFailures.length;
     return true;
   }
 }

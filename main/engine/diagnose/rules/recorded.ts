@@ -82,9 +82,11 @@ export function diagnoseRecorded(trace: Trace, ofDump: Finding[]): Finding[] {
   const { exit, interrupted } = trace.notes;
   const failed = !fault && !interrupted && (Boolean(exit?.exitCode) || exit?.signal === 'SIGABRT');
   const ofRuntime = diagnoseApiErrors(runtimeFailuresOf(trace), { faulted: fault !== undefined, failed });
-  if (trace.forgottenCalls > 0) for (const finding of ofRuntime) finding.count = undefined;
+  if (trace.faults.hasForgottenFailures) for (const finding of ofRuntime) finding.count = undefined;
   const ofDriver = diagnoseTrace(trace)
     .filter(({ summary }) => summary !== reported?.summary)
     .map((finding) => deferTo(ofRuntime, finding));
-  return arrangeFindings([faults, ofRuntime, ofDriver]);
+  // Of two equal accounts the later leads: the runtime has the call's own name, and the driver a launch's shape.
+  const isCall = ({ kind }: Finding) => kind === 'api-error';
+  return arrangeFindings([faults, ofDriver.filter(isCall), ofRuntime, ofDriver.filter((one) => !isCall(one))]);
 }
