@@ -104,6 +104,8 @@ void journal_process(const char *event, const char *file, u32 number) {
   begin(&line, event, process, number);
   add_text(&line, ",\"parent\":");
   add_number(&line, (u64)SYSTEM(SYS_getppid));
+  add_text(&line, ",\"group\":");
+  add_number(&line, (u64)SYSTEM(SYS_getpgid, 0));
   add_text(&line, ",\"program\":");
   add_string(&line, program);
   if (file) add_text(&line, ",\"file\":"), add_string(&line, file);
@@ -127,6 +129,16 @@ void journal_failure(u32 code) {
   if (!journal_path()) return;
   u32 process = (u32)SYSTEM(SYS_getpid);
   if (__atomic_exchange_n(&told, process, __ATOMIC_RELAXED) != process) journal_event("failure", code);
+}
+
+void journal_signal(long target, u32 signal) {
+  if (!journal_path()) return;
+  struct text line;
+  if (target == 0) target = -SYSTEM(SYS_getpgid, 0);
+  begin(&line, "sent", (u32)SYSTEM(SYS_getpid), signal);
+  add_text(&line, target < 0 ? ",\"target\":-" : ",\"target\":");
+  add_number(&line, (u64)(target < 0 ? -target : target));
+  append(&line, MOST_BYTES);
 }
 
 void journal_exit(u32 process, u32 status) {

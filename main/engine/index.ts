@@ -21,7 +21,6 @@ export { announcedException, crashSignal } from './diagnose/evidence/stop';
 export { excerptAt, withExcerpts } from './diagnose/excerpt';
 export { judgeRun } from './diagnose/rules/job';
 export { diagnoseCalls, diagnoseTrace, leaksOf } from './diagnose/rules/trace';
-export { completeRecording } from './diagnose/run/account';
 export { recordRun } from './diagnose/run/record';
 export { MAX_LOG_BYTES } from './diagnose/sanitizer/log';
 export { runSanitizer } from './diagnose/sanitizer/run';

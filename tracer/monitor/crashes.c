@@ -92,7 +92,8 @@ static void on_handled(int number, siginfo_t *info, void *context) {
     exclusively(save_now, "signal", info, context);
   }
   function(number, info, context);
-  if (saves && intercept(number) != on_fatal) exclusively(forget_now, "recovered", info, context);
+  // abort() goes on when a handler returns, by ways that the monitor does not see.
+  if (saves && intercept(number) != on_fatal && number != SIGABRT) exclusively(forget_now, "recovered", info, context);
 }
 
 void return_from_signal(void);

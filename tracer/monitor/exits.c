@@ -1,14 +1,18 @@
 // Only its parent learns how a process has ended, so the monitor stands between the parent and the wait functions.
+// It also notes who sends a signal: a launcher that kills a rank is not Linux out of memory.
 #include "monitor.h"
 #pragma GCC visibility push(default)
 #include <sys/resource.h>
 #include <sys/wait.h>
 #pragma GCC visibility pop
 
-static void *next_wait, *next_waitpid, *next_wait3, *next_wait4, *next_waitid;
+static void *next_wait, *next_waitpid, *next_wait3, *next_wait4, *next_waitid, *next_kill, *next_killpg;
 
 // Now, since they are called in signal handlers.
-void find_wait_functions(void) { (void)NEXT(wait), (void)NEXT(waitpid), (void)NEXT(wait3), (void)NEXT(wait4), (void)NEXT(waitid); }
+void find_wait_functions(void) {
+  (void)NEXT(wait), (void)NEXT(waitpid), (void)NEXT(wait3), (void)NEXT(wait4), (void)NEXT(waitid);
+  (void)NEXT(kill), (void)NEXT(killpg);
+}
 
 // Out of line, so that a wait that reaps nothing needs no more stack than it did.
 __attribute__((noinline)) static pid_t noted(pid_t child, const int *status) {
@@ -34,4 +38,18 @@ EXPORT int waitid(idtype_t type, id_t which, siginfo_t *info, int options) {
   if (info->si_code == CLD_EXITED) noted(info->si_pid, &(int){info->si_status << 8});
   if (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED) noted(info->si_pid, &info->si_status);
   return result;
+}
+
+static bool ends_process(int number) {
+  return number == SIGKILL || number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT;
+}
+
+EXPORT int kill(pid_t target, int number) {
+  if (ends_process(number)) journal_signal(target, (u32)number);
+  return NEXT(kill)(target, number);
+}
+
+EXPORT int killpg(pid_t group, int number) {
+  if (ends_process(number)) journal_signal(-group, (u32)number);
+  return NEXT(killpg)(group, number);
 }

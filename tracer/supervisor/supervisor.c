@@ -20,7 +20,7 @@
 #include <unistd.h>
 
 // Asks for the end of the whole tree.
-enum { END = SIGPWR, LOOK_AGAIN_MS = 500 };
+enum { END = SIGPWR, LOOK_AGAIN_MS = 500, RESERVED_BYTES = 1 << 16 };
 
 char **environ;
 static long self, reporter_group, terminal = -1, output = -1;
@@ -38,6 +38,13 @@ static void run(char **command, long pipe_end, u64 mask) {
   }
   journal_event("unstarted", (u32)-error);
   SYSTEM(SYS_exit_group, error == -ENOENT ? 127 : 126);
+}
+
+// So that the exits of a job that fills the disk are still known.
+static void reserve_journal(void) {
+  long file = SYSTEM(SYS_open, setting("WARPLENS_TRACE_JOURNAL="), O_WRONLY);
+  SYSTEM(SYS_fallocate, file, FALLOC_FL_KEEP_SIZE, 0, RESERVED_BYTES);
+  SYSTEM(SYS_close, file);
 }
 
 static bool is_foreground(long group) {
@@ -93,6 +100,25 @@ static void end_tree(void) {
   } while (SYSTEM(SYS_wait4, -1, 0, __WALL, 0) > 0);
 }
 
+// An id that was noted earlier may be a stranger's by now.
+static bool runs_here(u64 process) {
+  for (int depth = 0; process > 1 && depth < 1000; depth++) {
+    struct text path = {0};
+    char status[512] = {0};
+    add_text(&path, "/proc/");
+    add_number(&path, process);
+    add_text(&path, "/stat");
+    long file = SYSTEM(SYS_open, path.bytes, O_RDONLY), size = SYSTEM(SYS_read, file, status, sizeof status - 8);
+    SYSTEM(SYS_close, file);
+    // "PID (NAME) STATE PARENT"
+    while (size > 0 && status[size] != ')') size--;
+    if (size <= 0 || status[size + 2] == 'Z') return false;
+    process = read_number(&(const char *){status + size + 4});
+    if (process == (u64)self) return true;
+  }
+  return false;
+}
+
 // Whether a process that the journal has introduced is still there.
 static bool has_work_left(void) {
   static _Alignas(8) char entries[1 << 15];
@@ -105,7 +131,7 @@ static bool has_work_left(void) {
     for (long at = 0; at < size && !found; at += *(unsigned short *)(entries + at + 16)) {
       const char *name = entries + at + 19;
       u64 process = read_number(&name);
-      found = process > 0 && SYSTEM(SYS_kill, process, 0) == 0;
+      found = runs_here(process);
     }
   SYSTEM(SYS_close, folder);
   return found;
@@ -134,6 +160,7 @@ __attribute__((used)) static void supervise(long *stack) {
   SYSTEM(SYS_setpgid, 0, 0);
   SYSTEM(SYS_prctl, PR_SET_CHILD_SUBREAPER, 1);
   SYSTEM(SYS_prctl, PR_SET_PDEATHSIG, END);
+  reserve_journal();
   int ends[2] = {-1, -1};
   if (same_text(arguments[1], "piped")) SYSTEM(SYS_pipe2, ends, O_CLOEXEC);
   long program = SYSTEM(SYS_fork);

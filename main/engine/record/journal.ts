@@ -5,8 +5,11 @@ import type { Account } from '../../../protocol/run';
 import type { ProgramExit } from '../../../protocol/session';
 import { type Rank, rankIn } from '../control/launching/rank';
 import type { Host } from '../hosts/host';
+import { limited } from '../parallel';
 
 export const JOURNAL = 'journal';
+/** A process that handles a signal may take this long to raise it again, and its parent to notice. */
+const SENT_MS = 600_000;
 const SLICE_BYTES = 2 ** 20;
 /** A process's id, and after an exec the number of the program. */
 const LOG_NAME = /^\d+(-\d+)?$/;
@@ -18,6 +21,8 @@ const entry = z.object({
   micros: z.number(),
   number: z.number(),
   parent: z.number().optional(),
+  group: z.number().optional(),
+  target: z.number().optional(),
   program: z.string().optional(),
   file: z.string().regex(LOG_NAME).optional(),
   variables: z.array(z.string()).optional(),
@@ -32,8 +37,12 @@ export interface Crash {
 
 export interface ProcessFacts
   extends Rank,
-    Pick<Account, 'pid' | 'parent' | 'startedAt' | 'endedAt' | 'exit' | 'logs'> {
+    Pick<Account, 'pid' | 'parent' | 'startedAt' | 'endedAt' | 'exit' | 'signalledBy' | 'outOfMemory' | 'logs'> {
   program?: string;
+  /** Its process group. */
+  group?: number;
+  /** What could not be recorded of it, as a sentence. */
+  gap?: string;
   /** It began as the command, or with a rank that its parent did not have. */
   began?: 'command' | 'rank';
   dump?: string;
@@ -61,54 +70,94 @@ function parse(line: string) {
   }
 }
 
+/** Who launches others, and the first process of each rank that does not. */
+function surveyRanks(all: ProcessFacts[]) {
+  const ranks = all.filter(({ began, rank }) => began === 'rank' && rank !== undefined);
+  const parents = new Set(ranks.map(({ parent }) => parent));
+  const launchers = new Set(
+    all.filter(({ pid, began }) => parents.has(pid) || (began === 'command' && ranks.length > 0)),
+  );
+  const firsts = new Map(all.toReversed().flatMap((one) => (launchers.has(one) ? [] : [[one.rank, one] as const])));
+  return { launchers, firsts };
+}
+
 export class Journal {
   readonly processes = new Map<number, ProcessFacts>();
+  command: ProcessFacts | undefined;
   /** The errno with which the command did not start. */
   unstarted: number | undefined;
   private offset = 0;
+  private readonly inTurn = limited(1);
+  private readonly changed = new Set<ProcessFacts>();
+  private readonly listed = new Set<string>();
+  /** By "TARGET SIGNAL": the latest sender. A negative target is a process group. */
+  private readonly senders = new Map<string, { pid: number; at: number }>();
+  private survey: ReturnType<typeof surveyRanks> | undefined;
 
   constructor(
     private readonly host: Host,
     readonly folder: string,
   ) {}
 
-  get command(): ProcessFacts | undefined {
-    return [...this.processes.values()].find(({ began }) => began === 'command');
-  }
-
-  /** Reads what is new. Logs and dumps are found by their names too, since a full disk may have cut the journal off. */
-  async catchUp(): Promise<void> {
-    const { host, folder } = this;
-    for (let more = true; more; ) {
-      const bytes = Buffer.from(await host.read(`${folder}/${JOURNAL}`, this.offset, SLICE_BYTES).catch(() => []));
-      const whole = bytes.lastIndexOf('\n') + 1;
-      for (const line of bytes.toString('utf8', 0, whole).split('\n')) this.take(line ? parse(line) : undefined);
-      this.offset += whole;
-      more = whole > 0 && bytes.length === SLICE_BYTES;
-    }
-    const names = (await host.list(folder)).sort((a, b) => a.localeCompare(b, 'en', { numeric: true }));
-    for (const name of names) {
-      if (LOG_NAME.test(name)) this.addLog(this.factsOf(Number.parseInt(name, 10)), name);
-      if (DUMP_NAME.test(name)) this.factsOf(Number.parseInt(name, 10)).dump = name;
-    }
+  /** Reads what is new, and gives the processes that it is about. */
+  catchUp(): Promise<ProcessFacts[]> {
+    return this.inTurn(async () => {
+      await this.readEntries();
+      await this.findFiles();
+      const changed = [...this.changed];
+      this.changed.clear();
+      return changed;
+    });
   }
 
   factsOf(pid: number): ProcessFacts {
     const facts = this.processes.get(pid) ?? { pid, logs: [] };
     this.processes.set(pid, facts);
+    this.changed.add(facts);
+    this.survey = undefined;
     return facts;
   }
 
-  /** A rank is the first process with its number that is not itself the launcher of others. */
   roleOf(facts: ProcessFacts): Pick<Account, 'role'> & Rank {
-    const all = [...this.processes.values()];
-    const isRank = ({ began, rank }: ProcessFacts) => began === 'rank' && rank !== undefined;
-    const launches = (one: ProcessFacts) =>
-      all.some((other) => other !== one && isRank(other) && (one.began === 'command' || other.parent === one.pid));
-    const { began, rank, localRank, worldSize } = facts;
-    if (launches(facts) || rank === undefined) return { role: began === 'command' ? began : 'child' };
-    const first = all.find((one) => one.rank === rank && !launches(one));
-    return { role: began ?? (first === facts ? 'rank' : 'child'), rank, localRank, worldSize };
+    this.survey ??= surveyRanks([...this.processes.values()]);
+    const { pid, began, rank, localRank, worldSize } = facts;
+    const known = this.processes.get(pid) ?? facts;
+    if (this.survey.launchers.has(known) || rank === undefined)
+      return {
+        role: began === 'command' ? began : 'child',
+        rank: undefined,
+        localRank: undefined,
+        worldSize: undefined,
+      };
+    return { role: began ?? (this.survey.firsts.get(rank) === known ? 'rank' : 'child'), rank, localRank, worldSize };
+  }
+
+  async removeLogs({ logs }: ProcessFacts): Promise<void> {
+    for (const { file } of logs) {
+      await this.host.remove(`${this.folder}/${file}`);
+      await this.inTurn(async () => this.listed.delete(file));
+    }
+  }
+
+  private async readEntries(): Promise<void> {
+    for (let more = true; more; ) {
+      const read = await this.host.read(`${this.folder}/${JOURNAL}`, this.offset, SLICE_BYTES).catch(() => []);
+      const bytes = Buffer.from(read);
+      const whole = bytes.lastIndexOf('\n') + 1;
+      for (const line of bytes.toString('utf8', 0, whole).split('\n')) this.take(line ? parse(line) : undefined);
+      this.offset += whole;
+      more = whole > 0 && bytes.length === SLICE_BYTES;
+    }
+  }
+
+  /** The driver tells nobody of a dump, and a full disk may have cut the journal off. */
+  private async findFiles(): Promise<void> {
+    const names = (await this.host.list(this.folder)).filter((name) => !this.listed.has(name));
+    for (const name of names.sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))) {
+      this.listed.add(name);
+      if (LOG_NAME.test(name)) this.addLog(this.factsOf(Number.parseInt(name, 10)), name);
+      if (DUMP_NAME.test(name)) this.factsOf(Number.parseInt(name, 10)).dump = name;
+    }
   }
 
   private addLog({ logs }: ProcessFacts, file: string, startedAt?: number): void {
@@ -117,16 +166,35 @@ export class Journal {
     else logs.push({ file, startedAt });
   }
 
+  private takeExit(pid: number, status: number, at: number, parent: number | undefined): void {
+    const known = this.processes.get(pid);
+    const exit = exitOf(status);
+    const targets = [pid, -pid, -(known?.group ?? this.processes.get(parent ?? 0)?.group ?? parent ?? pid)];
+    const sent = targets.map((target) => this.senders.get(`${target} ${status & 0x7f}`));
+    const signalledBy = sent.find((one) => one && one.pid !== pid && at - one.at < SENT_MS)?.pid;
+    // A program may kill a child of its own that has nothing to do with CUDA.
+    if (known?.exit || (!known && signalledBy !== undefined)) return;
+    const facts = this.factsOf(pid);
+    Object.assign(facts, { exit, endedAt: at, signalledBy, parent: facts.parent ?? parent });
+  }
+
   private take(told: z.infer<typeof entry> | undefined): void {
     if (!told) return;
     const { event, pid, number, parent, program, file, variables } = told;
     const at = told.micros / 1000;
     if (event === 'unstarted') this.unstarted = number;
+    if (event === 'sent') this.senders.set(`${told.target} ${number}`, { pid, at });
+    if (event === 'exit') this.takeExit(pid, number, at, parent);
+    if (event === 'sent' || event === 'exit') return;
     const facts = this.factsOf(pid);
     facts.parent ??= parent;
     if (variables) {
       // Ids come round again.
-      if (facts.exit && !hasFailed(facts.exit)) Object.assign(facts, { exit: undefined, endedAt: undefined, parent });
+      if (facts.exit && !hasFailed(facts.exit)) {
+        const logs = facts.logs.filter((log) => this.listed.has(log.file));
+        Object.assign(facts, { exit: undefined, endedAt: undefined, parent, logs });
+      }
+      facts.group = told.group;
       const rank = rankIn(Object.fromEntries(variables.map((variable) => variable.split('='))));
       if (rank.rank !== undefined) Object.assign(facts, rank);
       facts.startedAt ??= at;
@@ -134,11 +202,11 @@ export class Journal {
       if (event !== 'command') facts.program = program?.replace(/ \(deleted\)$/, '');
     }
     if (event === 'command' || event === 'rank') facts.began ??= event;
+    if (event === 'command') this.command = facts;
     if (event === 'log' && file) this.addLog(facts, file, at);
     if (event === 'failure') facts.faultedAt ??= at;
     if (event === 'crash') facts.crash = { signal: signalName(number), at, core: `${pid}.core` };
     if (event === 'signal') facts.handledCrash = { signal: signalName(number), at, core: `${pid}.handled.core` };
     if (event === 'recovered') facts.handledCrash = undefined;
-    if (event === 'exit' && !facts.exit) Object.assign(facts, { exit: exitOf(number), endedAt: at });
   }
 }

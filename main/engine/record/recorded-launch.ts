@@ -3,12 +3,14 @@ import { targetTitle } from '../../../common/target-names';
 import { WarplensError } from '../../../protocol/errors';
 import { RUN_VERSION, type RunRecord } from '../../../protocol/run';
 import type { LaunchTarget } from '../../../protocol/target';
+import { INSTALL_DEBUGGER } from '../backends/cuda-gdb/find-debugger';
 import { jobIn, LAUNCHER_VARIABLES, rankIn } from '../control/launching/rank';
 import type { ResolvedLaunch } from '../control/targets/resolve-launch';
 import type { Command, Host } from '../hosts/host';
 import { installLibraries } from '../hosts/native-libraries';
 import { pathResolver } from '../hosts/paths';
 import { runScript } from '../hosts/run';
+import type { EngineOptions } from '../options';
 import { installTracer } from './install';
 import { JOURNAL } from './journal';
 
@@ -48,11 +50,18 @@ export interface RecordedLaunch {
 
 export async function prepareRecording(
   host: Host,
-  root: string,
+  { root, env: own }: EngineOptions,
   target: LaunchTarget,
   launch: ResolvedLaunch,
   { save, ownOutput }: { save?: string; ownOutput?: boolean },
 ): Promise<RecordedLaunch> {
+  if (own.WARPLENS_TRACER === '0') throw new CannotRecord('The tracer is switched off');
+  if (target.debugger?.includes('/') && !(await host.stat((await pathResolver(host))(target.debugger))))
+    throw new WarplensError(
+      'not-found',
+      `The debugger ${target.debugger} does not exist on ${host.label}.`,
+      INSTALL_DEBUGGER,
+    );
   const tracer = await installTracer(host, root, launch);
   if (typeof tracer === 'string') throw new CannotRecord(tracer);
   const companions = await installLibraries(host, root, [MONITOR, SUPERVISOR]);

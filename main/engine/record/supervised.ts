@@ -4,6 +4,8 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { ProgramExit } from '../../../protocol/session';
 import { anyOf, MAX_OUTPUT_CHARS } from '../hosts/follow';
 import type { Command, Host, HostProcess } from '../hosts/host';
+import { runsUnder } from '../hosts/proc';
+import { inParallel } from '../parallel';
 import type { Journal } from './journal';
 
 export interface SupervisedOptions {
@@ -63,9 +65,17 @@ export class Supervised {
 
   /** To the command itself, as `kill` sends one, or to its process group, as a terminal does. */
   async signal(name: NodeJS.Signals, whom: 'command' | 'group'): Promise<void> {
+    if (!this.journal.command) await this.journal.catchUp();
     const { command } = this.journal;
     const pid = whom === 'group' ? this.supervisor && -this.supervisor : !command?.exit && command?.pid;
     if (pid && !this.ended) await this.host.signal(pid, name);
+  }
+
+  /** Those of them that are still running. */
+  async among<Process extends { pid: number }>(processes: Process[]): Promise<Process[]> {
+    const { host, supervisor } = this;
+    const running = await inParallel(processes, 16, async ({ pid }) => supervisor && runsUnder(host, pid, supervisor));
+    return processes.filter((_, at) => running[at]);
   }
 
   /** Ends every process of the tree. With `first`, the program has a moment to end by itself on that signal. */
@@ -79,6 +89,6 @@ export class Supervised {
   }
 
   private get supervisor(): number | undefined {
-    return (this.host.local ? this.child.pid : undefined) ?? this.journal.command?.parent;
+    return this.journal.command?.parent ?? (this.host.local ? this.child.pid : undefined);
   }
 }

@@ -1,6 +1,7 @@
 // A host crash of a recorded process, from the core that the monitor wrote.
 import { toProblem } from '../../../../protocol/errors';
 import type { StoredFinding } from '../../../../protocol/run';
+import { MANAGED_MEMORY_FAULT } from '../../backends/cuda-gdb/halt';
 import type { Engine } from '../../engine';
 import type { Host } from '../../hosts/host';
 import { type Crash, hasFailed, type ProcessFacts } from '../../record/journal';
@@ -44,8 +45,10 @@ function withAllocation(evidence: CrashEvidence, trace: Trace | undefined): Cras
   const { address } = evidence;
   if (!trace || address === undefined) return evidence;
   const holding = trace.droppedEssentials === 0 ? trace.allocations.holding(address, trace.calls) : undefined;
-  const onDevice = holding !== undefined && holding.freedBy === undefined && holding.kind !== 'managed';
-  return { ...evidence, allocation: allocationNear(trace, address), onDevice };
+  const onDevice = holding !== undefined && holding.freedBy === undefined;
+  const managed = onDevice && holding.kind === 'managed';
+  const signal = managed ? { name: MANAGED_MEMORY_FAULT, meaning: 'Invalid Managed Memory Access' } : evidence.signal;
+  return { ...evidence, signal, allocation: allocationNear(trace, address), onDevice };
 }
 
 export async function diagnoseCore(

@@ -1,7 +1,7 @@
 // Runs a command with no debugger, and gives an account of each of its processes.
 import { setTimeout as delay } from 'node:timers/promises';
 import { getSystemErrorMap } from 'node:util';
-import { toProblem, WarplensError } from '../../../../protocol/errors';
+import { WarplensError } from '../../../../protocol/errors';
 import type { Account, Recording, RunRecord } from '../../../../protocol/run';
 import type { ProgramExit } from '../../../../protocol/session';
 import type { LaunchTarget } from '../../../../protocol/target';
@@ -9,12 +9,14 @@ import type { Engine } from '../../engine';
 import type { Host } from '../../hosts/host';
 import { inParallel } from '../../parallel';
 import { hasFailed, Journal, type ProcessFacts } from '../../record/journal';
+import { MemoryKills } from '../../record/memory-kills';
 import { prepareRecording, type RecordedLaunch } from '../../record/recorded-launch';
-import { writeAccount, writeRun } from '../../record/run-folder';
+import { writeRun } from '../../record/run-folder';
 import { prepareLaunch } from '../../record/standalone';
 import { Supervised, type SupervisedOptions } from '../../record/supervised';
 import { arrangeFindings } from '../arrange';
 import { Accountant, DIAGNOSES_AT_ONCE } from './account';
+import { Accounts } from './accounts';
 import type { Debugging } from './sessions';
 import { lookAt } from './standing';
 
@@ -36,12 +38,15 @@ export interface RecordOptions extends SupervisedOptions {
 const POLL_MS = 250;
 /** A launcher that ends the job after a failure has usually done so by then. */
 const NOTICE_MS = 2000;
+/** How often processes are looked for whose exit nobody has noted, as those of `system` and `popen`. */
+const SWEEP_MS = 10_000;
+const NO_JOURNAL = 'The run’s journal could not be written, so exits and crashes may be missing: the disk may be full.';
 
 export function recordRun(engine: Engine, target: LaunchTarget, options: RecordOptions = {}): Promise<Recording> {
   const body = async (host: Host) => {
     const launch = await prepareLaunch(engine, host, target, options.interrupt ?? options.signal);
     const ownOutput = options.streams?.ownOutput;
-    const recorded = await prepareRecording(host, engine.options.root, target, launch, { ...options, ownOutput });
+    const recorded = await prepareRecording(host, engine.options, target, launch, { ...options, ownOutput });
     const { connection, debugger: gdb, sourceFolders } = target;
     return new Recorder(engine, host, { connection, debugger: gdb, sourceFolders }, recorded, options).record();
   };
@@ -51,14 +56,15 @@ export function recordRun(engine: Engine, target: LaunchTarget, options: RecordO
 class Recorder {
   private readonly run: RunRecord;
   private readonly journal: Journal;
+  private readonly memoryKills: MemoryKills;
   private readonly accountant: Accountant;
-  /** Of the processes that have ended, each with the facts that it rests on. */
-  private readonly finished = new Map<number, { basis: string; account: Promise<Account> }>();
-  /** Of each process that has failed: the size of its dump when last seen, and whether its diagnosis has begun. */
-  private readonly failing = new Map<number, { dumpBytes?: number; told?: boolean }>();
-  private running = true;
+  private readonly accounts: Accounts;
+  /** The failures that are not yet diagnosed, each with the size of its dump when last seen. */
+  private readonly failing = new Map<ProcessFacts, number | undefined>();
+  private readonly told = new Set<ProcessFacts>();
+  private sweptAt = performance.now();
   private toldOfLeft = false;
-  private unsaved: string | undefined;
+  private running = true;
 
   constructor(
     private readonly engine: Engine,
@@ -67,24 +73,30 @@ class Recorder {
     private readonly launch: RecordedLaunch,
     private readonly options: RecordOptions,
   ) {
+    const saves = options.save !== undefined;
     this.run = { ...launch.run, timeoutSeconds: options.timeoutSeconds };
     this.journal = new Journal(host, launch.plainFolder);
-    this.accountant = new Accountant(engine, host, debugging, this.journal, this.run, options.save !== undefined);
+    this.memoryKills = new MemoryKills(host);
+    this.accountant = new Accountant(engine, host, debugging, this.journal, this.run, saves);
+    this.accounts = new Accounts(this.accountant, this.journal, saves);
   }
 
   async record(): Promise<Recording> {
-    const { host, run, journal, options } = this;
+    const { host, run, journal, accounts, options } = this;
+    await this.memoryKills.catchUp();
     options.interrupt?.throwIfAborted();
     if (options.save !== undefined) await writeRun(host, journal.folder, run);
     const program = new Supervised(host, this.launch.command, journal, options);
     const exit = await this.follow(program);
-    const accounts = exit ? await this.afterExit(exit) : await this.giveUp(program);
+    await (exit ? this.afterExit(exit) : this.giveUp(program));
+    const all = await accounts.all();
     options.signal?.throwIfAborted();
     Object.assign(run, { endedAt: Date.now(), output: program.output });
-    await this.keep(() => writeRun(host, journal.folder, run));
     await host.remove(`${journal.folder}/running`);
-    if (this.unsaved) run.unchecked.push(`The saved run is not whole: ${this.unsaved}`);
-    return { folder: this.launch.folder, run, accounts: accounts.sort((a, b) => a.pid - b.pid) };
+    await accounts.save(() => writeRun(host, journal.folder, run));
+    const unsaved = accounts.unsaved?.replace(journal.folder, this.launch.folder);
+    if (unsaved) run.unchecked.push(`The saved run is not whole: ${unsaved}`);
+    return { folder: this.launch.folder, run, accounts: all };
   }
 
   /** Until the program ends, which gives its exit, or is to be given up. */
@@ -94,85 +106,67 @@ class Recorder {
     try {
       for (;;) {
         const exit = await program.exitWithin(Math.min(POLL_MS, deadline - performance.now()), interrupt);
-        await this.journal.catchUp();
+        const changed = await this.catchUp();
         signal?.throwIfAborted();
         if (exit) return exit;
         if (interrupt?.aborted || performance.now() >= deadline) return undefined;
-        await this.keepUp();
+        await this.keepUp(program, changed);
       }
     } finally {
       this.running = false;
     }
   }
 
-  /** Diagnoses each process as it ends or fails, so that little is left for the end, and no failure goes unnoticed. */
-  private async keepUp(): Promise<void> {
-    const all = [...this.journal.processes.values()];
-    for (const facts of all) {
-      if (facts.exit) this.engine.background(this.finish(facts));
-      await this.watchFailure(facts);
-    }
-    const endedAt = this.journal.command?.endedAt;
-    if (endedAt === undefined || this.toldOfLeft) return;
-    const left = await this.stillRunning();
-    this.toldOfLeft = left.length > 0;
-    if (this.toldOfLeft) this.later(() => this.options.onLeftBehind?.(left.map(({ pid }) => pid)));
+  private async catchUp(): Promise<ProcessFacts[]> {
+    const changed = await this.journal.catchUp();
+    await this.memoryKills.catchUp();
+    for (const facts of changed)
+      if (facts.exit?.signal === 'SIGKILL' && facts.signalledBy === undefined && !facts.outOfMemory)
+        facts.outOfMemory = this.memoryKills.claim() || undefined;
+    return changed;
   }
 
-  private async watchFailure(facts: ProcessFacts): Promise<void> {
-    const { pid, dump, faultedAt, crash, exit, began } = facts;
-    const rankFailed = began === 'rank' && hasFailed(exit);
-    const earlier = this.failing.get(pid);
-    if (earlier?.told || !(dump || faultedAt || crash || rankFailed)) return;
-    const dumpBytes = dump ? (await this.host.stat(`${this.journal.folder}/${dump}`))?.size : undefined;
+  /** Diagnoses each process as it ends or fails, so that little is left for the end, and no failure goes unnoticed. */
+  private async keepUp(program: Supervised, changed: ProcessFacts[]): Promise<void> {
+    const { journal, accounts, failing } = this;
+    for (const facts of changed) {
+      if (facts.exit) this.engine.background(accounts.ofEnded(facts));
+      if (!this.told.has(facts) && !failing.has(facts) && isFailure(facts)) failing.set(facts, undefined);
+    }
+    for (const facts of failing.keys()) await this.tellOfFailure(facts);
+    const left = journal.command?.exit !== undefined && !this.toldOfLeft;
+    if (!left && performance.now() - this.sweptAt < SWEEP_MS) return;
+    this.sweptAt = performance.now();
+    const unended = accounts.unended();
+    const running = await program.among(unended);
+    // An exit that is on its way to the journal comes as a change.
+    for (const facts of unended) if (!running.includes(facts)) this.engine.background(accounts.ofEnded(facts));
+    this.toldOfLeft ||= left;
+    if (left && running.length > 0) this.later(() => this.options.onLeftBehind?.(running.map(({ pid }) => pid)));
+  }
+
+  private async tellOfFailure(facts: ProcessFacts): Promise<void> {
+    const { dump, faultedAt, exit } = facts;
     // A process that makes no further call never hears of its fault, so a dump that has stopped growing counts too.
-    const told =
-      !dump || faultedAt !== undefined || exit !== undefined || (!!dumpBytes && dumpBytes === earlier?.dumpBytes);
-    this.failing.set(pid, { dumpBytes, told });
-    if (!told) return;
-    const first = exit ? this.finish(facts) : this.accountant.accountOf(facts);
+    if (dump && faultedAt === undefined && !exit) {
+      const bytes = (await this.host.stat(`${this.journal.folder}/${dump}`))?.size;
+      if (!bytes || bytes !== this.failing.get(facts)) return void this.failing.set(facts, bytes);
+    }
+    this.failing.delete(facts);
+    this.told.add(facts);
+    const early = exit ? undefined : this.accountant.accountOf(facts);
+    if (early) this.engine.background(early);
     this.later(async () => {
-      const account = await (facts.exit ? this.finish(facts) : first);
+      const account = await (facts.exit || !early ? this.accounts.ofEnded(facts) : early);
       if (this.running) this.options.onFailure?.(account);
     });
-    this.engine.background(first);
   }
 
   private later(tell: () => unknown): void {
     this.engine.background(delay(NOTICE_MS, undefined, { ref: false }).then(() => this.running && tell()));
   }
 
-  private finish(facts: ProcessFacts): Promise<Account> {
-    const basis = JSON.stringify([facts, this.journal.roleOf(facts)]);
-    const earlier = this.finished.get(facts.pid);
-    if (earlier?.basis === basis) return earlier.account;
-    const account = Promise.resolve(earlier?.account).then(async () =>
-      this.kept(await this.accountant.accountOf(facts)),
-    );
-    this.finished.set(facts.pid, { basis, account });
-    return account;
-  }
-
-  private async kept(account: Account): Promise<Account> {
-    await this.keep(() => writeAccount(this.host, this.journal.folder, account));
-    return account;
-  }
-
-  /** The report does not depend on the disk. */
-  private async keep(write: () => Promise<void>): Promise<void> {
-    if (this.options.save === undefined) return;
-    await write().catch((error) => {
-      this.unsaved ??= toProblem(error).message.replace(this.journal.folder, this.launch.folder);
-    });
-  }
-
-  private async stillRunning(): Promise<ProcessFacts[]> {
-    const unended = [...this.journal.processes.values()].filter(({ exit, crash }) => !exit && !crash);
-    const there = await Promise.all(unended.map(({ pid }) => this.host.stat(`/proc/${pid}/exe`)));
-    return unended.filter((_, at) => there[at]);
-  }
-
-  private async afterExit(exit: ProgramExit): Promise<Account[]> {
+  private async afterExit(exit: ProgramExit): Promise<void> {
     const { journal, run } = this;
     if (journal.unstarted !== undefined) {
       const [, cause = 'the system refused'] = getSystemErrorMap().get(-journal.unstarted) ?? [];
@@ -180,41 +174,51 @@ class Recorder {
       const remedy = 'Run it by hand to see why. A script may name an interpreter that is not there.';
       throw new WarplensError('refused', `${run.command[0]} did not start: ${cause}.`, remedy);
     }
-    const { command } = journal;
-    if (command) command.exit ??= exit;
-    run.exit = command?.exit ?? exit;
-    // The supervisor may be heard of before the signal that ended the program and was meant for Warplens too.
+    const command = this.command();
+    // The supervisor notes that exit, unless it was killed itself.
+    if (!command.exit && exit.signal !== 'SIGKILL') command.gap = NO_JOURNAL;
+    command.exit ??= exit;
+    run.exit = command.exit;
+    // A scheduler sends its signal to the program and to Warplens alike.
     if (this.options.interrupt?.aborted) run.stopped = 'interrupt';
-    return Promise.all([...journal.processes.values()].map((facts) => this.finish(facts)));
   }
 
-  private async giveUp(program: Supervised): Promise<Account[]> {
-    const { host, run, journal, options } = this;
-    const { interrupt, timeoutSeconds } = options;
+  private command(): ProcessFacts {
+    this.journal.command ??= Object.assign(this.journal.factsOf(0), { began: 'command', gap: NO_JOURNAL } as const);
+    return this.journal.command;
+  }
+
+  private async giveUp(program: Supervised): Promise<void> {
+    const { host, run, journal, accounts } = this;
+    const { interrupt, timeoutSeconds, onLooking } = this.options;
     run.stopped = interrupt?.aborted ? 'interrupt' : 'timeout';
-    run.exit = journal.command?.exit;
+    run.exit = this.command().exit;
     // A launcher that has sent SIGTERM may send SIGKILL in a second, so what is known is written before looking.
-    await this.keep(() => writeRun(host, journal.folder, run));
-    const running = await this.stillRunning();
-    options.onLooking?.();
+    await accounts.save(() => writeRun(host, journal.folder, run));
+    const running = await program.among(accounts.unended());
     const afterSeconds = run.stopped === 'timeout' ? timeoutSeconds : undefined;
     const looked = worthALook(running);
-    const looking = inParallel(looked, DIAGNOSES_AT_ONCE, ({ pid }) => lookAt(this.accountant, pid, afterSeconds));
-    const accounts = await Promise.all(
-      [...journal.processes.values()].map(async (facts) =>
-        running.includes(facts) ? this.kept(await this.accountant.accountOf(facts, true)) : this.finish(facts),
-      ),
-    );
-    const looks = await looking;
+    onLooking?.();
+    const [looks] = await Promise.all([
+      inParallel(looked, DIAGNOSES_AT_ONCE, ({ pid }) => lookAt(this.accountant, pid, afterSeconds)),
+      ...running.map((facts) => accounts.ofStopped(facts)),
+      ...[...journal.processes.values()].map((facts) => running.includes(facts) || accounts.ofEnded(facts)),
+    ]);
+    // What happens from here on is Warplens's doing.
+    await this.catchUp();
     await program.end(typeof interrupt?.reason === 'string' ? interrupt.reason : undefined);
-    return inParallel(accounts, DIAGNOSES_AT_ONCE, async (account) => {
-      const look = looks[looked.findIndex(({ pid }) => pid === account.pid)];
-      if (!look) return account;
-      const findings = arrangeFindings([account.findings, look.findings]);
-      return this.kept({ ...account, findings, standing: look.standing });
+    await inParallel(running, DIAGNOSES_AT_ONCE, async (facts) => {
+      const look = looks[looked.indexOf(facts)];
+      if (facts.exit && !look?.findings.length) return accounts.ofEnded(facts);
+      const account = await accounts.ofStopped(facts);
+      const findings = arrangeFindings([account.findings, look?.findings ?? []]);
+      return accounts.amend(facts, { ...account, findings, standing: look?.standing });
     });
   }
 }
+
+const isFailure = ({ dump, faultedAt, crash, outOfMemory, began, exit, signalledBy }: ProcessFacts) =>
+  Boolean(dump || faultedAt || crash || outOfMemory) || (began === 'rank' && hasFailed(exit) && !signalledBy);
 
 /** Those that use CUDA, and the ranks that have no such process. Without either, the command itself. */
 function worthALook(running: ProcessFacts[]): ProcessFacts[] {

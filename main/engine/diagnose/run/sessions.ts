@@ -31,6 +31,9 @@ export const findingsIn = (engine: Engine, { id }: Session) => engine.call(colle
 export const toStored = (engine: Engine, session: Session, findings: Finding[]): Promise<StoredFinding[]> =>
   Promise.all(
     findings.map(({ actions, warning, kernelId, ...finding }) =>
-      withExcerpts(finding, (location) => excerptAt(engine, session.id, location)),
+      withExcerpts(finding, (location) => {
+        session.namedSources.add(location.file);
+        return excerptAt(engine, session.id, location);
+      }),
     ),
   );
