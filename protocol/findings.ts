@@ -73,6 +73,8 @@ export interface FindingLaunch extends HostSite {
   candidates?: number;
   /** The lines of those launches, the earliest first, if they differ. There is then no `location`. */
   alternatives?: (HostSite & { count: number })[];
+  /** It is part of PyTorch's backward pass. `stack` goes on with the forward call's, where that is known. */
+  autograd?: { forward?: SourceLocation; backward?: SourceLocation };
   /** It is a graph's node: its position among the graph's kernels, and where it went into the graph. */
   graph?: true;
   node?: number;

@@ -2,6 +2,7 @@ import { plural } from '../../../common/counts';
 import { foldName } from '../../../common/names';
 import { baseName, formatLocation } from '../../../common/paths';
 import { shortenText } from '../../../common/shorten';
+import { tensorName } from '../../../common/tensor-text';
 import type { FindingLaunch, HostSite, StackLine } from '../../../protocol/findings';
 import type { Argument, Pointer } from '../../../protocol/trace';
 
@@ -28,10 +29,14 @@ function stackText({ stack, location }: HostSite): string[] {
   return leads ? [`${formatLocation(location)}, through:`, ...lines] : lines;
 }
 
-function pointerText({ offset, allocation }: Pointer): string {
+const within = (offset: number) => (offset === 0 ? 'the start of' : `${plural(offset, 'byte')} into`);
+
+function pointerText({ offset, allocation, tensor }: Pointer): string {
+  if (tensor)
+    return `${within(tensor.offset)} the ${tensorName(tensor)}${tensor.location ? ` made at ${formatLocation(tensor.location)}` : ''}`;
   const { bytes, location, module } = allocation;
   const made = location ? ` at ${formatLocation(location)}` : module ? ` in ${module}` : '';
-  return `${offset === 0 ? 'the start of' : `${plural(offset, 'byte')} into`} ${plural(bytes, 'byte')} allocated${made}`;
+  return `${within(offset)} ${plural(bytes, 'byte')} allocated${made}`;
 }
 
 function argumentLines({ type, value, hex = '', pointers = [], members }: Argument, path: string): string[] {
@@ -68,11 +73,12 @@ function doubtText({ candidates, alternatives, arguments: given, call }: Finding
 
 export function launchFacts(launch: FindingLaunch | undefined): [label: string, lines: string[]][] {
   if (!launch) return [];
-  const { graph, node, capture } = launch;
+  const { graph, node, capture, autograd } = launch;
   return [
     [graph ? 'Replay' : 'Launch', [...stackText(launch), ...doubtText(launch)]],
     ['Node', node === undefined ? [] : [`Kernel ${node} of the graph, counted from 0`]],
     ['Capture', capture ? stackText(capture) : []],
+    ['Backward', autograd?.backward ? [`Begun at ${formatLocation(autograd.backward)}`] : []],
     ['Arguments', argumentsText(launch)],
   ];
 }

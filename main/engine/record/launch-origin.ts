@@ -11,6 +11,27 @@ import type { Trace } from './trace';
 const MAX_ALTERNATIVES = 8;
 const DIFFERENT: StackLine = { function: '(frames that differ between the launches)' };
 
+/** A backward pass runs in a thread of its own, so its stack goes on with that of the call that it is for. */
+function stackAt(trace: Trace, site: number): StackLine[] {
+  const framesOf = (of: number) => stackOf(trace, of).map(stackLine);
+  const pass = trace.backwardSites.get(site);
+  if (!pass) return framesOf(site);
+  const forward = framesOf(pass.forward);
+  if (forward.some(({ user }) => user)) return [...framesOf(site), { function: '(the backward pass of)' }, ...forward];
+  const backward = framesOf(site).some(({ python }) => python) ? [] : framesOf(pass.backward);
+  return [...framesOf(site), ...(backward.length > 0 ? [{ function: '(a backward pass begun by)' }] : []), ...backward];
+}
+
+function autogradOf(trace: Trace, runs: KernelRun[]): FindingLaunch['autograd'] {
+  const passes = runs.map(({ call, node }) => trace.backwardSites.get(trace.site.at(node?.origin ?? call)));
+  if (passes.includes(undefined)) return undefined;
+  const shared = (part: 'forward' | 'backward') => {
+    const [first, ...others] = passes.map((pass) => placeOf(trace, pass?.[part] ?? 0).location);
+    return others.every((other) => isDeepStrictEqual(other, first)) ? first : undefined;
+  };
+  return { forward: shared('forward'), backward: shared('backward') };
+}
+
 /** The frames at both ends that all these stacks have. */
 function sharedFrames([first = [], ...others]: StackLine[][]): StackLine[] {
   const shortest = others.reduce((least, { length }) => Math.min(least, length), first.length);
@@ -31,7 +52,7 @@ function linesOf(trace: Trace, calls: number[]): (HostSite & { count: number })[
   );
   return [...byLine.values()].map((sites) => ({
     location: locationOf(sites[0] ?? 0),
-    stack: sharedFrames([...new Set(sites)].map((site) => stackOf(trace, site).map(stackLine))),
+    stack: sharedFrames([...new Set(sites)].map((site) => stackAt(trace, site))),
     count: sites.length,
   }));
 }
@@ -44,7 +65,7 @@ function sharedArguments(trace: Trace, runs: KernelRun[], first: KernelRun): Arg
   const isAlike = ({ launch }: KernelRun) =>
     launch.kernel === first.launch.kernel && Buffer.compare(launch.parameters, first.launch.parameters) === 0;
   if (first.launch.graph || !runs.every(isAlike)) return [];
-  const argumentsOf = ({ call, launch }: KernelRun) => kernelArguments(trace, call, launch);
+  const argumentsOf = ({ call, launch, node }: KernelRun) => kernelArguments(trace, call, launch, node?.origin);
   const latest = argumentsOf(runs.at(-1) ?? first);
   return argumentsOf(first).map((argument, at) =>
     isDeepStrictEqual(argument.pointers, latest[at]?.pointers) ? argument : { ...argument, pointers: undefined },
@@ -61,6 +82,7 @@ export function launchAmong(trace: Trace, runs: KernelRun[]): FindingLaunch | un
   );
   const origins = runs.flatMap(({ node }) => node?.origin ?? []);
   const capture = origins.length === runs.length ? onlyLine(linesOf(trace, origins)) : undefined;
+  const autograd = autogradOf(trace, runs);
   const isOneCall = runs.every(({ call }) => call === first.call);
   return {
     ...(onlyLine(lines) ?? { stack: [], alternatives: lines.slice(0, MAX_ALTERNATIVES) }),
@@ -71,5 +93,6 @@ export function launchAmong(trace: Trace, runs: KernelRun[]): FindingLaunch | un
     ...(runs.every(({ node, launch }) => node || launch.graph) && { graph: true }),
     ...(first.node && runs.every(({ node }) => node?.index === first.node?.index) && { node: first.node.index }),
     ...(capture && { capture }),
+    ...(autograd && { autograd }),
   };
 }

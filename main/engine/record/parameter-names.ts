@@ -18,7 +18,8 @@ function nameIn(parameter: string): string | undefined {
 export function parameterNames(lines: string[], line: number, kernel: string): (string | undefined)[] | undefined {
   const text = (count: number) => lines.slice(0, count).join('\n').replace(COMMENTS, ' ');
   const start = text(line).lastIndexOf('__global__');
-  if (start < 0 || !/^\w+$/.test(kernel)) return undefined;
+  // A brace at the start of a line has ended that function, so the line is in another.
+  if (start < 0 || /\n}/.test(text(line - 1).slice(start)) || !/^\w+$/.test(kernel)) return undefined;
   const head = /^[^;]*?\)(?=\s*\{)/.exec(text(line + MAX_DECLARATION_LINES).slice(start))?.[0] ?? '';
   const declaration = new RegExp(`\\b${kernel}\\s*(\\(.*)`, 's').exec(head)?.[1];
   if (!declaration || /#|\.\.\./.test(declaration)) return undefined;

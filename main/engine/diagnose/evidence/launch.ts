@@ -1,4 +1,5 @@
 // Joins a kernel on the GPU to its launch in the trace.
+import { isDeepStrictEqual } from 'node:util';
 import { isPythonLibrary } from '../../../../common/paths';
 import type { GpuThread, SourceLocation } from '../../../../protocol/coordinates';
 import type { FindingLaunch } from '../../../../protocol/findings';
@@ -14,6 +15,7 @@ import type { Host } from '../../hosts/host';
 import { dumpedState } from '../../inspect/gpu-state';
 import type { Kernel } from '../../model/gpu-state';
 import { isLaunchStub } from '../../model/launch-stub';
+import { kernelArguments } from '../../record/arguments';
 import { asDeclared } from '../../record/declared-arguments';
 import type { KernelRun } from '../../record/graphs';
 import { runsOfKernel, withParameters } from '../../record/launch-match';
@@ -26,8 +28,8 @@ import type { Trace } from '../../record/trace';
 
 export interface LaunchEvidence {
   launch: FindingLaunch;
-  /** The earliest of the launches that fit. */
-  run: KernelRun;
+  /** A launch that fits, unless others do that were given other memory. */
+  run?: KernelRun;
   /** It came from the native code of an installed Python package. */
   byPackage: boolean;
 }
@@ -68,8 +70,14 @@ async function named(sources: Sources, trace: Trace, run: KernelRun, logged: Arg
 async function evidenceOf(sources: Sources, trace: Trace, runs: KernelRun[], code: KernelCode) {
   const [run, launch] = [runs[0], launchAmong(trace, runs)];
   if (!run || !launch) return undefined;
+  const logged = kernelArguments(trace, run.call, run.launch, run.node?.origin);
+  const isTypical = runs.length === 1 || (logged.length > 0 && isDeepStrictEqual(logged, launch.arguments));
   launch.arguments = await named(sources, trace, run, launch.arguments, code);
-  return { launch, run, byPackage: isPythonLibrary(callerOf(trace, siteOf(trace, run)) ?? '') };
+  return {
+    launch,
+    run: isTypical ? run : undefined,
+    byPackage: isPythonLibrary(callerOf(trace, siteOf(trace, run)) ?? ''),
+  };
 }
 
 /** Of a kernel in a dump, given its function. Without `kernel`, the grid had ended. */

@@ -166,7 +166,8 @@ async function examine(stop: Stop, warps: [FaultedWarp, ...FaultedWarp[]], evide
   await addLocals(stop, warps[0], evidence.warps[0]?.lanes ?? []);
   const { culprits, certainty } = findCulprits(evidence);
   const address = culprits[0]?.address;
-  if (address !== undefined) evidence.allocation = allocationNear(await live.refresh(), address);
+  if (address !== undefined)
+    evidence.allocation = allocationNear(await live.refresh(), address, evidence.launched?.run);
   if (certainty !== 'certain' && (await dumpedState(stop))?.allocations.length === 0)
     evidence.missing.push('The dump was saved without memory, so addresses cannot be checked against it.');
 }
