@@ -1,7 +1,10 @@
 import { expect, test } from 'vitest';
+import { savesIn } from '../../main/engine/backends/cuda-gdb/values/skipped-calls';
 import { describeTensor } from '../../protocol/memory';
+import { stackFrames } from '../../protocol/session';
 import { evaluateExpression, listVariables, previewValues, variableTree } from '../../protocol/variables';
 import { gpu } from '../support/engine';
+import { layersMeanings } from '../support/layers';
 import { sweep, textsOf } from '../support/sweeps';
 import { newEngine } from '../support/vitest';
 
@@ -40,4 +43,52 @@ test('a reference in a caller’s frame is read, alone, in an expression and acr
   expect(share).toMatchObject({ type: 'const float &', value: { state: 'available', text: '6.25' } });
   const lanes = textsOf(await sweep(engine, 'share', { kind: 'warp', thread }, inFill));
   expect(lanes.slice(24, 27)).toEqual(['6', '6.25', '6.5']);
+});
+
+test('a caller’s variables are its own below an inlined call, where cuda-gdb stops unwinding', async ({ skip }) => {
+  const engine = await newEngine().openDump('layers');
+  skip(engine.state.debugger.version === '12.4', 'cuda-gdb 12.4 follows no reference on the GPU.');
+  const thread = gpu(1, 2);
+  const { frames } = await engine.call(stackFrames, { stop: engine.state.stop.id, thread });
+  for (const [frame, expression, textOf] of layersMeanings(frames, 48)) {
+    const here = engine.here({ thread, frame });
+    const texts = (from, length) => [expression, frame, ...Array.from({ length }, (_, at) => textOf(from + at))];
+    // Only cuda-gdb knows the comma operator.
+    for (const spelt of [expression, `(0, ${expression})`]) {
+      const block = textsOf(await sweep(engine, spelt, { kind: 'block', thread }, here));
+      expect([expression, frame, ...block]).toEqual(texts(48, 48));
+    }
+    if (expression === 'particle') continue;
+    const { value } = await engine.call(evaluateExpression, { ...here, expression });
+    expect([expression, frame, value.text]).toEqual(texts(50, 1));
+  }
+
+  const inKernel = engine.here({ thread, frame: frames.at(-1).level });
+  const variables = await engine.call(listVariables, inKernel);
+  expect(Object.fromEntries(variables.map(({ name, value }) => [name, value?.text ?? value?.state]))).toMatchObject({
+    id: '50',
+    share: '12.5',
+    byte: "50 '2'",
+    a: '50.5',
+    n: '63.5',
+    sum: 'optimized-out',
+  });
+  const [tree] = await engine.call(variableTree, { ...inKernel, expressions: ['particle'], open: { '/particle': 0 } });
+  expect(tree.children.map(({ variable }) => variable.value?.text)).toEqual([undefined, '-2', 'true', 'gas']);
+  const value = async (expression) => (await engine.call(evaluateExpression, { ...inKernel, expression })).value;
+  expect([(await value('sum')).state, (await value('$R27')).state]).toEqual(['optimized-out', 'unreadable']);
+});
+
+test('only a store that surely comes first says where a register is saved', () => {
+  const code = [
+    ...['IADD3 R1,R1,-0x20,RZ', 'STL.64 [R1+0x8],R16', 'MOV R18,R4', 'STL [R1],R18', 'STL [R1+0x4],R16'],
+    ...['@P0 STL [R1+0x10],R19', '@!P0 BRA 0x80', 'STL [R1+0x14],R20'],
+  ];
+  expect(Object.fromEntries(savesIn(code))).toStrictEqual({
+    $R16: 8,
+    $R17: 12,
+    $R18: undefined,
+    $R19: undefined,
+    $R20: undefined,
+  });
 });

@@ -60,6 +60,7 @@ const KNOWN_WRONG = {
     level > 0 && /has overwritten/.test(ours.reason ?? ''),
   'a cast makes it forget that a pointer is into shared or local memory': ({ text, theirs }) =>
     text.includes(' *)') && /Cannot access memory at address 0x(4000000000)?[\da-f]{1,6}$/.test(theirs.error ?? ''),
+  'below an inlined call, it does not unwind the outermost calls': ({ belowSkippedCall }) => belowSkippedCall,
   "from 13 on, it reads a caller's references from the innermost frame": ({ text, references }) =>
     references.some((name) => new RegExp(`\\b${name}\\b`).test(text)),
 };
@@ -70,7 +71,8 @@ async function fromSingleRegisters(gdb, name, type) {
     () => '',
     ({ message }) => message,
   );
-  const [, low, high] = /in register (\$R\d+)\/(\$R\d+)/.exec(refusal) ?? [];
+  const places = /in register (.*)/.exec(refusal)?.[1] ?? '';
+  const [low, high] = places.replace(/\$\(spilled @ \[R1\](\+\w+)\)/g, '*(@local unsigned*)($R1$1)').split('/');
   if (!high) return name;
   const bits = `((unsigned long)${high}<<32|${low})`;
   return type.dtype === 'f64' ? `((double[1])${bits})[0]` : `((typeof(${name}))${bits})`;
@@ -123,6 +125,11 @@ describe('the evaluator agrees with cuda-gdb on random expressions', () => {
       if (isMember) spelt.set('level', `${spelt.get('this')}->level`);
       const references = level > 0 ? [...variables].filter(([, type]) => type.isReference).map(([own]) => own) : [];
 
+      const isCall = (at) =>
+        stackFrames[at].pc !== stackFrames[at + 1]?.pc || stackFrames[at].symbol === stackFrames[at + 1].symbol;
+      const calls = [...stackFrames.keys()].filter(isCall);
+      const belowSkippedCall = calls.some((at) => at >= calls.length - 1 && at < level);
+
       const dialect = { ...WORKAROUNDS, name: (own) => spelt.get(own) ?? own };
       const cases = [...variables.keys(), 'threadIdx'].map((own) =>
         [own, dialect.name(own)].map((text) => ({ text, parts: [] })),
@@ -146,7 +153,7 @@ describe('the evaluator agrees with cuda-gdb on random expressions', () => {
           counts.available += Number(ours.state === 'available');
         } else {
           const steps = await Promise.all(parts.map((part, at) => both(part, forGdb.parts[at])));
-          const facts = { text, ours, theirs, level, references, steps };
+          const facts = { text, ours, theirs, level, references, steps, belowSkippedCall };
           const isExcused = Object.values(KNOWN_WRONG).some((applies) => applies(facts));
           expect(isExcused || { block, thread, level, text, ours, theirs }).toBe(true);
           counts.excused++;

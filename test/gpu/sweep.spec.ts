@@ -15,7 +15,7 @@ test('a snapshot gives the values of every frame in every thread', { tag: '@live
   await engine.go();
   const sent = [];
   engine.session.gdb.on('traffic', (direction, line) => direction === 'sent' && sent.push(line));
-  const snapshots = () => sent.filter((line) => line.includes('generate-core-file')).length;
+  const snapshots = () => sent.filter((line) => line.includes('gcore')).length;
   const stop = engine.state.stop.id;
   const own = thread(0, 2);
   const { frames } = await engine.call(stackFrames, { stop, thread: own });

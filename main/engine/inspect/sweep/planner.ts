@@ -83,7 +83,9 @@ export class Planner {
     const { found, depth } = await chooseFrame(stack, hasNames, wanted, (frame) => this.meaningIn(thread, frame));
     // Inlined frames share their caller's address, so they follow from the instruction alone.
     const isInnermost = stack[depth]?.address === top.address && !wanted?.innerCalls;
-    const callers = isInnermost ? [] : stack.slice(0, depth + 1).map(({ address }) => address);
+    // Which calls cuda-gdb fails to unwind depends on the depth of the whole stack, if some are inlined.
+    const mayInline = stack.slice(1, depth).some(({ address }, level) => address === stack[level]?.address);
+    const callers = isInnermost ? [] : stack.slice(0, mayInline ? undefined : depth + 1).map(({ address }) => address);
     if (typeof found === 'string') return { callers, read: refusal(found) };
     const { frame, usesLocals } = found;
     if (this.registers.length > 0 && frame.address !== top.address)

@@ -5,39 +5,25 @@ import { WarplensError } from '../../../../../protocol/errors';
 import { consoleOutput, ignoreRefusal, isRefusal, type Transaction } from '../connection';
 import type { InspectedStop } from '../inspected-stop';
 import { replaceNames } from './expression-names';
+import { listLocals } from './frame-listing';
 import { isInMemory, splitType } from './printed-types';
+import { ownRegister, skippedCalls, stackPointers, stackShift, wordOnStack } from './skipped-calls';
+import { restsOnRegisters } from './stale-registers';
 
 /**
  * In a caller's frame on the GPU, cuda-gdb 13 takes a variable that is not exactly one register, such as a pointer, a
- * reference, a `size_t` or a `double`, from the innermost frame, where a callee may keep something else. It does unwind
- * single registers, so such a variable is put together from those.
+ * reference, a `double` or one that is spilled, from the innermost frame, where a callee may keep something else. It does
+ * unwind single registers, so such a variable is put together from those.
  */
 
-const ONE_REGISTER = /^(const |volatile )*(unsigned int|int|float|u?int32_t)$/;
-/** Any function that calls another saves R20 and R21, its return address. */
-const SAVED_REGISTER = /\bR(?!2[01]\b)\d+ at 0x/;
-/** A chain of calls this long is taken to reuse registers. */
-const MAX_CALLEES_ASKED = 16;
+const isInRegisters = (printedType: string) => !isInMemory(splitType(printedType).space);
 
-export const misreadsIn = ({ session }: InspectedStop, { thread, frame }: Scope) =>
-  frame > 0 && thread.kind !== 'host' && !session.gdb.version.startsWith('12.');
-
-/** By the type that cuda-gdb prints for a variable, which spares asking about most. */
-export function mayBeMisread(printedType: string): boolean {
-  const { type, space } = splitType(printedType);
-  return !isInMemory(space) && !ONE_REGISTER.test(type);
-}
-
-/** Whether the variables for which `mayBeMisread` holds are at risk. */
-export async function registersAreReused(stop: InspectedStop, scope: Scope): Promise<boolean> {
-  if (!misreadsIn(stop, scope)) return false;
-  if (scope.frame > MAX_CALLEES_ASKED) return true;
-  const callees = (tx: Transaction) =>
-    Promise.all(Array.from({ length: scope.frame }, (_, level) => consoleOutput(tx.send, `info frame level ${level}`)));
-  const frames = await stop.cached(`callees ${threadKey(scope.thread)} ${scope.frame}`, () =>
-    stop.read(scope, callees),
-  );
-  return frames.some((frame) => SAVED_REGISTER.test(frame));
+/** Tells from a local variable's printed type whether cuda-gdb may misread it. Undefined if it misreads none here. */
+export async function misreadTypes(stop: InspectedStop, scope: Scope) {
+  if ((await skippedCalls(stop, scope)).length > 0) return restsOnRegisters;
+  if (stop.session.gdb.version.startsWith('12.')) return undefined;
+  // A callee that has no stack frame has saved no register.
+  return new Set(await stackPointers(stop, scope)).size > 1 ? isInRegisters : undefined;
 }
 
 /** The expression with these names made to be read truly. Throws `unsupported` if one cannot be. */
@@ -46,45 +32,56 @@ export async function withCallersRegisters(stop: InspectedStop, scope: Scope, ex
   return replaceNames(expression, (name) => texts[names.indexOf(name)] ?? name);
 }
 
+export const cannotRead = (name: string) =>
+  new WarplensError(
+    'unsupported',
+    `cuda-gdb cannot read ${name} truly while its function is inside this call.`,
+    'Step out, or look at the value where it came from.',
+  );
+
 function trueName(stop: InspectedStop, scope: Scope, name: string): Promise<string> {
   return stop.cached(`true name ${threadKey(scope.thread)} ${scope.frame} ${name}`, async () => {
-    const [atRisk, { isMember, isReference, isDouble, registers }] = await Promise.all([
-      registersAreReused(stop, scope),
-      stop.read(scope, (tx) => storageOf(tx, name)),
-    ]);
-    if (atRisk && isMember) return `${await trueName(stop, scope, 'this')}->${name}`;
-    if (registers === undefined || /^\$U?R\d+$/.test(registers) || !(atRisk || registers.includes('spilled')))
-      return name;
-    const [, low, high] = /^(\$U?R\d+)\/(\$U?R\d+)$/.exec(registers) ?? [];
-    if (!high) {
-      throw new WarplensError(
-        'unsupported',
-        `cuda-gdb cannot read ${name} truly while its function is inside this call.`,
-        'Step out, or look at the value where it came from.',
-      );
+    const [skipped, locals] = await Promise.all([skippedCalls(stop, scope), listLocals(stop, scope)]);
+    const printed = locals.find((local) => local.name === name)?.type;
+    if (printed === undefined) {
+      const isMember = await stop.read(scope, (tx) => consoleOutput(tx.send, `whatis this->${name}`));
+      return isMember ? `${await trueName(stop, scope, 'this')}->${name}` : name;
     }
-    const bits = `((unsigned long)(unsigned)${high}<<32|(unsigned)${low})`;
+    const isReference = /&( @\w+)?$/.test(printed);
+    const { type, places } = await stop.read(scope, (tx) => storageOf(tx, name, isReference));
+    const shift = stackShift(skipped);
+    if (!places) {
+      if (shift === 0 || splitType(printed).space !== 'local') return name;
+      return `(*(typeof(&${name}))((unsigned long)&${name}+${shift}))`;
+    }
+    const words = await Promise.all(
+      places.map((place) => {
+        const spilled = /^\$\(spilled @ \[R1\]\+(0x\w+)\)$/.exec(place)?.[1];
+        if (spilled) return wordOnStack(shift + Number(spilled));
+        return /^\$U?R\d+$/.test(place) ? ownRegister(stop, scope, skipped, place) : undefined;
+      }),
+    );
+    if (words.length > 2 || words.includes(undefined)) throw cannotRead(name);
+    const [low, high] = words;
+    if (!high && low === places[0]) return name;
+    const bits = high ? `((unsigned long)(unsigned)${high}<<32|(unsigned)${low})` : low;
     if (isReference) return `(*(typeof(&${name}))${bits})`;
     // A cast to an array keeps the bits, where one to a number would convert them.
-    return isDouble ? `((double[1])${bits})[0]` : `((typeof(${name}))${bits})`;
+    const real = /^[^{*]*\b(float|double)$/.exec(type)?.[1];
+    return real ? `((${real}[1])${bits})[0]` : `((typeof(${name}))${bits})`;
   });
 }
 
-async function storageOf(tx: Transaction, name: string) {
-  const [storage, type, address] = await Promise.all([
-    consoleOutput(tx.send, `info address ${name}`),
+/** `info address` would be the plain way to ask, but crashes cuda-gdb 12.9 on a variable that has no value. */
+async function storageOf(tx: Transaction, name: string, isReference: boolean) {
+  const [type, address] = await Promise.all([
     consoleOutput(tx.send, `ptype/rmt ${name}`),
     tx.send(evaluateCommand(`&${name}`)).catch((error) => (isRefusal(error) ? error : ignoreRefusal(error))),
   ]);
   // Only the refusal to take a variable's address names its registers. That of a reference is not refused.
-  const isReference = !isRefusal(address) && / in %/.test(storage);
   const refused = isRefusal(address) ? /is in register (.*)/.exec(address.message)?.[1] : undefined;
-  return {
-    isMember: storage.includes('field of the local class'),
-    isDouble: /^[^{*]*\bdouble$/.test(type.trim()),
-    isReference,
-    registers: isReference ? await registersOfReference(tx, name) : refused,
-  };
+  const registers = isReference && !isRefusal(address) ? await registersOfReference(tx, name) : refused;
+  return { type: type.trim(), places: registers?.split('/') };
 }
 
 /** cuda-gdb reads a pair through a pseudo-register, which it names after the pair that it has looked up last. */

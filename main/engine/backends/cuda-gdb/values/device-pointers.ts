@@ -36,9 +36,10 @@ export async function deviceAddress(stop: InspectedStop, scope: Scope, { value }
   return (await spaceOf(stop, scope, address)) === 'host' ? undefined : hex(address);
 }
 
-/** The text that cuda-gdb shows behind a `char*` to device memory is the host's zeros, and so always empty. */
+/** The text that cuda-gdb shows behind a `char*` to device memory is the host's zeros, and so empty, or fenced off. */
 export async function withoutHostString(stop: InspectedStop, scope: Scope, value: Value): Promise<Value> {
-  const address = 'text' in value && value.text.endsWith(' ""') && (await deviceAddress(stop, scope, { value }));
+  const isBlank = 'text' in value && / (""|<error: Cannot access [^>]*>)$/.test(value.text);
+  const address = isBlank && (await deviceAddress(stop, scope, { value }));
   return address ? { state: 'available', text: address } : value;
 }
 

@@ -6,12 +6,13 @@ import type { TransactionOptions } from '../connection';
 import type { InspectedStop } from '../inspected-stop';
 import { raiseFence } from '../memory/fence';
 import { isBeyondMemory, noMemoryAt } from '../memory/spaces';
-import { mayBeMisread, misreadsIn, withCallersRegisters } from './caller-variables';
+import { cannotRead, misreadTypes, withCallersRegisters } from './caller-variables';
 import { withSafeCasts } from './casts';
 import { IN_DEVICE_MEMORY, namesDeviceVariable, throughDevice, withoutHostString } from './device-pointers';
 import { assertReadOnly, namesIn } from './expression-names';
 import { type Declaration, listLocals } from './frame-listing';
 import { askValue, integerIn, refusedAddress, refusedByDriver, withoutStringErrors } from './printed-values';
+import { skippedCalls } from './skipped-calls';
 import { doubtAboutRegisters, restsOnRegisters } from './stale-registers';
 
 /**
@@ -45,7 +46,7 @@ export async function prepareExpression(
   options: EvaluationOptions = {},
 ): Promise<PreparedExpression> {
   assertReadOnly(original);
-  const { names } = namesIn(original);
+  const { names, registers } = namesIn(original);
   /** Those that are, or may be members of, a local variable of such a type. */
   const namesOfType = async (matches: (type: string) => boolean) => {
     const locals = names.length === 0 ? [] : (options.locals ?? (await listLocals(stop, scope)));
@@ -54,10 +55,9 @@ export async function prepareExpression(
   };
   await raiseFence(stop, scope.thread);
   let expression = await withSafeCasts(stop, scope, original, options);
-  if (misreadsIn(stop, scope)) {
-    const atRisk = options.locals ? await namesOfType(mayBeMisread) : names;
-    expression = await withCallersRegisters(stop, scope, expression, atRisk);
-  }
+  if (registers[0] && (await skippedCalls(stop, scope)).length > 0) throw cannotRead(`$${registers[0]}`);
+  const isMisread = names.length > 0 && (await misreadTypes(stop, scope));
+  if (isMisread) expression = await withCallersRegisters(stop, scope, expression, await namesOfType(isMisread));
   if (scope.thread.kind === 'host') {
     const standsIn = !options.forAddress && (await namesDeviceVariable(stop, scope, expression));
     const readable = standsIn ? undefined : await throughDevice(stop, scope, expression, options);

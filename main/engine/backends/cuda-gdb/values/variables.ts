@@ -7,7 +7,7 @@ import type { Value } from '../../../../../protocol/values';
 import type { Variable, VariableRef } from '../../../../../protocol/variables';
 import { type Connection, ignoreRefusal, type TransactionOptions } from '../connection';
 import type { InspectedStop } from '../inspected-stop';
-import { mayBeMisread, registersAreReused } from './caller-variables';
+import { misreadTypes } from './caller-variables';
 import { deviceAddress, globalPointer, IN_DEVICE_MEMORY, withoutHostString } from './device-pointers';
 import { beyondMemory, type Check, checkIn, prepareExpression, unpreparedValue } from './evaluator';
 import { operand } from './expression-names';
@@ -36,13 +36,13 @@ const checked = async (stop: InspectedStop, scope: Scope, variable: Variable, ch
 /** The arguments and locals of a frame, read once at each stop. */
 export function frameVariables(stop: InspectedStop, scope: Scope): Promise<Variable[]> {
   return stop.cached(`variables ${threadKey(scope.thread)} ${scope.frame}`, async () => {
-    const [locals, atRisk] = await Promise.all([listLocals(stop, scope), registersAreReused(stop, scope)]);
+    const [locals, isMisread] = await Promise.all([listLocals(stop, scope), misreadTypes(stop, scope)]);
     const variables = await Promise.all(
       locals.slice(0, MAX_VARIABLES).map(async ({ name, type, row }, at) => {
         const isHidden = locals.findIndex((local) => local.name === name) < at;
         const ref = isHidden ? undefined : { expression: name, path: [] };
         const listed = { ...printedVariable(name, row, ref), argument: row.arg === '1' };
-        if (!atRisk || !mayBeMisread(type) || listed.value?.state === 'optimized-out')
+        if (!isMisread?.(type) || listed.value?.state === 'optimized-out')
           return checked(stop, scope, listed, await checkIn(stop, scope.thread, () => restsOnRegisters(type)));
         const reason = 'cuda-gdb cannot read a hidden variable truly while its function is inside this call.';
         const { kind, value, expandable } = isHidden
