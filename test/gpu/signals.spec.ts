@@ -51,7 +51,7 @@ for (const [name, end] of Object.entries(ENDINGS)) {
       await appears(ready);
       const engine = await gpu.engine().open({ kind: 'attach', pid: child.pid });
       await end(engine, child.pid);
-      expect(engine.latest(backgroundProblem)).toBeUndefined();
+      expect([engine.latest(backgroundProblem), child.signalCode]).toEqual([undefined, null]);
       child.kill('SIGUSR1');
       await expect.poll(() => [child.exitCode, child.signalCode]).toEqual([0, null]);
     } finally {

@@ -50,6 +50,7 @@ export class Player {
   private readonly expected;
   private phase = 0;
   private gaveUp = false;
+  private latestDebugger;
 
   /** `env` is what the test itself set. `onUnknown` hears of each request that the transcript cannot answer. */
   constructor(
@@ -73,6 +74,9 @@ export class Player {
     const isBehind = () => !this.gaveUp && [...this.expected].some(({ phase }) => phase <= reached);
     const catchUp = async () => {
       for (const limit = Date.now() + settleLimitMs; isBehind(); await delay(5)) this.gaveUp = Date.now() > limit;
+      // The last answer has to arrive too.
+      await this.latestDebugger?.queue;
+      await nextTurn();
     };
     return isBehind() ? catchUp() : undefined;
   }
@@ -174,6 +178,7 @@ export class Player {
   private playDebugger(command, child, terminal) {
     const run = this.runOf(this.transcript.debuggers, command, child);
     this.debuggersStarted++;
+    this.latestDebugger = child;
     // A real child keeps Node.js running while a command waits out its --timeout.
     const alive = setInterval(() => {}, 60_000);
     child.exited.then(() => clearInterval(alive));

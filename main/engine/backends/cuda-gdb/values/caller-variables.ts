@@ -21,9 +21,9 @@ const isInRegisters = (printedType: string) => !isInMemory(splitType(printedType
 /** Tells from a local variable's printed type whether cuda-gdb may misread it. Undefined if it misreads none here. */
 export async function misreadTypes(stop: InspectedStop, scope: Scope) {
   if ((await skippedCalls(stop, scope)).length > 0) return restsOnRegisters;
-  if (stop.session.gdb.version.startsWith('12.')) return undefined;
+  if (scope.thread.kind === 'host' || scope.frame === 0 || stop.session.gdb.version.startsWith('12.')) return undefined;
   // A callee that has no stack frame has saved no register.
-  return new Set(await stackPointers(stop, scope)).size > 1 ? isInRegisters : undefined;
+  return new Set(await stackPointers(stop, scope)).size === 1 ? undefined : isInRegisters;
 }
 
 /** The expression with these names made to be read truly. Throws `unsupported` if one cannot be. */
