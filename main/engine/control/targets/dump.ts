@@ -21,7 +21,7 @@ export class UnopenedDump extends WarplensError {
     super(
       'refused',
       `cuda-gdb ${session.state.debugger?.version} could not open ${path}.`,
-      'The dump may be damaged, or come from a newer driver: try a newer cuda-gdb.',
+      'It crashes where the faulting warps had exited: see Findings. Otherwise the dump may be damaged, or need a newer cuda-gdb.',
       detail,
     );
   }
