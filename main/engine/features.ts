@@ -1,5 +1,5 @@
 import { breakpointsFeature } from './control/breakpoints';
-import { consoleFeature, transcriptFeature } from './control/console';
+import { consoleFeature } from './control/console';
 import { launchingFeature } from './control/launching';
 import { sessionFeature } from './control/methods';
 import { terminalFeature } from './control/terminal';
@@ -23,10 +23,9 @@ export function addFeatures(engine: Engine): void {
   sessionFeature(engine);
   preferencesFeature(engine);
   sourcesFeature(engine);
-  const transcripts = transcriptFeature(engine);
-  const breakpoints = breakpointsFeature(engine, transcripts);
+  const breakpoints = breakpointsFeature(engine);
   terminalFeature(engine);
-  consoleFeature(engine, transcripts, breakpoints);
+  consoleFeature(engine, breakpoints);
   variablesFeature(engine);
   threadsFeature(engine);
   sweepFeature(engine);

@@ -1,37 +1,17 @@
 import { parsePlace } from '../../../common/breakpoint-text';
-import { completeConsoleCommand, consoleRevision, readConsole, runConsoleCommand } from '../../../protocol/console';
+import { completeConsoleCommand, readConsole, runConsoleCommand } from '../../../protocol/console';
 import { toProblem, WarplensError } from '../../../protocol/errors';
 import { selectedScope } from '../../../protocol/session';
 import { completeLine, mayMakeAlias, parseConsoleLine, withoutAlias } from '../backends/cuda-gdb/console';
 import type { Engine, PerSession } from '../engine';
 import { runScript } from '../hosts/run';
-import { throttled } from '../throttle';
 import type { BreakpointTable } from './breakpoints/table';
 import type { Session } from './session';
 import { listFrames } from './stack';
-import { Transcript } from './transcript';
 
-const PUBLISH_MS = 50;
-
-export function transcriptFeature(engine: Engine): PerSession<Transcript> {
-  const transcripts = engine.perSession((session) => {
-    const publish = () => session.publish(consoleRevision, session.latest(consoleRevision) + 1);
-    const transcript = new Transcript(throttled(PUBLISH_MS, publish));
-    session.gdb.on('text', ({ stream, text, forUser }) => {
-      if (forUser) transcript.append(stream === 'console' ? 'output' : 'log', text);
-    });
-    return transcript;
-  });
-  engine.handle(readConsole, ({ count }, { session }) => transcripts(session).lines.slice(-count));
-  return transcripts;
-}
-
-export function consoleFeature(
-  engine: Engine,
-  transcripts: PerSession<Transcript>,
-  tables: PerSession<BreakpointTable>,
-): void {
-  const consoles = engine.perSession((session) => new Console(session, transcripts(session), tables(session)));
+export function consoleFeature(engine: Engine, tables: PerSession<BreakpointTable>): void {
+  const consoles = engine.perSession((session) => new Console(session, tables(session)));
+  engine.handle(readConsole, ({ count }, { session }) => session.transcript.lines.slice(-count));
   engine.handle(runConsoleCommand, ({ line }, { session }) => consoles(session).enter(line));
   engine.handle(completeConsoleCommand, ({ line }, { session, signal }) => {
     const scope = selectedScope(session.state)?.scope;
@@ -47,14 +27,13 @@ class Console {
 
   constructor(
     private readonly session: Session,
-    private readonly transcript: Transcript,
     private readonly table: BreakpointTable,
   ) {
     this.mayHaveAliases = session.target.setup?.commands?.some(({ text }) => mayMakeAlias(text.trim())) ?? false;
   }
 
   async enter(line: string): Promise<void> {
-    const { transcript } = this;
+    const { transcript } = this.session;
     transcript.addLine(line, 'input');
     try {
       await this.execute(line.trim());
@@ -67,8 +46,8 @@ class Console {
   }
 
   private async execute(line: string): Promise<unknown> {
-    const { session, transcript, table } = this;
-    const { control, gdb } = session;
+    const { session, table } = this;
+    const { control, gdb, transcript } = session;
     if (!session.alive) throw new WarplensError('wrong-state', 'cuda-gdb is not running.', 'Press F5 to start again.');
     let request = parseConsoleLine(line);
     if (request.kind === 'other' && this.mayHaveAliases) request = parseConsoleLine(await withoutAlias(gdb, line));
@@ -116,12 +95,13 @@ class Console {
   }
 
   private async setEnvironment(line: string, name: string, value: string | null): Promise<void> {
-    const { session, transcript } = this;
+    const { session } = this;
     if (session.target.kind !== 'launch')
       throw new WarplensError('unsupported', 'Only a program that Warplens launches can be given an environment.');
     session.typedEnv[name] = value;
     // So that `show environment` agrees.
     await session.gdb.runTyped(line);
-    if (Object.hasOwn(session.programEnv, name)) transcript.addLine(`The tracer adds to ${name}, so use Restart.`);
+    if (Object.hasOwn(session.programEnv, name))
+      session.transcript.addLine(`The tracer adds to ${name}, so use Restart.`);
   }
 }

@@ -1,3 +1,4 @@
+import { consoleRevision } from '../../../protocol/console';
 import { toProblem, WarplensError } from '../../../protocol/errors';
 import { type SessionState, sessionState } from '../../../protocol/session';
 import type { Target } from '../../../protocol/target';
@@ -5,8 +6,12 @@ import type { DebuggerRequest } from '../backends/cuda-gdb/find-debugger';
 import { RunControl } from './run-control';
 import { SessionCore, type SessionServices } from './session-core';
 import type { Stop } from './stop';
-import { driverFor, type TargetDriver } from './targets';
-import type { RunRequest } from './targets/driver';
+import { attachDriver } from './targets/attach';
+import type { RunRequest, TargetDriver } from './targets/driver';
+import { dumpDriver } from './targets/dump';
+import { launchDriver } from './targets/launch';
+import { serverDriver } from './targets/server';
+import { Transcript } from './transcript';
 
 type Hook = () => Promise<unknown> | unknown;
 
@@ -30,6 +35,7 @@ export class Session extends SessionCore<Stop> {
   override state: SessionState;
   override readonly driver: TargetDriver;
   readonly control = new RunControl(this);
+  readonly transcript = new Transcript(this.gdb, (revision) => this.publish(consoleRevision, revision));
   readonly hooks: SessionHooks = { connected: [], configure: [], loaded: [], beforeRun: [] };
   /** What features add to cuda-gdb's command line, in a `connected` hook. */
   readonly debuggerArgs: string[] = [];
@@ -186,5 +192,18 @@ export class Session extends SessionCore<Stop> {
   private leave(): Promise<void> {
     const graceMs = LEAVE_MS[this.state.abilities.detaches ? 'detach' : 'kill'];
     return this.gdb.exit(() => this.driver.release?.(), graceMs);
+  }
+}
+
+function driverFor(session: SessionCore, target: Target, control: RunControl): TargetDriver {
+  switch (target.kind) {
+    case 'launch':
+      return launchDriver(session, target, control);
+    case 'attach':
+      return attachDriver(session, target);
+    case 'dump':
+      return dumpDriver(session, target);
+    case 'server':
+      return serverDriver(session, target);
   }
 }

@@ -1,5 +1,8 @@
 import type { ConsoleLine } from '../../../protocol/console';
+import type { CudaGdb } from '../backends/cuda-gdb/cuda-gdb';
+import { throttled } from '../throttle';
 
+const PUBLISH_MS = 50;
 const MAX_LINES = 5000;
 const MAX_LINE_CHARS = 10_000;
 
@@ -8,7 +11,16 @@ export class Transcript {
   lines: ConsoleLine[] = [];
   private open = false;
 
-  constructor(private readonly changed: () => void) {}
+  private readonly changed: () => void;
+
+  constructor(gdb: CudaGdb, publish: (revision: number) => void) {
+    let revision = 0;
+    this.changed = throttled(PUBLISH_MS, () => publish(++revision));
+    gdb.on(
+      'text',
+      ({ stream, text, forUser }) => forUser && this.append(stream === 'console' ? 'output' : 'log', text),
+    );
+  }
 
   addLine(line: string, kind: ConsoleLine['kind'] = 'output'): void {
     this.append(kind, line.endsWith('\n') ? line : `${line}\n`);

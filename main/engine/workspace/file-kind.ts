@@ -1,5 +1,6 @@
 import { WarplensError } from '../../../protocol/errors';
 import type { Host } from '../hosts/host';
+import { doesNotExist } from '../hosts/paths';
 
 export const TRACE_MAGIC = 'WLTRACE\n';
 
@@ -67,7 +68,7 @@ export async function identifyFile(host: Host, path: string): Promise<FileKind> 
 
 export async function requireKind(host: Host, path: string, wanted: FileKind, remedy: string): Promise<void> {
   const kind = await identifyFile(host, path);
-  if (kind === 'missing') throw new WarplensError('not-found', `${path} does not exist on ${host.label}.`, remedy);
+  if (kind === 'missing') throw doesNotExist(host, path, remedy);
   if (kind !== wanted)
     throw new WarplensError('bad-input', `${path} is ${describeFile(kind)}, not ${describeFile(wanted)}.`, remedy);
 }

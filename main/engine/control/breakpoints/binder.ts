@@ -11,10 +11,9 @@ import {
 import { ignoreRefusal, isRefusal } from '../../backends/cuda-gdb/connection';
 import type { Session } from '../session';
 import { nameForDebugger } from '../sources/lookup';
-import { strayFunction } from './edits';
+import { readPlace, strayFunction } from './edits';
 import { type Entry, hasStandIn, ownLocations, PLAIN, toBreakpoint } from './entry';
 import { fullCondition } from './options';
-import { readPlace } from './source-text';
 
 /** cuda-gdb does not list the condition of a pending breakpoint. */
 const withPendingCondition = (entry: Entry, report: BreakpointReport): BreakpointReport =>

@@ -3,15 +3,15 @@ import { formatThread } from '../../../../common/coordinates';
 import type { Value } from '../../../../protocol/values';
 import { instructionAt, untestedCondition } from '../../backends/cuda-gdb/breakpoints';
 import { evaluate } from '../../backends/cuda-gdb/values/evaluator';
+import { hex } from '../../model/address';
 import type { Session } from '../session';
 import type { Stop } from '../stop';
-import type { Transcript } from '../transcript';
 import { type Entry, hasStandIn } from './entry';
 import { messageParts } from './options';
 import type { BreakpointTable } from './table';
 
 /** Hides the stops that are not for the user: at log points, at the entries that find an instruction, and in host code that stands in for a kernel. */
-export function filterHits(session: Session, table: BreakpointTable, transcript: Transcript): void {
+export function filterHits(session: Session, table: BreakpointTable): void {
   let complaint: string | undefined;
   const mayHide = (entry: Entry) => entry.options.logMessage || entry.awaitsEntry || hasStandIn(entry, table.started);
 
@@ -36,7 +36,7 @@ export function filterHits(session: Session, table: BreakpointTable, transcript:
       return tellFailedCondition(session, table.byNumber(failed.breakpoint ?? stop.info.breakpoint), failed.cause);
     if (stop.info.reason !== 'breakpoint' || numbers.size === 0) return undefined;
     const hidden = await Promise.all(
-      [...numbers].map((number) => handleHit(session, stop, table, table.byNumber(number), transcript)),
+      [...numbers].map((number) => handleHit(session, stop, table, table.byNumber(number))),
     );
     return hidden.includes(false) ? undefined : 'resume';
   });
@@ -52,11 +52,10 @@ function tellFailedCondition(session: Session, entry: Entry | undefined, cause: 
 
 /** Returns whether the program should go on. */
 async function handleHit(
-  { control }: Session,
+  { control, transcript }: Session,
   stop: Stop,
   table: BreakpointTable,
   entry: Entry | undefined,
-  transcript: Transcript,
 ): Promise<boolean> {
   if (!entry) return false;
   if (entry.code?.kind === 'device' && stop.info.thread.kind === 'host' && hasStandIn(entry, table.started)) {
@@ -83,7 +82,7 @@ async function bindInstruction(stop: Stop, table: BreakpointTable, entry: Entry)
   const here = pc ? await instructionAt(stop.session.gdb, pc) : undefined;
   // The breakpoint on the function also stops in inlined copies, and in the host's stub of a kernel.
   if (!pc || place.kind !== 'instruction' || here?.function !== place.function || here.gpu !== place.gpu) return false;
-  await table.settle(entry, `0x${(BigInt(pc) + BigInt(place.offset - here.offset)).toString(16)}`);
+  await table.settle(entry, hex(BigInt(pc) + BigInt(place.offset - here.offset)));
   return here.offset === place.offset;
 }
 

@@ -10,14 +10,13 @@ import { runToLine, sessionState } from '../../../../protocol/session';
 import { instructionAt, rejectedCondition } from '../../backends/cuda-gdb/breakpoints';
 import type { Engine, PerSession } from '../../engine';
 import type { Session } from '../session';
-import type { Transcript } from '../transcript';
 import { type Entry, REJECTED_CONDITION } from './entry';
 import { breakEventsFeature } from './events';
 import { filterHits } from './hits';
 import { checkOptions } from './options';
 import { BreakpointTable } from './table';
 
-export function breakpointsFeature(engine: Engine, transcripts: PerSession<Transcript>): PerSession<BreakpointTable> {
+export function breakpointsFeature(engine: Engine): PerSession<BreakpointTable> {
   breakEventsFeature(engine);
   const tables = engine.perSession((session) => {
     const table = new BreakpointTable(session);
@@ -31,7 +30,7 @@ export function breakpointsFeature(engine: Engine, transcripts: PerSession<Trans
     session.on('stopped', noteBinaries).on('exited', noteBinaries);
     session.on('exited', () => table.programExited());
     followDebugger(session, table);
-    filterHits(session, table, transcripts(session));
+    filterHits(session, table);
     const clearDestination = () => {
       const { destination } = table;
       if (!destination?.untilHit || table.toBreakpoint(destination).hits > 0)

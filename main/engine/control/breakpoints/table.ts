@@ -12,11 +12,10 @@ import { WarplensError } from '../../../../protocol/errors';
 import { type BreakpointReport, instructionAt } from '../../backends/cuda-gdb/breakpoints';
 import type { Session } from '../session';
 import { Binder } from './binder';
-import { followEdit, noteBinary } from './edits';
+import { followEdit, noteBinary, readPlace } from './edits';
 import { type Entry, PLAIN, toBreakpoint } from './entry';
 import { KeptBreakpoints } from './kept';
 import { entryAt, twinOf } from './same-place';
-import { readPlace } from './source-text';
 
 interface DestinationOptions {
   only?: ThreadFilter;

@@ -2,29 +2,24 @@ import { createInterface } from 'node:readline';
 import { WarplensError } from '../../../../protocol/errors';
 import { type BuildState, buildState } from '../../../../protocol/launching';
 import type { LaunchTarget } from '../../../../protocol/target';
-import type { Feature } from '../../engine';
 import type { Host } from '../../hosts/host';
-import { pathResolver } from '../../hosts/paths';
+import { findOnPath, requireFolder } from '../../hosts/paths';
 import { throttled } from '../../throttle';
-import { findOnPath } from '../targets/python';
+import type { Session } from '../session';
 import { BuildOutput } from './build-output';
 
 const PUBLISH_MS = 100;
 const LINES_IN_PROBLEM = 6;
 
-export const buildFeature: Feature = (engine) =>
-  engine.onSession((session) => {
-    const { target } = session;
-    if (target.kind !== 'launch' || !target.build) return;
-    const onState = (state: BuildState) => {
-      for (const { location } of state.lines) if (location) session.namedSources.add(location.file);
-      session.publish(buildState, state);
-    };
-    session.hooks.connected.unshift(() => {
-      session.update({ activity: 'Building' });
-      return buildFirst(session.host, target, { signal: session.signal, onState, shown: engine.options.hasWindow });
-    });
-  });
+/** The build of a session, with its output on view. */
+export function buildForSession(session: Session, target: LaunchTarget): Promise<void> {
+  const onState = (state: BuildState) => {
+    for (const { location } of state.lines) if (location) session.namedSources.add(location.file);
+    session.publish(buildState, state);
+  };
+  session.update({ activity: 'Building' });
+  return buildFirst(session.host, target, { signal: session.signal, onState, shown: session.options.hasWindow });
+}
 
 interface BuildOptions {
   signal?: AbortSignal;
@@ -45,11 +40,7 @@ export async function buildFirst(host: Host, target: LaunchTarget, options: Buil
   if (!target.build) return;
   const { command, cwd = target.cwd ?? '.', outputFolder } = target.build;
   const { signal, onState } = options;
-  const folder = (await pathResolver(host))(cwd);
-  if ((await host.stat(folder))?.kind !== 'folder') {
-    const message = `The build's folder ${folder} does not exist on ${host.label}.`;
-    throw new WarplensError('not-found', message, 'Choose another folder.');
-  }
+  const folder = await requireFolder(host, cwd, "The build's folder");
   const shell = await shellOf(host);
   signal?.throwIfAborted();
   const output = new BuildOutput(outputFolder ?? folder);

@@ -1,20 +1,12 @@
 import { childProcesses } from '../../../../protocol/launching';
 import { catchForks, followFork } from '../../backends/cuda-gdb/execution';
-import type { Feature } from '../../engine';
 import type { Session } from '../session';
 
 const MAX_CHILDREN = 100;
 /** Long enough for a child to become the program that it was started for. */
 const EXEC_MS = 100;
 
-export const childrenFeature: Feature = (engine) =>
-  engine.onSession((session) => {
-    if (session.target.kind !== 'launch') return;
-    if (session.target.followChild) followChild(session, session.target.followChild);
-    else listChildren(session);
-  });
-
-function listChildren(session: Session): void {
+export function listChildren(session: Session): void {
   let count = 0;
   const describe = async (number: number, pid: number) => {
     const bytes = await session.host.read(`/proc/${pid}/cmdline`, 0, 500).catch(() => []);
@@ -31,7 +23,7 @@ function listChildren(session: Session): void {
 }
 
 /** gdb's own setting follows every child, and so would end up in the first `system()` or compiler that is run. */
-function followChild(session: Session, wanted: number): void {
+export function followChild(session: Session, wanted: number): void {
   let count = 0;
   session.hooks.loaded.push(() => catchForks(session.gdb));
   session.hooks.beforeRun.push(() => {

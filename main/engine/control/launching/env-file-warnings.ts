@@ -1,15 +1,10 @@
 import { backgroundProblem } from '../../../../protocol/messages';
 import type { Target } from '../../../../protocol/target';
-import type { Engine, Feature } from '../../engine';
+import type { Engine } from '../../engine';
 import type { Host } from '../../hosts/host';
-import { launchEnvironment } from '../targets/launch-environment';
+import { launchEnvironment } from '../targets/env-file';
 
 const MAX_TOLD = 5;
-
-export const envFileWarningsFeature: Feature = (engine) =>
-  engine.onSession((session) =>
-    session.hooks.configure.push(() => warnOfEnvFile(engine, session.host, session.target)),
-  );
 
 /** Names the lines of a launch's env file that are skipped, or not expanded. */
 export async function warnOfEnvFile(engine: Engine, host: Host, target: Target): Promise<void> {

@@ -2,25 +2,23 @@ import { WarplensError } from '../../../../protocol/errors';
 import type { Target } from '../../../../protocol/target';
 import { isRefusal } from '../../backends/cuda-gdb/connection';
 import { libraryArguments, runSetupCommand, runsProgram } from '../../backends/cuda-gdb/targets';
-import type { Feature } from '../../engine';
 import type { Session } from '../session';
 
 type Setup = NonNullable<Target['setup']>;
 
 /** Prepares cuda-gdb as the target's `setup` says. */
-export const setupFeature: Feature = (engine) =>
-  engine.onSession((session) => {
-    const { setup, kind } = session.target;
-    if (!setup) return;
-    const { sysroot, libraryFolders, debuggerArgs = [], breakOnLaunch, onApiError } = setup;
-    session.debuggerArgs.push(...libraryArguments(sysroot, libraryFolders), ...debuggerArgs);
-    // A server's commands may be about how to connect.
-    session.hooks[kind === 'server' ? 'configure' : 'loaded'].push(() => runCommands(session, setup.commands));
-    session.hooks.loaded.push(async () => {
-      if (breakOnLaunch) await session.eventStops.choose('kernelLaunch', true);
-      if (onApiError) await session.eventStops.choose('apiError', onApiError);
-    });
+export function applySetup(session: Session): void {
+  const { setup, kind } = session.target;
+  if (!setup) return;
+  const { sysroot, libraryFolders, debuggerArgs = [], breakOnLaunch, onApiError } = setup;
+  session.debuggerArgs.push(...libraryArguments(sysroot, libraryFolders), ...debuggerArgs);
+  // A server's commands may be about how to connect.
+  session.hooks[kind === 'server' ? 'configure' : 'loaded'].push(() => runCommands(session, setup.commands));
+  session.hooks.loaded.push(async () => {
+    if (breakOnLaunch) await session.eventStops.choose('kernelLaunch', true);
+    if (onApiError) await session.eventStops.choose('apiError', onApiError);
   });
+}
 
 async function runCommands(session: Session, commands: Setup['commands'] = []): Promise<void> {
   for (const { text, ignoreFailure } of commands) {

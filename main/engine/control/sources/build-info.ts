@@ -5,7 +5,7 @@ import { type ElfSection, elfSectionsOf } from '../../backends/dump/cubin/elf';
 import { type SourceRecord, sourceRecords } from '../../backends/dump/cubin/line-table';
 import type { Host } from '../../hosts/host';
 import { runScript } from '../../hosts/run';
-import { memoize } from '../../memoize';
+import { getOrCreate, memoize } from '../../memoize';
 import type { Session } from '../session';
 import { namesakes } from './names';
 
@@ -36,11 +36,6 @@ const caches = memoize((session: Session) => {
   return all;
 });
 
-function cached<T>(cache: Map<string, T>, key: string, make: () => T): T {
-  if (!cache.has(key)) cache.set(key, make());
-  return cache.get(key) as T;
-}
-
 /** Device code is loaded late, so until it has told something, each new kernel is a reason to ask again. */
 export async function buildInfo(session: Session, file: string): Promise<BuildInfo> {
   const { byFile } = caches(session);
@@ -59,7 +54,7 @@ async function readBuildInfo(session: Session, file: string): Promise<BuildInfo>
   const { host } = session;
   const holders = (await namesakes(session, file)).filter((other) => posix.normalize(other.file) === file);
   const binaries = [...new Set(holders.map(({ binary }) => binary))].filter((binary) => binary.startsWith('/'));
-  const read = (binary: string) => cached(caches(session).byBinary, binary, () => recordsIn(host, binary));
+  const read = (binary: string) => getOrCreate(caches(session).byBinary, binary, () => recordsIn(host, binary));
   // cuda-gdb unpacks device code into files of its own.
   const path = binaries.find((binary) => !binary.includes('/cuda-dbg/'));
   const [info, ...records] = await Promise.all([
@@ -85,7 +80,7 @@ export async function embeddedRecords(session: Session, binary: string, file: st
     });
     return (await Promise.all((await host.list(folder)).map((name) => recordsIn(host, `${folder}/${name}`)))).flat();
   };
-  return about(file, await cached(caches(session).embedded, binary, unpack));
+  return about(file, await getOrCreate(caches(session).embedded, binary, unpack));
 }
 
 /** A name without its folder may end the paths of two files, so the longest counts. */

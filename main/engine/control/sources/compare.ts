@@ -3,11 +3,12 @@ import { posix } from 'node:path';
 import { baseName } from '../../../../common/paths';
 import type { SourceMatch } from '../../../../protocol/sources';
 import type { SourceRecord } from '../../backends/dump/cubin/line-table';
+import type { FoundFile } from '../../hosts/paths';
 import { memoize } from '../../memoize';
 import type { Store } from '../../workspace/store';
 import type { Session } from '../session';
 import { type BuildInfo, buildInfo, embeddedRecords } from './build-info';
-import { type FoundSource, MAX_SOURCE_BYTES, versionOf } from './source-file';
+import { MAX_SOURCE_BYTES, versionOf } from './source-file';
 
 interface Fingerprint {
   size: number;
@@ -15,7 +16,7 @@ interface Fingerprint {
 }
 
 /** Of the text with LF and with CRLF, each with and without a byte order mark, and last of the file as it is. */
-async function readFingerprints({ host, path, info }: FoundSource): Promise<Fingerprint[]> {
+async function readFingerprints({ host, path, info }: FoundFile): Promise<Fingerprint[]> {
   if (info.size > MAX_SOURCE_BYTES) return [];
   const own = Buffer.from(await host.read(path, 0, info.size)).toString('latin1');
   const plain = own.replace(/^\xef\xbb\xbf/, '').replaceAll('\r\n', '\n');
@@ -28,7 +29,7 @@ async function readFingerprints({ host, path, info }: FoundSource): Promise<Fing
 
 const fingerprints = memoize<Session, Map<string, { version: string; all: Fingerprint[] }>>(() => new Map());
 
-async function fingerprintsOf(session: Session, found: FoundSource): Promise<Fingerprint[]> {
+async function fingerprintsOf(session: Session, found: FoundFile): Promise<Fingerprint[]> {
   const known = fingerprints(session).get(found.path);
   const version = versionOf(found);
   const all = known?.version === version ? known.all : await readFingerprints(found).catch(() => []);
@@ -48,7 +49,7 @@ const recordsOf = (session: Session, file: string, { records }: BuildInfo) =>
   session.state.abilities.live && file.endsWith('.py') ? [] : records;
 
 /** Whether the debug information proves that this is not the text that was compiled. */
-export async function contradictsBuild(session: Session, file: string, found: FoundSource): Promise<boolean> {
+export async function contradictsBuild(session: Session, file: string, found: FoundFile): Promise<boolean> {
   const records = recordsOf(session, file, await buildInfo(session, file));
   const all = records.length > 0 ? await fingerprintsOf(session, found) : [];
   return all.length > 0 && !records.every(fits(all));
@@ -58,7 +59,7 @@ export async function contradictsBuild(session: Session, file: string, found: Fo
 const compiledTexts = memoize<Store, Map<string, string>>(() => new Map());
 
 /** How a file compares with the text that the debugged code was compiled from. */
-export async function compareWithBuild(session: Session, name: string, found: FoundSource): Promise<SourceMatch> {
+export async function compareWithBuild(session: Session, name: string, found: FoundFile): Promise<SourceMatch> {
   const file = posix.normalize(name);
   const [build, all] = await Promise.all([buildInfo(session, file), fingerprintsOf(session, found)]);
   const { binary } = build;
@@ -83,7 +84,7 @@ export async function compareWithBuild(session: Session, name: string, found: Fo
 }
 
 /** For the user, where the lines of `found` cannot be trusted. */
-export function mismatchWarning(session: Session, match: SourceMatch, found: FoundSource, file: string) {
+export function mismatchWarning(session: Session, match: SourceMatch, found: FoundFile, file: string) {
   if (match === 'same' || match === 'same-size') return undefined;
   const inPlace = found.path === posix.normalize(file);
   const name = inPlace ? baseName(file) : found.path;

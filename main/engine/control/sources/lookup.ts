@@ -3,11 +3,12 @@ import { z } from 'zod';
 import { isUserSource, sameFile } from '../../../../common/paths';
 import type { SourceMatch } from '../../../../protocol/sources';
 import type { Host } from '../../hosts/host';
+import { type FoundFile, filesAmong } from '../../hosts/paths';
 import { memoize } from '../../memoize';
 import type { Session } from '../session';
 import { compareWithBuild, contradictsBuild } from './compare';
 import { knownName, namesakes } from './names';
-import { type FoundSource, readFound } from './source-file';
+import { readFound } from './source-file';
 
 const MAX_MOVES = 50;
 /** How many of a path's last folders are tried under each search folder. */
@@ -27,7 +28,7 @@ const thisMachine = memoize<Session, Promise<Host>>(async (session) => {
 });
 
 /** Spares the search at each later look. */
-const lastFound = memoize<Session, Map<string, Omit<FoundSource, 'info'>>>(() => new Map());
+const lastFound = memoize<Session, Map<string, Omit<FoundFile, 'info'>>>(() => new Map());
 
 /** Takes the names that two paths end in off both. */
 function splitCommonEnd(a: string, b: string): { from: string; to: string; end: string } {
@@ -48,12 +49,7 @@ export async function learnMove(session: Session, file: string, path: string): P
   lastFound(session).set(posix.normalize(file), { host: await thisMachine(session), path });
 }
 
-async function filesAmong(host: Host, paths: string[]): Promise<FoundSource[]> {
-  const infos = await Promise.all(paths.map((path) => host.stat(path)));
-  return paths.flatMap((path, at) => (infos[at]?.kind === 'file' ? { host, path, info: infos[at] } : []));
-}
-
-async function whereLocated(session: Session, file: string): Promise<FoundSource[]> {
+async function whereLocated(session: Session, file: string): Promise<FoundFile[]> {
   const paths = movesOf(session)
     .filter(({ from }) => file === from || file.startsWith(`${from}/`))
     .map(({ from, to }) => to + file.slice(from.length));
@@ -68,7 +64,7 @@ function namesToTellApart(file: string, other: string): number {
 }
 
 /** The more of its path a candidate shares, the likelier it is the right one of two files with one name. */
-async function search(session: Session, file: string): Promise<FoundSource[]> {
+async function search(session: Session, file: string): Promise<FoundFile[]> {
   const { host, target, state } = session;
   const { cwd } = await host.context();
   const nearby = [
@@ -90,15 +86,15 @@ async function search(session: Session, file: string): Promise<FoundSource[]> {
 }
 
 /** Where the user has located its neighbours, where its name says, and then in the search folders. */
-async function* candidates(session: Session, file: string): AsyncGenerator<FoundSource> {
+async function* candidates(session: Session, file: string): AsyncGenerator<FoundFile> {
   yield* await whereLocated(session, file);
   if (file.startsWith('/')) yield* await filesAmong(session.host, [file]);
   yield* await search(session, file);
 }
 
 /** The first candidate that the debug information does not contradict, or else the first. */
-async function bestCandidate(session: Session, file: string): Promise<FoundSource | undefined> {
-  let first: FoundSource | undefined;
+async function bestCandidate(session: Session, file: string): Promise<FoundFile | undefined> {
+  let first: FoundFile | undefined;
   for await (const candidate of candidates(session, file)) {
     if (!(await contradictsBuild(session, file, candidate))) return candidate;
     first ??= candidate;
@@ -106,7 +102,7 @@ async function bestCandidate(session: Session, file: string): Promise<FoundSourc
   return first;
 }
 
-export async function findSource(session: Session, name: string): Promise<FoundSource | undefined> {
+export async function findSource(session: Session, name: string): Promise<FoundFile | undefined> {
   const file = posix.normalize(name);
   const last = lastFound(session).get(file);
   const [same] = last ? await filesAmong(last.host, [last.path]) : [];
@@ -115,16 +111,19 @@ export async function findSource(session: Session, name: string): Promise<FoundS
   return found;
 }
 
+const fullName = async (session: Session, file: string) =>
+  (!file.startsWith('/') && (await knownName(session, file))) || file;
+
 /** Undefined if the file cannot be found. */
 export async function sourceMatch(session: Session, file: string): Promise<SourceMatch | undefined> {
-  const name = file.startsWith('/') ? file : ((await knownName(session, file)) ?? file);
+  const name = await fullName(session, file);
   const found = await findSource(session, name);
   return found && compareWithBuild(session, name, found);
 }
 
 /** For features that quote or inspect a source. Line 1 is at index 0. Undefined if the file cannot be had. */
 export async function sourceLines(session: Session, file: string): Promise<string[] | undefined> {
-  const found = await findSource(session, file.startsWith('/') ? file : ((await knownName(session, file)) ?? file));
+  const found = await findSource(session, await fullName(session, file));
   const content = found && (await readFound(found).catch(() => undefined));
   return content?.split('\n');
 }

@@ -1,18 +1,12 @@
 import { WarplensError } from '../../../../protocol/errors';
-import type { FileInfo, Host } from '../../hosts/host';
+import type { FoundFile } from '../../hosts/paths';
 
 export const MAX_SOURCE_BYTES = 16 * 2 ** 20;
 
-export interface FoundSource {
-  host: Host;
-  path: string;
-  info: FileInfo;
-}
-
-export const versionOf = ({ path, info }: FoundSource) => `${info.modifiedMs} ${info.size} ${path}`;
+export const versionOf = ({ path, info }: FoundFile) => `${info.modifiedMs} ${info.size} ${path}`;
 
 /** Every line ends in LF, however the file has it. */
-export async function readFound({ host, path, info }: FoundSource): Promise<string> {
+export async function readFound({ host, path, info }: FoundFile): Promise<string> {
   if (info.size > MAX_SOURCE_BYTES) {
     throw new WarplensError(
       'too-large',

@@ -2,6 +2,7 @@ import { WarplensError } from '../../../../protocol/errors';
 import type { DumpFile } from '../../backends/dump/file';
 import { MAX_SECTIONS, readSections, SECTION_HEADER_BYTES } from '../../backends/dump/sections';
 import type { Host } from '../../hosts/host';
+import { doesNotExist } from '../../hosts/paths';
 import { runScript } from '../../hosts/run';
 import { isPlainPath } from '../../hosts/scratch';
 import { describeFile, type FileKind, identifyFile, identifyHeader } from '../../workspace/file-kind';
@@ -42,8 +43,7 @@ export async function prepareDump(host: Host, path: string): Promise<string> {
 /** The dump, unpacked. Any other file is refused. */
 export async function openDumpFile(host: Host, path: string): Promise<DumpFile & { path: string }> {
   const kind = await identifyFile(host, path);
-  if (kind === 'missing')
-    throw new WarplensError('not-found', `${path} does not exist on ${host.label}.`, 'Check the path.');
+  if (kind === 'missing') throw doesNotExist(host, path);
   if (kind !== 'gpu-dump' && !isPacking(kind)) throw notADump(`${path} is`, kind);
   return fileOn(host, isPacking(kind) ? await unpackDump(host, path, kind) : path, path);
 }

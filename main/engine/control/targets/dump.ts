@@ -29,13 +29,12 @@ export class UnopenedDump extends WarplensError {
 
 export function dumpDriver(session: SessionCore, target: DumpTarget): TargetDriver {
   let core: HostCore | undefined;
-  let workspace: string | undefined;
   return {
     abilities: { live: false, terminal: false, detaches: false, hostThreads: target.hostCore !== undefined },
 
     async check() {
       // Unpacking is slow, so it is done once.
-      if (workspace) return { workspace };
+      if (this.remembered?.kind === 'dump') return { workspace: this.remembered.path };
       session.update({ activity: 'Checking the dump' });
       const { host } = session;
       const absolute = await pathResolver(host);
@@ -47,8 +46,7 @@ export function dumpDriver(session: SessionCore, target: DumpTarget): TargetDriv
       };
       core = hostCore && { program: hostCore.program, path: await prepareHostCore(host, hostCore) };
       this.remembered = { ...target, path, hostCore };
-      workspace = path;
-      return { workspace };
+      return { workspace: path };
     },
 
     async load() {

@@ -1,8 +1,12 @@
 import { type Assignment, type Command, parse } from 'unbash';
 import { WarplensError } from '../../../../protocol/errors';
+import type { LaunchTarget } from '../../../../protocol/target';
+import type { Host } from '../../hosts/host';
+import { pathResolver } from '../../hosts/paths';
 import type { Environment } from './kernel-compilers';
 import { expandWord } from './shell-expansion';
 
+const MAX_BYTES = 2 ** 20;
 const MAX_QUOTED_LINES = 1000;
 const MAX_VALUE_CHARS = 2 ** 17;
 const SHELL_COMMAND = /^(export|declare\s+-x|unset)\s+[^=\s]|^(\w+)=.*;\s*export\s+\2\b/;
@@ -164,4 +168,18 @@ class EnvFileReader {
   private refuse(cause: string, remedy: string): WarplensError {
     return new WarplensError('bad-input', `${this.place} ${cause}.`, remedy);
   }
+}
+
+/** What a launch changes in its host's environment: `baseEnv`, then the env file, then `env`. */
+export async function launchEnvironment(host: Host, { baseEnv, envFile, env }: LaunchTarget): Promise<EnvFile> {
+  const inherited = { ...(await host.context()).env, ...baseEnv };
+  if (!envFile) return { env: { ...baseEnv, ...env }, warnings: [] };
+  const path = (await pathResolver(host))(envFile);
+  const info = await host.stat(path);
+  if (info?.kind !== 'file')
+    throw new WarplensError('not-found', `The environment file ${path} does not exist.`, 'Check the path.');
+  if (info.size > MAX_BYTES)
+    throw new WarplensError('too-large', `The environment file ${path} is over 1 MiB.`, 'Check the path.');
+  const file = parseEnvFile(new TextDecoder().decode(await host.read(path, 0, MAX_BYTES)), path, inherited);
+  return { ...file, env: { ...baseEnv, ...file.env, ...env } };
 }

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { WarplensError } from '../../../../protocol/errors';
 import type { LaunchTarget } from '../../../../protocol/target';
 import type { Host } from '../../hosts/host';
+import { findOnPath, firstFile } from '../../hosts/paths';
 import { run } from '../../hosts/run';
 import { isScript } from '../../workspace/file-kind';
 import type { Environment } from './kernel-compilers';
@@ -51,19 +52,6 @@ async function shebangInterpreter(host: Host, path: string): Promise<string | un
   const [, quoted, bare] = /^'''exec' (?:["']([^"']+)["']|(\S+))/m.exec(start) ?? [];
   const firstLine = start.slice(2).split('\n')[0] ?? '';
   return [quoted ?? bare ?? '', ...firstLine.split(/\s+/)].find(isInterpreter);
-}
-
-export async function findOnPath(host: Host, name: string, path: Environment[string]): Promise<string | undefined> {
-  const folders = (path ?? '').split(':').filter((folder) => folder.startsWith('/'));
-  return firstFile(
-    host,
-    folders.map((folder) => posix.join(folder, name)),
-  );
-}
-
-async function firstFile(host: Host, paths: string[]): Promise<string | undefined> {
-  const found = await Promise.all(paths.map((path) => host.stat(path)));
-  return paths.find((_, at) => found[at]?.kind === 'file');
 }
 
 /** An environment that the user has activated, then the project's, then whatever PATH has. conda's base is always active. */

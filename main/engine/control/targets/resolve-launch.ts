@@ -2,10 +2,10 @@ import { posix } from 'node:path';
 import { WarplensError } from '../../../../protocol/errors';
 import type { LaunchTarget } from '../../../../protocol/target';
 import type { Host } from '../../hosts/host';
-import { expandHome, pathResolver } from '../../hosts/paths';
+import { doesNotExist, expandHome, findOnPath, pathResolver, requireFolder } from '../../hosts/paths';
+import { launchEnvironment } from './env-file';
 import { debugVariables } from './kernel-compilers';
-import { launchEnvironment } from './launch-environment';
-import { findOnPath, resolvePython } from './python';
+import { resolvePython } from './python';
 
 /** A launch with its paths made absolute, its environment file read and its interpreter found. */
 export interface ResolvedLaunch {
@@ -25,11 +25,7 @@ export interface ResolvedLaunch {
 export async function resolveLaunch(host: Host, target: LaunchTarget): Promise<ResolvedLaunch> {
   const context = await host.context();
   const absolute = await pathResolver(host);
-  const cwd = absolute(target.cwd ?? '.');
-  if ((await host.stat(cwd))?.kind !== 'folder') {
-    const message = `The working folder ${cwd} does not exist on ${host.label}.`;
-    throw new WarplensError('not-found', message, 'Choose another folder.');
-  }
+  const cwd = await requireFolder(host, target.cwd ?? '.', 'The working folder');
   const envFile = target.envFile && absolute(target.envFile);
   const { env: own } = await launchEnvironment(host, target);
   const badName = Object.keys(own).find((name) => !/^[^=\0]+$/.test(name));
@@ -75,8 +71,7 @@ async function findProgram(host: Host, name: string, folders: string[], path?: s
   const program =
     candidates.find((_, at) => found[at]?.kind === 'file') ?? onPath ?? candidates.find((_, at) => found[at]);
   if (program) return program;
-  const message = `The program ${name} does not exist on ${host.label}.`;
-  throw new WarplensError('not-found', message, 'Build it, or check the path.');
+  throw doesNotExist(host, `The program ${name}`, 'Build it, or check the path.');
 }
 
 /** CUDA numbers the fastest GPU first unless told to go by the bus, as nvidia-smi does. */

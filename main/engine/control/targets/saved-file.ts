@@ -2,7 +2,7 @@ import { WarplensError } from '../../../../protocol/errors';
 import type { Connection } from '../../../../protocol/target';
 import type { Engine } from '../../engine';
 import type { Host } from '../../hosts/host';
-import { pathResolver } from '../../hosts/paths';
+import { doesNotExist, pathResolver } from '../../hosts/paths';
 import { describeFile, identifyFile } from '../../workspace/file-kind';
 import { cannotUnpack, isPacking, type Unpacked, unpack } from './packed';
 
@@ -23,8 +23,7 @@ export function withContent<T>(
   const read = async (host: Host) => {
     const path = (await pathResolver(host))(file.path);
     const kind = await identifyFile(host, path);
-    if (kind === 'missing')
-      throw new WarplensError('not-found', `${path} does not exist on ${host.label}.`, 'Check the path.');
+    if (kind === 'missing') throw doesNotExist(host, path);
     if (kind === 'folder' || kind === 'special')
       throw new WarplensError('bad-input', `${path} is ${describeFile(kind)}.`, 'Name a file.');
     if (!isPacking(kind)) return body(host, { path });

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { findDebuggers, findTool } from '../../backends/cuda-gdb/find-debugger';
 import { type DebuggerTrial, tryDebugger } from '../../backends/cuda-gdb/trial';
 import type { Host } from '../../hosts/host';
+import { findOnPath } from '../../hosts/paths';
 
 export interface Tools {
   /** In the order of preference. */
@@ -22,12 +23,8 @@ export async function tryTools(host: Host, root: string, chosen: string | undefi
   const used = debuggers.find(({ version }) => version)?.path;
   const { env } = await host.context();
   // cuda-gdb looks on PATH and beside itself, and nowhere else.
-  const reachable = [...(env.PATH ?? '').split(':'), ...(used ? [posix.dirname(used)] : [])];
-  const helper = async (name: string) => {
-    const found = await Promise.all(reachable.map((folder) => host.stat(`${folder}/${name}`)));
-    const folder = reachable.find((_, at) => found[at]);
-    return folder && `${folder}/${name}`;
-  };
+  const reachable = [env.PATH, used && posix.dirname(used)].join(':');
+  const helper = (name: string) => findOnPath(host, name, reachable);
   const [cuobjdump, nvdisasm, [sanitizer], scratch] = await Promise.all([
     helper('cuobjdump'),
     helper('nvdisasm'),

@@ -5,7 +5,7 @@ import { WarplensError } from '../../../../protocol/errors';
 import type { ConfigurationPlace } from '../../../../protocol/launching';
 import type { Connection } from '../../../../protocol/target';
 import type { Host } from '../../hosts/host';
-import { pathResolver } from '../../hosts/paths';
+import { doesNotExist, pathResolver } from '../../hosts/paths';
 import type { WorkspaceContext } from '../context';
 
 const MAX_BYTES = 2 ** 20;
@@ -32,8 +32,7 @@ export function findWorkspace(context: WorkspaceContext, place: ConfigurationPla
   const find = async (host: Host): Promise<Workspace | undefined> => {
     const { env } = await host.context();
     const start = (await pathResolver(host))(place.folder ?? '.');
-    if (place.folder && !(await host.stat(start)))
-      throw new WarplensError('not-found', `The folder ${start} does not exist on ${host.label}.`, 'Check the path.');
+    if (place.folder && !(await host.stat(start))) throw doesNotExist(host, `The folder ${start}`);
     const folders = start.split('/').map((_, at, names) => names.slice(0, names.length - at).join('/') || '/');
     const found = await Promise.all(folders.map((folder) => host.stat(posix.join(folder, '.vscode/launch.json'))));
     const folder = folders.find((_, at) => found[at]);
