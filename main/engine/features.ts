@@ -6,17 +6,16 @@ import { terminalFeature } from './control/terminal';
 import { diagnoseFeature } from './diagnose';
 import { diagnoseCalls } from './diagnose/rules/trace';
 import type { Engine } from './engine';
-import { disassemblyFeature } from './inspect/disassembly';
+import { disassemblyFeature, registersFeature } from './inspect/disassembly';
 import { focusFeature } from './inspect/focus';
 import { memoryFeature } from './inspect/memory';
-import { registersFeature } from './inspect/registers';
 import { sourcesFeature } from './inspect/sources';
-import { sweepFeature } from './inspect/sweep';
-import { threadsFeature } from './inspect/threads';
+import { pinsFeature } from './inspect/sweep/pins';
+import { sweepFeature } from './inspect/sweep/sweep';
+import { threadsFeature } from './inspect/threads/resident-threads';
 import { variablesFeature } from './inspect/variables';
 import { traceFeature } from './record';
-import { startFeature } from './start';
-import { preferencesFeature } from './start/preferences';
+import { preferencesFeature, startFeature } from './start';
 
 /** Session hooks run in this order. A feature that needs another is given what that one returns. */
 export function addFeatures(engine: Engine): void {
@@ -29,6 +28,7 @@ export function addFeatures(engine: Engine): void {
   variablesFeature(engine);
   threadsFeature(engine);
   sweepFeature(engine);
+  pinsFeature(engine);
   focusFeature(engine);
   const traces = traceFeature(engine, diagnoseCalls);
   startFeature(engine, traces);

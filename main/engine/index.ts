@@ -24,7 +24,7 @@ export { runSanitizer } from './diagnose/sanitizer/run';
 export { judgeSavedLog } from './diagnose/sanitizer/saved-log';
 export { launcherSocket } from './hosts/launcher-socket';
 export { openArray } from './inspect/memory/array-files';
-export { valuesOfDump } from './inspect/sweep/dump-values';
+export { valuesOfDump } from './inspect/sweep/at-once';
 export { threadsOfDump } from './inspect/threads/dump-threads';
 export { describeCall, launchCalls } from './record/describe';
 export { openSavedTrace, traceFile } from './record/files';

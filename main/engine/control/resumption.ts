@@ -1,8 +1,7 @@
 import { isThread, threadKey } from '../../../common/coordinates';
 import type { Focus, Scope } from '../../../protocol/coordinates';
-import { toProblem } from '../../../protocol/errors';
 import type { ResumeAction, Selection, StopInfo } from '../../../protocol/session';
-import type { Connection, StoppedProgram } from '../backends/cuda-gdb/connection';
+import { type Connection, ignoreMissingThread, type StoppedProgram } from '../backends/cuda-gdb/connection';
 import { readStackTop, type StackTop } from '../backends/cuda-gdb/frames';
 import { describeHalt, type Halt } from '../backends/cuda-gdb/halt';
 
@@ -130,7 +129,4 @@ const stackTopAt = (stop: StoppedProgram, thread: Focus) =>
     .read({ thread, frame: 0 }, async (tx) => ({ thread: tx.thread, ...(await readStackTop(tx)) }), {
       priority: 'control',
     })
-    .catch((error) => {
-      if (toProblem(error).code !== 'no-such-thread') throw error;
-      return undefined;
-    });
+    .catch(ignoreMissingThread);

@@ -4,7 +4,7 @@ import type { ThreadRef } from '../../../protocol/coordinates';
 import type { Frame } from '../../../protocol/session';
 import { ignoreRefusal, type TransactionOptions } from '../backends/cuda-gdb/connection';
 import { FIRST_FRAMES, firstUserFrame, knownStacks, readFrames } from '../backends/cuda-gdb/frames';
-import { demangled } from '../hosts/demangle';
+import { functionNames } from '../backends/dump/cubin/function-names';
 import type { Stop } from './stop';
 
 export async function listFrames(
@@ -23,8 +23,13 @@ export async function listFrames(
   return Promise.all(frames.map((listed) => withReadableName(stop, listed)));
 }
 
-const withReadableName = async ({ session }: Stop, frame: Frame): Promise<Frame> =>
-  frame.function ? { ...frame, function: await demangled(session.host, frame.function) } : frame;
+/** cuda-gdb leaves a name mangled when it is over 1,024 characters, as deep templates are. */
+async function withReadableName({ session }: Stop, frame: Frame): Promise<Frame> {
+  const { function: name = '' } = frame;
+  return /^_Z\w{1000,}$/.test(name)
+    ? { ...frame, function: (await functionNames(session.host, [name])).get(name) }
+    : frame;
+}
 
 /** A step or a breakpoint shows where it landed; any other stop shows the user's own code. */
 export async function frameToShow(stop: Stop): Promise<Frame> {

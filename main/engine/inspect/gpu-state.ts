@@ -1,11 +1,14 @@
+import type { DumpTarget } from '../../../protocol/target';
 import { DeviceCode } from '../backends/dump/cubin/device-code';
 import { ignoreDamage } from '../backends/dump/file';
 import { readDump } from '../backends/dump/read-dump';
 import type { KernelIds } from '../backends/dump/threads';
 import type { SessionCore } from '../control/session-core';
 import type { Stop } from '../control/stop';
-import { fileOn } from '../control/targets/dump-file';
+import { fileOn, openDumpFile } from '../control/targets/dump-file';
+import type { Engine } from '../engine';
 import type { Host } from '../hosts/host';
+import { pathResolver } from '../hosts/paths';
 import { run } from '../hosts/run';
 import { memoize } from '../memoize';
 import type { GpuState } from '../model/gpu-state';
@@ -103,4 +106,21 @@ async function transferMs({ host }: SessionCore, bytes: number): Promise<number>
     return stdout.length / (performance.now() - start);
   })();
   return bytes / (await link.bytesPerMs);
+}
+
+/**
+ * Answers from a dump without cuda-gdb, which takes seconds to open a full GPU's. Undefined where it takes cuda-gdb
+ * after all: on another machine, with settings for it, and for what cannot be read here.
+ */
+export async function fromDumpAlone<T>(
+  engine: Engine,
+  target: DumpTarget,
+  answer: (host: Host, dump: BulkState) => Promise<T>,
+) {
+  if (target.connection || target.setup) return undefined;
+  const read = async (host: Host) => {
+    const state = await readDump(await openDumpFile(host, (await pathResolver(host))(target.path)));
+    return answer(host, { state, code: new DeviceCode(state.modules) });
+  };
+  return engine.withHost(undefined, read).catch(ignoreDamage);
 }

@@ -28,13 +28,15 @@ export interface LaneGroup {
 
 export const ALL_LANES = Array.from({ length: WARP_SIZE }, (_, lane) => lane);
 
-export const laneRef = ({ device, sm, slot }: Warp, lane: number): LaneRef => ({
+export const laneOf = ({ device, sm, warp }: Sm & { warp: number }, lane: number): LaneRef => ({
   kind: 'lane',
   device,
   sm,
-  warp: slot,
+  warp,
   lane,
 });
+
+export const laneRef = ({ device, sm, slot }: Warp, lane: number) => laneOf({ device, sm, warp: slot }, lane);
 export const leaderOf = ({ warp, lanes }: LaneGroup) => laneRef(warp, lanes[0] ?? 0);
 
 /** A linear index in a large grid does not fit a number. */

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { targetIdentity } from '../../../common/target-names';
+import { preferences, setPreference } from '../../../protocol/preferences';
 import { openSanitizerLog } from '../../../protocol/sanitizer';
 import { startSession } from '../../../protocol/session';
 import {
@@ -13,7 +14,7 @@ import {
 import { type Target, target as targetSchema } from '../../../protocol/target';
 import { withLocalCopy } from '../control/targets/saved-file';
 import { MAX_LOG_BYTES } from '../diagnose/sanitizer/log';
-import type { Engine } from '../engine';
+import type { Engine, Feature } from '../engine';
 import type { Host } from '../hosts/host';
 import { runScript } from '../hosts/run';
 import { openSavedTrace } from '../record/files';
@@ -83,3 +84,14 @@ async function processesOn(host: Host): Promise<ProcessInfo[]> {
     })
     .sort((a, b) => Number(b.usesCuda) - Number(a.usesCuda) || b.pid - a.pid);
 }
+
+const PREFIX = 'window.';
+
+export const preferencesFeature: Feature = (engine) => {
+  const publish = () => engine.publish(preferences, engine.store.withPrefix(PREFIX));
+  publish();
+  engine.handle(setPreference, ({ key, value }) => {
+    engine.store.set(PREFIX + key, value);
+    publish();
+  });
+};

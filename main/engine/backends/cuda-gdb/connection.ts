@@ -1,6 +1,7 @@
 import { MiError, type MiReply } from '../../../../gdbmi/client';
 import { consoleCommand } from '../../../../gdbmi/commands';
 import type { Focus, Scope, ThreadRef } from '../../../../protocol/coordinates';
+import { toProblem } from '../../../../protocol/errors';
 
 export type Send = (command: string) => Promise<MiReply>;
 
@@ -41,6 +42,8 @@ export interface TransactionOptions {
   signal?: AbortSignal;
 }
 
+export const BULK = { priority: 'bulk' } as const;
+
 /** What a function that needs several turns takes of a `Stop`. */
 export interface StoppedProgram {
   /** Fires when the stop ends. */
@@ -59,6 +62,12 @@ export const isRefusal = (error: unknown): error is Error => error instanceof Mi
 /** For `catch`: turns a refusal into undefined, and lets a stale stop or a dead debugger through. */
 export function ignoreRefusal(error: unknown): undefined {
   if (isRefusal(error)) return undefined;
+  throw error;
+}
+
+/** For `catch`: turns the refusal to focus a thread into undefined. */
+export function ignoreMissingThread(error: unknown): undefined {
+  if (toProblem(error).code === 'no-such-thread') return undefined;
   throw error;
 }
 

@@ -2,6 +2,7 @@ import { consoleCommand, evaluateCommand } from '../../../../gdbmi/commands';
 import { quote } from '../../../../gdbmi/quote';
 import type { ThreadRef } from '../../../../protocol/coordinates';
 import type { Connection, ExclusiveTransaction, Transaction } from './connection';
+import { isAtLeast } from './find-debugger';
 import { decodeHalt, type Halt } from './halt';
 import { fieldsOf, tryVisit } from './visit';
 
@@ -11,7 +12,7 @@ export async function openDump(gdb: Connection, path: string, core?: { program: 
   return decodeHalt((await gdb.send(`-target-select ${core ? `core ${core.path}` : 'cudacore'} ${path}`)).fields);
 }
 
-export const writesDumps = ({ version }: Connection) => version.localeCompare('12.9', 'en', { numeric: true }) >= 0;
+export const writesDumps = ({ version }: Connection) => isAtLeast(version, '12.9');
 
 /** Without global memory but with constant banks, the dump of a PyTorch kernel comes out empty. */
 const NOT_IN_SNAPSHOT = ['nonrelocated_elf_images', 'global_memory', 'constbank_memory'];

@@ -3,9 +3,9 @@ import { text, tuples } from '../../../../gdbmi/records';
 import { address, decodeFrame } from '../../../../gdbmi/replies';
 import { decodeLanes } from '../../../../gdbmi/tables';
 import type { Dim3, GpuFocus, LaneRef } from '../../../../protocol/coordinates';
-import { toProblem } from '../../../../protocol/errors';
 import type { Frame } from '../../../../protocol/session';
-import type { ExclusiveTransaction, StoppedProgram, Transaction } from './connection';
+import { laneOf } from '../../model/lane-groups';
+import { type ExclusiveTransaction, ignoreMissingThread, type StoppedProgram, type Transaction } from './connection';
 import { integerIn, printedValue } from './values/printed-values';
 import { fieldsOf, tryVisit } from './visit';
 
@@ -19,14 +19,6 @@ export interface FaultedWarp {
 
 const MAX_FRAMES = 12;
 
-export const laneOf = ({ device, sm, warp }: GpuFocus, lane: number): LaneRef => ({
-  kind: 'lane',
-  device,
-  sm,
-  warp,
-  lane,
-});
-
 export const warpKey = ({ device, sm, warp }: GpuFocus | LaneRef) => `${device} ${sm} ${warp}`;
 
 /** Functions that are not loaded keep their small offsets, so cuda-gdb would give a wild jump one of their lines. */
@@ -35,9 +27,7 @@ export const isLoaded = (pc: string) => BigInt(pc) >= 1n << 24n;
 /** Undefined if the lane has gone. */
 export async function readWarp(tx: ExclusiveTransaction, lane: LaneRef): Promise<FaultedWarp | undefined> {
   const commands = [evaluateCommand('$errorpc'), `-stack-list-frames 0 ${MAX_FRAMES - 1}`, '-cuda-info-lanes'];
-  const visit = await tx.visit(lane, commands).catch((error) => {
-    if (toProblem(error).code !== 'no-such-thread') throw error;
-  });
+  const visit = await tx.visit(lane, commands).catch(ignoreMissingThread);
   if (visit?.thread.kind !== 'gpu') return undefined;
   const [errorPc, stack, lanes = {}] = visit.replies.map(fieldsOf);
   return {

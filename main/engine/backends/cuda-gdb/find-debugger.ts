@@ -4,12 +4,18 @@ import { WarplensError } from '../../../../protocol/errors';
 import type { Command, Host } from '../../hosts/host';
 import { type DebuggerListener, DebuggerProcess } from './debugger-process';
 
-const OLDEST_SUPPORTED = [12, 4] as const;
+const OLDEST_SUPPORTED = '12.4';
 /** Attaching happens before the first reply, and reads the symbols of every library. */
 const GREETING_MS = 120_000;
 
 export const INSTALL_DEBUGGER =
   "Install the CUDA Toolkit, or conda-forge's cuda-gdb and cuda-cuobjdump, and put cuda-gdb on PATH or name it with --debugger.";
+
+const noDebugger = (cause: string, detail?: string) =>
+  new WarplensError('no-debugger', cause, INSTALL_DEBUGGER, detail);
+
+export const isAtLeast = (version: string, oldest: string) =>
+  version.localeCompare(oldest, 'en', { numeric: true }) >= 0;
 
 export interface DebuggerRequest {
   /** The user's choice, in place of the search. */
@@ -67,15 +73,9 @@ export async function startDebugger(
   listener: DebuggerListener,
 ): Promise<StartedDebugger> {
   const paths = request.path ? [request.path] : await findDebuggers(host, request.root);
-  if (paths.length === 0)
-    throw new WarplensError('no-debugger', `There is no cuda-gdb on ${host.label}.`, INSTALL_DEBUGGER);
-  if (request.path?.includes('/') && !(await host.stat(request.path))) {
-    throw new WarplensError(
-      'no-debugger',
-      `The debugger ${request.path} does not exist on ${host.label}.`,
-      INSTALL_DEBUGGER,
-    );
-  }
+  if (paths.length === 0) throw noDebugger(`There is no cuda-gdb on ${host.label}.`);
+  if (request.path?.includes('/') && !(await host.stat(request.path)))
+    throw noDebugger(`The debugger ${request.path} does not exist on ${host.label}.`);
   const failures = new Map<string, WarplensError>();
   for (const path of paths) {
     for (const attempt of await attempts(host, path)) {
@@ -183,22 +183,9 @@ async function dismiss(process: DebuggerProcess): Promise<void> {
 }
 
 function checkVersion(path: string, banner: string): string {
-  const match = /NVIDIA \(R\) (?:cuda-gdb|CUDA Debugger)\s+(?:CUDA Toolkit )?(\d+)\.(\d+)/i.exec(banner);
-  if (!match)
-    throw new WarplensError(
-      'no-debugger',
-      `${path} is not cuda-gdb, so it cannot see the GPU.`,
-      INSTALL_DEBUGGER,
-      banner.trim(),
-    );
-  const [major, minor] = [Number(match[1]), Number(match[2])];
-  if (major < OLDEST_SUPPORTED[0] || (major === OLDEST_SUPPORTED[0] && minor < OLDEST_SUPPORTED[1])) {
-    const needed = OLDEST_SUPPORTED.join('.');
-    throw new WarplensError(
-      'no-debugger',
-      `${path} is cuda-gdb ${major}.${minor}; Warplens needs ${needed} or later.`,
-      INSTALL_DEBUGGER,
-    );
-  }
-  return `${major}.${minor}`;
+  const version = /NVIDIA \(R\) (?:cuda-gdb|CUDA Debugger)\s+(?:CUDA Toolkit )?(\d+\.\d+)/i.exec(banner)?.[1];
+  if (!version) throw noDebugger(`${path} is not cuda-gdb, so it cannot see the GPU.`, banner.trim());
+  if (!isAtLeast(version, OLDEST_SUPPORTED))
+    throw noDebugger(`${path} is cuda-gdb ${version}; Warplens needs ${OLDEST_SUPPORTED} or later.`);
+  return version;
 }

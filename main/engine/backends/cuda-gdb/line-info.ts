@@ -1,5 +1,4 @@
 import { baseName } from '../../../../common/paths';
-import { consoleCommand } from '../../../../gdbmi/commands';
 import { quote } from '../../../../gdbmi/quote';
 import { text, tuples } from '../../../../gdbmi/records';
 import type { Frame } from '../../../../protocol/session';
@@ -24,8 +23,7 @@ export const linesAt = async ({ send }: Transaction, pc: string) =>
 
 export async function demangled({ send }: Transaction, name: string): Promise<string> {
   if (!/^_Z\w+$/.test(name)) return name;
-  const reply = await send(consoleCommand(`demangle -l c++ ${name}`)).catch(ignoreRefusal);
-  return reply?.output.trim().replace(/\([^()]*\)( const)?$/, '') ?? name;
+  return (await consoleOutput(send, `demangle -l c++ ${name}`)).trim().replace(/\([^()]*\)( const)?$/, '') || name;
 }
 
 /** `info line` gives a file as the compiler was given it, and an inlined call's by its last part alone. */

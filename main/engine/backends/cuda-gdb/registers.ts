@@ -2,7 +2,8 @@ import { consoleCommand } from '../../../../gdbmi/commands';
 import { type GpuFocus, type ThreadRef, WARP_SIZE } from '../../../../protocol/coordinates';
 import { toProblem, WarplensError } from '../../../../protocol/errors';
 import type { LaneRegister, Register, RegisterGroup } from '../../../../protocol/registers';
-import type { ExclusiveTransaction, StoppedProgram, Transaction } from './connection';
+import { laneOf } from '../../model/lane-groups';
+import { type ExclusiveTransaction, ignoreMissingThread, type StoppedProgram, type Transaction } from './connection';
 
 const DEVICE_GROUPS: Record<string, RegisterGroup> = {
   R: 'general',
@@ -37,19 +38,14 @@ async function list({ send }: Transaction, device: boolean): Promise<Register[]>
 }
 
 async function readLane(tx: ExclusiveTransaction, warp: GpuFocus, lane: number, name: string): Promise<LaneRegister> {
-  try {
-    const { thread, replies } = await tx.visit(
-      { kind: 'lane', device: warp.device, sm: warp.sm, warp: warp.warp, lane },
-      [consoleCommand(`info registers $${name}`)],
-    );
-    const [reply] = replies;
-    if (reply?.status !== 'fulfilled') return { unavailable: toProblem(reply?.reason).message };
-    const { bits, note = 'No value' } = parseRegisters(reply.value.output, true)[0] ?? {};
-    return bits && thread.kind === 'gpu' ? { thread, bits } : { unavailable: note };
-  } catch (error) {
-    if (toProblem(error).code !== 'no-such-thread') throw error;
-    return { unavailable: 'No thread: it has exited, or the block is too small to fill this lane' };
-  }
+  const visit = await tx
+    .visit(laneOf(warp, lane), [consoleCommand(`info registers $${name}`)])
+    .catch(ignoreMissingThread);
+  if (!visit) return { unavailable: 'No thread: it has exited, or the block is too small to fill this lane' };
+  const [reply] = visit.replies;
+  if (reply?.status !== 'fulfilled') return { unavailable: toProblem(reply?.reason).message };
+  const { bits, note = 'No value' } = parseRegisters(reply.value.output, true)[0] ?? {};
+  return bits && visit.thread.kind === 'gpu' ? { thread: visit.thread, bits } : { unavailable: note };
 }
 
 /** A row is the name, the bits in hexadecimal, and the value as cuda-gdb would print it. */

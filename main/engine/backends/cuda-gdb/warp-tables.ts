@@ -64,9 +64,12 @@ export async function readLaneExceptions({ send }: Transaction, sm: Sm, lane: nu
   return rows.map((row) => text(row, 'exception')).map((name) => (name === 'None' ? undefined : name));
 }
 
+/** Enough for deeply inlined template code, and still quick in a thread whose stack has overflowed. */
+export const MAX_FRAMES = 48;
+
 /** Empty if it cannot be read. */
-export async function readInnerFrames(tx: ExclusiveTransaction, thread: ThreadRef, count: number): Promise<Frame[]> {
-  const replies = await tryVisit(tx, thread, [`-stack-list-frames 0 ${count - 1}`]);
+export async function readStack(tx: ExclusiveTransaction, thread: ThreadRef): Promise<Frame[]> {
+  const replies = await tryVisit(tx, thread, [`-stack-list-frames 0 ${MAX_FRAMES - 1}`]);
   return tuples(fieldsOf(replies?.[0]), 'stack').map(decodeFrame);
 }
 

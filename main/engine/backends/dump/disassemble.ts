@@ -1,6 +1,7 @@
 import type { SourceLocation } from '../../../../protocol/coordinates';
 import type { Host } from '../../hosts/host';
 import { run } from '../../hosts/run';
+import { hex } from '../../model/address';
 import type { DeviceFunction } from './cubin/device-code';
 
 export interface ListedInstruction {
@@ -33,7 +34,7 @@ export async function disassemble(
   let from = 0;
   for (const [at, { cubin, start, symbol }] of functions.entries()) {
     const to = from + (parts[at]?.length ?? 0);
-    const loaded = (digits: string) => `0x${(start + BigInt(`0x${digits}`) - BigInt(from)).toString(16)}`;
+    const loaded = (digits: string) => hex(start + BigInt(`0x${digits}`) - BigInt(from));
     const listing: ListedInstruction[] = [];
     for (const [, offset = '', words = ''] of rows) {
       if (Number.parseInt(offset, 16) < from || Number.parseInt(offset, 16) >= to) continue;

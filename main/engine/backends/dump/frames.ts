@@ -1,5 +1,6 @@
 import type { Frame } from '../../../../protocol/session';
 import type { Host } from '../../hosts/host';
+import { hex } from '../../model/address';
 import type { CallStack, Module } from '../../model/gpu-state';
 import type { DeviceCode } from './cubin/device-code';
 import { functionNames } from './cubin/function-names';
@@ -16,7 +17,7 @@ export async function framesOfStacks(
     const frames: Frame[] = [];
     for (const [depth, pc] of stack.pcs.entries()) {
       if (depth < stack.syscallDepth || frames.length >= count) continue;
-      const address = `0x${pc.toString(16)}`;
+      const address = hex(pc);
       const lines = await code.linesAt(depth > 0 ? pc - 1n : pc, module);
       if (lines.length === 0) frames.push({ level: frames.length, address });
       let [innermost] = lines;

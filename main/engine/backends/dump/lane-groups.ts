@@ -1,26 +1,23 @@
 import { WARP_SIZE } from '../../../../protocol/coordinates';
 import type { ResidentKernel } from '../../../../protocol/resident-threads';
+import { hex } from '../../model/address';
 import type { GpuState, Kernel } from '../../model/gpu-state';
 import type { LaneGroup, Warp } from '../../model/lane-groups';
 import { exceptionName } from './exceptions';
 
-export interface DumpedWarps {
-  warps: Warp[];
-  exceptions: Map<LaneGroup, string>;
-  /** Those that have just hit a breakpoint or a trap. */
-  stopped: Set<LaneGroup>;
-}
-
 /** The warps of a dump, with their lanes grouped by call stack. */
-export function warpsOfDump(state: GpuState, nameOf: (kernel: Kernel) => string): DumpedWarps {
+export function warpsOfDump(state: GpuState, nameOf: (kernel: Kernel) => string) {
   const kernels = new Map(
     state.kernels.map((kernel): [Kernel, ResidentKernel] => {
       const { id, device, gridId, grid, block, cluster } = kernel;
       return [kernel, { id, device, gridId, name: nameOf(kernel), grid, block, ...(cluster && { cluster }) }];
     }),
   );
-  const pcs = state.stacks.map(({ pcs, syscallDepth }) => `0x${(pcs[syscallDepth] ?? pcs[0] ?? 0n).toString(16)}`);
-  const dumped: DumpedWarps = { warps: [], exceptions: new Map(), stopped: new Set() };
+  const pcs = state.stacks.map(({ pcs, syscallDepth }) => hex(pcs[syscallDepth] ?? pcs[0] ?? 0n));
+  const warps: Warp[] = [];
+  const exceptions = new Map<LaneGroup, string>();
+  // Those that have just hit a breakpoint or a trap.
+  const stopped = new Set<LaneGroup>();
   const groups = new Map<number, LaneGroup>();
   for (const [number, found] of state.warps.entries()) {
     const kernel = found && kernels.get(found.block.kernel);
@@ -41,12 +38,17 @@ export function warpsOfDump(state: GpuState, nameOf: (kernel: Kernel) => string)
         group = { warp, pc: pcs[stack] as string, lanes: [], active: active === 1, stack };
         groups.set(key, group);
         warp.groups.push(group);
-        if (exception) dumped.exceptions.set(group, exceptionName(exception));
-        if (active && found.atBreakpoint) dumped.stopped.add(group);
+        if (exception) exceptions.set(group, exceptionName(exception));
+        if (active && found.atBreakpoint) stopped.add(group);
       }
       group.lanes.push(lane);
     }
-    dumped.warps.push(warp);
+    warps.push(warp);
   }
-  return dumped;
+  return {
+    warps,
+    stopIsExact: true,
+    stoppedIn: (group: LaneGroup) => stopped.has(group),
+    exceptions: async () => exceptions,
+  };
 }

@@ -1,5 +1,5 @@
 import type { Check } from '../../../../protocol/doctor';
-import { INSTALL_DEBUGGER } from '../../backends/cuda-gdb/find-debugger';
+import { INSTALL_DEBUGGER, isAtLeast } from '../../backends/cuda-gdb/find-debugger';
 import type { DebuggerTrial } from '../../backends/cuda-gdb/trial';
 import { archFlags, DEBUG_FLAGS, type DeviceCode, describeArchs, runsOn } from './device-code';
 import { type Gpu, type Machine, versionOfLibrary, WSL_KEY } from './machine';
@@ -14,8 +14,6 @@ const checkOf = (name: string) => ({
   problem: (detail: string, fix: string | undefined): Check => ({ name, status: 'problem', detail, fix }),
 });
 
-/** Makes "12.9" 1209, so that versions compare. */
-const versionNumber = (version: string) => version.split('.', 2).reduce((sum, part) => sum * 100 + Number(part), 0);
 const major = (version: string) => Number.parseInt(version, 10);
 
 export function machineChecks(machine: Machine, tools: Tools): Check[] {
@@ -120,14 +118,14 @@ function versionsCheck(machine: Machine, version: string): Check {
       `${all} This cuda-gdb is too new for the driver.`,
       `Update the driver, or use cuda-gdb ${driverCuda}.`,
     );
-  if (gpus.some(({ arch = 0 }) => arch >= 100) && versionNumber(version) < 1208)
+  if (gpus.some(({ arch = 0 }) => arch >= 100) && !isAtLeast(version, '12.8'))
     return problem(`${all} This cuda-gdb is older than the GPU.`, 'Use cuda-gdb 12.8 or later.');
   if (driverCuda && toolkit && major(toolkit) > major(driverCuda))
     return warning(
       `${all} What this nvcc builds does not run on the driver.`,
       `Update the driver, or build with CUDA ${driverCuda}.`,
     );
-  if (toolkit && versionNumber(toolkit) > versionNumber(version))
+  if (toolkit && !isAtLeast(version, toolkit))
     return warning(`${all} cuda-gdb may not read what a newer nvcc builds.`, `Use cuda-gdb ${toolkit}.`);
   return ok(all);
 }

@@ -1,5 +1,6 @@
 import { XMLParser } from 'fast-xml-parser';
 import { z } from 'zod';
+import { getOrCreate } from '../../memoize';
 
 /** Fields come and go with the tool and its version, so one of an unknown shape counts as absent. */
 const maybe = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
@@ -58,8 +59,8 @@ export function parseXmlLog(xml: string): { records: SanitizerRecord[]; unreadab
   const stacks = new Map<string, SanitizerRecord['hostStack']>();
   const read = (text: string): SanitizerRecord => {
     const [host = ''] = /<hostStack>.*<\/hostStack>/s.exec(text) ?? [];
-    if (!stacks.has(host)) stacks.set(host, stack.parse(parser.parse(host).hostStack));
-    return { ...record.parse(parser.parse(text.replace(host, ''))), hostStack: stacks.get(host) };
+    const hostStack = getOrCreate(stacks, host, () => stack.parse(parser.parse(host).hostStack));
+    return { ...record.parse(parser.parse(text.replace(host, ''))), hostStack };
   };
   const records = pieces.flatMap((piece) => {
     const end = piece.indexOf('</record>');

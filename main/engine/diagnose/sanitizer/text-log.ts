@@ -2,6 +2,7 @@
 
 import { stripVTControlCharacters } from 'node:util';
 import { group as groupBy } from 'd3-array';
+import { getOrCreate } from '../../memoize';
 import { isLaunchStub } from '../../model/launch-stub';
 import { kernelIdentifier, parseSignature } from '../../record/signature';
 import { LAUNCHES } from '../evidence/api-log';
@@ -164,9 +165,7 @@ export function parseTextLog(text: string): TextLog {
   const known = new Map<string, HostFrame>();
   const readHostFrame: typeof hostFrame = (words, next) => {
     const key = next?.startsWith('in ') ? `${words} ${next}` : words;
-    const frame = known.get(key) ?? hostFrame(words, next);
-    known.set(key, frame);
-    return frame;
+    return getOrCreate(known, key, () => hostFrame(words, next));
   };
   for (const entry of entriesOf(text)) {
     const record = recordOf(entry, readHostFrame);

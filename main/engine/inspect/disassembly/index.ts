@@ -1,6 +1,8 @@
 import { disassemble, type ListedInstruction, prepareStep, warpFault } from '../../../../protocol/disassembly';
+import { readRegisterInLanes, readRegisters } from '../../../../protocol/registers';
 import { demangleListings, prepareToStep } from '../../backends/cuda-gdb/disassembly';
 import { warpOf } from '../../backends/cuda-gdb/faulted-warp';
+import { registerInLanes, registersOf } from '../../backends/cuda-gdb/registers';
 import type { SessionCore } from '../../control/session-core';
 import type { Feature } from '../../engine';
 import { memoize } from '../../memoize';
@@ -66,3 +68,10 @@ function listed({ address, text, location }: Instruction): ListedInstruction {
   const target = digits && !operands.includes('#') ? `0x${digits}` : undefined;
   return { address, guard: guard?.trim(), mnemonic, operands, location, target };
 }
+
+export const registersFeature: Feature = (engine) => {
+  engine.handle(readRegisters, ({ stop, thread }, { signal }) => registersOf(engine.stop(stop), thread, signal));
+  engine.handle(readRegisterInLanes, ({ stop, thread, name }, { signal }) =>
+    engine.stop(stop).exclusive((tx) => registerInLanes(tx, thread, name), { priority: 'bulk', signal }),
+  );
+};

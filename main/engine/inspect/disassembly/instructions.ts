@@ -1,3 +1,4 @@
+import { bisector } from 'd3-array';
 import { isThread } from '../../../../common/coordinates';
 import type { GpuThread, HostThread, ThreadRef } from '../../../../protocol/coordinates';
 import type { TransactionOptions } from '../../backends/cuda-gdb/connection';
@@ -30,16 +31,8 @@ const ownerOf = (thread: HostThread | GpuThread) => (thread.kind === 'gpu' ? `ke
 
 /** Where the instruction at this address stands in the list, or -1. */
 export function positionOf(instructions: Instruction[], address: string): number {
-  const wanted = BigInt(address);
-  let low = 0;
-  for (let high = instructions.length - 1; low <= high; ) {
-    const middle = (low + high) >> 1;
-    const found = BigInt(instructions[middle]?.address ?? 0);
-    if (found === wanted) return middle;
-    if (found < wanted) low = middle + 1;
-    else high = middle - 1;
-  }
-  return -1;
+  const at = bisector((one: Instruction) => BigInt(one.address)).left(instructions, BigInt(address));
+  return instructions[at] && BigInt(instructions[at].address) === BigInt(address) ? at : -1;
 }
 
 /** What `codeAt` has read already. */

@@ -6,11 +6,10 @@ import { toProblem, WarplensError } from '../../../../protocol/errors';
 import type { ListedArray } from '../../../../protocol/memory';
 import { describeFile, identifyHeader } from '../../workspace/file-kind';
 import { explainFileError, readPart } from '../../workspace/user-files';
-import { MAX_HEADER_BYTES, nativeElements, parseNpyHeader } from './npy';
+import { type ArrayFile, MAX_HEADER_BYTES, nativeElements, parseNpyHeader, type StoredArray } from './npy';
 import { npzArrays } from './npz';
 import { type Loader, Pages } from './pages';
 import { safetensorsArrays } from './safetensors';
-import type { ArrayFile, StoredArray } from './stored-array';
 import { Tensor } from './tensor';
 
 const NAMES_IN_A_MESSAGE = 20;

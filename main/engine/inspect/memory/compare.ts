@@ -1,7 +1,7 @@
 import { elementParts, isInteger } from '../../../../common/dtypes';
 import type { Dtype } from '../../../../protocol/dtypes';
 import { Flag } from '../../../../protocol/memory';
-import type { Block } from './block';
+import type { Block } from './tensor';
 
 export interface Tolerance {
   atol: number;

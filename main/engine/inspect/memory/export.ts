@@ -2,10 +2,10 @@ import { DTYPE_BYTES, elementText } from '../../../../common/dtypes';
 import { formatIndices } from '../../../../common/tensor-layout';
 import { WarplensError } from '../../../../protocol/errors';
 import { type Output, replaceFile } from '../../workspace/user-files';
-import type { Block } from './block';
 import { npyHeader, savedDtype } from './npy';
 import { writeNpz } from './npz';
 import { assertWithinLimit, everything, isReadable, type Job, scan } from './scan';
+import type { Block } from './tensor';
 
 /** A file has no way to say "unreadable", and zeros would be a lie. */
 export function assertReadable(block: Block, shape: number[]): void {

@@ -1,8 +1,7 @@
 import { DTYPE_BYTES, nibbleAt } from '../../../../common/dtypes';
 import { Flag, type Grid, type GridWindow } from '../../../../protocol/memory';
-import type { Block } from './block';
 import { assertWithinLimit, type Job, scan } from './scan';
-import type { Span } from './tensor';
+import type { Block, Span } from './tensor';
 
 /** How often a grid that is filling up is shown. Each time sends all of it. */
 const UPDATE_MS = 200;

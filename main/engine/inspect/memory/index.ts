@@ -1,5 +1,5 @@
-import { elementHex, elementText } from '../../../../common/dtypes';
-import { addressOf } from '../../../../common/tensor-layout';
+import { DTYPE_BYTES, elementHex, elementText, encodeElement } from '../../../../common/dtypes';
+import { addressOf, placeOf } from '../../../../common/tensor-layout';
 import { WarplensError } from '../../../../protocol/errors';
 import {
   describeTensor,
@@ -17,6 +17,7 @@ import {
   tensorStats,
   writeElement,
 } from '../../../../protocol/memory';
+import { writeWord } from '../../backends/cuda-gdb/memory/spaces';
 import type { Feature } from '../../engine';
 import { hex } from '../../model/address';
 import { assertGranted, grantedOutput } from '../../workspace/granted-files';
@@ -30,7 +31,6 @@ import { type References, referenceFor, takeSnapshot } from './references';
 import { type Job, scan } from './scan';
 import { find, histogramOf, statsOf } from './stats';
 import { Tensor } from './tensor';
-import { write } from './write';
 
 /** Memory as bytes and as tensors. */
 export const memoryFeature: Feature = (engine) => {
@@ -100,7 +100,14 @@ export const memoryFeature: Feature = (engine) => {
       throw new WarplensError('unsupported', 'A dump cannot be changed.', 'Launch the program to edit its memory.');
     const { unreadable } = await elementOf(query, signal);
     if (unreadable) throw new WarplensError('refused', `This element cannot be written. ${unreadable}`);
-    await write(engine.sessionAt(query.stop).control, query.scope, query.layout, query.element, query.value);
+    const { scope, layout, element, value } = query;
+    const { dtype, space } = layout;
+    const at = { space, address: addressOf(layout, element) };
+    const shift = dtype === 'e2m1' ? BigInt(4 * (placeOf(layout, element) % 2)) : 0n;
+    const [bits, mask] = [encodeElement(dtype, value) << shift, dtype === 'e2m1' ? 15n << shift : undefined];
+    await engine
+      .sessionAt(query.stop)
+      .control.modify((gdb) => writeWord(gdb, at, DTYPE_BYTES[dtype], bits, mask), { scope });
   });
 
   engine.handle(exportTensor, async (query, context) => {

@@ -2,7 +2,6 @@ import { DTYPE_BYTES } from '../../../../common/dtypes';
 import { elementCount } from '../../../../common/tensor-layout';
 import type { Dtype } from '../../../../protocol/dtypes';
 import { WarplensError } from '../../../../protocol/errors';
-import type { ArrayHeader } from './stored-array';
 
 const MAGIC = Buffer.from('\x93NUMPY', 'latin1');
 /** NumPy itself refuses headers of over 10,000 bytes. */
@@ -68,3 +67,23 @@ export function npyHeader(dtype: Dtype, shape: number[]): Uint8Array {
   const padded = `${text.padEnd(Math.ceil((text.length + 11) / 64) * 64 - 11)}\n`;
   return Buffer.concat([MAGIC, Uint8Array.of(1, 0, padded.length & 255, padded.length >> 8), Buffer.from(padded)]);
 }
+
+export interface ArrayHeader {
+  /** Absent for raw bytes, which is how NumPy saves the types that it lacks, such as bfloat16. */
+  dtype?: Dtype;
+  /** Of an element in the file. A complex128 has twice the bytes of the `c64` that it is read as. */
+  itemBytes: number;
+  bigEndian: boolean;
+  fortranOrder: boolean;
+  shape: number[];
+  dataOffset: number;
+}
+
+export interface StoredArray {
+  header: ArrayHeader;
+  /** Gives bytes that the caller may change. The elements start at the header's `dataOffset`. */
+  read(offset: number, length: number): Promise<Buffer>;
+}
+
+/** A file's arrays by name. One that cannot be compared says why when it is opened. */
+export type ArrayFile = Map<string, () => Promise<StoredArray>>;

@@ -5,8 +5,7 @@ import { type Entry, openPromise, type ZipFile } from 'yauzl';
 import { ZipFile as ZipWriter } from 'yazl';
 import { toProblem, WarplensError } from '../../../../protocol/errors';
 import { MAX_JOB_BYTES } from '../../../../protocol/memory';
-import { MAX_HEADER_BYTES, parseNpyHeader } from './npy';
-import type { ArrayFile, StoredArray } from './stored-array';
+import { type ArrayFile, MAX_HEADER_BYTES, parseNpyHeader, type StoredArray } from './npy';
 
 const SAVE_AGAIN = 'Save it again with numpy.savez.';
 

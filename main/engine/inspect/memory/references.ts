@@ -46,8 +46,7 @@ export async function referenceFor(
   return { tensor: reference, atol: comparison.atol ?? defaults.atol, rtol: comparison.rtol ?? defaults.rtol };
 }
 
-function snapshot(kept: References, id: number): Tensor {
-  const { snapshot } = kept;
+function snapshot({ snapshot }: References, id: number): Tensor {
   if (snapshot?.id !== id) throw new WarplensError('not-found', 'That snapshot has been replaced.', 'Keep a new one.');
   return snapshot.tensor;
 }

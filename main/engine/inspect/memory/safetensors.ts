@@ -5,7 +5,7 @@ import { index } from '../../../../protocol/coordinates';
 import type { Dtype } from '../../../../protocol/dtypes';
 import { WarplensError } from '../../../../protocol/errors';
 import { readPart } from '../../workspace/user-files';
-import type { ArrayFile, StoredArray } from './stored-array';
+import type { ArrayFile, StoredArray } from './npy';
 
 /** The format's own limit. */
 const MAX_HEADER_BYTES = 100_000_000;

@@ -3,10 +3,9 @@ import { DTYPE_BYTES } from '../../../../common/dtypes';
 import { WarplensError } from '../../../../protocol/errors';
 import { Flag, MAX_JOB_BYTES } from '../../../../protocol/memory';
 import { SLICE_BYTES } from '../../backends/cuda-gdb/memory/read';
-import { Block } from './block';
 import { markMismatches, type Tolerance } from './compare';
 import { PAGE_BYTES } from './pages';
-import type { Span, Tensor } from './tensor';
+import { Block, type Span, type Tensor } from './tensor';
 
 /** Decoded at a time: few enough to stay in the processor's cache. */
 const BLOCK_ELEMENTS = 2 ** 15;

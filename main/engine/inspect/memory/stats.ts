@@ -1,6 +1,6 @@
 import { Flag, type Sought, type Tally, type TensorStats } from '../../../../protocol/memory';
-import type { Block } from './block';
 import { everything, isReadable, type Job, scan } from './scan';
+import type { Block } from './tensor';
 
 const count = (tally: Tally, element: number) => {
   tally.first ??= element;

@@ -1,4 +1,4 @@
-import { DTYPE_BYTES, nibbleAt } from '../../../../common/dtypes';
+import { DTYPE_BYTES, decode, nibbleAt } from '../../../../common/dtypes';
 import { elementCount } from '../../../../common/tensor-layout';
 import type { Dtype } from '../../../../protocol/dtypes';
 import { WarplensError } from '../../../../protocol/errors';
@@ -12,15 +12,6 @@ const READ_WHOLE_BYTES = 2 ** 16;
 export interface Span {
   start: number;
   count: number;
-}
-
-/** Where `gather` puts elements, side by side. `flags` is valid only if `flagged`. */
-export interface Gathered {
-  bytes: Uint8Array;
-  flags: Uint8Array;
-  flagged: boolean;
-  /** Why an element among them is unreadable. */
-  reason?: string;
 }
 
 /** A layout over the pages of a buffer. */
@@ -86,7 +77,7 @@ export class Tensor {
   }
 
   /** Copies a span whose pages are loaded. */
-  gather(span: Span, into: Gathered): void {
+  gather(span: Span, into: Block): void {
     const size = DTYPE_BYTES[this.dtype];
     const { bytes, flags } = into;
     into.flagged = false;
@@ -130,5 +121,36 @@ export class Tensor {
       visit(place, taken, stride);
       element += taken;
     }
+  }
+}
+
+/** A run of decoded elements. Its arrays are reused for the next. */
+export class Block {
+  readonly bytes: Uint8Array;
+  /** Valid only if `flagged`. */
+  readonly flags: Uint8Array;
+  flagged = false;
+  /** Why an element among them is unreadable. */
+  reason?: string;
+  start = 0;
+  values: Float64Array;
+  /** Set when comparing: the reference's elements, and these less those. */
+  against?: { block: Block; differences: Float64Array };
+  private readonly room: Float64Array;
+
+  constructor(
+    readonly dtype: Dtype,
+    capacity: number,
+  ) {
+    this.bytes = new Uint8Array(Math.ceil(capacity * DTYPE_BYTES[dtype]));
+    this.flags = new Uint8Array(capacity);
+    this.values = this.room = new Float64Array(capacity + 1);
+  }
+
+  fill(tensor: Tensor, span: Span): void {
+    tensor.gather(span, this);
+    this.start = span.start;
+    const used = this.bytes.subarray(0, Math.ceil(span.count * DTYPE_BYTES[this.dtype]));
+    this.values = decode(this.dtype, used, this.room).subarray(0, span.count);
   }
 }

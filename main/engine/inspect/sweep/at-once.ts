@@ -1,20 +1,24 @@
 import { type GpuThread, WARP_SIZE } from '../../../../protocol/coordinates';
 import type { Frame } from '../../../../protocol/session';
-import type { Readings } from '../../../../protocol/sweep';
+import type { Readings, SweepUpdate } from '../../../../protocol/sweep';
+import type { DumpTarget } from '../../../../protocol/target';
 import { Known } from '../../../../protocol/typed-values';
 import { namesIn } from '../../backends/cuda-gdb/values/expression-names';
 import { DeviceFrames } from '../../backends/dump/cubin/frames';
 import { functionNames } from '../../backends/dump/cubin/function-names';
+import { warpsOfDump } from '../../backends/dump/lane-groups';
+import type { Engine } from '../../engine';
 import { evaluate } from '../../expression/evaluate';
 import { type Node, parse, UnknownName } from '../../expression/parse';
 import type { Host } from '../../hosts/host';
 import { memoize } from '../../memoize';
+import { hex } from '../../model/address';
 import { Declined, type DeviceFrame } from '../../model/device-frame';
 import type { Warp } from '../../model/lane-groups';
 import { shapeOf } from '../../model/type';
-import type { BulkState } from '../gpu-state';
+import { type BulkState, fromDumpAlone } from '../gpu-state';
 import { chooseFrame, insideCall, intentAt, type Meaning } from './choose-frame';
-import { cellsFrom, type Extent } from './extent';
+import { cellsFrom, type Extent, extentOf, unreadIn } from './extent';
 
 /** All values of one sweep together. Past this, only the start of each array is read. */
 const MAX_BYTES = 32 * 2 ** 20;
@@ -36,10 +40,7 @@ export interface Answer {
   hasUnknownName: boolean;
 }
 
-const unwound = memoize((bulk: BulkState) => ({
-  frames: new DeviceFrames(bulk.state, bulk.code),
-  names: new Map<string, string>(),
-}));
+const unwound = memoize(({ state, code }: BulkState) => new DeviceFrames(state, code));
 
 /** Evaluates an expression in all threads at once, from a dump or a snapshot, and once for each call stack. */
 export async function readAtOnce(host: Host, bulk: BulkState, extent: Extent, question: Question): Promise<Answer> {
@@ -113,15 +114,14 @@ interface Stack {
 }
 
 async function stacksAt(host: Host, bulk: BulkState, cells: number[]): Promise<Stack[]> {
-  const { frames, names } = unwound(bulk);
-  const stacks = await Promise.all(cells.map((cell) => frames.of(cell)));
-  const unnamed = new Set(stacks.flatMap((stack) => stack.flatMap(({ symbol }) => (names.has(symbol) ? [] : symbol))));
-  for (const [symbol, name] of await functionNames(host, [...unnamed])) names.set(symbol, name);
+  const stacks = await Promise.all(cells.map((cell) => unwound(bulk).of(cell)));
+  const symbols = stacks.flat().map(({ symbol }) => symbol);
+  const names = await functionNames(host, symbols);
   return stacks.map((device) => ({
     device,
     listed: device.map(({ pc, symbol, file, line }, level) => ({
       level,
-      address: `0x${pc.toString(16)}`,
+      address: hex(pc),
       function: names.get(symbol),
       file,
       line,
@@ -151,3 +151,16 @@ function meaningOf(expression: string, names: string[], frame: Frame, device: De
     return { ...meaning, unknown: `No symbol "${error.message}" in current context.` };
   }
 }
+
+/** Each expression in every thread of a dump. Undefined where that takes cuda-gdb. */
+export const valuesOfDump = (engine: Engine, target: DumpTarget, expressions: string[]) =>
+  fromDumpAlone(engine, target, async (host, bulk) => {
+    const extent = extentOf(warpsOfDump(bulk.state, () => '').warps, 'all');
+    const sweeps: Required<SweepUpdate>[] = [];
+    for (const expression of expressions) {
+      const { readings } = await readAtOnce(host, bulk, extent, { expression });
+      if (readings.length === 0 || unreadIn(extent, readings).length > 0) return undefined;
+      sweeps.push({ outline: extent.outline, readings });
+    }
+    return sweeps;
+  });

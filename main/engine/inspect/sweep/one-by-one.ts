@@ -3,10 +3,11 @@ import type { Readings } from '../../../../protocol/sweep';
 import type { Value } from '../../../../protocol/values';
 import type { ExclusiveTransaction, TransactionOptions } from '../../backends/cuda-gdb/connection';
 import { readLanes } from '../../backends/cuda-gdb/lane-values';
+import { readStack } from '../../backends/cuda-gdb/warp-tables';
 import type { Stop } from '../../control/stop';
 import { type LaneGroup, leaderOf } from '../../model/lane-groups';
 import { inSlices } from '../threads/slices';
-import { readStack, type Sample, sampleStacks } from '../threads/stacks';
+import { type Sample, sampleStacks } from '../threads/stacks';
 import type { Extent } from './extent';
 import type { Plan, Planner } from './planner';
 

@@ -3,10 +3,11 @@ import { threadKey } from '../../../../common/coordinates';
 import { isUserSource } from '../../../../common/paths';
 import type { GpuThread, Scope } from '../../../../protocol/coordinates';
 import { toProblem, WarplensError } from '../../../../protocol/errors';
-import { type Comparison, type compareThreads, MAX_PINS, pinnedThreads, togglePin } from '../../../../protocol/pins';
+import { type Comparison, compareThreads, MAX_PINS, pinnedThreads, togglePin } from '../../../../protocol/pins';
 import type { Value } from '../../../../protocol/values';
-import { listVariables, previewValues } from '../../../../protocol/variables';
+import { BULK } from '../../backends/cuda-gdb/connection';
 import { FIRST_FRAMES } from '../../backends/cuda-gdb/frames';
+import { frameVariables, previewOf } from '../../backends/cuda-gdb/values/variables';
 import { listFrames } from '../../control/stack';
 import type { Stop } from '../../control/stop';
 import type { Engine } from '../../engine';
@@ -16,7 +17,9 @@ const MAX_FRAMES_COMPARED = 4;
 const MAX_PREVIEWS = 200;
 
 /** Pins outlast steps and restarts, but not a change of program. */
-export function keepPins(engine: Engine): void {
+export function pinsFeature(engine: Engine): void {
+  engine.handle(compareThreads, (request, { signal }) => compare(engine.stop(request.stop), request, signal));
+
   const byWorkspace = new Map<string | undefined, GpuThread[]>();
   engine.onSession((session) => {
     session.hooks.configure.push(async () =>
@@ -35,12 +38,11 @@ export function keepPins(engine: Engine): void {
 }
 
 /** One thread after another, so that the columns fill in a fixed order and a step never waits for more than one frame. */
-export async function compare(
-  engine: Engine,
-  { stop: id, threads, scope }: z.output<typeof compareThreads.params>,
+async function compare(
+  stop: Stop,
+  { threads, scope }: z.output<typeof compareThreads.params>,
   signal: AbortSignal,
 ): Promise<Comparison> {
-  const stop = engine.stop(id);
   const stackOf = (thread: Scope['thread']) =>
     listFrames(stop, thread, 0, Math.max(FIRST_FRAMES, (scope?.frame ?? 0) + 1), { priority: 'bulk', signal });
   const own = scope && scope.frame > 0 && scope.thread.kind !== 'host' ? await stackOf(scope.thread) : [];
@@ -63,7 +65,7 @@ export async function compare(
           file: frame.file ?? '',
           rows: [],
         });
-        for (const [name, value] of await valuesIn(engine, stop, { thread, frame: frame.level }, signal)) {
+        for (const [name, value] of await valuesIn(stop, { thread, frame: frame.level }, signal)) {
           entryOf(rows, { name, values: threads.map(() => undefined) }).values[column] = value;
         }
       }
@@ -84,16 +86,12 @@ function entryOf<Entry extends { name: string; file?: string }>(list: Entry[], f
 }
 
 /** Variables that an inner one hides are left out. */
-async function valuesIn(engine: Engine, stop: Stop, scope: Scope, signal: AbortSignal): Promise<[string, Value][]> {
-  const here = { stop: stop.info.id, scope };
-  const variables = (await engine.call(listVariables, here, { signal })).filter(({ ref }) => ref);
-  const expressions = variables
-    .filter(({ value }) => !value)
-    .map(({ name }) => name)
-    .slice(0, MAX_PREVIEWS);
-  const previews = new Map(await engine.call(previewValues, { ...here, expressions }, { signal }));
-  return variables.map(({ name, value }) => [
-    name,
-    value ?? previews.get(name) ?? { state: 'unreadable', reason: 'cannot be shown here' },
+async function valuesIn(stop: Stop, scope: Scope, signal: AbortSignal): Promise<[string, Value][]> {
+  const variables = (await frameVariables(stop, scope)).filter(({ ref }) => ref);
+  const previewed = variables.filter(({ value }) => !value).slice(0, MAX_PREVIEWS);
+  const previews = await Promise.all(previewed.map(({ name }) => previewOf(stop, scope, name, { ...BULK, signal })));
+  return variables.map((variable) => [
+    variable.name,
+    variable.value ?? previews[previewed.indexOf(variable)] ?? { state: 'unreadable', reason: 'cannot be shown here' },
   ]);
 }

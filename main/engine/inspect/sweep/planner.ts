@@ -8,6 +8,7 @@ import { namesIn } from '../../backends/cuda-gdb/values/expression-names';
 import type { Declaration } from '../../backends/cuda-gdb/values/frame-listing';
 import { splitType } from '../../backends/cuda-gdb/values/printed-types';
 import type { Stop } from '../../control/stop';
+import { getOrCreate } from '../../memoize';
 import type { Sample } from '../threads/stacks';
 import { candidateFrames, chooseFrame, type Intent, insideCall, intentAt, type Meaning } from './choose-frame';
 
@@ -52,9 +53,7 @@ export class Planner {
 
   plan({ thread, stack }: Sample): Promise<Plan> {
     const key = stack.map(({ address }) => address).join();
-    const plan = this.plans.get(key) ?? this.decide(thread, stack);
-    this.plans.set(key, plan);
-    return plan;
+    return getOrCreate(this.plans, key, () => this.decide(thread, stack));
   }
 
   /** Why no frame of these threads knows the expression, or undefined if one does. */
@@ -110,9 +109,7 @@ export class Planner {
 
   private meaningIn(thread: ThreadRef, frame: Frame): Promise<Probed> {
     const key = `${frame.level} ${frame.address} ${frame.function}`;
-    const meaning = this.meanings.get(key) ?? this.probe(thread, frame);
-    this.meanings.set(key, meaning);
-    return meaning;
+    return getOrCreate(this.meanings, key, () => this.probe(thread, frame));
   }
 
   /** The parts of a divergent warp are probed at the same moment, and share a round trip. */

@@ -3,17 +3,19 @@ import { sameDim3 } from '../../../../common/coordinates';
 import { WARP_SIZE } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
 import type { Frame } from '../../../../protocol/session';
-import { MANY_THREADS, type Readings, type SweepUpdate, type sweepThreads } from '../../../../protocol/sweep';
+import { MANY_THREADS, type Readings, type SweepUpdate, sweepThreads } from '../../../../protocol/sweep';
 import type { TransactionOptions } from '../../backends/cuda-gdb/connection';
 import { loadLaneScript } from '../../backends/cuda-gdb/lane-script';
 import { assertReadOnly } from '../../backends/cuda-gdb/values/expression-names';
+import { MAX_FRAMES } from '../../backends/cuda-gdb/warp-tables';
 import type { SessionCore } from '../../control/session-core';
 import type { Stop } from '../../control/stop';
+import type { Feature } from '../../engine';
 import { mayBeOrdinary } from '../../expression/tokens';
 import { memoize } from '../../memoize';
 import type { LaneGroup } from '../../model/lane-groups';
 import { type BulkState, gpuStateOf } from '../gpu-state';
-import { MAX_FRAMES, sampleStacks, stacksOf } from '../threads/stacks';
+import { sampleStacks, stacksOf } from '../threads/stacks';
 import { readAtOnce } from './at-once';
 import { countLanes, type Extent, extentOf, unreadIn, warpsIn } from './extent';
 import { type DebuggerSweep, readOneByOne } from './one-by-one';
@@ -28,8 +30,13 @@ const hasLaneScript = memoize((session: SessionCore) => loadLaneScript(session.g
 /** What cuda-gdb has read for the latest large sweeps of a stop, so that one that was cancelled or hidden goes on. */
 const keptReadings = memoize<Stop, Map<string, { readings: Readings[] }>>(() => new Map());
 
+export const sweepFeature: Feature = (engine) =>
+  engine.handle(sweepThreads, (request, { signal, progress }) =>
+    sweep(engine.stop(request.stop), request, signal, progress),
+  );
+
 /** One expression in many threads: all at once from a dump or a snapshot where that can be done, and else by cuda-gdb. */
-export async function sweep(
+async function sweep(
   stop: Stop,
   request: Request,
   signal: AbortSignal,

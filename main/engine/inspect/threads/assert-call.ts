@@ -1,5 +1,6 @@
 import type { ThreadRef } from '../../../../protocol/coordinates';
 import { isAbandoned } from '../../../../protocol/errors';
+import { hex } from '../../model/address';
 import { type Instruction, positionOf } from '../disassembly/instructions';
 import type { CodeSource } from './source';
 
@@ -18,7 +19,7 @@ export async function assertCalls<Thread extends ThreadRef>(
   for (const [at, { thread, pc }] of threads.entries()) {
     const next = returns[at] ?? BigInt(pc);
     if (next !== BigInt(pc) && !calls.has(next)) {
-      const address = `0x${next.toString(16)}`;
+      const address = hex(next);
       const code = await source
         .code(thread, address)
         .catch((error) => (isAbandoned(error) ? Promise.reject(error) : []));

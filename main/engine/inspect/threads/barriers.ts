@@ -1,6 +1,6 @@
 import { WARP_SIZE } from '../../../../protocol/coordinates';
 import type { Frame } from '../../../../protocol/session';
-import { memoize } from '../../memoize';
+import { getOrCreate, memoize } from '../../memoize';
 import { successorsIn } from '../disassembly/flow';
 import { type Instruction, positionOf } from '../disassembly/instructions';
 import { type Wait, waitsForCluster, wideBarrierAt } from './waits';
@@ -50,11 +50,9 @@ const wideWaitOf = memoize<Frame[], Map<Instruction[] | undefined, Wait | undefi
 /** What each group of lanes of one block waits for, if anything. */
 export function waitsInBlock(block: Lanes[]): (Wait | undefined)[] {
   const barriers = barriersWaitedAt(block);
-  const wide = block.map(({ code, pc, stack }) => {
-    const known = wideWaitOf(stack);
-    if (!known.has(code)) known.set(code, wideBarrierAt(code ?? [], positionOf(code ?? [], pc), stack));
-    return known.get(code);
-  });
+  const wide = block.map(({ code, pc, stack }) =>
+    getOrCreate(wideWaitOf(stack), code, () => wideBarrierAt(code ?? [], positionOf(code ?? [], pc), stack)),
+  );
   // The other blocks of a cluster are not in view, so its barrier holds unless a thread of this one has got past it.
   const isOpen = (barrier: Instruction, code: Instruction[]) => {
     const beyond = reachedOnlyThrough({ code, position: positionOf(code, barrier.address), arrived: true });
@@ -86,19 +84,19 @@ function barriersWaitedAt(block: Lanes[]): (Instruction | undefined)[] {
     [...new Map(block.map((lanes) => [lanes.pc, lanes]))].map(([pc, lanes]) => [pc, barrierNear(lanes)]),
   );
   const near = block.map(({ pc }) => byPc.get(pc));
-  const verdicts = new Map<Instruction | undefined, boolean>();
+  const closed = new Map<Instruction | undefined, boolean>();
   return block.map((lanes, at) => {
     const barrier = near[at];
     if (!barrier || lanes.running) return undefined;
     const instruction = barrier.code[barrier.position];
     if (!barrier.arrived) return isDiverged(lanes, block) ? instruction : undefined;
-    if (!verdicts.has(instruction)) {
+    const isHeld = getOrCreate(closed, instruction, () => {
       const here = (position: number) =>
         near[position]?.arrived && near[position].code[near[position].position] === instruction;
       const [arrived, others] = [block.filter((_, other) => here(other)), block.filter((_, other) => !here(other))];
-      verdicts.set(instruction, isClosed(barrier, arrived, others));
-    }
-    return verdicts.get(instruction) ? instruction : undefined;
+      return isClosed(barrier, arrived, others);
+    });
+    return isHeld ? instruction : undefined;
   });
 }
 
@@ -120,17 +118,14 @@ const beyondCache = new WeakMap<Instruction, Set<number>>();
  */
 function reachedOnlyThrough({ code, position }: Barrier): Set<number> {
   const barrier = code[position] as Instruction;
-  let beyond = beyondCache.get(barrier);
-  if (!beyond) {
+  return getOrCreate(beyondCache, barrier, () => {
     const isBarrier = waitsForCluster(barrier) ? waitsForCluster : blocks;
     const afterOthers = code.flatMap((instruction, at) => (isBarrier(instruction) && at !== position ? [at + 1] : []));
     const elsewhere = reach(code, [0, ...afterOthers], isBarrier);
     const onward = reach(code, [position + 1], isBarrier);
     const unknowable = onward.has(position) || code.some(({ sass }) => /^(BRX|JMX)/.test(sass?.opcode ?? ''));
-    beyond = new Set(unknowable ? [] : [...onward].filter((at) => !elsewhere.has(at)));
-    beyondCache.set(barrier, beyond);
-  }
-  return beyond;
+    return new Set(unknowable ? [] : [...onward].filter((at) => !elsewhere.has(at)));
+  });
 }
 
 /** Follows the function's branches up to the next barriers. */

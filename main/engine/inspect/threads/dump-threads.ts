@@ -4,24 +4,21 @@ import { WarplensError } from '../../../../protocol/errors';
 import type { ResidentThreads } from '../../../../protocol/resident-threads';
 import type { DumpTarget } from '../../../../protocol/target';
 import { findTool } from '../../backends/cuda-gdb/find-debugger';
-import { DeviceCode, type DeviceFunction } from '../../backends/dump/cubin/device-code';
+import { MAX_FRAMES } from '../../backends/cuda-gdb/warp-tables';
+import type { DeviceCode, DeviceFunction } from '../../backends/dump/cubin/device-code';
 import { disassemble } from '../../backends/dump/disassemble';
 import { exceptionName } from '../../backends/dump/exceptions';
-import { ignoreDamage } from '../../backends/dump/file';
 import { framesOfStacks } from '../../backends/dump/frames';
 import { warpsOfDump } from '../../backends/dump/lane-groups';
-import { readDump } from '../../backends/dump/read-dump';
-import { openDumpFile } from '../../control/targets/dump-file';
 import type { Engine } from '../../engine';
 import type { Host } from '../../hosts/host';
-import { pathResolver } from '../../hosts/paths';
 import type { CallStack, GpuState, Kernel } from '../../model/gpu-state';
 import type { Instruction } from '../disassembly/instructions';
 import { decodeSass } from '../disassembly/sass';
+import { type BulkState, fromDumpAlone } from '../gpu-state';
 import { groupByLine } from './group-by-line';
 import { locateLanes } from './locate';
 import type { ThreadSource } from './source';
-import { MAX_FRAMES } from './stacks';
 
 /** A call stack, and a kernel that has it. */
 interface Site {
@@ -29,22 +26,17 @@ interface Site {
   kernel?: Kernel;
 }
 
-/**
- * Where the threads of a dump stand, without cuda-gdb, which takes seconds to open a full GPU's. Undefined where it
- * takes cuda-gdb after all: on another machine, with settings or a core for it, and for what cannot be read here.
- */
+/** Where the threads of a dump stand. Undefined where that takes cuda-gdb, as it does with a host's core. */
 export async function threadsOfDump(engine: Engine, target: DumpTarget): Promise<ResidentThreads | undefined> {
-  if (target.connection || target.hostCore || target.setup) return undefined;
-  const resident = await engine
-    .withHost(undefined, (host) => readThreads(host, engine.options.root, target))
-    .catch(ignoreDamage);
+  if (target.hostCore) return undefined;
+  const resident = await fromDumpAlone(engine, target, (host, dump) =>
+    readThreads(host, dump, engine.options.root, target),
+  );
   const isMangled = resident?.groups.some((group) => group.function?.startsWith('_Z'));
   return isMangled ? undefined : resident;
 }
 
-async function readThreads(host: Host, root: string, target: DumpTarget): Promise<ResidentThreads> {
-  const state = await readDump(await openDumpFile(host, (await pathResolver(host))(target.path)));
-  const code = new DeviceCode(state.modules);
+async function readThreads(host: Host, { state, code }: BulkState, root: string, target: DumpTarget) {
   const beside = target.debugger?.includes('/') && (await host.realPath(`${posix.dirname(target.debugger)}/nvdisasm`));
   const nvdisasm = beside || (await findTool(host, root, 'nvdisasm'))[0];
   const sites: Site[] = state.stacks.map((stack) => ({ stack }));
@@ -62,7 +54,7 @@ async function readThreads(host: Host, root: string, target: DumpTarget): Promis
     [...sites, ...entries].map(({ stack, kernel }) => ({ stack, module: kernel?.module })),
     MAX_FRAMES,
   );
-  const { warps, exceptions, stopped } = warpsOfDump(
+  const warps = warpsOfDump(
     state,
     (kernel) => frames[sites.length + state.kernels.indexOf(kernel)]?.at(-1)?.function ?? 'an unknown kernel',
   );
@@ -74,11 +66,8 @@ async function readThreads(host: Host, root: string, target: DumpTarget): Promis
     (numbers.get(slotKey(device, sm, warp)) ?? 0) * WARP_SIZE + lane;
   const source: ThreadSource = {
     devices: state.devices.map(({ id, sms, warpsPerSm }) => ({ id, sms, warpsPerSm })),
-    warps,
+    ...warps,
     landed: false,
-    stopIsExact: true,
-    stoppedIn: (group) => stopped.has(group),
-    exceptions: async () => exceptions,
     stacks: async (threads) => threads.map((thread) => frames[state.stackOf[cellOf(thread)] ?? -1] ?? []),
 
     async code(thread, address) {
@@ -97,7 +86,7 @@ async function readThreads(host: Host, root: string, target: DumpTarget): Promis
     },
   };
   const { located, caveat } = await locateLanes(source);
-  const lost = exceptions.size === 0 && state.smFaults[0];
+  const lost = (await warps.exceptions()).size === 0 && state.smFaults[0];
   const exited = lost && `Warps raised "${exceptionName(lost.exception)}" and have exited: warplens report says where.`;
   return groupByLine(source, { located, caveat: [exited, caveat].filter(Boolean).join(' ') });
 }

@@ -10,6 +10,7 @@ import {
   type ResidentBlock,
   type ResidentThreads,
 } from '../../../../protocol/resident-threads';
+import { getOrCreate } from '../../memoize';
 import { layOutThreads } from '../../model/lane-groups';
 import { type LocatedLanes, placeOf } from './locate';
 import type { ThreadSource } from './source';
@@ -93,10 +94,9 @@ function addRanges({ blocks, groups, groupOf }: ResidentThreads): void {
     for (const [position, runs] of edges) {
       const group = groups[position];
       if (!group) continue;
-      const known = patterns.get(group) ?? new Map();
-      patterns.set(group, known);
+      const known = getOrCreate(patterns, group, () => new Map());
       const key = `${block.kernel.id} ${runs}`;
-      if (known.has(key)) known.get(key).blocks.push(block);
+      if (known.has(key)) known.get(key)?.blocks.push(block);
       else if (known.size < MAX_RANGES) known.set(key, { threads: indicesIn(runs), blocks: [block] });
       else group.moreRanges = true;
     }

@@ -1,12 +1,13 @@
 import { isThread } from '../../../../common/coordinates';
 import { groupOfThread } from '../../../../common/thread-layout';
 import type { GpuThread, ThreadRef } from '../../../../protocol/coordinates';
-import type { ResidentThreads } from '../../../../protocol/resident-threads';
+import { type ResidentThreads, residentThreads } from '../../../../protocol/resident-threads';
 import type { Frame } from '../../../../protocol/session';
 import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
 import type { Stop } from '../../control/stop';
+import type { Feature } from '../../engine';
 import { memoize } from '../../memoize';
-import { gpuStateOf } from '../gpu-state';
+import { gpuStateOf, readDumpAhead } from '../gpu-state';
 import { groupByLine } from './group-by-line';
 import { type LocatedLanes, locateLanes } from './locate';
 import { addClusterSizes, hasLanded, threadSourceOf } from './source';
@@ -72,3 +73,12 @@ async function hasJustRun(stop: Stop, thread: GpuThread): Promise<boolean> {
   const cell = state?.cellOf(thread) ?? -1;
   return Boolean(state?.exceptionOf[cell] || state?.warps[cell >> 5]?.atBreakpoint);
 }
+
+/** Every resident thread at once, and where it stands. */
+export const threadsFeature: Feature = (engine) => {
+  engine.onSession((session) => {
+    session.control.placeFrames = onLineOfWait;
+    session.hooks.configure.push(() => readDumpAhead(session));
+  });
+  engine.handle(residentThreads, ({ stop }, { progress }) => findResidentThreads(engine.stop(stop), progress));
+};

@@ -2,6 +2,7 @@ import { isThread } from '../../../../common/coordinates';
 import type { LaneRef, ThreadRef } from '../../../../protocol/coordinates';
 import type { GpuDevice } from '../../../../protocol/resident-threads';
 import type { Frame } from '../../../../protocol/session';
+import { BULK } from '../../backends/cuda-gdb/connection';
 import { readClusterSize, readReturnAddress } from '../../backends/cuda-gdb/warp-tables';
 import { warpsOfDump } from '../../backends/dump/lane-groups';
 import type { Stop } from '../../control/stop';
@@ -32,8 +33,6 @@ export interface ThreadSource extends CodeSource {
   exceptions(): Promise<Map<LaneGroup, string>>;
 }
 
-const BULK = { priority: 'bulk' } as const;
-
 export const hasLanded = ({ info }: Stop) => ['step', 'breakpoint', 'kernel-launch'].includes(info.reason);
 const mayHaveFaulted = ({ info }: Stop) => ['exception', 'signal', 'dump'].includes(info.reason);
 
@@ -52,14 +51,7 @@ export const threadSourceOf = (stop: Stop): Promise<ThreadSource> =>
     const dump = stop.info.reason === 'dump' ? await gpuStateOf(stop, { threads: 0 }) : undefined;
     if (dump) {
       const nameOf = (kernel: { id: number }) => kernels.find(({ id }) => id === kernel.id)?.name ?? '';
-      const { warps, exceptions, stopped } = warpsOfDump(dump.state, nameOf);
-      return {
-        ...common,
-        warps,
-        stopIsExact: true,
-        stoppedIn: (group) => stopped.has(group),
-        exceptions: async () => exceptions,
-      };
+      return { ...common, ...warpsOfDump(dump.state, nameOf) };
     }
     const { thread } = stop.info;
     const knowsLane = thread.kind === 'gpu' && (common.landed || mayHaveFaulted(stop));

@@ -1,18 +1,12 @@
 import { threadKey } from '../../../../common/coordinates';
 import type { ThreadRef } from '../../../../protocol/coordinates';
 import type { Frame } from '../../../../protocol/session';
-import type { ExclusiveTransaction, TransactionOptions } from '../../backends/cuda-gdb/connection';
+import type { TransactionOptions } from '../../backends/cuda-gdb/connection';
 import { knownStacks } from '../../backends/cuda-gdb/frames';
-import { readInnerFrames } from '../../backends/cuda-gdb/warp-tables';
+import { MAX_FRAMES, readStack } from '../../backends/cuda-gdb/warp-tables';
 import type { Stop } from '../../control/stop';
 import { type LaneGroup, leaderOf } from '../../model/lane-groups';
 import { inSlices } from './slices';
-
-/** Enough for deeply inlined template code, and still quick in a thread whose stack has overflowed. */
-export const MAX_FRAMES = 48;
-
-/** Empty if it cannot be read. */
-export const readStack = (tx: ExclusiveTransaction, thread: ThreadRef) => readInnerFrames(tx, thread, MAX_FRAMES);
 
 /** The stacks of these threads, in their order. Each is read once at a stop. */
 export async function stacksOf(stop: Stop, threads: ThreadRef[], options: TransactionOptions): Promise<Frame[][]> {

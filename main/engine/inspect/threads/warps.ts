@@ -2,7 +2,7 @@ import { group as groupBy } from 'd3-array';
 import { volume } from '../../../../common/coordinates';
 import { WARP_SIZE } from '../../../../protocol/coordinates';
 import type { GpuDevice, ResidentKernel } from '../../../../protocol/resident-threads';
-import type { Transaction, TransactionOptions } from '../../backends/cuda-gdb/connection';
+import { BULK, type Transaction, type TransactionOptions } from '../../backends/cuda-gdb/connection';
 import { kernelsAt } from '../../backends/cuda-gdb/kernels';
 import { readLaneExceptions, readWarpsOfSm } from '../../backends/cuda-gdb/warp-tables';
 import type { Stop } from '../../control/stop';
@@ -18,7 +18,6 @@ export interface Residents {
   mostThreads: number;
 }
 
-const BULK = { priority: 'bulk' } as const;
 const smKey = ({ device, sm }: Sm) => `${device} ${sm}`;
 
 /** Empty for a process that does not use CUDA, or has no kernel on a GPU. */

@@ -1,8 +1,10 @@
 import { evaluateCommand } from '../../../../../gdbmi/commands';
 import type { AddressSpace, Scope } from '../../../../../protocol/coordinates';
+import { WarplensError } from '../../../../../protocol/errors';
 import { hex, type SpaceAddress, WINDOW_BYTES } from '../../../model/address';
-import { ignoreRefusal, type Transaction } from '../connection';
+import { type Connection, ignoreRefusal, type Transaction } from '../connection';
 import type { InspectedStop } from '../inspected-stop';
+import { askValue, integerIn } from '../values/printed-values';
 import { raiseFence } from './fence';
 import { hostMappings } from './host-mappings';
 
@@ -69,4 +71,18 @@ export async function onlySpaceWith(tx: Transaction, address: bigint): Promise<A
   const readable = await Promise.all(spaces.map((space) => canRead(tx, { space, address })));
   const [only, ...others] = spaces.filter((_, at) => readable[at]);
   return others.length === 0 ? only : undefined;
+}
+
+const UNSIGNED: Record<number, string> = { 2: 'unsigned short', 4: 'unsigned int', 8: 'unsigned long long' };
+
+/** Sets the bits of a word that are in `mask`, and reads it back, since cuda-gdb may accept a write that goes nowhere. */
+export async function writeWord(gdb: Connection, at: SpaceAddress, bytes: number, bits: bigint, mask?: bigint) {
+  const lvalue = lvalueAt(at, UNSIGNED[bytes]);
+  const current = async () => integerIn(await askValue(gdb, `(${lvalue})+0`));
+  const kept = mask === undefined ? 0n : await current();
+  if (kept === undefined) throw new WarplensError('refused', `${hex(at.address)} cannot be read.`);
+  const word = (kept & ~(mask ?? 0n)) | bits;
+  await gdb.send(evaluateCommand(`${lvalue} = ${hex(word)}`));
+  if ((await current()) !== word)
+    throw new WarplensError('refused', `cuda-gdb accepted the write, but ${at.space} memory did not change.`);
 }

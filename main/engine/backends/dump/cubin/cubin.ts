@@ -1,3 +1,4 @@
+import { getOrCreate } from '../../../memoize';
 import type { Module } from '../../../model/gpu-state';
 import { frameDescriptions, type Unwinding, unwindingAt } from './call-frames';
 import { Cursor, unlessDamaged } from './cursor';
@@ -21,10 +22,7 @@ const MAX_SECTION_BYTES = 2 ** 28;
 
 function once<Result>(make: () => Promise<Result>): () => Promise<Result> {
   let made: Promise<Result> | undefined;
-  return () => {
-    made ??= make();
-    return made;
-  };
+  return () => (made ??= make());
 }
 
 /** One relocated cubin. Each of its tables is read when it is first needed. */
@@ -48,9 +46,7 @@ export class Cubin {
   section(name: string): Promise<Buffer> {
     const { offset = 0, size = 0 } = this.sections.get(name) ?? {};
     const fits = size > 0 && size <= MAX_SECTION_BYTES;
-    const content = this.contents.get(name) ?? (fits ? this.read(offset, size) : Promise.resolve(Buffer.alloc(0)));
-    this.contents.set(name, content);
-    return content;
+    return getOrCreate(this.contents, name, async () => (fits ? this.read(offset, size) : Buffer.alloc(0)));
   }
 
   readonly symbols = once(async () => elfSymbols(await this.section('.symtab'), await this.section('.strtab')));

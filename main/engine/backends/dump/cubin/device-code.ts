@@ -1,3 +1,4 @@
+import { getOrCreate } from '../../../memoize';
 import type { Module } from '../../../model/gpu-state';
 import { Cubin, type SourceLine } from './cubin';
 
@@ -16,9 +17,7 @@ export class DeviceCode {
   constructor(private readonly modules: Module[]) {}
 
   cubinOf(module: Module): Promise<Cubin> {
-    const cubin = this.cubins.get(module) ?? Cubin.open(module);
-    this.cubins.set(module, cubin);
-    return cubin;
+    return getOrCreate(this.cubins, module, () => Cubin.open(module));
   }
 
   async functionAt(pc: bigint, likely?: Module): Promise<DeviceFunction | undefined> {

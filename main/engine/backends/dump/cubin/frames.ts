@@ -1,3 +1,5 @@
+import { group as groupBy } from 'd3-array';
+import { getOrCreate, memoize } from '../../../memoize';
 import { Declined, type DeviceFrame, memberOf, pointee, type Variable } from '../../../model/device-frame';
 import type { CallStack, GpuState, Kernel, Module } from '../../../model/gpu-state';
 import { findMember, numberType, type Type } from '../../../model/type';
@@ -34,9 +36,7 @@ export class DeviceFrames {
   of(cell: number): Promise<DeviceFrame[]> {
     const stack = this.state.stacks[this.state.stackOf[cell] ?? -1];
     if (!stack) return Promise.resolve([]);
-    const frames = this.stacks.get(stack) ?? this.unwind(stack, this.state.warps[cell >> 5]?.block.kernel);
-    this.stacks.set(stack, frames);
-    return frames;
+    return getOrCreate(this.stacks, stack, () => this.unwind(stack, this.state.warps[cell >> 5]?.block.kernel));
   }
 
   private async unwind({ pcs: all, syscallDepth }: CallStack, kernel: Kernel | undefined): Promise<DeviceFrame[]> {
@@ -70,10 +70,7 @@ export class DeviceFrames {
   }
 
   private siteAt(pc: bigint, isCaller: boolean, module: Module | undefined): Promise<Site> {
-    const key = `${pc} ${isCaller}`;
-    const site = this.sites.get(key) ?? this.readSite(pc, isCaller, module);
-    this.sites.set(key, site);
-    return site;
+    return getOrCreate(this.sites, `${pc} ${isCaller}`, () => this.readSite(pc, isCaller, module));
   }
 
   private async readSite(pc: bigint, isCaller: boolean, module: Module | undefined): Promise<Site> {
@@ -121,22 +118,17 @@ function unlessUnknown<Result>(read: () => Result): Result {
   }
 }
 
-const namesInScope = new WeakMap<Entry, Map<string | undefined, Entry[]>>();
+/** What a scope declares, by name. An inlined scope lists only what has a place in it. */
+const namesIn = memoize((scope: Entry) => {
+  const own = scope.children.flatMap((entry) => [entry, ...(entry.tag === TAG.enumeration ? entry.children : [])]);
+  const origins = new Set(own.map(({ origin }) => origin));
+  return groupBy(
+    [...own, ...(scope.origin?.children ?? []).filter((entry) => !origins.has(entry))],
+    ({ name }) => name,
+  );
+});
 
-/** What a scope declares under a name. An inlined scope lists only what has a place in it. */
-function declaredIn(scope: Entry, name: string): Entry[] {
-  let names = namesInScope.get(scope);
-  if (!names) {
-    names = new Map();
-    const own = scope.children.flatMap((entry) => [entry, ...(entry.tag === TAG.enumeration ? entry.children : [])]);
-    const origins = new Set(own.map(({ origin }) => origin));
-    for (const entry of [...own, ...(scope.origin?.children ?? []).filter((entry) => !origins.has(entry))]) {
-      if (!names.get(entry.name)?.push(entry)) names.set(entry.name, [entry]);
-    }
-    namesInScope.set(scope, names);
-  }
-  return names.get(name) ?? [];
-}
+const declaredIn = (scope: Entry, name: string) => namesIn(scope).get(name) ?? [];
 
 const isVariable = ({ tag }: Entry) => tag === TAG.variable || tag === TAG.parameter;
 

@@ -1,5 +1,6 @@
 import type { Host } from '../../../hosts/host';
 import { runScript } from '../../../hosts/run';
+import { memoize } from '../../../memoize';
 
 /** ptxas names the copy of a function that it puts inside a kernel `$KERNEL$FUNCTION`. */
 const CLONE = /^\$([^$]+)\$(.+)$/;
@@ -16,11 +17,14 @@ export async function functionNames(host: Host, symbols: string[]): Promise<Map<
   );
 }
 
+const demangledOn = memoize<Host, Map<string, string | undefined>>(() => new Map());
+
 async function demangle(host: Host, symbols: string[], option: string): Promise<(symbol: string) => string> {
-  const mangled = [...new Set(symbols)].filter((symbol) => /^_Z\w+$/.test(symbol));
+  const known = demangledOn(host);
+  const mangled = [...new Set(symbols)].filter((symbol) => /^_Z\w+$/.test(symbol) && !known.has(option + symbol));
   const script = 'if command -v c++filt >/dev/null; then c++filt --no-recurse-limit $1; else cu++filt $1; fi';
   const input = mangled.map((symbol) => `${symbol}\n`).join('');
   const names = input ? (await runScript(host, script, [option], { input })).stdout.split('\n') : [];
-  const known = new Map(mangled.map((symbol, at) => [symbol, names[at]]));
-  return (symbol) => known.get(symbol) || symbol;
+  for (const [at, symbol] of mangled.entries()) known.set(option + symbol, names[at]);
+  return (symbol) => known.get(option + symbol) || symbol;
 }

@@ -1,3 +1,4 @@
+import { bisector } from 'd3-array';
 import { Cursor, unlessDamaged } from './cursor';
 import type { LineUnit } from './line-table';
 
@@ -22,14 +23,8 @@ export function lineRows(units: LineUnit[]): LineRow[] {
 }
 
 export function rowAt(rows: LineRow[], address: number): LineRow | undefined {
-  let low = 0;
-  for (let high = rows.length - 1; low < high; ) {
-    const middle = (low + high + 1) >> 1;
-    if ((rows[middle]?.address ?? 0) <= address) low = middle;
-    else high = middle - 1;
-  }
-  const row = rows[low];
-  return row && row.address <= address && address < row.end ? row : undefined;
+  const row = rows[bisector((one: LineRow) => one.address).right(rows, address) - 1];
+  return row && address < row.end ? row : undefined;
 }
 
 function run({ program, files, instructionBytes, lineBase, lineRange, operands, namesAt }: LineUnit, rows: LineRow[]) {

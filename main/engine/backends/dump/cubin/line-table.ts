@@ -66,16 +66,11 @@ function readHeader(unit: Cursor, version: number, offsetBytes: number, sections
   return { files, instructionBytes, lineBase, lineRange, operands, namesAt, program: unit.rest() };
 }
 
+/** A part that is absolute replaces those before it. */
 const joined = (...parts: (string | undefined)[]) =>
-  posix.join(
-    ...parts
-      .slice(
-        Math.max(
-          0,
-          parts.findLastIndex((part) => part?.startsWith('/')),
-        ),
-      )
-      .map((part) => part ?? ''),
+  parts.reduce<string>(
+    (path, part = '') => (part.startsWith('/') ? posix.normalize(part) : posix.join(path, part)),
+    '',
   );
 
 function fixedFiles(unit: Cursor): SourceRecord[] {

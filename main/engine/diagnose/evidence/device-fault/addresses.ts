@@ -1,5 +1,6 @@
 import type { AddressSpace, Scope } from '../../../../../protocol/coordinates';
-import { type FaultedWarp, hasStack, laneOf, readOperandValues } from '../../../backends/cuda-gdb/faulted-warp';
+import { BULK } from '../../../backends/cuda-gdb/connection';
+import { type FaultedWarp, hasStack, readOperandValues } from '../../../backends/cuda-gdb/faulted-warp';
 import { hostMappings } from '../../../backends/cuda-gdb/memory/host-mappings';
 import { MAX_SHARED_BYTES, sharedLayout } from '../../../backends/cuda-gdb/memory/shared-layout';
 import { canRead } from '../../../backends/cuda-gdb/memory/spaces';
@@ -8,11 +9,11 @@ import { codeAt, positionOf } from '../../../inspect/disassembly/instructions';
 import { effectiveAddress, guardsOf, type MemoryOperand } from '../../../inspect/disassembly/sass';
 import { dumpedState } from '../../../inspect/gpu-state';
 import { WINDOW_BYTES } from '../../../model/address';
+import { laneOf } from '../../../model/lane-groups';
 import type { AccessEvidence, LaneEvidence, WarpEvidence } from '../../rules/device-fault/evidence';
 import { planRecovery } from './recovery';
 import { inLanes } from './warps';
 
-const BULK = { priority: 'bulk' } as const;
 /** A thread's stack hangs from the top of its window, and reaches no lower than this. */
 const STACK_FOOT = (WINDOW_BYTES * 15n) / 16n;
 

@@ -2,6 +2,7 @@ import { plural } from '../../../../../common/counts';
 import { formatLocation, isUserSource, sameFile } from '../../../../../common/paths';
 import { toProblem, WarplensError } from '../../../../../protocol/errors';
 import type { FindingPlace } from '../../../../../protocol/findings';
+import { BULK } from '../../../backends/cuda-gdb/connection';
 import { type FaultedWarp, warpOf } from '../../../backends/cuda-gdb/faulted-warp';
 import { wholeNumberLocals } from '../../../backends/cuda-gdb/values/lane-locals';
 import type { Stop } from '../../../control/stop';
@@ -10,6 +11,7 @@ import { dumpedState } from '../../../inspect/gpu-state';
 import { assertCalls } from '../../../inspect/threads/assert-call';
 import { codeOfStop } from '../../../inspect/threads/source';
 import { listResidents } from '../../../inspect/threads/warps';
+import { getOrCreate } from '../../../memoize';
 import { hex } from '../../../model/address';
 import type { LiveTrace } from '../../../record/live';
 import { placeAtFault } from '../../rules/device-fault';
@@ -24,7 +26,6 @@ import { type FailedAssertion, failedAssertions, matchAssertion, sameLine } from
 import { callChain } from './chain';
 import { exceptionOf, findFaultedWarps, inLanes, insideTrap } from './warps';
 
-const BULK = { priority: 'bulk' } as const;
 const INSTRUCTION_BYTES = 16n;
 const MAX_FAULTS = 8;
 /** Warps of one fault whose lanes are read one by one. Where there are more, a few tell the story as well. */
@@ -62,7 +63,7 @@ export async function collectFaults(stop: Stop, signalled: boolean, live: LiveTr
   const nameOf = (warp: FaultedWarp) =>
     exceptionOf(warp) ?? (warp === first ? stop.info.exception?.name : undefined) ?? TRAP;
   const { message } = stop.halt;
-  const chains = new Map<string, FindingPlace[]>();
+  const chains = new Map<string, Promise<FindingPlace[]>>();
   const groups = new Map<string, { chain: FindingPlace[]; warps: [FaultedWarp, ...FaultedWarp[]] }>();
   const asserted = warps.filter((warp) => meaningOf(nameOf(warp)).kind === 'assert' && warp.frames[0]?.file);
   const calls = await assertCalls(
@@ -72,8 +73,9 @@ export async function collectFaults(stop: Stop, signalled: boolean, live: LiveTr
   for (const warp of warps) {
     const pc = calls[asserted.indexOf(warp)]?.address ?? faultingPc(warp);
     const site = [pc, ...warp.frames.slice(1).map(({ address }) => address)].join();
-    const chain = chains.get(site) ?? (await stop.read(scopeOf(warp), (tx) => callChain(tx, pc, warp.frames), BULK));
-    chains.set(site, chain);
+    const chain = await getOrCreate(chains, site, () =>
+      stop.read(scopeOf(warp), (tx) => callChain(tx, pc, warp.frames), BULK),
+    );
     const location = placeAtFault(chain)?.location;
     const key = `${warp.focus.kernel} ${meaningOf(nameOf(warp), message).kind} ${location ? formatLocation(location) : pc}`;
     if (groups.has(key)) groups.get(key)?.warps.push(warp);

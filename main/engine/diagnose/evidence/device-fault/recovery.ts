@@ -1,6 +1,7 @@
 import { isConditional, type Jump, jumpsOf, successorsIn } from '../../../inspect/disassembly/flow';
 import type { Instruction } from '../../../inspect/disassembly/instructions';
 import { registersRead } from '../../../inspect/disassembly/sass';
+import { getOrCreate } from '../../../memoize';
 import { resultsOf } from './arithmetic';
 
 /**
@@ -123,9 +124,7 @@ function termOf(operand: string, terms: Map<string, Term>): Term {
     return { inputs: [termOf(operand.slice(1), terms)], compute };
   }
   if (!/^U?[RP]\d+$/.test(operand)) return {};
-  const term = terms.get(operand) ?? {};
-  terms.set(operand, term);
-  return term;
+  return getOrCreate(terms, operand, () => ({}));
 }
 
 /** Long chains share their inputs, so the depth bounds the work. */

@@ -1,14 +1,13 @@
 import type { LaneRef } from '../../../../../protocol/coordinates';
-import type { ExclusiveTransaction } from '../../../backends/cuda-gdb/connection';
-import { type FaultedWarp, laneOf, readWarp, warpKey } from '../../../backends/cuda-gdb/faulted-warp';
+import { BULK, type ExclusiveTransaction } from '../../../backends/cuda-gdb/connection';
+import { type FaultedWarp, readWarp, warpKey } from '../../../backends/cuda-gdb/faulted-warp';
 import type { Stop } from '../../../control/stop';
 import { inSlices } from '../../../inspect/threads/slices';
 import { threadSourceOf } from '../../../inspect/threads/source';
-import { type LaneGroup, leaderOf } from '../../../model/lane-groups';
+import { type LaneGroup, laneOf, leaderOf } from '../../../model/lane-groups';
 
 /** Faulted warps that are looked at more closely. */
 const MAX_WARPS = 96;
-const BULK = { priority: 'bulk' } as const;
 
 /** Asks the same of some lanes of a warp, pipelined. */
 export const inLanes = <Result>(
