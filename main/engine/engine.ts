@@ -7,7 +7,7 @@ import {
   type Notice,
   type Owner,
 } from '../../protocol/contract';
-import { isAbandoned, toProblem, WarplensError } from '../../protocol/errors';
+import { isAbandoned, type Problem, toProblem, WarplensError } from '../../protocol/errors';
 import { backgroundProblem } from '../../protocol/messages';
 import { sessionState } from '../../protocol/session';
 import { targetBeingChecked } from '../../protocol/start';
@@ -42,7 +42,9 @@ type Handler = (params: unknown, options: CallOptions<unknown>) => unknown;
 export class Engine extends Topics<'engine'> {
   readonly store: Store;
   readonly granted: Granted = { files: new Set(), folders: new Set() };
-  readonly prompts = new Prompts(this, (work) => this.background(work));
+  readonly prompts: Prompts;
+  readonly warn = (problem: Problem) => this.publish(backgroundProblem, problem);
+  readonly nextStopId = () => ++this.stopCount;
   private readonly machines: Machines;
   private readonly opened = new Map<number, { session: Session; unsubscribe(): void }>();
   /** By the session that each will replace once its target has passed the check. */
@@ -56,11 +58,10 @@ export class Engine extends Topics<'engine'> {
   constructor(readonly options: EngineOptions) {
     super();
     const { env, cwd, hasWindow } = options;
-    const prompts = hasWindow ? this.prompts : undefined;
-    this.machines = new Machines({ env, cwd, prompts, background: (work) => this.background(work) });
-    this.store = new Store(options.settingsPath);
-    this.store.onProblem = (problem) => this.publish(backgroundProblem, problem);
-    for (const problem of this.store.unreported) this.store.onProblem(problem);
+    const { background } = this;
+    this.prompts = new Prompts(this, background);
+    this.machines = new Machines({ env, cwd, prompts: hasWindow ? this.prompts : undefined, background });
+    this.store = new Store(options.settingsPath, this.warn);
   }
 
   handle<Schema extends z.ZodType, Result, Progress, Of extends Owner>(
@@ -113,12 +114,12 @@ export class Engine extends Topics<'engine'> {
   }
 
   /** For work that nobody awaits: a failure is shown to the user, unless its stop or session has simply ended. */
-  background(work: Promise<unknown>): void {
+  readonly background = (work: Promise<unknown>): void => {
     work.catch((error) => {
-      if (!isAbandoned(error) && !['debugger-died', 'connection-lost'].includes(toProblem(error).code))
-        this.publish(backgroundProblem, toProblem(error));
+      const problem = toProblem(error);
+      if (!isAbandoned(error) && !['debugger-died', 'connection-lost'].includes(problem.code)) this.warn(problem);
     });
-  }
+  };
 
   /** Called with each new session before it starts, to add hooks and listeners. */
   onSession(hook: (session: Session, replaced?: Session) => void): void {
@@ -149,10 +150,10 @@ export class Engine extends Topics<'engine'> {
   }
 
   /** The caller closes it. */
-  connect(connection: Connection | undefined, options?: ConnectOptions): Promise<Host> {
+  readonly connect = (connection: Connection | undefined, options?: ConnectOptions): Promise<Host> => {
     const connectHost = () => this.machines.connect(connection, options);
     return this.options.wrapHost ? this.options.wrapHost(connectHost) : connectHost();
-  }
+  };
 
   /** For a job outside any session. */
   async withHost<T>(
@@ -172,14 +173,7 @@ export class Engine extends Topics<'engine'> {
 
   /** A target that fails its check leaves `replaced` as it is. */
   async startSession(target: Target, run: boolean, replaced?: Session): Promise<Session> {
-    const session = new Session(++this.sessionCount, target, {
-      options: this.options,
-      store: this.store,
-      connect: (connection, options) => this.connect(connection, options),
-      background: (work) => this.background(work),
-      warn: (problem) => this.publish(backgroundProblem, problem),
-      nextStopId: () => ++this.stopCount,
-    });
+    const session = new Session(++this.sessionCount, target, this);
     if (replaced) {
       this.background(this.dropCandidate(replaced));
       // A program may not exist before its build, which needs the old one gone.

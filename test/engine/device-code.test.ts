@@ -61,7 +61,8 @@ describe('the code of a dump', () => {
       ['geo::detail::walker<>', 22, false],
       ['geo::sweep<>', 26, true],
     ]);
-    expect(await code.instructions(state.kernels[0].entry, 32)).toHaveLength(32);
+    const { cubin, start } = await code.functionAt(state.kernels[0].entry);
+    expect(await cubin.instructions(Number(start), 32)).toHaveLength(32);
     expect(await code.linesAt(16n)).toEqual([]);
   });
 });

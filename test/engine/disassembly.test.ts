@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { codeAt, instructionsAround } from '../../main/engine/inspect/disassembly/instructions';
+import { codeAt, positionOf } from '../../main/engine/inspect/disassembly/instructions';
 import { disassemble } from '../../protocol/disassembly';
 import { readRegisterInLanes, readRegisters } from '../../protocol/registers';
 import { buildHostProgram, folderWith } from '../support/files';
@@ -9,7 +9,9 @@ test('the faulting instruction of an optimised dump is decoded, and its function
   const engine = await newEngine().openDump('out-of-bounds-light');
   const { stop } = engine.session;
   const { thread, exception } = stop.info;
-  const { before, at, after } = await instructionsAround(stop, thread, exception.pc, { before: 100, after: 2 });
+  const { instructions } = await codeAt(stop, thread, exception.pc);
+  const position = positionOf(instructions, exception.pc);
+  const [before, [at, ...after]] = [instructions.slice(0, position), instructions.slice(position, position + 3)];
   expect(at).toMatchObject({ location: { line: 8 }, sass: { opcode: 'LDG', writes: ['R5'] } });
   expect(before).toHaveLength(19);
   expect(after.map(({ sass }) => sass.opcode)).toEqual(['IMAD', 'STG']);

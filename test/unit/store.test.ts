@@ -23,8 +23,9 @@ test.for(['', '{"version": 1, "val', '[]', '\0\0\0'])(
     const path = `${folder}/settings.json`;
     new Store(path).set('a', '1');
     writeFileSync(path, damage);
-    const store = new Store(path);
-    expect(store.unreported).toMatchObject([{ message: expect.stringContaining('damaged') }]);
+    const problems = [];
+    const store = new Store(path, (problem) => problems.push(problem));
+    expect(problems).toMatchObject([{ message: expect.stringContaining('damaged') }]);
     store.set('b', '2');
     expect([get(path, 'a'), get(path, 'b')]).toEqual(['1', '2']);
     const keptAside = readdirSync(folder).find((name) => name.includes('damaged'));
@@ -36,10 +37,11 @@ test('a file from a newer release is read and never overwritten', () => {
   const path = `${temporaryFolder()}/settings.json`;
   const content = '{"version": 2, "values": {"a": "1"}, "more": true}';
   writeFileSync(path, content);
-  const store = new Store(path);
+  const problems = [];
+  const store = new Store(path, (problem) => problems.push(problem));
   store.set('b', '2');
   expect([store.get('a', z.string(), ''), readFileSync(path, 'utf8')]).toEqual(['1', content]);
-  expect(store.unreported[0].message).toContain('newer Warplens');
+  expect(problems[0].message).toContain('newer Warplens');
 });
 
 test('a full disk loses nothing, and the change is saved once there is room', ({ skip }) => {
@@ -48,11 +50,12 @@ test('a full disk loses nothing, and the change is saved once there is room', ({
     skip('mounting a small disk needs root');
   onTestFinished(() => void execFileSync('umount', [folder]));
   const path = `${folder}/settings.json`;
-  const store = new Store(path);
+  const problems = [];
+  const store = new Store(path, (problem) => problems.push(problem));
   store.set('a', '1');
   expect(() => writeFileSync(`${folder}/filler`, Buffer.alloc(2 ** 20))).toThrow(/ENOSPC/);
   store.set('b', '2');
-  expect(store.unreported[0].message).toMatch(/could not be saved.*no space/);
+  expect(problems[0].message).toMatch(/could not be saved.*no space/);
   expect([get(path, 'a'), readdirSync(folder).length]).toEqual(['1', 3]);
   writeFileSync(`${folder}/filler`, '');
   store.set('c', '3');

@@ -15,7 +15,7 @@ const LATE_INTERRUPT_MS = 1000;
 const STEP_GRACE_MS = 500;
 
 /** What run control knows of the program. */
-interface Progress {
+interface RunState {
   /** Set from the halt on, also while the filters still hide it. */
   readonly stop: { signal: AbortSignal } | undefined;
   readonly halts: number;
@@ -34,7 +34,7 @@ export class Pausing {
   constructor(
     private readonly session: SessionCore,
     private readonly scheduler: Scheduler,
-    private readonly program: Progress,
+    private readonly program: RunState,
   ) {}
 
   get requested(): boolean {

@@ -44,7 +44,7 @@ export class Resumption {
   }
 
   /** Just ahead of a step. Without `gdb`, which costs two commands, the step cannot be taken up again. */
-  setOut(from: Selection, gdb: Connection | undefined): void {
+  beginStep(from: Selection, gdb: Connection | undefined): void {
     this.from = from;
     this.start = gdb && readStackTop(gdb).catch(() => undefined);
     this.detour = undefined;
@@ -59,7 +59,7 @@ export class Resumption {
     if (unseen || this.detour) {
       const start = await this.start;
       if (!start) return cutShort(info);
-      const move = await this.takeUp(stop, this.detour === 'fork' ? { ...from, thread: info.thread } : from, start);
+      const move = await this.resumeStep(stop, this.detour === 'fork' ? { ...from, thread: info.thread } : from, start);
       if (move) return move;
       Object.assign(info, { breakpoint: undefined }, describeHalt({ cause: 'step' }));
     }
@@ -80,7 +80,7 @@ export class Resumption {
     return !sameWarp(this.from.thread, stop.info.thread) || now.depth > start.depth - this.from.frame.level;
   }
 
-  private async takeUp(stop: Halted, from: Selection, start: StackTop): Promise<Move | undefined> {
+  private async resumeStep(stop: Halted, from: Selection, start: StackTop): Promise<Move | undefined> {
     const { action, typed, forward } = this.request;
     const { info, halt } = stop;
     const { thread } = from;

@@ -14,7 +14,7 @@ import { Scheduler } from './scheduler';
 import type { SessionCore } from './session-core';
 import { type OwnSignal, ownSignal } from './signals';
 import { frameToShow, listFrames } from './stack';
-import { type Line, Stop } from './stop';
+import { type DebuggerLink, Stop } from './stop';
 
 /** Longer than the gap between two slices of a sweep. */
 const REFOCUS_MS = 20;
@@ -46,19 +46,19 @@ export class RunControl {
   underWay: Resumption | undefined;
   /** The program has not had it yet, and gets it when it is next continued. Steps leave it waiting. */
   heldSignal: OwnSignal | undefined;
-  private readonly line: Line;
+  private readonly link: DebuggerLink;
   private readonly pausing: Pausing;
   private stopsAtEntry = false;
   /** Set from `resumed` until the next stop that is shown. */
   private resumed = false;
 
   constructor(private readonly session: SessionCore<Stop>) {
-    this.line = {
+    this.link = {
       gdb: session.gdb,
       scheduler: new Scheduler(throttled(REFOCUS_MS, () => this.refocus())),
       focus: new DebuggerFocus(),
     };
-    this.pausing = new Pausing(session, this.line.scheduler, this);
+    this.pausing = new Pausing(session, this.link.scheduler, this);
     // While a target loads, its driver watches for the first stop.
     const inCharge = () => session.state.status !== 'starting' && session.alive;
     session.gdb
@@ -69,7 +69,7 @@ export class RunControl {
   }
 
   get busy(): boolean {
-    return this.line.scheduler.busy;
+    return this.link.scheduler.busy;
   }
 
   /** Starts the program, anew if it is stopped. */
@@ -79,14 +79,14 @@ export class RunControl {
     this.session.update({ pid: undefined });
     this.markRunning(new Resumption({ action: 'continue' }));
     await this.inTurn(async () => {
-      if (this.halts > 0) this.letGo();
-      await runProgram(this.line.gdb, stopAtEntry, typed);
+      if (this.halts > 0) this.prepareToResume();
+      await runProgram(this.link.gdb, stopAtEntry, typed);
     });
   }
 
   async resume(action: ResumeAction, how: Omit<ResumeRequest, 'action'> = {}): Promise<void> {
     const { stop, selection } = this.requireStop('resume');
-    const { gdb } = this.line;
+    const { gdb } = this.link;
     this.markRunning(new Resumption({ ...how, action }));
     await this.inTurn(async () => {
       try {
@@ -100,9 +100,9 @@ export class RunControl {
         if (how.before) await how.before();
         const held = action === 'continue' && !how.typed ? this.heldSignal : undefined;
         if (action === 'continue') this.heldSignal = undefined;
-        else this.setOut(selection);
+        else this.beginStep(selection);
         if (held) await this.moveTo({ thread: held.thread, frame: 0 });
-        this.letGo();
+        this.prepareToResume();
         await (held ? continueWithSignal(gdb, held.name) : resumeProgram(gdb, action, how.typed));
       } catch (error) {
         if (this.session.alive) this.announce(this.renew(stop), selection);
@@ -145,7 +145,7 @@ export class RunControl {
    * ends and a new one takes its place. With `followFocus`, the selection goes where cuda-gdb's focus went.
    */
   modify<T>(body: (gdb: Connection) => Promise<T>, options: { scope?: Scope; followFocus?: boolean } = {}): Promise<T> {
-    const { gdb, focus } = this.line;
+    const { gdb, focus } = this.link;
     return this.inTurn(async () => {
       const { stop, selection } = this.requireStop();
       await this.moveTo(options.scope ?? scopeOf(selection));
@@ -188,7 +188,7 @@ export class RunControl {
 
   /** The program has stopped, or a target was loaded already stopped. */
   async halted(halt: Halt, expected: Expected = this.stopsAtEntry ? 'entry' : undefined): Promise<void> {
-    const { gdb, focus } = this.line;
+    const { gdb, focus } = this.link;
     this.endStop();
     // A function that was called from the console has run, without a word from cuda-gdb.
     if (this.session.state.status === 'stopped') this.session.update(RUNNING);
@@ -197,7 +197,7 @@ export class RunControl {
     const thread = halt.thread ?? (await askFocus(gdb));
     if (!thread) throw new WarplensError('refused', 'cuda-gdb stopped without a thread to show.');
     const info: StopInfo = { id: this.session.nextStopId(), halt: count, thread, ...details };
-    const stop = new Stop(this.session, info, halt, this.line);
+    const stop = new Stop(this.session, info, halt, this.link);
     this.stop = stop;
     focus.assume(thread, 0);
     allowCalls(gdb, false);
@@ -222,25 +222,25 @@ export class RunControl {
   }
 
   private inTurn<T>(body: () => Promise<T>): Promise<T> {
-    return this.line.scheduler.run({ priority: 'control' }, body);
+    return this.link.scheduler.run({ priority: 'control' }, body);
   }
 
   private moveTo(scope: Scope): Promise<Focus> {
-    const { gdb, focus } = this.line;
+    const { gdb, focus } = this.link;
     return focus.moveTo(focus.watching(gdb), scope);
   }
 
-  private setOut(from: Selection): void {
-    const { underWay, line } = this;
+  private beginStep(from: Selection): void {
+    const { underWay, link } = this;
     if (!underWay) return;
-    for (const hook of this.beforeStep) hook(line.gdb, underWay.request.action, from);
-    underWay.setOut(from, this.mayHideStop.some((may) => may(from)) ? line.gdb : undefined);
+    for (const hook of this.beforeStep) hook(link.gdb, underWay.request.action, from);
+    underWay.beginStep(from, this.mayHideStop.some((may) => may(from)) ? link.gdb : undefined);
   }
 
   /** Just ahead of a command that sets the program going. Breakpoint conditions may call functions; looking may not. */
-  private letGo(): void {
-    allowCalls(this.line.gdb, true);
-    this.line.focus.assume(undefined);
+  private prepareToResume(): void {
+    allowCalls(this.link.gdb, true);
+    this.link.focus.assume(undefined);
     this.pausing.noteGoingOn();
   }
 
@@ -248,9 +248,9 @@ export class RunControl {
     this.markRunning(this.underWay);
     const going = this.inTurn(async () => {
       if (scope) await this.moveTo(scope);
-      if (repeats) this.setOut(repeats);
-      this.letGo();
-      await resumeProgram(this.line.gdb, action, typed);
+      if (repeats) this.beginStep(repeats);
+      this.prepareToResume();
+      await resumeProgram(this.link.gdb, action, typed);
     });
     await going.catch((error) => (isRefusal(error) ? this.recoverStop(error.message) : Promise.reject(error)));
   }
@@ -258,7 +258,7 @@ export class RunControl {
   /** Brings the focus back once sweeps have left it elsewhere, so that the next step need not wait for that. */
   private refocus(): void {
     const { stop, state } = this.session;
-    if (!stop || !state.selection || !state.abilities.live || this.busy || this.line.focus.isOn(state.selection.thread))
+    if (!stop || !state.selection || !state.abilities.live || this.busy || this.link.focus.isOn(state.selection.thread))
       return;
     if (stop.tookFocus(state.selection.thread) === false) return;
     stop.read(scopeOf(state.selection), async () => {}, { priority: 'idle' }).catch(() => {});
@@ -310,7 +310,7 @@ export class RunControl {
   private async recoverStop(message: string): Promise<void> {
     this.session.background(Promise.reject(new WarplensError('refused', message)));
     if (this.session.state.status !== 'running') return;
-    const selection = await askSelection(this.line.gdb).catch(ignoreRefusal);
+    const selection = await askSelection(this.link.gdb).catch(ignoreRefusal);
     if (!selection || this.stop) return;
     this.underWay = undefined;
     await this.halted({ cause: 'step' });
@@ -318,8 +318,8 @@ export class RunControl {
 
   private renew(old: Stop): Stop {
     old.end();
-    allowCalls(this.line.gdb, false);
-    this.stop = new Stop(this.session, { ...old.info, id: this.session.nextStopId() }, old.halt, this.line);
+    allowCalls(this.link.gdb, false);
+    this.stop = new Stop(this.session, { ...old.info, id: this.session.nextStopId() }, old.halt, this.link);
     return this.stop;
   }
 

@@ -16,7 +16,7 @@ import type { Halt } from '../backends/cuda-gdb/halt';
 import type { Scheduler } from './scheduler';
 import type { SessionCore } from './session-core';
 
-export interface Line {
+export interface DebuggerLink {
   gdb: Connection;
   scheduler: Scheduler;
   focus: DebuggerFocus;
@@ -34,7 +34,7 @@ export class Stop implements StoppedProgram {
     readonly session: SessionCore<Stop>,
     readonly info: StopInfo,
     readonly halt: Halt,
-    private readonly line: Line,
+    private readonly link: DebuggerLink,
   ) {
     setMaxListeners(0, this.ending.signal);
   }
@@ -56,13 +56,13 @@ export class Stop implements StoppedProgram {
 
   read<T>(scope: Scope, body: (tx: ScopedTransaction) => Promise<T>, options: TransactionOptions = {}): Promise<T> {
     const key = `${threadKey(scope.thread)} ${scope.frame}`;
-    return this.transact(key, options, async (tx) => body(this.line.focus.scoped(tx, await this.prepare(key, scope))));
+    return this.transact(key, options, async (tx) => body(this.link.focus.scoped(tx, await this.prepare(key, scope))));
   }
 
   exclusive<T>(body: (tx: ExclusiveTransaction) => Promise<T>, options: TransactionOptions = {}): Promise<T> {
     return this.transact(undefined, options, (tx) => {
       this.trySwitchingBack();
-      return body(this.line.focus.exclusive(tx));
+      return body(this.link.focus.exclusive(tx));
     });
   }
 
@@ -82,7 +82,7 @@ export class Stop implements StoppedProgram {
     const key = selection && abilities.live && threadKey(selection.thread);
     if (!key || this.switchesBack.has(key)) return;
     this.switchesBack.set(key, undefined);
-    this.line.focus.switchTo(this.guarded(), selection.thread).then(
+    this.link.focus.switchTo(this.guarded(), selection.thread).then(
       () => this.switchesBack.set(key, true),
       () => this.switchesBack.set(key, false),
     );
@@ -92,15 +92,15 @@ export class Stop implements StoppedProgram {
   private prepare(key: string, scope: Scope): Promise<Focus> {
     let move = this.prepared.get(key);
     if (!move) {
-      if (!this.line.focus.isOn(scope.thread)) this.trySwitchingBack();
-      move = this.line.focus.moveTo(this.guarded(), scope).finally(() => this.prepared.delete(key));
+      if (!this.link.focus.isOn(scope.thread)) this.trySwitchingBack();
+      move = this.link.focus.moveTo(this.guarded(), scope).finally(() => this.prepared.delete(key));
       this.prepared.set(key, move);
     }
     return move;
   }
 
   private guarded(...signals: (AbortSignal | undefined)[]): Transaction {
-    const gdb = this.line.focus.watching(this.line.gdb);
+    const gdb = this.link.focus.watching(this.link.gdb);
     return {
       ...gdb,
       send: async (command) => {
@@ -120,7 +120,7 @@ export class Stop implements StoppedProgram {
     body: (tx: Transaction) => Promise<T>,
   ): Promise<T> {
     const { priority = 'visible', signal } = options;
-    return this.line.scheduler.run({ priority, shareKey, signals: [this.signal, signal] }, async () => {
+    return this.link.scheduler.run({ priority, shareKey, signals: [this.signal, signal] }, async () => {
       const finished = new AbortController();
       // A branch of the body that outlives it must not read in whatever scope comes next.
       const tx = this.guarded(finished.signal, signal);

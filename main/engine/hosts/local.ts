@@ -8,9 +8,9 @@ import type { Command, FileInfo, Host, HostProcess, HostTerminal, ProcessExit } 
 import { endIfKilled, removeIfKilled, sendIfKilled } from './janitor';
 import { launcherSocket } from './launcher-socket';
 import { openLocalTerminal } from './local-terminal';
+import { makeScratchFolder } from './paths';
 import { endTree, sendSignal } from './process-tree';
 import { openRelayedTerminal } from './relayed-terminal';
-import { makeScratchFolder } from './scratch';
 
 /** Chromium leaves descriptors open across exec, and Node.js closes none. Only bash can close those above 9. */
 const closeDescriptors = (kept: number[]) =>
@@ -139,22 +139,8 @@ export class LocalHost implements Host {
     return fs.readdir(folder).catch(() => []);
   }
 
-  async read(path: string, offset: number, length: number) {
-    const file = await fs.open(path).catch(explain(`${path} cannot be read`, 'Check the path and its permissions.'));
-    try {
-      const { size } = await file.stat();
-      // Files under /proc say that they are empty.
-      const buffer = Buffer.allocUnsafeSlow(Math.max(0, Math.min(length, size > 0 ? size - offset : 2 ** 22)));
-      let filled = 0;
-      while (filled < buffer.length) {
-        const { bytesRead } = await file.read(buffer, filled, buffer.length - filled, offset + filled);
-        if (bytesRead === 0) break;
-        filled += bytesRead;
-      }
-      return filled === buffer.length ? buffer : Buffer.from(buffer.subarray(0, filled));
-    } finally {
-      await file.close();
-    }
+  read(path: string, offset: number, length: number) {
+    return readLocalFile(path, offset, length);
   }
 
   write(path: string, data: Uint8Array | string, options?: { executable?: boolean }) {
@@ -191,3 +177,22 @@ const explain = (what: string, remedy: string) => (error: NodeJS.ErrnoException)
   const cause = error.message.replace(/^\w+: |, \w+( '.*')?$/gs, '');
   throw new WarplensError(error.code === 'ENOENT' ? 'not-found' : 'storage', `${what}: ${cause}.`, remedy);
 };
+
+/** Gives fewer than `length` bytes at the end of the file. */
+export async function readLocalFile(path: string, offset: number, length: number) {
+  const file = await fs.open(path).catch(explain(`${path} cannot be read`, 'Check the path and its permissions.'));
+  try {
+    const { size } = await file.stat();
+    // Files under /proc say that they are empty.
+    const buffer = Buffer.allocUnsafeSlow(Math.max(0, Math.min(length, size > 0 ? size - offset : 2 ** 22)));
+    let filled = 0;
+    while (filled < buffer.length) {
+      const { bytesRead } = await file.read(buffer, filled, buffer.length - filled, offset + filled);
+      if (bytesRead === 0) break;
+      filled += bytesRead;
+    }
+    return filled === buffer.length ? buffer : Buffer.from(buffer.subarray(0, filled));
+  } finally {
+    await file.close();
+  }
+}

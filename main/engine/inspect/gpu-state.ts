@@ -1,5 +1,6 @@
 import type { DumpTarget } from '../../../protocol/target';
 import { DeviceCode } from '../backends/dump/cubin/device-code';
+import { DeviceFrames } from '../backends/dump/cubin/frames';
 import { ignoreDamage } from '../backends/dump/file';
 import { readDump } from '../backends/dump/read-dump';
 import type { KernelIds } from '../backends/dump/threads';
@@ -18,9 +19,15 @@ import { listResidents, type Residents } from './threads/warps';
 export interface BulkState {
   state: GpuState;
   code: DeviceCode;
+  frames: DeviceFrames;
 }
 
-export interface Need {
+function withCode(state: GpuState): BulkState {
+  const code = new DeviceCode(state.modules);
+  return { state, code, frames: new DeviceFrames(state, code) };
+}
+
+export interface GpuStateRequest {
   /** How many threads would otherwise be asked one by one. */
   threads: number;
   /** Whether cuda-gdb may be kept busy for some seconds, during which the program cannot step. */
@@ -46,7 +53,10 @@ const linkSpeeds = memoize<Host, { bytesPerMs?: Promise<number> }>(() => ({}));
  * All threads of a stop at once: from the dump, or from a snapshot of a live GPU. Undefined where asking cuda-gdb is
  * cheaper, or the only way. Call it outside any transaction.
  */
-export async function gpuStateOf(stop: Stop, { threads, mayPause = false }: Need): Promise<BulkState | undefined> {
+export async function gpuStateOf(
+  stop: Stop,
+  { threads, mayPause = false }: GpuStateRequest,
+): Promise<BulkState | undefined> {
   const { session } = stop;
   const { live } = session.state.abilities;
   const slot = known(live ? stop : session);
@@ -60,8 +70,7 @@ export async function gpuStateOf(stop: Stop, { threads, mayPause = false }: Need
     residents.kernels.find((kernel) => kernel.device === device && kernel.gridId === gridId)?.id;
   slot.state ??= plan.read(kernelIds).then(
     // Threads that cuda-gdb has no name for could not be told from others.
-    (state) =>
-      state?.blocks.every(({ kernel }) => kernel.id >= 0) ? { state, code: new DeviceCode(state.modules) } : undefined,
+    (state) => (state?.blocks.every(({ kernel }) => kernel.id >= 0) ? withCode(state) : undefined),
     ignoreDamage,
   );
   return slot.state;
@@ -120,7 +129,7 @@ export async function fromDumpAlone<T>(
   if (target.connection || target.setup) return undefined;
   const read = async (host: Host) => {
     const state = await readDump(await openDumpFile(host, (await pathResolver(host))(target.path)));
-    return answer(host, { state, code: new DeviceCode(state.modules) });
+    return answer(host, withCode(state));
   };
   return engine.withHost(undefined, read).catch(ignoreDamage);
 }

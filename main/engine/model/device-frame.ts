@@ -29,8 +29,8 @@ export interface Variable {
 export interface DeviceFrame {
   /** In a caller, the return address. Inlined calls share that of the function that they are in. */
   pc: bigint;
-  /** Mangled. */
-  symbol: string;
+  /** Mangled. Absent in code that no module holds. */
+  symbol?: string;
   file?: string;
   line?: number;
   /** Undefined if it is not declared in the device code that this frame sees. */

@@ -13,14 +13,15 @@ type StoredFile = z.infer<typeof storedFile>;
  * Several windows share the file, so a write changes only the keys that this one set. Without a path it is memory only.
  */
 export class Store {
-  /** Trouble met while loading or saving, for the user to read. */
-  onProblem: (problem: Problem) => void = (problem) => this.unreported.push(problem);
-  readonly unreported: Problem[] = [];
   private values = new Map<string, unknown>();
   private readonly unsaved = new Map<string, unknown>();
   private fromNewerRelease = false;
 
-  constructor(private readonly path?: string) {
+  /** `onProblem` gets the trouble met while loading or saving, for the user to read. */
+  constructor(
+    private readonly path?: string,
+    private readonly onProblem: (problem: Problem) => void = () => {},
+  ) {
     this.reload();
   }
 

@@ -6,6 +6,7 @@ import { basename, dirname, extname, join, resolve } from 'node:path';
 import { onExit } from 'signal-exit';
 import { WarplensError } from '../../../protocol/errors';
 import type { TargetInput } from '../../../protocol/target';
+import { readLocalFile } from '../hosts/local';
 import { describeFile, identifyHeader } from './file-kind';
 
 export interface Output {
@@ -26,17 +27,6 @@ export const explainFileError = (what: string) => (error: unknown) => {
   const cause = error.message.replace(/^\w+: |, \w+( '.*')?$/gs, '');
   throw new WarplensError('storage', `${what}: ${cause}.`, 'Check the path, its permissions and the free space.');
 };
-
-/** Gives fewer than `length` bytes at the end of the file. */
-export async function readPart(path: string, offset: number, length: number): Promise<Buffer> {
-  const file = await open(path).catch(explainFileError(`${path} cannot be read`));
-  try {
-    const { buffer, bytesRead } = await file.read(Buffer.allocUnsafeSlow(length), 0, length, offset);
-    return buffer.subarray(0, bytesRead);
-  } finally {
-    await file.close();
-  }
-}
 
 /** Every path that a target may read. Any argument of a program may name a file, also after `--option=`. */
 export function inputsOf(target: TargetInput | undefined): string[] {
@@ -86,7 +76,7 @@ async function placeOf({ path, kind }: Output): Promise<{ place: string; mode?: 
   if (existing ? !existing.isFile() : path === '' || path.endsWith('/'))
     throw new WarplensError('bad-input', `${path || 'An empty path'} is not a file.`, 'Name a file.');
   if (existing?.size) {
-    const head = await readPart(path, 0, HEAD_BYTES);
+    const head = await readLocalFile(path, 0, HEAD_BYTES);
     const found = identifyHeader(head);
     if (kind === 'csv' ? !holdsNumbers(head) : found !== kind) {
       const what = found === 'other' ? `exists and is not ${describe(kind)}` : `is ${describeFile(found)}`;

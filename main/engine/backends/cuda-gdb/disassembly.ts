@@ -62,7 +62,7 @@ function decodeListing(fields: MiTuple): Listing {
   return code;
 }
 
-export const noCode = (address: string, detail?: string) =>
+const noCode = (address: string, detail?: string) =>
   new WarplensError(
     'not-found',
     `No instruction can be read at ${address}.`,

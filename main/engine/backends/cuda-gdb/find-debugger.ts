@@ -80,7 +80,7 @@ export async function startDebugger(
   for (const path of paths) {
     for (const attempt of await attempts(host, path)) {
       try {
-        return await greet(host, attempt, request, listener);
+        return await startAndCheck(host, attempt, request, listener);
       } catch (error) {
         if (!(error instanceof WarplensError) || error.code === 'connection-lost') throw error;
         if (!failures.has(path)) failures.set(path, error);
@@ -114,7 +114,7 @@ async function attempts(host: Host, path: string): Promise<Attempt[]> {
   return list;
 }
 
-async function greet(
+async function startAndCheck(
   host: Host,
   attempt: Attempt,
   request: DebuggerRequest,
@@ -174,7 +174,7 @@ async function greet(
   }
   // On a shared machine $TMPDIR/cuda-dbg may be another user's. 12.9 exits; 13 warns, and then cannot reach the GPU.
   await dismiss(process);
-  return greet(host, { ...attempt, temporary: scratch }, request, listener);
+  return startAndCheck(host, { ...attempt, temporary: scratch }, request, listener);
 }
 
 async function dismiss(process: DebuggerProcess): Promise<void> {

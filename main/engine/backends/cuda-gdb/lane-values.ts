@@ -23,7 +23,7 @@ export interface LaneRead {
 }
 
 /** What one frame makes of an expression. */
-export interface Trial {
+export interface ExpressionProbe {
   variables: Declaration[];
   /** Why the frame does not know the expression. */
   unknown?: string;
@@ -35,12 +35,12 @@ const MALFORMED = /^(A syntax error|Invalid (character|number)|Unmatched|Untermi
 const GONE: Value = { state: 'unreadable', reason: 'cuda-gdb cannot focus this thread.' };
 
 /** Evaluates nothing. Throws `bad-input` if the expression is malformed. It sends before it first waits. */
-export async function tryExpression(
+export async function probeExpression(
   tx: ExclusiveTransaction,
   { thread, frame }: { thread: ThreadRef; frame: number },
   expression: string,
   listsVariables: boolean,
-): Promise<Trial> {
+): Promise<ExpressionProbe> {
   const commands = [`-stack-select-frame ${frame}`, consoleCommand(`whatis ${expression}`)];
   if (listsVariables) commands.push(LIST_LOCALS);
   const [selected, type, variables] = (await tryVisit(tx, thread, commands)) ?? [];

@@ -15,12 +15,12 @@ export interface DebuggerTrial {
 }
 
 const TRIAL_MS = 20_000;
-const DEAF = { onRecord() {}, onTraffic() {}, onUnresponsive() {} };
+const NO_LISTENER = { onRecord() {}, onTraffic() {}, onUnresponsive() {} };
 
 /** Starts one cuda-gdb the way that a session would, and ends it. */
 export async function tryDebugger(host: Host, root: string, path: string): Promise<DebuggerTrial> {
   try {
-    const started = await startDebugger(host, { path, root, args: [], greetingMs: TRIAL_MS }, DEAF);
+    const started = await startDebugger(host, { path, root, args: [], greetingMs: TRIAL_MS }, NO_LISTENER);
     const withoutPython = 'PYTHONHOME' in started.programEnv ? 'python-variables' : undefined;
     const workaround = started.path === path ? withoutPython : 'minimal';
     return { path, version: started.version, workaround, cannotTrace: await tryTracing(started.process) };

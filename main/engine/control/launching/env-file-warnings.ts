@@ -1,4 +1,3 @@
-import { backgroundProblem } from '../../../../protocol/messages';
 import type { Target } from '../../../../protocol/target';
 import type { Engine } from '../../engine';
 import type { Host } from '../../hosts/host';
@@ -12,7 +11,7 @@ export async function warnOfEnvFile(engine: Engine, host: Host, target: Target):
   const { warnings } = await launchEnvironment(host, target);
   if (warnings.length === 0) return;
   const more = warnings.length > MAX_TOLD ? [`There are ${warnings.length - MAX_TOLD} more.`] : [];
-  engine.publish(backgroundProblem, {
+  engine.warn({
     code: 'bad-input',
     message: [...warnings.slice(0, MAX_TOLD), ...more].join(' '),
     remedy: "Write NAME=VALUE or NAME='VALUE', or start the line with #.",

@@ -2,9 +2,8 @@ import { WarplensError } from '../../../../protocol/errors';
 import type { DumpFile } from '../../backends/dump/file';
 import { MAX_SECTIONS, readSections, SECTION_HEADER_BYTES } from '../../backends/dump/sections';
 import type { Host } from '../../hosts/host';
-import { doesNotExist } from '../../hosts/paths';
+import { doesNotExist, isPlainPath } from '../../hosts/paths';
 import { runScript } from '../../hosts/run';
-import { isPlainPath } from '../../hosts/scratch';
 import { describeFile, type FileKind, identifyFile, identifyHeader } from '../../workspace/file-kind';
 import { cannotUnpack, isPacking, type Packing, unpack } from './packed';
 

@@ -2,7 +2,7 @@ import { bisector } from 'd3-array';
 import { isThread } from '../../../../common/coordinates';
 import type { GpuThread, HostThread, ThreadRef } from '../../../../protocol/coordinates';
 import type { TransactionOptions } from '../../backends/cuda-gdb/connection';
-import { disassemble, type Listing, noCode } from '../../backends/cuda-gdb/disassembly';
+import { disassemble, type Listing } from '../../backends/cuda-gdb/disassembly';
 import type { SessionCore } from '../../control/session-core';
 import type { Stop } from '../../control/stop';
 import { memoize } from '../../memoize';
@@ -71,23 +71,4 @@ export async function codeAt(
     },
     options,
   );
-}
-
-/** The instruction at an address, with up to so many of its function on either side. */
-export async function instructionsAround(
-  stop: Stop,
-  thread: ThreadRef,
-  address: string,
-  reach: { before: number; after: number },
-  options?: TransactionOptions,
-): Promise<{ before: Instruction[]; at: Instruction; after: Instruction[] }> {
-  const { instructions } = await codeAt(stop, thread, address, options);
-  const position = positionOf(instructions, address);
-  const at = instructions[position];
-  if (!at) throw noCode(address);
-  return {
-    before: instructions.slice(Math.max(0, position - reach.before), position),
-    at,
-    after: instructions.slice(position + 1, position + 1 + reach.after),
-  };
 }

@@ -4,8 +4,9 @@ import { elementCount, formatShape, rowMajorStrides } from '../../../../common/t
 import type { Dtype } from '../../../../protocol/dtypes';
 import { toProblem, WarplensError } from '../../../../protocol/errors';
 import type { ListedArray } from '../../../../protocol/memory';
+import { readLocalFile } from '../../hosts/local';
 import { describeFile, identifyHeader } from '../../workspace/file-kind';
-import { explainFileError, readPart } from '../../workspace/user-files';
+import { explainFileError } from '../../workspace/user-files';
 import { type ArrayFile, MAX_HEADER_BYTES, nativeElements, parseNpyHeader, type StoredArray } from './npy';
 import { npzArrays } from './npz';
 import { type Loader, Pages } from './pages';
@@ -28,7 +29,7 @@ async function arraysIn(path: string): Promise<ArrayFile> {
   const info = await statOf(path);
   if (!info.isFile()) throw new WarplensError('bad-input', `${path} is not a file.`, HOW_TO_SAVE);
   const size = Number(info.size);
-  const read = (offset: number, length: number) => readPart(path, offset, length);
+  const read = (offset: number, length: number) => readLocalFile(path, offset, length);
   const start = await read(0, MAX_HEADER_BYTES);
   const kind = identifyHeader(start);
   if (kind === 'npy') return new Map([['', async () => ({ header: parseNpyHeader(start, size, path), read })]]);

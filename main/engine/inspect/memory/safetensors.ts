@@ -4,7 +4,7 @@ import { elementCount } from '../../../../common/tensor-layout';
 import { index } from '../../../../protocol/coordinates';
 import type { Dtype } from '../../../../protocol/dtypes';
 import { WarplensError } from '../../../../protocol/errors';
-import { readPart } from '../../workspace/user-files';
+import { readLocalFile } from '../../hosts/local';
 import type { ArrayFile, StoredArray } from './npy';
 
 /** The format's own limit. */
@@ -22,11 +22,11 @@ const entrySchema = z.object({ dtype: z.string(), shape: z.array(index), data_of
 
 export async function safetensorsArrays(path: string, fileBytes: number): Promise<ArrayFile> {
   const refuse = (cause: string) => new WarplensError('bad-input', `${path} ${cause}.`, SAVE_AGAIN);
-  const headerBytes = (await readPart(path, 0, 4)).readUInt32LE();
+  const headerBytes = (await readLocalFile(path, 0, 4)).readUInt32LE();
   const dataStart = 8 + headerBytes;
   if (dataStart > fileBytes) throw refuse('is cut short');
   if (headerBytes > MAX_HEADER_BYTES) throw refuse('has too long a header');
-  const text = (await readPart(path, 8, headerBytes)).toString();
+  const text = (await readLocalFile(path, 8, headerBytes)).toString();
   let entries: Record<string, z.infer<typeof entrySchema>>;
   try {
     const { __metadata__, ...tensors } = JSON.parse(text);
@@ -49,7 +49,7 @@ export async function safetensorsArrays(path: string, fileBytes: number): Promis
     if (dataStart + end > fileBytes) throw refuse('is cut short');
     return {
       header: { dtype, itemBytes, shape, bigEndian: false, fortranOrder: false, dataOffset: dataStart + begin },
-      read: (offset, length) => readPart(path, offset, length),
+      read: (offset, length) => readLocalFile(path, offset, length),
     };
   };
   return new Map(Object.entries(entries).map(([name, entry]) => [name, () => open(name, entry)]));

@@ -4,15 +4,12 @@ import type { Readings, SweepUpdate } from '../../../../protocol/sweep';
 import type { DumpTarget } from '../../../../protocol/target';
 import { Known } from '../../../../protocol/typed-values';
 import { namesIn } from '../../backends/cuda-gdb/values/expression-names';
-import { DeviceFrames } from '../../backends/dump/cubin/frames';
-import { functionNames } from '../../backends/dump/cubin/function-names';
+import { listedFrames } from '../../backends/dump/cubin/frames';
 import { warpsOfDump } from '../../backends/dump/lane-groups';
 import type { Engine } from '../../engine';
 import { evaluate } from '../../expression/evaluate';
 import { type Node, parse, UnknownName } from '../../expression/parse';
 import type { Host } from '../../hosts/host';
-import { memoize } from '../../memoize';
-import { hex } from '../../model/address';
 import { Declined, type DeviceFrame } from '../../model/device-frame';
 import type { Warp } from '../../model/lane-groups';
 import { shapeOf } from '../../model/type';
@@ -24,7 +21,7 @@ import { cellsFrom, type Extent, extentOf, unreadIn } from './extent';
 const MAX_BYTES = 32 * 2 ** 20;
 const MAX_BYTES_PER_THREAD = 4096;
 
-export interface Question {
+export interface AtOnceRequest {
   expression: string;
   /** The selected frame. `hiddenCalls` tells how many of the innermost inlined calls cuda-gdb's levels leave out. */
   selected?: { thread: GpuThread; level: number; hiddenCalls(stack: Frame[]): Promise<number> };
@@ -33,19 +30,22 @@ export interface Question {
   signal?: AbortSignal;
 }
 
-export interface Answer {
+export interface AtOnceResult {
   /** The threads that are not among them are left to cuda-gdb. */
   readings: Readings[];
   /** No thread's device code declares one of the names. */
   hasUnknownName: boolean;
 }
 
-const unwound = memoize(({ state, code }: BulkState) => new DeviceFrames(state, code));
-
 /** Evaluates an expression in all threads at once, from a dump or a snapshot, and once for each call stack. */
-export async function readAtOnce(host: Host, bulk: BulkState, extent: Extent, question: Question): Promise<Answer> {
+export async function readAtOnce(
+  host: Host,
+  bulk: BulkState,
+  extent: Extent,
+  request: AtOnceRequest,
+): Promise<AtOnceResult> {
   const { state } = bulk;
-  const { expression, selected, live, signal } = question;
+  const { expression, selected, live, signal } = request;
   const { names, registers } = namesIn(expression);
   const { byStack, outlineCells } = cellsByStack(bulk, extent);
   const ownCell = selected && names.length > 0 ? state.cellOf(selected.thread) : undefined;
@@ -114,19 +114,8 @@ interface Stack {
 }
 
 async function stacksAt(host: Host, bulk: BulkState, cells: number[]): Promise<Stack[]> {
-  const stacks = await Promise.all(cells.map((cell) => unwound(bulk).of(cell)));
-  const symbols = stacks.flat().map(({ symbol }) => symbol);
-  const names = await functionNames(host, symbols);
-  return stacks.map((device) => ({
-    device,
-    listed: device.map(({ pc, symbol, file, line }, level) => ({
-      level,
-      address: hex(pc),
-      function: names.get(symbol),
-      file,
-      line,
-    })),
-  }));
+  const stacks = await Promise.all(cells.map((cell) => bulk.frames.of(cell)));
+  return (await listedFrames(host, stacks)).map((listed, at) => ({ listed, device: stacks[at] ?? [] }));
 }
 
 function meaningOf(expression: string, names: string[], frame: Frame, device: DeviceFrame | undefined) {

@@ -1,7 +1,7 @@
 import type { ThreadRef } from '../../../../protocol/coordinates';
 import type { Frame } from '../../../../protocol/session';
 import type { TransactionOptions } from '../../backends/cuda-gdb/connection';
-import { type LaneRead, type Trial, tryExpression } from '../../backends/cuda-gdb/lane-values';
+import { type ExpressionProbe, type LaneRead, probeExpression } from '../../backends/cuda-gdb/lane-values';
 import { registersOf } from '../../backends/cuda-gdb/registers';
 import { prepareExpression, unpreparedValue } from '../../backends/cuda-gdb/values/evaluator';
 import { namesIn } from '../../backends/cuda-gdb/values/expression-names';
@@ -38,7 +38,7 @@ export class Planner {
   private readonly registers: string[];
   private readonly meanings = new Map<string, Promise<Probed>>();
   private readonly plans = new Map<string, Promise<Plan>>();
-  private readonly waiting: { thread: ThreadRef; frame: number; trial?: Promise<Trial> }[] = [];
+  private readonly waiting: { thread: ThreadRef; frame: number; result?: Promise<ExpressionProbe> }[] = [];
   private wanted: Promise<Intent | undefined> | undefined;
 
   /** `selected` is where the user wrote the expression. */
@@ -118,10 +118,10 @@ export class Planner {
     this.waiting.push(own);
     await this.stop.exclusive((tx) => {
       const visits = this.waiting.splice(0, PROBES_PER_TURN);
-      for (const visit of visits) visit.trial = tryExpression(tx, visit, this.expression, this.names.length > 0);
-      return Promise.allSettled(visits.map(({ trial }) => trial));
+      for (const visit of visits) visit.result = probeExpression(tx, visit, this.expression, this.names.length > 0);
+      return Promise.allSettled(visits.map(({ result }) => result));
     }, this.options);
-    const { variables = [], unknown, isReference = false } = (await own.trial) ?? {};
+    const { variables = [], unknown, isReference = false } = (await own.result) ?? {};
     // A name that is declared twice has two types.
     const typesOf = (name: string) => variables.filter((row) => row.name === name).map(({ type }) => type);
     const locals = this.names.map(typesOf);

@@ -1,30 +1,27 @@
 import { posix } from 'node:path';
+import { group as groupBy } from 'd3-array';
 import { type LaneRef, WARP_SIZE } from '../../../../protocol/coordinates';
 import { WarplensError } from '../../../../protocol/errors';
 import type { ResidentThreads } from '../../../../protocol/resident-threads';
 import type { DumpTarget } from '../../../../protocol/target';
 import { findTool } from '../../backends/cuda-gdb/find-debugger';
 import { MAX_FRAMES } from '../../backends/cuda-gdb/warp-tables';
-import type { DeviceCode, DeviceFunction } from '../../backends/dump/cubin/device-code';
+import type { DeviceFunction } from '../../backends/dump/cubin/device-code';
+import { listedFrames } from '../../backends/dump/cubin/frames';
+import { kernelNames } from '../../backends/dump/cubin/function-names';
 import { disassemble } from '../../backends/dump/disassemble';
 import { exceptionName } from '../../backends/dump/exceptions';
-import { framesOfStacks } from '../../backends/dump/frames';
 import { warpsOfDump } from '../../backends/dump/lane-groups';
 import type { Engine } from '../../engine';
 import type { Host } from '../../hosts/host';
-import type { CallStack, GpuState, Kernel } from '../../model/gpu-state';
+import { getOrCreate } from '../../memoize';
+import type { CallStack } from '../../model/gpu-state';
 import type { Instruction } from '../disassembly/instructions';
 import { decodeSass } from '../disassembly/sass';
 import { type BulkState, fromDumpAlone } from '../gpu-state';
 import { groupByLine } from './group-by-line';
 import { locateLanes } from './locate';
 import type { ThreadSource } from './source';
-
-/** A call stack, and a kernel that has it. */
-interface Site {
-  stack: CallStack;
-  kernel?: Kernel;
-}
 
 /** Where the threads of a dump stand. Undefined where that takes cuda-gdb, as it does with a host's core. */
 export async function threadsOfDump(engine: Engine, target: DumpTarget): Promise<ResidentThreads | undefined> {
@@ -36,28 +33,25 @@ export async function threadsOfDump(engine: Engine, target: DumpTarget): Promise
   return isMangled ? undefined : resident;
 }
 
-async function readThreads(host: Host, { state, code }: BulkState, root: string, target: DumpTarget) {
+async function readThreads(host: Host, dump: BulkState, root: string, target: DumpTarget) {
+  const { state, code } = dump;
   const beside = target.debugger?.includes('/') && (await host.realPath(`${posix.dirname(target.debugger)}/nvdisasm`));
   const nvdisasm = beside || (await findTool(host, root, 'nvdisasm'))[0];
-  const sites: Site[] = state.stacks.map((stack) => ({ stack }));
-  for (let cell = 0; cell < state.cells; cell++) {
-    const site = sites[state.stackOf[cell] as number];
-    if (site) site.kernel ??= state.warps[cell >> 5]?.block.kernel;
+  const samples = state.stacks.map(() => -1);
+  for (let cell = state.cells - 1; cell >= 0; cell--) {
+    const stack = state.stackOf[cell] as number;
+    if (stack >= 0) samples[stack] = cell;
   }
   // nvdisasm runs while the rest is worked out.
-  const listings = listFunctions(host, state, code, sites, nvdisasm);
+  const listings = listFunctions(host, dump, samples, nvdisasm);
   listings.catch(() => {});
-  const entries = state.kernels.map((kernel) => ({ stack: { pcs: [kernel.entry], syscallDepth: 0 }, kernel }));
-  const frames = await framesOfStacks(
-    host,
-    code,
-    [...sites, ...entries].map(({ stack, kernel }) => ({ stack, module: kernel?.module })),
-    MAX_FRAMES,
-  );
-  const warps = warpsOfDump(
-    state,
-    (kernel) => frames[sites.length + state.kernels.indexOf(kernel)]?.at(-1)?.function ?? 'an unknown kernel',
-  );
+  const stacks = await Promise.all(samples.map(async (cell) => (await dump.frames.of(cell)).slice(0, MAX_FRAMES)));
+  const [frames, names] = await Promise.all([listedFrames(host, stacks), kernelNames(host, state, code)]);
+  for (const [file, alike] of groupBy(frames.flat(), ({ file }) => file)) {
+    const path = file && (await host.realPath(file));
+    if (path) for (const frame of alike) frame.file = path;
+  }
+  const warps = warpsOfDump(state, (kernel) => names.get(kernel) ?? 'an unknown kernel');
   const slotKey = (device: number, sm: number, slot: number) => (device * 2 ** 16 + sm) * 2 ** 16 + slot;
   const numbers = new Map(
     state.warps.map((warp, at) => [warp && slotKey(warp.block.kernel.device, warp.block.sm, warp.slot), at]),
@@ -67,7 +61,7 @@ async function readThreads(host: Host, { state, code }: BulkState, root: string,
   const source: ThreadSource = {
     devices: state.devices.map(({ id, sms, warpsPerSm }) => ({ id, sms, warpsPerSm })),
     ...warps,
-    landed: false,
+    atStepOrBreakpoint: false,
     stacks: async (threads) => threads.map((thread) => frames[state.stackOf[cellOf(thread)] ?? -1] ?? []),
 
     async code(thread, address) {
@@ -91,14 +85,15 @@ async function readThreads(host: Host, { state, code }: BulkState, root: string,
   return groupByLine(source, { located, caveat: [exited, caveat].filter(Boolean).join(' ') });
 }
 
-/** The functions that threads stand in, by their start. */
-async function listFunctions(host: Host, state: GpuState, code: DeviceCode, sites: Site[], nvdisasm?: string) {
+/** The functions that these cells stand in, by their start. */
+async function listFunctions(host: Host, { state, code }: BulkState, cells: number[], nvdisasm?: string) {
   const byArchitecture = new Map<string, Map<bigint, DeviceFunction>>();
-  for (const { stack, kernel } of sites) {
+  for (const cell of cells) {
+    const stack = state.stacks[state.stackOf[cell] as number] as CallStack;
+    const kernel = state.warps[cell >> 5]?.block.kernel;
     const found = await code.functionAt(stack.pcs[stack.syscallDepth] ?? 0n, kernel?.module);
     const architecture = state.devices.find(({ id }) => id === kernel?.device)?.architecture ?? '';
-    if (found)
-      byArchitecture.set(architecture, (byArchitecture.get(architecture) ?? new Map()).set(found.start, found));
+    if (found) getOrCreate(byArchitecture, architecture, () => new Map()).set(found.start, found);
   }
   const listings = new Map<bigint, Instruction[]>();
   for (const [architecture, functions] of byArchitecture) {

@@ -79,7 +79,7 @@ async function withOwnCallers(source: ThreadSource, located: LocatedLanes[]): Pr
 }
 
 async function markFaults(source: ThreadSource, located: LocatedLanes[]): Promise<void> {
-  if (source.landed) return;
+  if (source.atStepOrBreakpoint) return;
   const exceptions = await source.exceptions();
   // A trap leaves no exception in the lanes.
   for (const one of located)
@@ -96,7 +96,7 @@ async function markFaults(source: ThreadSource, located: LocatedLanes[]): Promis
 async function markWaits(source: ThreadSource, located: LocatedLanes[], changed: () => void) {
   // Reading a function costs half a second, which the next step must not wait for without need.
   const blocks = [...groupBy(located, ({ group }) => blockKey(group.warp)).values()].filter(
-    (block) => !source.landed || block.some(({ group }) => group.pc !== block[0]?.group.pc),
+    (block) => !source.atStepOrBreakpoint || block.some(({ group }) => group.pc !== block[0]?.group.pc),
   );
   const sites = [...groupBy(blocks.flat().filter(mayWait), ({ group }) => group.pc).values()];
   const codes = new Map<string, Instruction[]>();
@@ -128,7 +128,7 @@ async function markWaits(source: ThreadSource, located: LocatedLanes[], changed:
     }
   }
   // Threads that have jumped over an inlined trap stand where those that hit it do, so only those that stopped are marked.
-  for (const one of source.landed ? [] : located.filter(({ group }) => source.stoppedIn(group))) {
+  for (const one of source.atStepOrBreakpoint ? [] : located.filter(({ group }) => source.stoppedIn(group))) {
     const code = codes.get(one.group.pc) ?? [];
     if (code[positionOf(code, one.group.pc) - 1]?.text.startsWith('BPT.TRAP')) one.fault ??= 'Trap';
   }

@@ -10,7 +10,7 @@ import { memoize } from '../../memoize';
 import { gpuStateOf, readDumpAhead } from '../gpu-state';
 import { groupByLine } from './group-by-line';
 import { type LocatedLanes, locateLanes } from './locate';
-import { addClusterSizes, hasLanded, threadSourceOf } from './source';
+import { addClusterSizes, isStepOrBreakpoint, threadSourceOf } from './source';
 
 /** A first look is worth painting only if the final result takes longer than this to follow it. */
 const FIRST_LOOK_MS = 20;
@@ -68,7 +68,7 @@ export async function onLineOfWait(stop: Stop, named: ThreadRef, frames: Frame[]
 async function hasJustRun(stop: Stop, thread: GpuThread): Promise<boolean> {
   const { reason, exception, thread: stopped } = stop.info;
   if (!isThread(stopped, thread)) return false;
-  if (hasLanded(stop) || exception || reason === 'signal') return true;
+  if (isStepOrBreakpoint(stop) || exception || reason === 'signal') return true;
   const state = reason === 'dump' ? (await gpuStateOf(stop, { threads: 0 }))?.state : undefined;
   const cell = state?.cellOf(thread) ?? -1;
   return Boolean(state?.exceptionOf[cell] || state?.warps[cell >> 5]?.atBreakpoint);

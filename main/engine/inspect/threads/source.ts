@@ -25,7 +25,7 @@ export interface ThreadSource extends CodeSource {
   devices: GpuDevice[];
   warps: Warp[];
   /** The stop is the end of a step or a breakpoint, so nothing has faulted and another step is likely. */
-  landed: boolean;
+  atStepOrBreakpoint: boolean;
   /** Whether the stop is in these lanes. */
   stoppedIn(group: LaneGroup): boolean;
   /** Whether such lanes have just executed something. A pause, or a dump on request, names any thread. */
@@ -33,7 +33,7 @@ export interface ThreadSource extends CodeSource {
   exceptions(): Promise<Map<LaneGroup, string>>;
 }
 
-export const hasLanded = ({ info }: Stop) => ['step', 'breakpoint', 'kernel-launch'].includes(info.reason);
+export const isStepOrBreakpoint = ({ info }: Stop) => ['step', 'breakpoint', 'kernel-launch'].includes(info.reason);
 const mayHaveFaulted = ({ info }: Stop) => ['exception', 'signal', 'dump'].includes(info.reason);
 
 /** cuda-gdb's own names and paths, which the other panels go by. */
@@ -47,18 +47,18 @@ export const codeOfStop = (stop: Stop): CodeSource<ThreadRef> => ({
 export const threadSourceOf = (stop: Stop): Promise<ThreadSource> =>
   stop.cached('threads.source', async () => {
     const { devices, kernels } = await listResidents(stop);
-    const common = { ...codeOfStop(stop), devices, landed: hasLanded(stop) };
+    const common = { ...codeOfStop(stop), devices, atStepOrBreakpoint: isStepOrBreakpoint(stop) };
     const dump = stop.info.reason === 'dump' ? await gpuStateOf(stop, { threads: 0 }) : undefined;
     if (dump) {
       const nameOf = (kernel: { id: number }) => kernels.find(({ id }) => id === kernel.id)?.name ?? '';
       return { ...common, ...warpsOfDump(dump.state, nameOf) };
     }
     const { thread } = stop.info;
-    const knowsLane = thread.kind === 'gpu' && (common.landed || mayHaveFaulted(stop));
+    const knowsLane = thread.kind === 'gpu' && (common.atStepOrBreakpoint || mayHaveFaulted(stop));
     return {
       ...common,
       warps: await listAllWarps(stop),
-      stopIsExact: common.landed,
+      stopIsExact: common.atStepOrBreakpoint,
       stoppedIn: ({ warp, lanes }) =>
         knowsLane &&
         thread.sm === warp.sm &&

@@ -37,9 +37,4 @@ export class DeviceCode {
     const found = await this.functionAt(pc, likely);
     return found ? found.cubin.linesAt(Number(pc), found.symbol) : [];
   }
-
-  /** Fewer bytes than asked for at the function's end. */
-  async instructions(pc: bigint, length: number, likely?: Module): Promise<Uint8Array> {
-    return (await this.functionAt(pc, likely))?.cubin.instructions(Number(pc), length) ?? new Uint8Array(0);
-  }
 }

@@ -1,5 +1,8 @@
 import { group as groupBy } from 'd3-array';
+import type { Frame } from '../../../../../protocol/session';
+import type { Host } from '../../../hosts/host';
 import { getOrCreate, memoize } from '../../../memoize';
+import { hex } from '../../../model/address';
 import { Declined, type DeviceFrame, memberOf, pointee, type Variable } from '../../../model/device-frame';
 import type { CallStack, GpuState, Kernel, Module } from '../../../model/gpu-state';
 import { findMember, numberType, type Type } from '../../../model/type';
@@ -7,6 +10,7 @@ import type { SourceLine } from './cubin';
 import { unlessDamaged } from './cursor';
 import { AT, type Entry, scopesAt, TAG } from './debug-info';
 import type { DeviceCode } from './device-code';
+import { functionNames } from './function-names';
 import { locate, type Position } from './locations';
 import { declaredType, typeOf } from './types';
 import { type Callee, FrameRegisters } from './unwind';
@@ -14,7 +18,7 @@ import { type Callee, FrameRegisters } from './unwind';
 /** What the cubin says about one instruction. */
 interface Site extends Callee, Pick<Position, 'address' | 'offset' | 'isCaller' | 'instructions'> {
   /** One for each frame, innermost first. */
-  lines: SourceLine[];
+  lines: Partial<SourceLine>[];
   /** Outermost first. Undefined if the debug information cannot be read. */
   scopes?: Entry[];
 }
@@ -77,7 +81,7 @@ export class DeviceFrames {
     const address = Number(pc) - Number(isCaller);
     const found = await this.code.functionAt(pc - BigInt(isCaller), module);
     if (!found) {
-      const lines = [{ symbol: '??', hasFrame: true }];
+      const lines = [{ hasFrame: true }];
       return { address, offset: 0, isCaller, instructions: async () => new Uint8Array(0), lines, scopes: [] };
     }
     const { cubin, symbol, start, size } = found;
@@ -192,4 +196,19 @@ class Names {
     const type = entry.tag === TAG.enumerator && entry.parent ? typeOf(entry.parent) : declaredType(entry);
     return { type, scope, hides: 0, locate: (cells) => locate(entry, type, this.position, cells).catch(declining) };
   }
+}
+
+/** Call stacks as cuda-gdb would list them, but for the links in their files' paths. */
+export async function listedFrames(host: Host, stacks: DeviceFrame[][]): Promise<Frame[][]> {
+  const symbols = stacks.flat().flatMap(({ symbol }) => symbol ?? []);
+  const names = await functionNames(host, symbols);
+  return stacks.map((stack) =>
+    stack.map(({ pc, symbol, file, line }, level) => ({
+      level,
+      address: hex(pc),
+      function: symbol && names.get(symbol),
+      file,
+      line,
+    })),
+  );
 }

@@ -1,6 +1,8 @@
 import type { Host } from '../../../hosts/host';
 import { runScript } from '../../../hosts/run';
 import { memoize } from '../../../memoize';
+import type { GpuState, Kernel } from '../../../model/gpu-state';
+import type { DeviceCode } from './device-code';
 
 /** ptxas names the copy of a function that it puts inside a kernel `$KERNEL$FUNCTION`. */
 const CLONE = /^\$([^$]+)\$(.+)$/;
@@ -27,4 +29,11 @@ async function demangle(host: Host, symbols: string[], option: string): Promise<
   const names = input ? (await runScript(host, script, [option], { input })).stdout.split('\n') : [];
   for (const [at, symbol] of mangled.entries()) known.set(option + symbol, names[at]);
   return (symbol) => known.get(option + symbol) || symbol;
+}
+
+export async function kernelNames(host: Host, { kernels }: GpuState, code: DeviceCode) {
+  const symbolOf = async ({ entry, module }: Kernel) => (await code.functionAt(entry, module))?.symbol ?? '';
+  const symbols = await Promise.all(kernels.map(symbolOf));
+  const names = await functionNames(host, symbols);
+  return new Map(kernels.map((kernel, at) => [kernel, names.get(symbols[at] ?? '') || undefined]));
 }

@@ -141,11 +141,11 @@ export async function probeMemory(
     )
       lane.mapped = false;
   }
-  if (generic) await excuseWindows(lanes, readable);
+  if (generic) await acceptSharedAndLocal(lanes, readable);
 }
 
 /** A wild index into a shared or local array leaves its window. The other lanes' addresses are right, though not global. */
-async function excuseWindows(lanes: LaneEvidence[], readable: Probe): Promise<void> {
+async function acceptSharedAndLocal(lanes: LaneEvidence[], readable: Probe): Promise<void> {
   const unmapped = lanes.filter(({ mapped }) => mapped === false);
   if (unmapped.length < 2) return;
   const excuse = async (lane: LaneEvidence) => {

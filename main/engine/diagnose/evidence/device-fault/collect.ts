@@ -6,7 +6,7 @@ import { BULK } from '../../../backends/cuda-gdb/connection';
 import { type FaultedWarp, warpOf } from '../../../backends/cuda-gdb/faulted-warp';
 import { wholeNumberLocals } from '../../../backends/cuda-gdb/values/lane-locals';
 import type { Stop } from '../../../control/stop';
-import { instructionsAround } from '../../../inspect/disassembly/instructions';
+import { codeAt, positionOf } from '../../../inspect/disassembly/instructions';
 import { dumpedState } from '../../../inspect/gpu-state';
 import { assertCalls } from '../../../inspect/threads/assert-call';
 import { codeOfStop } from '../../../inspect/threads/source';
@@ -44,8 +44,9 @@ function faultedLanes(lanes: FaultedWarp['lanes']): FaultedWarp['lanes'] {
 
 /** A dump that was saved at a breakpoint says SIGTRAP too. */
 async function hasTrapped(stop: Stop, warp: FaultedWarp): Promise<boolean> {
-  const { at } = await instructionsAround(stop, warp.focus, faultingPc(warp), { before: 0, after: 0 }, BULK);
-  return at.sass?.opcode === 'BPT';
+  const pc = faultingPc(warp);
+  const { instructions } = await codeAt(stop, warp.focus, pc, BULK);
+  return instructions[positionOf(instructions, pc)]?.sass?.opcode === 'BPT';
 }
 
 /** For each line at which warps have faulted, the stopping warp's first. `signalled` says that a dump was saved on SIGTRAP. */

@@ -1,6 +1,6 @@
 import { group as groupBy } from 'd3-array';
 import { DeviceCode } from '../../../backends/dump/cubin/device-code';
-import { functionNames } from '../../../backends/dump/cubin/function-names';
+import { functionNames, kernelNames } from '../../../backends/dump/cubin/function-names';
 import { exceptionName } from '../../../backends/dump/exceptions';
 import type { Host } from '../../../hosts/host';
 import type { GpuState, Kernel } from '../../../model/gpu-state';
@@ -31,16 +31,17 @@ export async function recordedFaults(host: Host, state: GpuState): Promise<Fault
     all.push({ exception, pc, kernel });
   }
   const alike = [...groupBy(all, ({ exception, pc, kernel }) => `${exception} ${pc} ${kernel?.id}`).values()];
+  const kernels = await kernelNames(host, state, code);
   const faults: FaultEvidence[] = [];
   for (const some of alike.slice(0, MAX_FAULTS)) {
     const { exception, pc, kernel } = some[0] as Recorded;
     const lines = pc === undefined ? [] : await code.linesAt(pc, kernel?.module);
-    const entry = kernel && (await code.functionAt(kernel.entry, kernel.module))?.symbol;
-    const names = await functionNames(host, [entry ?? '', ...lines.map(({ symbol }) => symbol)]);
+    const symbols = lines.map(({ symbol }) => symbol);
+    const names = await functionNames(host, symbols);
     const warps = some.flatMap(({ warp }) => warp ?? []);
     faults.push({
       exceptions: [exceptionName(exception)],
-      kernel: entry && names.get(entry),
+      kernel: kernel && kernels.get(kernel),
       kernelId: kernel?.id ?? 0,
       chain: lines.map(({ symbol, file, line }) => ({
         label: names.get(symbol) ?? symbol,
