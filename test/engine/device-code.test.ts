@@ -23,7 +23,9 @@ describe('the code of a dump', () => {
       await gdb.send(`-cuda-focus-switch kernel ${kernel} block ${block} thread ${thread}`);
       const { stack } = (await gdb.send(`-stack-list-frames 0 ${FRAMES - 1}`)).fields;
       const chains = await Promise.all(pcs.map((pc, depth) => code.linesAt(depth > 0 ? pc - 1n : pc)));
-      const shown = chains.slice(syscallDepth, syscallDepth + FRAMES);
+      // With -G, an inlined call has a frame of its own.
+      const framesOf = (chain) => (chain[0].hasFrame ? chain.map((call) => [call]) : [chain]);
+      const shown = chains.slice(syscallDepth).flatMap(framesOf).slice(0, FRAMES);
       const names = await functionNames(
         host,
         shown.flat().map(({ symbol }) => symbol),

@@ -10,9 +10,9 @@ import { newEngine } from '../support/vitest';
 test.each(DUMPS)("the file of %s alone gives what cuda-gdb's tables give", async (name) => {
   const engine = await newEngine().openDump(name);
   // A dump on another machine is left to cuda-gdb.
-  const { session, info, halt, line } = engine.session.stop;
+  const { session, info, halt, link } = engine.session.stop;
   const remote = Object.create(session, { host: { value: Object.create(session.host, { local: { value: false } }) } });
-  const viaTables = findResidentThreads(new Stop(remote, info, halt, line));
+  const viaTables = findResidentThreads(new Stop(remote, info, halt, link));
   const target = { kind: 'dump', path: dumpPath(name), debugger: engine.state.debugger.path };
   const direct = await threadsOfDump(engine, target);
   const unordered = ({ groups, blocks, stateOf, slotOf }) => ({ groups: new Set(groups), blocks, stateOf, slotOf });
