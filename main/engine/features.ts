@@ -1,36 +1,35 @@
 import { breakpointsFeature } from './control/breakpoints';
-import { consoleFeature, transcriptFeature } from './control/console';
+import { consoleFeature } from './control/console';
 import { launchingFeature } from './control/launching';
 import { sessionFeature } from './control/methods';
 import { terminalFeature } from './control/terminal';
 import { diagnoseFeature } from './diagnose';
 import { diagnoseCalls } from './diagnose/rules/trace';
 import type { Engine } from './engine';
-import { disassemblyFeature } from './inspect/disassembly';
+import { disassemblyFeature, registersFeature } from './inspect/disassembly';
 import { focusFeature } from './inspect/focus';
 import { memoryFeature } from './inspect/memory';
 import { pythonFeature } from './inspect/python';
-import { registersFeature } from './inspect/registers';
 import { sourcesFeature } from './inspect/sources';
-import { sweepFeature } from './inspect/sweep';
-import { threadsFeature } from './inspect/threads';
+import { pinsFeature } from './inspect/sweep/pins';
+import { sweepFeature } from './inspect/sweep/sweep';
+import { threadsFeature } from './inspect/threads/resident-threads';
 import { variablesFeature } from './inspect/variables';
 import { traceFeature } from './record';
-import { startFeature } from './start';
-import { preferencesFeature } from './start/preferences';
+import { preferencesFeature, startFeature } from './start';
 
 /** Session hooks run in this order. A feature that needs another is given what that one returns. */
 export function addFeatures(engine: Engine): void {
   sessionFeature(engine);
   preferencesFeature(engine);
   sourcesFeature(engine);
-  const transcripts = transcriptFeature(engine);
-  const breakpoints = breakpointsFeature(engine, transcripts);
+  const breakpoints = breakpointsFeature(engine);
   terminalFeature(engine);
-  consoleFeature(engine, transcripts, breakpoints);
+  consoleFeature(engine, breakpoints);
   variablesFeature(engine);
   threadsFeature(engine);
   sweepFeature(engine);
+  pinsFeature(engine);
   focusFeature(engine);
   pythonFeature(engine);
   const traces = traceFeature(engine, diagnoseCalls);

@@ -28,7 +28,7 @@ export { judgeSavedLog } from './diagnose/sanitizer/saved-log';
 export { readWholeRun } from './diagnose/whole-run';
 export { launcherSocket } from './hosts/launcher-socket';
 export { openArray } from './inspect/memory/array-files';
-export { valuesOfDump } from './inspect/sweep/dump-values';
+export { valuesOfDump } from './inspect/sweep/at-once';
 export { threadsOfDump } from './inspect/threads/dump-threads';
 export { describeCall, launchCalls } from './record/describe';
 export { describeNodes, latestReplays } from './record/describe-graph';

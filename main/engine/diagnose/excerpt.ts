@@ -4,10 +4,10 @@ import { shortenText } from '../../../common/shorten';
 import type { SourceLocation } from '../../../protocol/coordinates';
 import type { Excerpt, StoredFinding } from '../../../protocol/run';
 import { checkSource, readSource } from '../../../protocol/sources';
-import { filesAmong } from '../control/sources/lookup';
 import { readFound } from '../control/sources/source-file';
 import type { Engine } from '../engine';
 import type { Host } from '../hosts/host';
+import { filesAmong } from '../hosts/paths';
 
 const REACH = 2;
 const MAX_LINE_CHARS = 200;

@@ -1,7 +1,8 @@
+import { bisector } from 'd3-array';
 import { isThread } from '../../../../common/coordinates';
 import type { GpuThread, HostThread, ThreadRef } from '../../../../protocol/coordinates';
 import type { TransactionOptions } from '../../backends/cuda-gdb/connection';
-import { disassemble, type Listing, noCode } from '../../backends/cuda-gdb/disassembly';
+import { disassemble, type Listing } from '../../backends/cuda-gdb/disassembly';
 import type { SessionCore } from '../../control/session-core';
 import type { Stop } from '../../control/stop';
 import { memoize } from '../../memoize';
@@ -30,16 +31,8 @@ const ownerOf = (thread: HostThread | GpuThread) => (thread.kind === 'gpu' ? `ke
 
 /** Where the instruction at this address stands in the list, or -1. */
 export function positionOf(instructions: Instruction[], address: string): number {
-  const wanted = BigInt(address);
-  let low = 0;
-  for (let high = instructions.length - 1; low <= high; ) {
-    const middle = (low + high) >> 1;
-    const found = BigInt(instructions[middle]?.address ?? 0);
-    if (found === wanted) return middle;
-    if (found < wanted) low = middle + 1;
-    else high = middle - 1;
-  }
-  return -1;
+  const at = bisector((one: Instruction) => BigInt(one.address)).left(instructions, BigInt(address));
+  return instructions[at] && BigInt(instructions[at].address) === BigInt(address) ? at : -1;
 }
 
 /** What `codeAt` has read already. */
@@ -78,23 +71,4 @@ export async function codeAt(
     },
     options,
   );
-}
-
-/** The instruction at an address, with up to so many of its function on either side. */
-export async function instructionsAround(
-  stop: Stop,
-  thread: ThreadRef,
-  address: string,
-  reach: { before: number; after: number },
-  options?: TransactionOptions,
-): Promise<{ before: Instruction[]; at: Instruction; after: Instruction[] }> {
-  const { instructions } = await codeAt(stop, thread, address, options);
-  const position = positionOf(instructions, address);
-  const at = instructions[position];
-  if (!at) throw noCode(address);
-  return {
-    before: instructions.slice(Math.max(0, position - reach.before), position),
-    at,
-    after: instructions.slice(position + 1, position + 1 + reach.after),
-  };
 }

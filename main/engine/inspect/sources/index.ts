@@ -18,7 +18,7 @@ import type { Session } from '../../control/session';
 import { compareWithBuild, mismatchWarning } from '../../control/sources/compare';
 import { findSource, learnMove, sourceLines } from '../../control/sources/lookup';
 import { allSources, namesakes, rememberSource, requireNamed } from '../../control/sources/names';
-import { type FoundSource, readFound, versionOf } from '../../control/sources/source-file';
+import { type FoundFile, readFound, versionOf } from '../../control/sources/source-file';
 import type { Feature } from '../../engine';
 import { assertGranted, namingSources } from '../../workspace/granted-files';
 import { startEditor } from './external-editor';
@@ -42,7 +42,7 @@ export const sourcesFeature: Feature = (engine) => {
   const withSource = async <Result>(
     session: Session | undefined,
     asked: string,
-    use: (file: string, found: FoundSource | undefined) => Result | Promise<Result>,
+    use: (file: string, found: FoundFile | undefined) => Result | Promise<Result>,
   ) => {
     if (!session) return withSavedSource(engine, asked, (found) => use(asked, found));
     const file = await nameIn(session, asked);

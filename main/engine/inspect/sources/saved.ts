@@ -2,8 +2,8 @@ import { posix } from 'node:path';
 import { baseName, isUserSource } from '../../../../common/paths';
 import { WarplensError } from '../../../../protocol/errors';
 import { type SourceCheck, sourceOrigin } from '../../../../protocol/sources';
-import { filesAmong, locatedPaths, rememberMove } from '../../control/sources/lookup';
-import { type FoundSource, versionOf } from '../../control/sources/source-file';
+import { locatedPaths, rememberMove } from '../../control/sources/lookup';
+import { type FoundFile, versionOf } from '../../control/sources/source-file';
 import type { Engine } from '../../engine';
 
 function requireOrigin(engine: Engine, file: string) {
@@ -24,7 +24,7 @@ function requireOrigin(engine: Engine, file: string) {
 export async function withSavedSource<Result>(
   engine: Engine,
   file: string,
-  use: (found: FoundSource | undefined) => Result | Promise<Result>,
+  use: (found: FoundFile | undefined) => Result | Promise<Result>,
 ): Promise<Result> {
   const { path, connection } = requireOrigin(engine, file);
   const picked = [...locatedPaths(engine.store, path, file), ...(engine.granted.files.has(file) ? [file] : [])];
@@ -45,7 +45,7 @@ export function locateSavedSource(engine: Engine, file: string, path: string): v
 }
 
 /** A trace has no checksums of its sources, so only the time and the place speak. */
-export function checkSavedSource(engine: Engine, file: string, found: FoundSource): SourceCheck {
+export function checkSavedSource(engine: Engine, file: string, found: FoundFile): SourceCheck {
   const newer = found.info.modifiedMs > (engine.latest(sourceOrigin)?.recordedMs ?? Number.POSITIVE_INFINITY);
   const warning =
     found.path !== file

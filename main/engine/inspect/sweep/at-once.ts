@@ -1,26 +1,27 @@
 import { type GpuThread, WARP_SIZE } from '../../../../protocol/coordinates';
 import type { Frame } from '../../../../protocol/session';
-import type { Readings } from '../../../../protocol/sweep';
+import type { Readings, SweepUpdate } from '../../../../protocol/sweep';
+import type { DumpTarget } from '../../../../protocol/target';
 import { Known } from '../../../../protocol/typed-values';
 import { namesIn } from '../../backends/cuda-gdb/values/expression-names';
-import { DeviceFrames } from '../../backends/dump/cubin/frames';
-import { functionNames } from '../../backends/dump/cubin/function-names';
+import { listedFrames } from '../../backends/dump/cubin/frames';
+import { warpsOfDump } from '../../backends/dump/lane-groups';
+import type { Engine } from '../../engine';
 import { evaluate } from '../../expression/evaluate';
 import { type Node, parse, UnknownName } from '../../expression/parse';
 import type { Host } from '../../hosts/host';
-import { memoize } from '../../memoize';
 import { Declined, type DeviceFrame } from '../../model/device-frame';
 import type { Warp } from '../../model/lane-groups';
 import { shapeOf } from '../../model/type';
-import type { BulkState } from '../gpu-state';
+import { type BulkState, fromDumpAlone } from '../gpu-state';
 import { chooseFrame, insideCall, intentAt, type Meaning } from './choose-frame';
-import { cellsFrom, type Extent } from './extent';
+import { cellsFrom, type Extent, extentOf, unreadIn } from './extent';
 
 /** All values of one sweep together. Past this, only the start of each array is read. */
 const MAX_BYTES = 32 * 2 ** 20;
 const MAX_BYTES_PER_THREAD = 4096;
 
-export interface Question {
+export interface AtOnceRequest {
   expression: string;
   /** The selected frame. `hiddenCalls` tells how many of the innermost inlined calls cuda-gdb's levels leave out. */
   selected?: { thread: GpuThread; level: number; hiddenCalls(stack: Frame[]): Promise<number> };
@@ -29,22 +30,22 @@ export interface Question {
   signal?: AbortSignal;
 }
 
-export interface Answer {
+export interface AtOnceResult {
   /** The threads that are not among them are left to cuda-gdb. */
   readings: Readings[];
   /** No thread's device code declares one of the names. */
   hasUnknownName: boolean;
 }
 
-const unwound = memoize((bulk: BulkState) => ({
-  frames: new DeviceFrames(bulk.state, bulk.code),
-  names: new Map<string, string>(),
-}));
-
 /** Evaluates an expression in all threads at once, from a dump or a snapshot, and once for each call stack. */
-export async function readAtOnce(host: Host, bulk: BulkState, extent: Extent, question: Question): Promise<Answer> {
+export async function readAtOnce(
+  host: Host,
+  bulk: BulkState,
+  extent: Extent,
+  request: AtOnceRequest,
+): Promise<AtOnceResult> {
   const { state } = bulk;
-  const { expression, selected, live, signal } = question;
+  const { expression, selected, live, signal } = request;
   const { names, registers } = namesIn(expression);
   const { byStack, outlineCells } = cellsByStack(bulk, extent);
   const ownCell = selected && names.length > 0 ? state.cellOf(selected.thread) : undefined;
@@ -113,20 +114,8 @@ interface Stack {
 }
 
 async function stacksAt(host: Host, bulk: BulkState, cells: number[]): Promise<Stack[]> {
-  const { frames, names } = unwound(bulk);
-  const stacks = await Promise.all(cells.map((cell) => frames.of(cell)));
-  const unnamed = new Set(stacks.flatMap((stack) => stack.flatMap(({ symbol }) => (names.has(symbol) ? [] : symbol))));
-  for (const [symbol, name] of await functionNames(host, [...unnamed])) names.set(symbol, name);
-  return stacks.map((device) => ({
-    device,
-    listed: device.map(({ pc, symbol, file, line }, level) => ({
-      level,
-      address: `0x${pc.toString(16)}`,
-      function: names.get(symbol),
-      file,
-      line,
-    })),
-  }));
+  const stacks = await Promise.all(cells.map((cell) => bulk.frames.of(cell)));
+  return (await listedFrames(host, stacks)).map((listed, at) => ({ listed, device: stacks[at] ?? [] }));
 }
 
 function meaningOf(expression: string, names: string[], frame: Frame, device: DeviceFrame | undefined) {
@@ -151,3 +140,16 @@ function meaningOf(expression: string, names: string[], frame: Frame, device: De
     return { ...meaning, unknown: `No symbol "${error.message}" in current context.` };
   }
 }
+
+/** Each expression in every thread of a dump. Undefined where that takes cuda-gdb. */
+export const valuesOfDump = (engine: Engine, target: DumpTarget, expressions: string[]) =>
+  fromDumpAlone(engine, target, async (host, bulk) => {
+    const extent = extentOf(warpsOfDump(bulk.state, () => '').warps, 'all');
+    const sweeps: Required<SweepUpdate>[] = [];
+    for (const expression of expressions) {
+      const { readings } = await readAtOnce(host, bulk, extent, { expression });
+      if (readings.length === 0 || unreadIn(extent, readings).length > 0) return undefined;
+      sweeps.push({ outline: extent.outline, readings });
+    }
+    return sweeps;
+  });

@@ -1,13 +1,14 @@
 import type { ThreadRef } from '../../../../protocol/coordinates';
 import type { Frame } from '../../../../protocol/session';
 import type { TransactionOptions } from '../../backends/cuda-gdb/connection';
-import { type LaneRead, type Trial, tryExpression } from '../../backends/cuda-gdb/lane-values';
+import { type ExpressionProbe, type LaneRead, probeExpression } from '../../backends/cuda-gdb/lane-values';
 import { registersOf } from '../../backends/cuda-gdb/registers';
 import { prepareExpression, unpreparedValue } from '../../backends/cuda-gdb/values/evaluator';
 import { namesIn } from '../../backends/cuda-gdb/values/expression-names';
 import type { Declaration } from '../../backends/cuda-gdb/values/frame-listing';
 import { splitType } from '../../backends/cuda-gdb/values/printed-types';
 import type { Stop } from '../../control/stop';
+import { getOrCreate } from '../../memoize';
 import type { Sample } from '../threads/stacks';
 import { candidateFrames, chooseFrame, type Intent, insideCall, intentAt, type Meaning } from './choose-frame';
 
@@ -37,7 +38,7 @@ export class Planner {
   private readonly registers: string[];
   private readonly meanings = new Map<string, Promise<Probed>>();
   private readonly plans = new Map<string, Promise<Plan>>();
-  private readonly waiting: { thread: ThreadRef; frame: number; trial?: Promise<Trial> }[] = [];
+  private readonly waiting: { thread: ThreadRef; frame: number; result?: Promise<ExpressionProbe> }[] = [];
   private wanted: Promise<Intent | undefined> | undefined;
 
   /** `selected` is where the user wrote the expression. */
@@ -52,9 +53,7 @@ export class Planner {
 
   plan({ thread, stack }: Sample): Promise<Plan> {
     const key = stack.map(({ address }) => address).join();
-    const plan = this.plans.get(key) ?? this.decide(thread, stack);
-    this.plans.set(key, plan);
-    return plan;
+    return getOrCreate(this.plans, key, () => this.decide(thread, stack));
   }
 
   /** Why no frame of these threads knows the expression, or undefined if one does. */
@@ -83,7 +82,9 @@ export class Planner {
     const { found, depth } = await chooseFrame(stack, hasNames, wanted, (frame) => this.meaningIn(thread, frame));
     // Inlined frames share their caller's address, so they follow from the instruction alone.
     const isInnermost = stack[depth]?.address === top.address && !wanted?.innerCalls;
-    const callers = isInnermost ? [] : stack.slice(0, depth + 1).map(({ address }) => address);
+    // Which calls cuda-gdb fails to unwind depends on the depth of the whole stack, if some are inlined.
+    const mayInline = stack.slice(1, depth).some(({ address }, level) => address === stack[level]?.address);
+    const callers = isInnermost ? [] : stack.slice(0, mayInline ? undefined : depth + 1).map(({ address }) => address);
     if (typeof found === 'string') return { callers, read: refusal(found) };
     const { frame, usesLocals } = found;
     if (this.registers.length > 0 && frame.address !== top.address)
@@ -108,9 +109,7 @@ export class Planner {
 
   private meaningIn(thread: ThreadRef, frame: Frame): Promise<Probed> {
     const key = `${frame.level} ${frame.address} ${frame.function}`;
-    const meaning = this.meanings.get(key) ?? this.probe(thread, frame);
-    this.meanings.set(key, meaning);
-    return meaning;
+    return getOrCreate(this.meanings, key, () => this.probe(thread, frame));
   }
 
   /** The parts of a divergent warp are probed at the same moment, and share a round trip. */
@@ -119,10 +118,10 @@ export class Planner {
     this.waiting.push(own);
     await this.stop.exclusive((tx) => {
       const visits = this.waiting.splice(0, PROBES_PER_TURN);
-      for (const visit of visits) visit.trial = tryExpression(tx, visit, this.expression, this.names.length > 0);
-      return Promise.allSettled(visits.map(({ trial }) => trial));
+      for (const visit of visits) visit.result = probeExpression(tx, visit, this.expression, this.names.length > 0);
+      return Promise.allSettled(visits.map(({ result }) => result));
     }, this.options);
-    const { variables = [], unknown, isReference = false } = (await own.trial) ?? {};
+    const { variables = [], unknown, isReference = false } = (await own.result) ?? {};
     // A name that is declared twice has two types.
     const typesOf = (name: string) => variables.filter((row) => row.name === name).map(({ type }) => type);
     const locals = this.names.map(typesOf);

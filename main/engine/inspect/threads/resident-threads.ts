@@ -1,15 +1,16 @@
 import { isThread } from '../../../../common/coordinates';
 import { groupOfThread } from '../../../../common/thread-layout';
 import type { GpuThread, ThreadRef } from '../../../../protocol/coordinates';
-import type { ResidentThreads } from '../../../../protocol/resident-threads';
+import { type ResidentThreads, residentThreads } from '../../../../protocol/resident-threads';
 import type { Frame } from '../../../../protocol/session';
 import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
 import type { Stop } from '../../control/stop';
+import type { Feature } from '../../engine';
 import { memoize } from '../../memoize';
-import { gpuStateOf } from '../gpu-state';
+import { gpuStateOf, readDumpAhead } from '../gpu-state';
 import { groupByLine } from './group-by-line';
 import { type LocatedLanes, locateLanes } from './locate';
-import { addClusterSizes, hasLanded, threadSourceOf } from './source';
+import { addClusterSizes, isStepOrBreakpoint, threadSourceOf } from './source';
 
 /** A first look is worth painting only if the final result takes longer than this to follow it. */
 const FIRST_LOOK_MS = 20;
@@ -67,8 +68,17 @@ export async function onLineOfWait(stop: Stop, named: ThreadRef, frames: Frame[]
 async function hasJustRun(stop: Stop, thread: GpuThread): Promise<boolean> {
   const { reason, exception, thread: stopped } = stop.info;
   if (!isThread(stopped, thread)) return false;
-  if (hasLanded(stop) || exception || reason === 'signal') return true;
+  if (isStepOrBreakpoint(stop) || exception || reason === 'signal') return true;
   const state = reason === 'dump' ? (await gpuStateOf(stop, { threads: 0 }))?.state : undefined;
   const cell = state?.cellOf(thread) ?? -1;
   return Boolean(state?.exceptionOf[cell] || state?.warps[cell >> 5]?.atBreakpoint);
 }
+
+/** Every resident thread at once, and where it stands. */
+export const threadsFeature: Feature = (engine) => {
+  engine.onSession((session) => {
+    session.control.placeFrames = onLineOfWait;
+    session.hooks.configure.push(() => readDumpAhead(session));
+  });
+  engine.handle(residentThreads, ({ stop }, { progress }) => findResidentThreads(engine.stop(stop), progress));
+};

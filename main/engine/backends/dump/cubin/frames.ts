@@ -1,3 +1,8 @@
+import { group as groupBy } from 'd3-array';
+import type { Frame } from '../../../../../protocol/session';
+import type { Host } from '../../../hosts/host';
+import { getOrCreate, memoize } from '../../../memoize';
+import { hex } from '../../../model/address';
 import { Declined, type DeviceFrame, memberOf, pointee, type Variable } from '../../../model/device-frame';
 import type { CallStack, GpuState, Kernel, Module } from '../../../model/gpu-state';
 import { findMember, numberType, type Type } from '../../../model/type';
@@ -5,6 +10,7 @@ import type { SourceLine } from './cubin';
 import { unlessDamaged } from './cursor';
 import { AT, type Entry, scopesAt, TAG } from './debug-info';
 import type { DeviceCode } from './device-code';
+import { functionNames } from './function-names';
 import { locate, type Position } from './locations';
 import { declaredType, typeOf } from './types';
 import { type Callee, FrameRegisters } from './unwind';
@@ -12,7 +18,7 @@ import { type Callee, FrameRegisters } from './unwind';
 /** What the cubin says about one instruction. */
 interface Site extends Callee, Pick<Position, 'address' | 'offset' | 'isCaller' | 'instructions'> {
   /** One for each frame, innermost first. */
-  lines: SourceLine[];
+  lines: Partial<SourceLine>[];
   /** Outermost first. Undefined if the debug information cannot be read. */
   scopes?: Entry[];
 }
@@ -34,9 +40,7 @@ export class DeviceFrames {
   of(cell: number): Promise<DeviceFrame[]> {
     const stack = this.state.stacks[this.state.stackOf[cell] ?? -1];
     if (!stack) return Promise.resolve([]);
-    const frames = this.stacks.get(stack) ?? this.unwind(stack, this.state.warps[cell >> 5]?.block.kernel);
-    this.stacks.set(stack, frames);
-    return frames;
+    return getOrCreate(this.stacks, stack, () => this.unwind(stack, this.state.warps[cell >> 5]?.block.kernel));
   }
 
   private async unwind({ pcs: all, syscallDepth }: CallStack, kernel: Kernel | undefined): Promise<DeviceFrame[]> {
@@ -70,17 +74,14 @@ export class DeviceFrames {
   }
 
   private siteAt(pc: bigint, isCaller: boolean, module: Module | undefined): Promise<Site> {
-    const key = `${pc} ${isCaller}`;
-    const site = this.sites.get(key) ?? this.readSite(pc, isCaller, module);
-    this.sites.set(key, site);
-    return site;
+    return getOrCreate(this.sites, `${pc} ${isCaller}`, () => this.readSite(pc, isCaller, module));
   }
 
   private async readSite(pc: bigint, isCaller: boolean, module: Module | undefined): Promise<Site> {
     const address = Number(pc) - Number(isCaller);
     const found = await this.code.functionAt(pc - BigInt(isCaller), module);
     if (!found) {
-      const lines = [{ symbol: '??', hasFrame: true }];
+      const lines = [{ hasFrame: true }];
       return { address, offset: 0, isCaller, instructions: async () => new Uint8Array(0), lines, scopes: [] };
     }
     const { cubin, symbol, start, size } = found;
@@ -121,22 +122,17 @@ function unlessUnknown<Result>(read: () => Result): Result {
   }
 }
 
-const namesInScope = new WeakMap<Entry, Map<string | undefined, Entry[]>>();
+/** What a scope declares, by name. An inlined scope lists only what has a place in it. */
+const namesIn = memoize((scope: Entry) => {
+  const own = scope.children.flatMap((entry) => [entry, ...(entry.tag === TAG.enumeration ? entry.children : [])]);
+  const origins = new Set(own.map(({ origin }) => origin));
+  return groupBy(
+    [...own, ...(scope.origin?.children ?? []).filter((entry) => !origins.has(entry))],
+    ({ name }) => name,
+  );
+});
 
-/** What a scope declares under a name. An inlined scope lists only what has a place in it. */
-function declaredIn(scope: Entry, name: string): Entry[] {
-  let names = namesInScope.get(scope);
-  if (!names) {
-    names = new Map();
-    const own = scope.children.flatMap((entry) => [entry, ...(entry.tag === TAG.enumeration ? entry.children : [])]);
-    const origins = new Set(own.map(({ origin }) => origin));
-    for (const entry of [...own, ...(scope.origin?.children ?? []).filter((entry) => !origins.has(entry))]) {
-      if (!names.get(entry.name)?.push(entry)) names.set(entry.name, [entry]);
-    }
-    namesInScope.set(scope, names);
-  }
-  return names.get(name) ?? [];
-}
+const declaredIn = (scope: Entry, name: string) => namesIn(scope).get(name) ?? [];
 
 const isVariable = ({ tag }: Entry) => tag === TAG.variable || tag === TAG.parameter;
 
@@ -200,4 +196,19 @@ class Names {
     const type = entry.tag === TAG.enumerator && entry.parent ? typeOf(entry.parent) : declaredType(entry);
     return { type, scope, hides: 0, locate: (cells) => locate(entry, type, this.position, cells).catch(declining) };
   }
+}
+
+/** Call stacks as cuda-gdb would list them, but for the links in their files' paths. */
+export async function listedFrames(host: Host, stacks: DeviceFrame[][]): Promise<Frame[][]> {
+  const symbols = stacks.flat().flatMap(({ symbol }) => symbol ?? []);
+  const names = await functionNames(host, symbols);
+  return stacks.map((stack) =>
+    stack.map(({ pc, symbol, file, line }, level) => ({
+      level,
+      address: hex(pc),
+      function: symbol && names.get(symbol),
+      file,
+      line,
+    })),
+  );
 }
