@@ -3,8 +3,9 @@ import { baseName, isUserSource } from '../../../../common/paths';
 import { WarplensError } from '../../../../protocol/errors';
 import { type SourceCheck, sourceOrigin } from '../../../../protocol/sources';
 import { locatedPaths, rememberMove } from '../../control/sources/lookup';
-import { type FoundFile, versionOf } from '../../control/sources/source-file';
+import { versionOf } from '../../control/sources/source-file';
 import type { Engine } from '../../engine';
+import { type FoundFile, filesAmong } from '../../hosts/paths';
 
 function requireOrigin(engine: Engine, file: string) {
   const origin = engine.latest(sourceOrigin);
