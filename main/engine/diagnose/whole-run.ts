@@ -20,7 +20,9 @@ export const readWholeRun = (
     const completed = await inParallel(run.recordings, DIAGNOSES_AT_ONCE, async (recording) => {
       const isDamaged = run.unreadable.some((file) => file.path.startsWith(`${recording.folder}/`));
       const isWhole = recording.run.endedAt !== undefined && !isDamaged;
-      return isWhole ? recording : completeRecording(engine, recording, { connection, debugger: gdb, sourceFolders });
+      return isWhole
+        ? recording
+        : completeRecording(engine, host, recording, { connection, debugger: gdb, sourceFolders });
     });
     if (completed.length > 0) return { ...run, recordings: completed };
     const [unreadable] = run.unreadable;

@@ -1,5 +1,6 @@
 // Diagnoses one process of a recorded run, from its logs, its dump and its core.
 import { availableParallelism } from 'node:os';
+import { posix } from 'node:path';
 import { toProblem } from '../../../../protocol/errors';
 import {
   type Account,
@@ -68,10 +69,11 @@ export class Accountant {
   }
 
   private async diagnose(facts: ProcessFacts, stopped: boolean): Promise<Account> {
-    const { pid, parent, startedAt, endedAt, logs, dump, faultedAt } = facts;
+    const { pid, parent, startedAt, endedAt, logs, dump, faultedAt, signalledBy, outOfMemory } = facts;
     const exit = facts.exit ?? (facts.crash && { signal: facts.crash.signal });
+    const debugging = this.debuggingOf(facts);
     const [ofDump, traces, raised] = await Promise.all([
-      this.readDump(facts),
+      this.readDump(facts, debugging),
       Promise.all(logs.map(({ file }) => this.readLog(file, exit, stopped))),
       readException(this.host, this.folder, pid),
     ]);
@@ -85,7 +87,9 @@ export class Accountant {
     const fault = Math.min(faultedAt ?? Infinity, dumpedAt ?? Infinity);
     // Runtimes abort when they hear of a kernel's fault, which is no second finding.
     const crashes = crashesOf(facts).filter(({ at }) => at < fault || ofGpu.every(({ note }) => note));
-    const ofHost = await Promise.all(crashes.map((crash) => diagnoseCore(this, crash, program ?? '', traces.at(-1))));
+    const ofHost = await Promise.all(
+      crashes.map((crash) => diagnoseCore({ ...this, debugging }, crash, program ?? '', traces.at(-1))),
+    );
     const findings = await this.withExcerpts(arrangeFindings([[...ofGpu, ...ofHost.flat()]]), facts, program);
     const [lead] = findings;
     if (ofDump.problem && lead) findings[0] = { ...lead, missing: [...(lead.missing ?? []), ofDump.problem] };
@@ -96,7 +100,7 @@ export class Accountant {
     const failure = Math.min(fault, ...failedCalls, ...crashes.flatMap(({ at, survived }) => (survived ? [] : at)));
     // That the run was cut short is said once, of the whole run.
     for (const trace of traces) if (trace) trace.notes.interrupted = undefined;
-    const gaps = [...traces.map((trace) => (trace ? incompleteReason(trace) : NO_LOG)), ofDump.problem];
+    const gaps = [...traces.map((trace) => (trace ? incompleteReason(trace) : NO_LOG)), ofDump.problem, facts.gap];
     const [core] = crashes.filter(({ survived }) => !survived).map((crash) => crash.core);
     const collectives = traces.slice(-1).flatMap((trace) => (trace ? lastCollectives(trace) : []));
     return {
@@ -109,6 +113,8 @@ export class Accountant {
       startedAt,
       endedAt,
       exit,
+      signalledBy,
+      outOfMemory,
       stopped: stopped || undefined,
       failedAt: Number.isFinite(failure) ? failure : (raised?.at ?? (hasFailed(exit) ? endedAt : undefined)),
       exception: raised?.exception,
@@ -119,6 +125,13 @@ export class Accountant {
       dump,
       core: core && (await this.host.stat(`${this.folder}/${core}`)) ? core : undefined,
     };
+  }
+
+  /** Sources are looked for where they would be if the program were debugged. */
+  private debuggingOf({ program }: ProcessFacts): Debugging {
+    const { debugging, run } = this;
+    const nearby = [...(program ? [posix.dirname(program)] : []), run.cwd];
+    return { ...debugging, sourceFolders: [...(debugging.sourceFolders ?? []), ...nearby] };
   }
 
   private async readLog(file: string, exit: Account['exit'], stopped: boolean): Promise<Trace | undefined> {
@@ -134,9 +147,9 @@ export class Accountant {
     return trace;
   }
 
-  private async readDump({ dump }: ProcessFacts): Promise<DumpOutcome> {
+  private async readDump({ dump }: ProcessFacts, debugging: Debugging): Promise<DumpOutcome> {
     if (!dump) return { findings: [] };
-    const { engine, host, debugging } = this;
+    const { engine, host } = this;
     const path = `${this.folder}/${dump}`;
     const key = `${dump} ${(await host.stat(path))?.size}`;
     const target = { ...debugging, kind: 'dump', path, trace: path.replace(/\.nvcudmp$/, '') } as const;
@@ -152,9 +165,10 @@ export class Accountant {
     return outcome;
   }
 
-  private async withExcerpts(findings: StoredFinding[], { startedAt }: ProcessFacts, program: string | undefined) {
-    const { host, debugging, run } = this;
-    const folders = [...(debugging.sourceFolders ?? []), run.cwd];
+  private async withExcerpts(findings: StoredFinding[], facts: ProcessFacts, program: string | undefined) {
+    const { host } = this;
+    const { startedAt } = facts;
+    const folders = this.debuggingOf(facts).sourceFolders ?? [];
     return inParallel(findings, 4, async (finding) => {
       const { location, excerpt, sourceWarning } = finding;
       if (!location || excerpt || sourceWarning) return finding;
@@ -164,14 +178,17 @@ export class Accountant {
 }
 
 /** Adds the accounts that a reporter left unwritten because it was killed, from what is in its folder. */
-export function completeRecording(engine: Engine, recording: Recording, debugging: Debugging = {}): Promise<Recording> {
-  return engine.withHost(debugging.connection, async (host) => {
-    const journal = new Journal(host, recording.folder);
-    await journal.catchUp();
-    const accountant = new Accountant(engine, host, debugging, journal, recording.run, false);
-    const told = new Set(recording.accounts.map(({ pid }) => pid));
-    const untold = [...journal.processes.values()].filter(({ pid }) => !told.has(pid));
-    const added = await Promise.all(untold.map((facts) => accountant.accountOf(facts)));
-    return { ...recording, accounts: [...recording.accounts, ...added].sort((a, b) => a.pid - b.pid) };
-  });
+export async function completeRecording(
+  engine: Engine,
+  host: Host,
+  recording: Recording,
+  debugging: Debugging,
+): Promise<Recording> {
+  const journal = new Journal(host, recording.folder);
+  await journal.catchUp();
+  const accountant = new Accountant(engine, host, debugging, journal, recording.run, false);
+  const told = new Set(recording.accounts.map(({ pid }) => pid));
+  const untold = [...journal.processes.values()].filter(({ pid }) => !told.has(pid));
+  const added = await inParallel(untold, 2, (facts) => accountant.accountOf(facts));
+  return { ...recording, accounts: [...recording.accounts, ...added].sort((a, b) => a.pid - b.pid) };
 }
