@@ -90,7 +90,7 @@ test('a fault is told while the other ranks wait, and survives a reporter that i
   child.stderr.on('data', (text) => {
     told += text;
   });
-  await expect.poll(() => told, { timeout: 30_000 }).toMatch(/Rank 1 .*misaligned.* The run goes on/);
+  await expect.poll(() => told, { timeout: 30_000 }).toMatch(/Rank 1 .*faults.cu:18.* The run goes on/);
   child.kill('SIGKILL');
   const [recording] = readdirSync(folder).filter((name) => name !== 'keep');
   for (const name of readdirSync(join(folder, recording)).filter((one) => /^\d+\.json$/.test(one)))
