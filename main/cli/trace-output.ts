@@ -11,6 +11,7 @@ import {
   describeCall,
   describeNodes,
   incompleteReason,
+  JsonWriter,
   latestReplays,
   launchCalls,
   leaksOf,
@@ -19,32 +20,37 @@ import {
   warningsOf,
 } from '../engine';
 
-const ITEMS_IN_A_PIECE = 500;
 /** Of a long list, the text shows this many from each end. */
 const SHOWN_AT_AN_END = 25;
 const SHOWN_GRAPHS = 5;
 
 /** A failure to write is told once, by the handler in main.ts. */
-export const printPieces = (pieces: Iterable<string>) =>
+export const printPieces = (pieces: Iterable<string | Uint8Array>) =>
   pipeline(pieces, process.stdout, { end: false }).catch((error) => {
     if (error.syscall !== 'write') throw error;
   });
 
-function* jsonList(name: string, length: number, item: (position: number) => object): Generator<string> {
-  yield `,"${name}":[`;
-  for (let from = 0; from < length; from += ITEMS_IN_A_PIECE) {
-    const items = Array.from({ length: Math.min(ITEMS_IN_A_PIECE, length - from) }, (_, at) => item(from + at));
-    yield `${from > 0 ? ',' : ''}${JSON.stringify(items).slice(1, -1)}`;
+function* jsonList(name: string, length: number, item: (position: number) => object): Generator<Uint8Array> {
+  const writer = new JsonWriter(['location', 'allocation', 'kernel', 'signature', 'type']);
+  writer.raw(`,"${name}":[`);
+  for (let at = 0; at < length; at++) {
+    if (at > 0) writer.raw(',');
+    writer.value(item(at));
+    if (writer.isFull) yield writer.take();
   }
-  yield ']';
+  writer.raw(']');
+  yield writer.take();
 }
 
-function callJson({ launch, arguments: given, ...call }: Call) {
-  return { ...call, ...(launch ? { launch: launch.number, kernel: launch.kernel } : { arguments: given }) };
+// These two change what they are given, since a copy would take longer than all else.
+function callJson(call: Call): object {
+  const { launch } = call;
+  return launch ? Object.assign(call, { arguments: undefined, launch: launch.number, kernel: launch.kernel }) : call;
 }
 
 function launchJson({ id, launch, arguments: given, result, explanation, location, module, thread, startNs }: Call) {
-  return { ...launch, arguments: given, call: id, result, reason: explanation, location, module, thread, startNs };
+  const rest = { arguments: given, call: id, result, reason: explanation, location, module, thread, startNs };
+  return Object.assign(launch ?? {}, rest);
 }
 
 /** In pieces, since the JSON of a million calls is longer than a string can be. */
@@ -69,11 +75,11 @@ export function* traceJson(trace: Trace, findings: Finding[], run: { output?: st
   const launches = launchCalls(trace);
   yield* jsonList('launches', launches.length, (at) => launchJson(describeCall(trace, launches[at] ?? 0)));
   const graphs = [...latestReplays(trace)];
-  yield ',"graphs":[';
-  for (const [at, [id, call]] of graphs.entries())
-    yield `${at > 0 ? ',' : ''}${JSON.stringify({ id, nodes: describeNodes(trace, call) })}`;
-  yield ']';
-  yield* jsonList('calls', trace.calls, (id) => callJson(describeCall(trace, id)));
+  yield* jsonList('graphs', graphs.length, (at) => {
+    const [id, call = 0] = graphs[at] ?? [];
+    return { id, nodes: describeNodes(trace, call) };
+  });
+  yield* jsonList('calls', trace.calls, (id) => callJson(describeCall(trace, id, false)));
   yield '}\n';
 }
 

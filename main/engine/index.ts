@@ -34,6 +34,7 @@ export { describeCall, launchCalls } from './record/describe';
 export { describeNodes, latestReplays } from './record/describe-graph';
 export { openSavedTrace, traceFile } from './record/files';
 export { incompleteReason, warningsOf } from './record/gaps';
+export { JsonWriter } from './record/json-writer';
 export { perfettoFile } from './record/perfetto';
 export { CannotRecord } from './record/recorded-launch';
 export { traceStandalone } from './record/standalone';

@@ -25,6 +25,11 @@ const KINDS: Record<string, Allocation['kind']> = {
 /** How many allocations, counted back from a call, are searched for one that was freed since. */
 const FREED_LOOK_BACK = 4096;
 
+/** Most words that might be pointers are in no region of this size that has ever had an allocation. */
+const REGION_BYTES = 2 ** 32;
+const MAX_REGIONS_SPANNED = 2 ** 10;
+const MAX_REMEMBERED = 2 ** 16;
+
 const holds = ({ start, bytes }: LoggedAllocation, address: bigint) =>
   address >= start && address < start + BigInt(bytes);
 
@@ -38,6 +43,10 @@ export class AllocationLog {
   readonly history = { atNs: new Column(), bytes: new Column() };
   /** By device. A reset leaves the number of users as it is. */
   private readonly primaryContexts = new Map<bigint | undefined, { context?: bigint; users: number }>();
+
+  private readonly regions = new Set<number>();
+  /** By address. */
+  private readonly latestHolder = new Map<number, LoggedAllocation>();
 
   constructor(private readonly trace: LoggedCalls) {}
 
@@ -54,6 +63,9 @@ export class AllocationLog {
       const kind = KINDS[name] ?? 'device';
       const allocation = { number: this.all.length, start, bytes, kind, device: Number(device), context, call };
       this.all.push(allocation);
+      const region = Math.floor(Number(start) / REGION_BYTES);
+      for (let more = Math.min(Math.ceil(bytes / REGION_BYTES), MAX_REGIONS_SPANNED); more >= 0; more--)
+        this.regions.add(region + more);
       this.live.set(start, allocation);
       this.change(call, bytes);
     } else if (name === 'cuMemUnmap') {
@@ -74,14 +86,17 @@ export class AllocationLog {
 
   /** The allocation that held an address when a call was made. */
   holding(address: bigint, call: number): LoggedAllocation | undefined {
+    const place = Number(address);
+    if (!this.regions.has(Math.floor(place / REGION_BYTES))) return undefined;
     const matches = (allocation: LoggedAllocation) =>
       allocation.call <= call && (allocation.freedBy ?? call) >= call && holds(allocation, address);
-    const exact = this.live.get(address);
-    if (exact && matches(exact)) return exact;
-    const before = firstWhere(this.all.length, (number) => (this.all[number]?.call ?? 0) > call);
-    const recent = this.all.slice(Math.max(0, before - FREED_LOOK_BACK), before).findLast(matches);
-    if (recent || before <= FREED_LOOK_BACK) return recent;
-    for (const allocation of this.live.values()) if (matches(allocation)) return allocation;
+    const before = this.latestHolder.get(place);
+    // While one is being freed, the next at its address may be there too.
+    if (before && before.freedBy !== call && matches(before)) return before;
+    const found = this.search(address, call, matches);
+    if (this.latestHolder.size === MAX_REMEMBERED) this.latestHolder.clear();
+    if (found) this.latestHolder.set(place, found);
+    return found;
   }
 
   /** The live allocation that holds an address, else the latest freed one that did, else the nearest live one. */
@@ -94,6 +109,18 @@ export class AllocationLog {
     for (const allocation of this.live.values())
       if (!nearest || distance(allocation) < distance(nearest)) nearest = allocation;
     return nearest;
+  }
+
+  private search(address: bigint, call: number, matches: (allocation: LoggedAllocation) => boolean) {
+    const exact = this.live.get(address);
+    if (exact && matches(exact)) return exact;
+    const before = firstWhere(this.all.length, (number) => (this.all[number]?.call ?? 0) > call);
+    for (let at = before - 1; at >= Math.max(0, before - FREED_LOOK_BACK); at--) {
+      const allocation = this.all[at];
+      if (allocation && matches(allocation)) return allocation;
+    }
+    if (before <= FREED_LOOK_BACK) return undefined;
+    for (const allocation of this.live.values()) if (matches(allocation)) return allocation;
   }
 
   /** Another thread can be given the address again before the call that freed it has returned. */

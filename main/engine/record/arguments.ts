@@ -3,6 +3,7 @@ import type { Allocation, Argument, Pointer } from '../../../protocol/trace';
 import { hex } from '../model/address';
 import type { LoggedAllocation } from './allocations';
 import { viewOf } from './format';
+import { perRevision } from './per-revision';
 import { kernelOf, placeOf } from './sites';
 import { tensorAt } from './tensors';
 import type { LaunchRecord, Trace } from './trace';
@@ -12,58 +13,134 @@ export const showsLeaks = (trace: Trace) =>
   trace.notes.exit?.exitCode !== undefined && trace.droppedEssentials === 0 && trace.damagedAt === undefined;
 
 export function describeAllocation(trace: Trace, logged: LoggedAllocation): Allocation {
-  const { start, context: _, ...known } = logged;
-  const gone = logged.freedBy === undefined ? undefined : trace.functionOf(logged.freedBy).role;
+  const { number, bytes, kind, device, call, freedBy, start } = logged;
+  const gone = freedBy === undefined ? undefined : trace.functionOf(freedBy).role;
   const state = gone === undefined ? (showsLeaks(trace) ? 'leaked' : 'live') : gone === 'free' ? 'freed' : 'released';
-  return { ...known, address: hex(start), state, ...placeOf(trace, trace.site.at(logged.call)) };
+  const { location, module } = placeOf(trace, trace.site.at(call));
+  return { number, bytes, kind, device, call, freedBy, address: hex(start), state, location, module };
 }
 
-function pointerTo(trace: Trace, call: number, address: bigint, at: number, origin = call): Pointer[] {
+const MAX_DESCRIBED = 2 ** 12;
+const described = perRevision(() => new Map<LoggedAllocation, Allocation>());
+
+/** One object for the many pointers into an allocation. */
+function sharedAllocation(trace: Trace, logged: LoggedAllocation): Allocation {
+  const known = described(trace);
+  let allocation = known.get(logged);
+  if (!allocation) {
+    if (known.size === MAX_DESCRIBED) known.clear();
+    allocation = describeAllocation(trace, logged);
+    known.set(logged, allocation);
+  }
+  return allocation;
+}
+
+function pointerTo(trace: Trace, call: number, address: bigint, at: number, origin = call): Pointer | undefined {
   const holder = address > 0xffffn && trace.droppedEssentials === 0 && trace.allocations.holding(address, call);
-  if (!holder) return [];
+  if (!holder) return undefined;
+  const allocation = sharedAllocation(trace, holder);
   const offset = Number(address - holder.start);
-  const found = tensorAt(trace, address, origin);
-  const tensor = found && { tensor: { ...found, offset: Number(address) - Number(found.address) } };
-  return [{ at, address: hex(address), offset, allocation: describeAllocation(trace, holder), ...tensor }];
+  const pointer: Pointer = { at, address: offset === 0 ? allocation.address : hex(address), offset, allocation };
+  const tensor = tensorAt(trace, address, origin);
+  if (tensor) pointer.tensor = Object.assign(tensor, { offset: Number(address) - Number(tensor.address) });
+  return pointer;
 }
 
-function decodeValue(type: string, bytes: Uint8Array): string | undefined {
-  const view = viewOf(bytes);
-  const whole = bytes.length <= 8 ? bytes.reduceRight((sum, byte) => (sum << 8n) | BigInt(byte), 0n) : undefined;
-  if (whole === undefined) return undefined;
-  if (/\*( const| volatile| restrict)*$/.test(type)) return bytes.length === 8 ? hex(whole) : undefined;
-  if (type === 'float' && bytes.length === 4) return numberText('f32', view.getFloat32(0, true));
-  if (type === 'double' && bytes.length === 8) return numberText('f64', view.getFloat64(0, true));
-  if (type === 'bool') return whole > 1n ? undefined : String(whole === 1n);
+type Decode = (view: DataView) => string | undefined;
+
+const wholeOf = (view: DataView) =>
+  view.byteLength === 8
+    ? view.getBigUint64(0, true)
+    : new Uint8Array(view.buffer).reduceRight((sum, byte) => (sum << 8n) | BigInt(byte), 0n);
+
+function decoderOf(type: string, size: number): Decode | undefined {
+  if (size > 8) return undefined;
+  if (/\*( const| volatile| restrict)*$/.test(type)) return size === 8 ? (view) => hex(wholeOf(view)) : undefined;
+  if (type === 'float' && size === 4) return (view) => numberText('f32', view.getFloat32(0, true));
+  if (type === 'double' && size === 8) return (view) => numberText('f64', view.getFloat64(0, true));
+  if (type === 'bool') return (view) => ['false', 'true'][Number(wholeOf(view))];
   const integer = /^(unsigned )?(signed )?(char|short|int|long|long long)$/.exec(type);
-  return integer ? String(integer[1] ? whole : BigInt.asIntN(8 * bytes.length, whole)) : undefined;
+  if (!integer) return undefined;
+  if (size === 4) return (view) => String(integer[1] ? view.getUint32(0, true) : view.getInt32(0, true));
+  return (view) => String(integer[1] ? wholeOf(view) : BigInt.asIntN(8 * size, wholeOf(view)));
 }
 
-const spaced = (bytes: Uint8Array) =>
-  Buffer.from(bytes)
-    .toString('hex')
-    .replace(/..(?!$)/g, '$& ');
+const BYTE_TEXTS = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, '0'));
+const DIGITS = Buffer.from('0123456789abcdef');
+
+function spaced(bytes: Uint8Array): string {
+  if (bytes.length === 4) {
+    const text = (at: number) => BYTE_TEXTS[bytes[at] ?? 0];
+    return `${text(0)} ${text(1)} ${text(2)} ${text(3)}`;
+  }
+  const text = Buffer.allocUnsafe(3 * bytes.length);
+  for (let at = 0; at < bytes.length; at++) {
+    const byte = bytes[at] ?? 0;
+    text[3 * at] = DIGITS[byte >> 4] ?? 0;
+    text[3 * at + 1] = DIGITS[byte & 15] ?? 0;
+    text[3 * at + 2] = 32;
+  }
+  return text.toString('latin1', 0, text.length - 1);
+}
+
+/** A kernel's parameter. It remembers its latest value, which most launches repeat. */
+class Parameter {
+  private readonly bytes: Uint8Array;
+  private readonly view: DataView;
+  private readonly decode: Decode | undefined;
+  private hex: string | undefined;
+  private value: string | undefined;
+
+  constructor(
+    private readonly offset: number,
+    size: number,
+    private readonly type: string | undefined,
+  ) {
+    this.bytes = new Uint8Array(size);
+    this.view = viewOf(this.bytes);
+    this.decode = type === undefined ? undefined : decoderOf(type, size);
+  }
+
+  describe(trace: Trace, call: number, parameters: Uint8Array, origin: number): Argument {
+    const { bytes, view, type, offset } = this;
+    for (let at = 0; at < bytes.length; at++) {
+      const byte = parameters[offset + at] ?? 0;
+      if (byte !== bytes[at]) this.hex = undefined;
+      bytes[at] = byte;
+    }
+    if (this.hex === undefined) {
+      this.hex = spaced(bytes);
+      this.value = this.decode?.(view);
+    }
+    let pointers: Pointer[] | undefined;
+    for (let at = 0; at + 8 <= bytes.length && (this.value?.startsWith('0x') ?? true); at += 8) {
+      const pointer = pointerTo(trace, call, view.getBigUint64(at, true), at, origin);
+      if (pointer && pointers) pointers.push(pointer);
+      else if (pointer) pointers = [pointer];
+    }
+    const value = this.value ?? (bytes.length === 8 && type === undefined ? pointers?.[0]?.address : undefined);
+    return { type, hex: this.hex, value, pointers };
+  }
+}
+
+const layouts = perRevision(() => new Map<number, Parameter[]>());
 
 /** The tensors of a graph's node are those at `origin`, the call that captured it. */
 export function kernelArguments(trace: Trace, call: number, launch: LaunchRecord, origin = call): Argument[] {
   const sizes = trace.kernels.get(launch.kernel)?.parameterSizes ?? [];
-  const declared = kernelOf(trace, launch.kernel).types;
-  const types = declared?.length === sizes.length ? declared : [];
   if (sizes.reduce((sum, size) => sum + size, 0) > launch.parameters.length) return [];
-  let offset = 0;
-  return sizes.map((size, position) => {
-    const bytes = launch.parameters.subarray(offset, offset + size);
-    offset += size;
-    const type = types[position];
-    const decoded = type === undefined ? undefined : decodeValue(type, bytes);
-    const pointers: Pointer[] = [];
-    if (decoded === undefined || decoded.startsWith('0x')) {
-      for (let at = 0; at + 8 <= size; at += 8)
-        pointers.push(...pointerTo(trace, call, viewOf(bytes).getBigUint64(at, true), at, origin));
-    }
-    const value = decoded ?? (size === 8 && type === undefined ? pointers[0]?.address : undefined);
-    return { type, hex: spaced(bytes), value, ...(pointers.length > 0 && { pointers }) };
-  });
+  let layout = layouts(trace).get(launch.kernel);
+  if (!layout) {
+    const declared = kernelOf(trace, launch.kernel).types;
+    const types = declared?.length === sizes.length ? declared : [];
+    let end = 0;
+    layout = sizes.map((size, position) => {
+      end += size;
+      return new Parameter(end - size, size, types[position]);
+    });
+    layouts(trace).set(launch.kernel, layout);
+  }
+  return layout.map((parameter) => parameter.describe(trace, call, launch.parameters, origin));
 }
 
 const FORMATS: Record<string, (word: bigint, trace: Trace) => string> = {
@@ -78,8 +155,8 @@ export function callArguments(trace: Trace, call: number): Argument[] {
   return trace.functionOf(call).parameters.flatMap(({ name, type }, position) => {
     const word = trace.word(call, position);
     if (word === undefined) return [];
-    const pointers = type.toLowerCase() === 'p' ? pointerTo(trace, call, word, 0) : [];
+    const pointer = type.toLowerCase() === 'p' ? pointerTo(trace, call, word, 0) : undefined;
     const value = FORMATS[type.toLowerCase()]?.(word, trace) ?? hex(word);
-    return [{ name, value, ...(pointers.length > 0 && { pointers }) }];
+    return [{ name, value, pointers: pointer && [pointer] }];
   });
 }

@@ -32,7 +32,7 @@ function describeOrigin(trace: Trace, call: number): GraphNode['origin'] {
 
 /** A pointer to memory that is gone by the replay is named as it was when the node got it. */
 export function runArguments(trace: Trace, { call, launch, node }: KernelRun): Argument[] {
-  const atReplay = kernelArguments(trace, call, launch);
+  const atReplay = kernelArguments(trace, call, launch, node?.origin);
   const atOrigin = node?.origin === undefined ? [] : kernelArguments(trace, node.origin, launch);
   return atReplay.map((argument, at) => (argument.pointers ? argument : (atOrigin[at] ?? argument)));
 }

@@ -36,15 +36,14 @@ function describeLaunch(trace: Trace, call: number, launch: LaunchRecord): Launc
     kernel: launchName(trace, call),
     status: result === 0 ? ran : result === PENDING ? 'pending' : 'never-ran',
     device: launch.device === UNKNOWN ? undefined : launch.device,
-    ...(shaped && { grid: launch.grid, block: launch.block }),
-    ...(traced && { stream: trace.streams[trace.stream.at(call)], gpuNs: gpuTimes(trace).get(call) }),
-    ...(traced &&
-      shaped && {
-        signature: kernelOf(trace, launch.kernel).signature,
-        dynamicSharedBytes: launch.shared,
-        staticSharedBytes: trace.kernels.get(launch.kernel)?.limits?.staticShared,
-      }),
-    ...(launch.graph && { graph: summariseGraph(trace, call, launch) }),
+    grid: shaped ? launch.grid : undefined,
+    block: shaped ? launch.block : undefined,
+    stream: traced ? trace.streams[trace.stream.at(call)] : undefined,
+    gpuNs: traced ? gpuTimes(trace).get(call) : undefined,
+    signature: traced && shaped ? kernelOf(trace, launch.kernel).signature : undefined,
+    dynamicSharedBytes: traced && shaped ? launch.shared : undefined,
+    staticSharedBytes: traced && shaped ? trace.kernels.get(launch.kernel)?.limits?.staticShared : undefined,
+    graph: launch.graph ? summariseGraph(trace, call, launch) : undefined,
   };
 }
 
@@ -59,23 +58,30 @@ export function launchCalls(trace: Trace): number[] {
   return [...trace.launches.toArray(), ...unloadable].sort((a, b) => a - b);
 }
 
-export function describeCall(trace: Trace, id: number): Call {
+/** It may be asked of millions of calls, so it spreads no object into another. */
+export function describeCall(trace: Trace, id: number, withKernelArguments = true): Call {
   const result = trace.result.at(id);
   const launch = trace.launchOf(id);
   const startNs = trace.start.at(id);
   const timed = trace.notes.origin !== 'events' && result !== PENDING;
+  const why = result > 0 ? explain(trace, id) : undefined;
+  const { location, module } = placeOf(trace, trace.site.at(id));
   return {
     id,
     name: trace.functionOf(id).name,
-    ...(result !== PENDING && { result, resultName: resultName(result) }),
+    result: result === PENDING ? undefined : result,
+    resultName: result === PENDING ? undefined : resultName(result),
     verdict: verdictOf(trace, id),
-    ...(result > 0 && { ...explain(trace, id), driverSays: driverReason(trace, id) }),
-    ...(result > 0 && id === firstCause(trace) && { firstCause: true }),
+    explanation: why?.explanation,
+    advice: why?.advice,
+    driverSays: why && driverReason(trace, id),
+    firstCause: why && id === firstCause(trace) ? true : undefined,
     thread: trace.thread.at(id) || undefined,
     startNs,
     hostNs: timed ? trace.end.at(id) - startNs : undefined,
-    ...placeOf(trace, trace.site.at(id)),
-    arguments: launch ? kernelArguments(trace, id, launch) : callArguments(trace, id),
+    location,
+    module,
+    arguments: !launch ? callArguments(trace, id) : withKernelArguments ? kernelArguments(trace, id, launch) : [],
     launch: launch ? describeLaunch(trace, id, launch) : describeUnloadable(trace, id),
   };
 }

@@ -2,12 +2,12 @@ import { formatDim3 } from '../../../common/coordinates';
 import { formatLocation } from '../../../common/paths';
 import { formatArguments } from '../../../common/trace-text';
 import { describeCall } from './describe';
+import { JsonWriter } from './json-writer';
 import { activityName, marksOf } from './timeline';
 import type { Trace } from './trace';
 
 const HOST = 1;
 const FIRST_GPU = 2;
-const EVENTS_IN_A_PIECE = 500;
 
 const micro = (ns: number) => ns / 1000;
 const named = (what: 'process' | 'thread', pid: number, tid: number, name: string) => ({
@@ -21,12 +21,19 @@ const named = (what: 'process' | 'thread', pid: number, tid: number, name: strin
 function* eventsOf(trace: Trace): Generator<object> {
   const debugged = trace.notes.origin === 'debugged' || trace.notes.origin === 'events';
   yield named('process', HOST, 0, `${trace.notes.title} (host times${debugged ? ', under the debugger' : ''})`);
+  // One string for each, which the writer then knows again at once.
+  const titles = new Map<string, Map<string, string>>();
+  const titleOf = (name: string, kernel: string) => {
+    const ofKernel = titles.get(kernel) ?? new Map<string, string>();
+    if (!ofKernel.has(name)) titles.set(kernel, ofKernel.set(name, `${name} ${kernel}`));
+    return ofKernel.get(name);
+  };
   for (let id = 0; id < trace.calls; id++) {
     const call = describeCall(trace, id);
     const { launch, location } = call;
     yield {
       ph: 'X',
-      name: launch ? `${call.name} ${launch.kernel}` : call.name,
+      name: launch ? titleOf(call.name, launch.kernel) : call.name,
       cat: call.verdict,
       pid: HOST,
       tid: call.thread ?? 0,
@@ -41,6 +48,7 @@ function* eventsOf(trace: Trace): Generator<object> {
         grid: launch?.grid && formatDim3(launch.grid),
         block: launch?.block && formatDim3(launch.block),
         stream: launch?.stream,
+        kernels: launch?.graph?.kernels,
       },
     };
   }
@@ -66,14 +74,15 @@ function* eventsOf(trace: Trace): Generator<object> {
 }
 
 /** The trace in Chrome's JSON trace event format, which Perfetto opens. */
-export function* perfettoFile(trace: Trace): Generator<string> {
-  let piece = '{"displayTimeUnit":"ns","traceEvents":[';
-  let count = 0;
+export function* perfettoFile(trace: Trace): Generator<Uint8Array> {
+  const writer = new JsonWriter(['name']);
+  let lead = '{"displayTimeUnit":"ns","traceEvents":[\n';
   for (const event of eventsOf(trace)) {
-    piece += `${count > 0 ? ',' : ''}\n${JSON.stringify(event)}`;
-    if (++count % EVENTS_IN_A_PIECE > 0) continue;
-    yield piece;
-    piece = '';
+    writer.raw(lead);
+    writer.value(event);
+    lead = ',\n';
+    if (writer.isFull) yield writer.take();
   }
-  yield `${piece}\n]}\n`;
+  writer.raw('\n]}\n');
+  yield writer.take();
 }

@@ -44,7 +44,12 @@ export class RecordView {
   }
 
   copy(from: number, to = this.size): Uint8Array {
-    return new Uint8Array(this.view.buffer, this.view.byteOffset + this.at + from, to - from).slice();
+    // Making a view of the buffer takes longer than copying a few words.
+    if (to - from > 64)
+      return new Uint8Array(this.view.buffer, this.view.byteOffset + this.at + from, to - from).slice();
+    const bytes = new Uint8Array(to - from);
+    for (let at = 0; at < bytes.length; at++) bytes[at] = this.view.getUint8(this.at + from + at);
+    return bytes;
   }
 }
 
