@@ -81,7 +81,12 @@ const launchTarget = common.extend({
   build: z.object({ command: path, cwd: path.optional(), outputFolder: path.optional() }).optional(),
 });
 
-const attachTarget = common.extend({ kind: z.literal('attach'), pid: z.number().int().positive() });
+const attachTarget = common.extend({
+  kind: z.literal('attach'),
+  pid: z.number().int().positive(),
+  /** The tracer's log of that process, in a run folder. */
+  trace: path.optional(),
+});
 
 const dumpTarget = common.extend({
   kind: z.literal('dump'),

@@ -59,6 +59,23 @@ describe.skipIf(!python)(
       expect(launch.alternatives.map(({ location }) => location)).toEqual([at('layer'), at('second')]);
     });
 
+    test('one that came too late for the grid’s id is ruled out', async () => {
+      expect((await findingOf('second')).launch).toMatchObject({ location: at('grid 2'), number: 1 });
+    });
+
+    test('a graph’s node has its replay and its capture', async () => {
+      const { launch, summary } = await findingOf('graph');
+      expect(launch).toMatchObject({
+        graph: true,
+        node: 1,
+        location: at('replay'),
+        capture: { location: at('capture') },
+      });
+      expect(summary).toContain(
+        `replayed at gathers.py:${at('replay').line} and captured at gathers.py:${at('capture').line}.`,
+      );
+    });
+
     test('one that had finished, or that only has its name, is not taken for it', async () => {
       const finding = await findingOf('none');
       expect([finding.kernel, finding.launch]).toEqual(['gather', undefined]);

@@ -11,7 +11,7 @@ import { doctorFeature } from './doctor';
 import { sampleHang } from './evidence/hang';
 import { launchAt } from './evidence/launch';
 import { SessionFindings } from './findings';
-import { diagnoseHang } from './rules/hang';
+import { hangFinding } from './hang-finding';
 import { serveRunToNan } from './run-to-nan';
 import { sanitizerFeature } from './sanitizer';
 import { saveGpuDump } from './save-dump';
@@ -64,7 +64,7 @@ export function diagnoseFeature(
     const work =
       sampling.get(session) ??
       sampleHang(session, afterSeconds)
-        .then((evidence) => posted.post('hang', evidence ? [diagnoseHang(evidence)] : []))
+        .then(async (evidence) => posted.post('hang', evidence ? [await hangFinding(engine, session, evidence)] : []))
         .finally(() => sampling.delete(session));
     sampling.set(session, work);
     posted.track(

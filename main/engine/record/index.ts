@@ -40,8 +40,9 @@ export const traceFeature = (engine: Engine, diagnose: DiagnoseLog): OpenTraces 
   const recordingOf = engine.perSession((session) => {
     const live = new LiveTrace(session);
     const pauses = new Pauses(session, live);
-    if (session.target.kind === 'dump' && session.target.trace) live.openBeside(session.target.trace);
-    if (!session.state.abilities.live) return { live, pauses };
+    const log = 'trace' in session.target && session.target.trace;
+    if (log) live.openBeside(log);
+    if (log || !session.state.abilities.live) return { live, pauses };
     live.follow(diagnose);
     pauses.join();
     session.allocationAt = async (address) => {

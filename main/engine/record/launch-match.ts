@@ -23,9 +23,18 @@ function unfinishedLaunches(trace: Trace, fault: number | undefined): number[] {
   return [...unwaitedLaunches(trace, fault ?? trace.calls), ...underWay].sort((a, b) => a - b);
 }
 
+/** The kernels that some calls ran. A graph that the log does not know whole is among them as itself. */
+export const possibleRuns = (trace: Trace, calls: number[], fits = (_: KernelRun) => true): KernelRun[] =>
+  calls.flatMap((call) => {
+    const launch = trace.launchOf(call);
+    if (!launch || launch.captured) return [];
+    const isKnown = !launch.graph || graphOf(trace, call)?.partial === false;
+    return [...kernelRuns(trace, call).filter(fits), ...(isKnown ? [] : [{ call, launch }])];
+  });
+
 /**
- * The launches that this kernel can be by its name and shape, in the order of the run. A graph that the log does not
- * know whole is among them as itself. None if the log has dropped calls, since the true one may be among those.
+ * The launches that this kernel can be by its name and shape, in the order of the run. None if the log has dropped
+ * calls, since the true one may be among those.
  */
 export function runsOfKernel(trace: Trace, kernel: RunningKernel): KernelRun[] {
   if (trace.droppedCalls > 0 || trace.damagedAt !== undefined || trace.notes.origin === 'events') return [];
@@ -41,12 +50,9 @@ export function runsOfKernel(trace: Trace, kernel: RunningKernel): KernelRun[] {
     named.has(launch.kernel) &&
     sameDim3(launch.grid, kernel.grid ?? launch.grid) &&
     sameDim3(launch.block, kernel.block ?? launch.block);
-  return unfinishedLaunches(trace, 'symbol' in kernel ? firstFault(trace) : undefined).flatMap((call) => {
-    const launch = named.has(trace.launchKernel.at(call) - 1) ? trace.launchOf(call) : undefined;
-    if (!launch || launch.captured) return [];
-    const isKnown = !launch.graph || graphOf(trace, call)?.partial === false;
-    return [...kernelRuns(trace, call).filter(fits), ...(isKnown ? [] : [{ call, launch }])];
-  });
+  const calls = unfinishedLaunches(trace, 'symbol' in kernel ? firstFault(trace) : undefined);
+  const likely = calls.filter((call) => named.has(trace.launchKernel.at(call) - 1));
+  return possibleRuns(trace, likely, fits);
 }
 
 /** The log has parameters without the padding between them. Each can be aligned to whatever divides its size. */
@@ -74,4 +80,24 @@ export function withParameters(trace: Trace, runs: KernelRun[], actual: Uint8Arr
   };
   const equal = runs.filter((run) => isKnown(run) && hasParameters(sizesOf(run.launch), run.launch.parameters, actual));
   return equal.length > 0 ? equal : runs.filter((run) => !isKnown(run));
+}
+
+/**
+ * Without the launches that came too late to have this grid id. The driver numbers a device's grids in order from 1,
+ * its own kernels among them, so the id rules out none that came early. A graph's nodes keep theirs from replay to replay.
+ */
+export function withGridId(trace: Trace, runs: KernelRun[], gridId: number): KernelRun[] {
+  if (runs.length < 2 || gridId < 1) return runs;
+  const counts = new Map<string, number>();
+  const inTime = new Set<number>();
+  for (const call of trace.launches.toArray()) {
+    const launch = trace.launchOf(call);
+    // Only within a thread is the order of the log surely the driver's.
+    const queue = `${trace.thread.at(call)} ${launch?.device}`;
+    const earlier = counts.get(queue) ?? 0;
+    if (earlier < gridId) inTime.add(call);
+    if (trace.result.at(call) === 0 && !launch?.captured && !launch?.graph) counts.set(queue, earlier + 1);
+  }
+  const left = runs.filter(({ call, node, launch }) => node || launch.graph || inTime.has(call));
+  return left.length > 0 ? left : runs;
 }

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { group as groupBy } from 'd3-array';
 import type { FindingLaunch, HostSite, StackLine } from '../../../protocol/findings';
 import type { Argument } from '../../../protocol/trace';
-import { kernelArguments } from './arguments';
+import { runArguments } from './describe-graph';
 import { UNKNOWN } from './format';
 import type { KernelRun } from './graphs';
 import { placeOf, stackLine, stackOf } from './sites';
@@ -65,9 +65,8 @@ function sharedArguments(trace: Trace, runs: KernelRun[], first: KernelRun): Arg
   const isAlike = ({ launch }: KernelRun) =>
     launch.kernel === first.launch.kernel && Buffer.compare(launch.parameters, first.launch.parameters) === 0;
   if (first.launch.graph || !runs.every(isAlike)) return [];
-  const argumentsOf = ({ call, launch, node }: KernelRun) => kernelArguments(trace, call, launch, node?.origin);
-  const latest = argumentsOf(runs.at(-1) ?? first);
-  return argumentsOf(first).map((argument, at) =>
+  const latest = runArguments(trace, runs.at(-1) ?? first);
+  return runArguments(trace, first).map((argument, at) =>
     isDeepStrictEqual(argument.pointers, latest[at]?.pointers) ? argument : { ...argument, pointers: undefined },
   );
 }

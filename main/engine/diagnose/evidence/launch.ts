@@ -15,10 +15,10 @@ import type { Host } from '../../hosts/host';
 import { dumpedState } from '../../inspect/gpu-state';
 import type { Kernel } from '../../model/gpu-state';
 import { isLaunchStub } from '../../model/launch-stub';
-import { kernelArguments } from '../../record/arguments';
 import { asDeclared } from '../../record/declared-arguments';
+import { runArguments } from '../../record/describe-graph';
 import type { KernelRun } from '../../record/graphs';
-import { runsOfKernel, withParameters } from '../../record/launch-match';
+import { runsOfKernel, withGridId, withParameters } from '../../record/launch-match';
 import { launchAmong } from '../../record/launch-origin';
 import type { LiveTrace } from '../../record/live';
 import { parameterNames } from '../../record/parameter-names';
@@ -70,7 +70,7 @@ async function named(sources: Sources, trace: Trace, run: KernelRun, logged: Arg
 async function evidenceOf(sources: Sources, trace: Trace, runs: KernelRun[], code: KernelCode) {
   const [run, launch] = [runs[0], launchAmong(trace, runs)];
   if (!run || !launch) return undefined;
-  const logged = kernelArguments(trace, run.call, run.launch, run.node?.origin);
+  const logged = runArguments(trace, run);
   const isTypical = runs.length === 1 || (logged.length > 0 && isDeepStrictEqual(logged, launch.arguments));
   launch.arguments = await named(sources, trace, run, launch.arguments, code);
   return {
@@ -89,7 +89,7 @@ export async function launchOfDumped(
 ): Promise<LaunchEvidence | undefined> {
   const alike = runsOfKernel(trace, { symbol, grid: kernel?.grid, block: kernel?.block });
   const parameters = await kernel?.parameters?.();
-  const runs = parameters ? withParameters(trace, alike, parameters) : alike;
+  const runs = withGridId(trace, parameters ? withParameters(trace, alike, parameters) : alike, kernel?.gridId ?? 0);
   if (runs.length === 0) return undefined;
   const { file, line } = (await cubin.linesAt(Number(start), symbol)).at(-1) ?? {};
   const declared = await cubinParameters(cubin, symbol);
@@ -118,5 +118,5 @@ export async function launchAt(
   const architecture = devices.find(({ device }) => device === kernel.device)?.architecture ?? '';
   const parameters = alike.length > 1 ? await readParameters(stop, await thread(), architecture) : undefined;
   const exact = parameters ? withParameters(trace, alike, parameters) : [];
-  return evidenceOf(sources, trace, exact.length > 0 ? exact : alike, { location });
+  return evidenceOf(sources, trace, withGridId(trace, exact.length > 0 ? exact : alike, kernel.gridId), { location });
 }

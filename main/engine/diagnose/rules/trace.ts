@@ -7,6 +7,8 @@ import type { Allocation, Call } from '../../../../protocol/trace';
 import { STICKY_ERRORS } from '../../model/cuda-errors';
 import { describeAllocation, showsLeaks } from '../../record/arguments';
 import { describeCall } from '../../record/describe';
+import { possibleRuns } from '../../record/launch-match';
+import { launchAmong } from '../../record/launch-origin';
 import { suspectLaunches } from '../../record/suspects';
 import type { Trace } from '../../record/trace';
 import { type Failure, failuresOf, firstFault } from '../../record/verdicts';
@@ -27,6 +29,7 @@ export function faultFinding(trace: Trace): Finding | undefined {
   if (fault === undefined) return undefined;
   const call = describeCall(trace, fault);
   const suspects = suspectLaunches(trace).map((id) => describeCall(trace, id));
+  const launch = launchAmong(trace, possibleRuns(trace, suspectLaunches(trace).toReversed()));
   const kernels = new Set(suspects.map(({ launch }) => launch?.kernel));
   return {
     kind: STICKY_ERRORS[trace.result.at(fault)]?.[0] ?? 'other',
@@ -38,6 +41,7 @@ export function faultFinding(trace: Trace): Finding | undefined {
         .slice(0, 5)
         .map((one) => `Nothing had waited for ${foldName(one.launch?.kernel ?? '')}, launched${where(one)}.`),
     ],
+    ...(launch?.location && { launch }),
     kernel: kernels.size === 1 ? suspects[0]?.launch?.kernel : undefined,
     api: { call: call.name, code: call.result ?? 0, name: call.resultName ?? '' },
   };

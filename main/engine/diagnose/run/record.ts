@@ -200,7 +200,7 @@ class Recorder {
     const looked = worthALook(running);
     onLooking?.();
     const [looks] = await Promise.all([
-      inParallel(looked, DIAGNOSES_AT_ONCE, ({ pid }) => lookAt(this.accountant, pid, afterSeconds)),
+      inParallel(looked, DIAGNOSES_AT_ONCE, (facts) => lookAt(this.accountant, facts, afterSeconds)),
       ...running.map((facts) => accounts.ofStopped(facts)),
       ...[...journal.processes.values()].map((facts) => running.includes(facts) || accounts.ofEnded(facts)),
     ]);

@@ -8,9 +8,11 @@ import type { Engine } from '../../engine';
 import type { Host } from '../../hosts/host';
 import { hasExited, procFile } from '../../hosts/proc';
 import { pythonThreads } from '../../inspect/python';
+import type { ProcessFacts } from '../../record/journal';
 import { sampleHang } from '../evidence/hang';
 import { announcedException } from '../evidence/stop';
-import { diagnoseHang, isProgressing } from '../rules/hang';
+import { hangFinding } from '../hang-finding';
+import { isProgressing } from '../rules/hang';
 import { libraryCall, ownFrame } from '../rules/host-crash';
 import { placeOfFrame } from '../rules/wording';
 import { type Debugging, findingsIn, inSession, toStored } from './sessions';
@@ -23,6 +25,7 @@ interface Surroundings {
   engine: Engine;
   host: Host;
   debugging: Debugging;
+  folder: string;
 }
 
 export interface Look {
@@ -45,7 +48,7 @@ async function lookIn(engine: Engine, session: Session, afterSeconds: number | u
   const faulted = session.stop && announcedException(session.stop);
   const evidence = faulted ? undefined : await sampleHang(session, afterSeconds);
   if (!evidence) return { findings: await toStored(engine, session, await findingsIn(engine, session)) };
-  const hang = diagnoseHang(evidence);
+  const hang = await hangFinding(engine, session, evidence);
   const { kernel: name, location } = hang;
   const kernel = name === undefined ? undefined : { name, location, progressing: isProgressing(evidence) };
   return { findings: await toStored(engine, session, [hang]), standing: { kernel, host: await mainThreadOf(session) } };
@@ -62,15 +65,16 @@ const unseen = (afterSeconds: number | undefined, why: string, advice = ''): Sto
 
 /** With `afterSeconds`, the program has overrun that time, which is a finding even if it is getting on. */
 export async function lookAt(
-  { engine, host, debugging }: Surroundings,
-  pid: number,
+  { engine, host, debugging, folder }: Surroundings,
+  { pid, logs }: Pick<ProcessFacts, 'pid' | 'logs'>,
   afterSeconds: number | undefined,
 ): Promise<Look> {
   const threads = await pythonThreads(host, pid).catch(() => []);
   const python = threads
     .find(({ tid }) => tid === pid)
     ?.frames.map(({ function: name, file, line }) => ({ function: name, file, line }));
-  const attached = inSession(engine, { ...debugging, kind: 'attach', pid }, (session) =>
+  const trace = logs.map(({ file }) => `${folder}/${file}`).at(-1);
+  const attached = inSession(engine, { ...debugging, kind: 'attach', pid, trace }, (session) =>
     lookIn(engine, session, afterSeconds),
   );
   const givenUp = delay(LOOK_MS, undefined, { ref: false }).then(() => {
