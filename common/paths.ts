@@ -19,6 +19,9 @@ const C_LIBRARY = [
 export const isPythonLibrary = (file: string) =>
   /\/((site|dist)-packages|lib(64)?\/python3[\d.]*t?(zip)?)\//.test(file);
 
+/** torch.compile names what it generates by a hash, in a folder with two of the hash's letters. */
+export const isGeneratedPython = (file = '') => /\/([a-z2-7]{2})\/c\1[a-z2-7]{49}\.py$/.test(file);
+
 /** The commands that packages install, and code that has no file, unless it was typed at a prompt. */
 const PYTHON_GLUE = [/\/bin\/[^/.]+$/, /^<(?!stdin|i?python-input)/];
 

@@ -75,6 +75,8 @@ export interface FindingLaunch extends HostSite {
   alternatives?: (HostSite & { count: number })[];
   /** It is part of PyTorch's backward pass. `stack` goes on with the forward call's, where that is known. */
   autograd?: { forward?: SourceLocation; backward?: SourceLocation };
+  /** torch.compile's code made it, at `generated`. `operations` are those that went into the kernel, if known. */
+  compiled?: { generated: SourceLocation; operations: { name: string; location?: SourceLocation }[] };
   /** It is a graph's node: its position among the graph's kernels, and where it went into the graph. */
   graph?: true;
   node?: number;

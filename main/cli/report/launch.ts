@@ -1,3 +1,4 @@
+import { groups } from 'd3-array';
 import { plural } from '../../../common/counts';
 import { foldName } from '../../../common/names';
 import { baseName, formatLocation } from '../../../common/paths';
@@ -71,6 +72,13 @@ function doubtText({ candidates, alternatives, arguments: given, call }: Finding
   return [`${alike}: ${lines.join(', ')}.`, 'With CUDA_LAUNCH_BLOCKING=1, only one is under way at a time.'];
 }
 
+/** The operations of a compiled kernel, by the line that they came from. */
+const operationsText = ({ compiled }: FindingLaunch): string[] =>
+  groups(compiled?.operations ?? [], ({ location }) => location && `${fileText(location.file)}:${location.line}`).map(
+    ([place, operations]) =>
+      [...new Set(operations.map(({ name }) => name))].join(', ') + (place ? ` at ${place}` : ''),
+  );
+
 export function launchFacts(launch: FindingLaunch | undefined): [label: string, lines: string[]][] {
   if (!launch) return [];
   const { graph, node, capture, autograd } = launch;
@@ -79,6 +87,7 @@ export function launchFacts(launch: FindingLaunch | undefined): [label: string, 
     ['Node', node === undefined ? [] : [`Kernel ${node} of the graph, counted from 0`]],
     ['Capture', capture ? stackText(capture) : []],
     ['Backward', autograd?.backward ? [`Begun at ${formatLocation(autograd.backward)}`] : []],
+    ['Made of', operationsText(launch)],
     ['Arguments', argumentsText(launch)],
   ];
 }

@@ -1,4 +1,4 @@
-import { baseName, isPythonLibrary, isUserSource } from '../../../common/paths';
+import { baseName, isGeneratedPython, isPythonLibrary, isUserSource } from '../../../common/paths';
 import type { SourceLocation } from '../../../protocol/coordinates';
 import type { StackLine } from '../../../protocol/findings';
 import type { CallFrame } from '../../../protocol/trace';
@@ -35,9 +35,6 @@ function nativeFrames(trace: Trace, addresses: ReturnAddress[]): CallFrame[] {
   return frames;
 }
 
-/** torch.compile names what it generates by a hash, in a folder with two of the hash's letters. */
-const isGenerated = (file: string) => /\/([a-z2-7]{2})\/c\1[a-z2-7]{49}\.py$/.test(file);
-
 /** The script of `python -c` is the user's, unlike the other code that is compiled from a string. */
 export const pythonFrames = (frames: (PythonFrame | undefined)[]): CallFrame[] =>
   frames.map((frame, at) => {
@@ -45,7 +42,8 @@ export const pythonFrames = (frames: (PythonFrame | undefined)[]): CallFrame[] =
     const { file, line } = frame;
     const location = file !== '' && line > 0 ? { file, line } : undefined;
     const own =
-      location && ((isUserSource(file) && !isGenerated(file)) || (file === '<string>' && at === frames.length - 1));
+      location &&
+      ((isUserSource(file) && !isGeneratedPython(file)) || (file === '<string>' && at === frames.length - 1));
     return { module: 'Python', function: frame.function, location, python: true, ...(own && { user: true }) };
   });
 

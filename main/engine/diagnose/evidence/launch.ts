@@ -25,6 +25,7 @@ import { parameterNames } from '../../record/parameter-names';
 import { kernelIdentifier } from '../../record/signature';
 import { callerOf, frameKey, kernelOf } from '../../record/sites';
 import type { Trace } from '../../record/trace';
+import { compiledOrigin } from './compiled';
 
 export interface LaunchEvidence {
   launch: FindingLaunch;
@@ -73,8 +74,9 @@ async function evidenceOf(sources: Sources, trace: Trace, runs: KernelRun[], cod
   const logged = runArguments(trace, run);
   const isTypical = runs.length === 1 || (logged.length > 0 && isDeepStrictEqual(logged, launch.arguments));
   launch.arguments = await named(sources, trace, run, launch.arguments, code);
+  const compiled = await compiledOrigin(sources.host, sources.lines, (launch.capture ?? launch).stack);
   return {
-    launch,
+    launch: compiled ? { ...launch, compiled } : launch,
     run: isTypical ? run : undefined,
     byPackage: isPythonLibrary(callerOf(trace, siteOf(trace, run)) ?? ''),
   };

@@ -2,6 +2,7 @@
 import type { Finding } from '../../../../protocol/findings';
 import { hex } from '../../model/address';
 import { FAULT_PAGE_BYTES } from '../../record/fault-log';
+import { kernelRuns } from '../../record/graphs';
 import { placeOf } from '../../record/sites';
 import type { Trace } from '../../record/trace';
 import { allocationNear } from '../evidence/trace';
@@ -27,12 +28,18 @@ function causeOf(trace: Trace, page: bigint) {
   };
 }
 
+/** Undefined unless just one launch fits. */
+function runOf(trace: Trace, { launch }: Finding) {
+  const runs = launch?.call === undefined ? [] : kernelRuns(trace, launch.call);
+  return runs.length === 1 ? runs[0] : runs.find(({ node }) => node?.index === launch?.node);
+}
+
 /** The page is that of a process's first fault, so it is given only where there is just one. */
 export function withFaultedPage(findings: Finding[], trace: Trace): Finding[] {
   const { page, access } = trace.faults.first ?? {};
   const [fault, another] = findings.filter(({ kind }) => kind === 'illegal-address');
   if (page === undefined || !fault || another || fault.address !== undefined) return findings;
-  const place = placeInAllocation(page, allocationNear(trace, page));
+  const place = placeInAllocation(page, allocationNear(trace, page, runOf(trace, fault)));
   const refusal = `The GPU refused a ${access} in the ${FAULT_PAGE_BYTES / 1024} KiB page at ${hex(page)}${place ? `, which begins ${place}` : ''}.`;
   if (fault.evidence.includes(refusal)) return findings;
   const known = causeOf(trace, page);
