@@ -41,7 +41,8 @@ test('PyTorch’s faults are told by tensor, forward line and compiled line', { 
 
 test('correct training has no finding, and NCCL’s last collectives are kept', { tag: '@live' }, async ({ gpu }) => {
   const saved = join(temporaryFolder(), 'run');
-  const report = (name, ...options) => gpu.warplens(['report', '--json', ...options, '--', 'python3', gpu.source(name)]);
+  const report = (name, ...options) =>
+    gpu.warplens(['report', '--json', ...options, '--', 'python3', gpu.source(name)]);
   const runs = await Promise.all([report('correct_training.py'), report('torch_collectives.py', '--save', saved)]);
   for (const { code, json } of runs) soft({ code, ...json }).toMatchObject({ code: 0, complete: true, findings: [] });
 
@@ -49,7 +50,12 @@ test('correct training has no finding, and NCCL’s last collectives are kept', 
   const collectives = accounts.flatMap((path) => JSON.parse(readFileSync(join(saved, path), 'utf8')).collectives ?? []);
   const at = (tag) => tagged('torch_collectives.py', tag);
   expect(collectives).toMatchObject([
-    { name: expect.stringMatching(/^nccl(Bcast|Broadcast)$/), sequence: 1, dtype: 'bfloat16', location: at('broadcast') },
+    {
+      name: expect.stringMatching(/^nccl(Bcast|Broadcast)$/),
+      sequence: 1,
+      dtype: 'bfloat16',
+      location: at('broadcast'),
+    },
     { name: 'ncclAllReduce', sequence: 3, count: 1000, dtype: 'float32', groupSize: 1, location: at('all_reduce') },
   ]);
 });

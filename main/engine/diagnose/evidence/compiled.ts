@@ -45,7 +45,7 @@ function originsIn(entry: Buffer): Map<string, Origin> {
   for (const text of end < 0 ? [] : entry.toString('utf8', start, end).split('\n')) {
     const [, file, line, name = '', code = ''] = /^ +#.* ?File: (.+?):(\d+) in (\S+), code: (.*)$/.exec(text) ?? [];
     if (file) origin = { file, line: Number(line), function: name, code };
-    else if (/^ +# No stacktrace/.test(text)) origin = undefined;
+    else if (/^ +#/.test(text)) origin = undefined;
     const node = /^ +(\w+)(?:: .*?)? = /.exec(text)?.[1];
     if (node && origin) origins.set(node, origin);
   }
