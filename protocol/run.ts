@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { collective } from './collectives';
 import { index, sourceLocation } from './coordinates';
 import type { Finding } from './findings';
+import { storedLaunch } from './host-stacks';
 
 export const RUN_VERSION = 1;
 
@@ -23,6 +24,7 @@ const findingShape = z.object({
   evidence: z.array(z.string()),
   missing: z.array(z.string()).optional(),
   kernel: z.string().optional(),
+  launch: storedLaunch.optional(),
   location: sourceLocation.optional(),
   places: z.array(z.object({ label: z.string(), location: sourceLocation.optional() })).optional(),
   threads: z.array(z.object({ block: z.array(index).length(3), thread: z.array(index).length(3) })).optional(),

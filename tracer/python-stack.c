@@ -78,7 +78,9 @@ static u64 mix(u64 a, u64 b) {
 // No word waits for the one before, which makes it several times as fast as `hash_of`.
 static u64 digest(u64 seed, const u8 *bytes, u64 size) {
   u64 sum = 0, rest = 0, at = 0;
-  for (; at + 8 <= size; at += 8) sum += mix(FIELD(u64, bytes, at), at * 0x9e3779b97f4a7c15);
+  for (u64 salt = 0; at + 16 <= size; at += 16, salt += 0x9e3779b97f4a7c15)
+    sum += mix(FIELD(u64, bytes, at) + salt, FIELD(u64, bytes, at + 8));
+  if (at + 8 <= size) sum += mix(FIELD(u64, bytes, at), size), at += 8;
   for (; at < size; at++) rest = rest << 8 | bytes[at];
   return mix(sum + size, mix(seed, rest));
 }

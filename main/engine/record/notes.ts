@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { index, sourceLocation } from '../../../protocol/coordinates';
 import type { FindingKind } from '../../../protocol/findings';
+import { storedLaunch } from '../../../protocol/host-stacks';
 import { traceOrigin } from '../../../protocol/trace';
 
 const frame = z.object({ function: z.string().optional(), location: sourceLocation.optional() });
@@ -22,6 +23,7 @@ const finding = z.object({
   location: sourceLocation.optional(),
   api: z.object({ call: z.string(), code: z.number(), name: z.string(), handled: z.boolean().optional() }).optional(),
   count: index.optional(),
+  launch: storedLaunch.optional(),
 });
 
 /** What Warplens knows of a run besides the tracer's records. A saved trace holds it as JSON. */
