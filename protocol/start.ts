@@ -7,9 +7,9 @@ export const recentTargets = topic<Target[]>('start.recent', []);
 export const forgetTarget = method('start.forget', z.object({ position: z.number().int() })).returns();
 
 /** A `reference` is a file of arrays for Compare. */
-export type FileUse = 'launch' | 'dump' | 'trace' | 'sanitizer-log' | 'reference';
+export type FileUse = 'launch' | 'dump' | 'trace' | 'run' | 'sanitizer-log' | 'reference';
 
-/** Opens a file, recognised by its content. A program waits to be run, and a reference is left to the Tensor panel. */
+/** Opens a file, recognised by its content, or a saved run. A program waits to be run, and a reference is left to the Tensor panel. */
 export const openFile = method(
   'start.openFile',
   z.object({ path: z.string().min(1), connection: connection.optional() }),

@@ -88,7 +88,7 @@ const attachTarget = common.extend({
   trace: path.optional(),
 });
 
-const dumpTarget = common.extend({
+export const dumpTarget = common.extend({
   kind: z.literal('dump'),
   path,
   /** A CPU core file of the same run, for the host's stacks, and the program that left it. Alone, it is `path` too. */

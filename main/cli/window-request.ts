@@ -1,6 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import { WarplensError } from '../../protocol/errors';
 import { namedConnection } from '../../protocol/machines';
+import { openRun } from '../../protocol/saved-run';
 import { startSession } from '../../protocol/session';
 import { openFile } from '../../protocol/start';
 import type { TargetInput } from '../../protocol/target';
@@ -23,6 +24,7 @@ Opening the window:
   warplens                        the start page
   warplens demo                   a bundled GPU dump with its source; needs no GPU
   warplens FILE                   a program, a Python script, a dump, a trace or a sanitizer log
+  warplens DIR                    a run that warplens report --save DIR has recorded
   warplens --args PROGRAM ARG...  a program with arguments; options go before --args
   warplens --pid N                attach to a process
   warplens --config NAME          an entry of .vscode/launch.json
@@ -71,7 +73,7 @@ export async function openRequested(engine: Engine, args: string[]): Promise<voi
   });
 }
 
-/** A trace or a log is no target, and is shown at once. */
+/** A run, a trace or a log is no target, and is shown at once. */
 async function requestedTarget(
   engine: Engine,
   { options, file, command }: WindowRequest,
@@ -84,5 +86,6 @@ async function requestedTarget(
   if (file === undefined) return runningTargetOf(options);
   const { use, path } = await engine.withHost(connection, (host) => recogniseFile(host, file));
   if (use === 'trace' || use === 'sanitizer-log') return void (await engine.call(openFile, { path, connection }));
+  if (use === 'run') return void (await engine.call(openRun, { ...machineOf(options), path }));
   return use === 'launch' ? launchOf([path], options) : dumpOf(file, options);
 }

@@ -51,7 +51,7 @@ export class Engine extends Topics<'engine'> {
   private readonly candidates = new Map<Session, Session>();
   private readonly handlers = new Map<string, Handler>();
   private readonly sessionHooks: ((session: Session, replaced?: Session) => void)[] = [];
-  private readonly closeHooks: (() => void)[] = [];
+  private readonly closeHooks: (() => unknown)[] = [];
   private readonly jobHosts = new Set<Host>();
   private sessionCount = 0;
   private stopCount = 0;
@@ -128,7 +128,7 @@ export class Engine extends Topics<'engine'> {
   }
 
   /** For what is open without a session. */
-  onClose(hook: () => void): void {
+  onClose(hook: () => unknown): void {
     this.closeHooks.push(hook);
   }
 
@@ -157,6 +157,7 @@ export class Engine extends Topics<'engine'> {
 
   /** The caller closes it. */
   readonly connect = (connection: Connection | undefined, options?: ConnectOptions): Promise<Host> => {
+    if (this.options.connect) return this.options.connect(connection, options);
     const connectHost = () => this.machines.connect(connection, options);
     return this.options.wrapHost ? this.options.wrapHost(connectHost) : connectHost();
   };
@@ -229,8 +230,8 @@ export class Engine extends Topics<'engine'> {
 
   /** Ends every session and leaves nothing running. */
   async close(): Promise<void> {
-    for (const hook of this.closeHooks) hook();
     await Promise.all([
+      ...this.closeHooks.map((hook) => hook()),
       ...this.sessions.map((session) => this.closeSession(session)),
       ...[...this.jobHosts].map((host) => host.close()),
     ]);

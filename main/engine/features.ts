@@ -17,6 +17,7 @@ import { threadsFeature } from './inspect/threads/resident-threads';
 import { variablesFeature } from './inspect/variables';
 import { traceFeature } from './record';
 import { preferencesFeature, startFeature } from './start';
+import { savedRunFeature } from './start/run';
 
 /** Session hooks run in this order. A feature that needs another is given what that one returns. */
 export function addFeatures(engine: Engine): void {
@@ -34,6 +35,7 @@ export function addFeatures(engine: Engine): void {
   pythonFeature(engine);
   const traces = traceFeature(engine, diagnoseCalls);
   startFeature(engine, traces);
+  savedRunFeature(engine, traces, addFeatures);
   disassemblyFeature(engine);
   registersFeature(engine);
   memoryFeature(engine);

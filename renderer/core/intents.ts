@@ -43,6 +43,8 @@ export const showPanel: Intent<{ id: string; takeKeyboard?: boolean }> = intent(
 export const showSource = intent<{ file: string; line?: number }>('source');
 /** Opens the form for the breakpoint at a place, whether or not it exists yet. Without a place, the form asks for one. */
 export const editBreakpoint = intent<{ place?: Breakpoint['place']; field?: 'condition' | 'logMessage' }>();
+/** A call of the trace on view. */
+export const showCall = intent<{ call: number; table: 'launches' | 'calls' }>();
 export const showWatch = intent<{ expression: string }>('watch');
 export const showMemory = intent<MemoryRequest>('memory');
 export const showTensor = intent<MemoryRequest & { dtype?: string; shape?: string; element?: number }>('tensor');

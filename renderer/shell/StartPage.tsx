@@ -1,8 +1,10 @@
 import './start-page.css';
-import { targetTitle } from '../../common/target-names';
+import { baseName } from '../../common/paths';
+import { machineName, targetTitle } from '../../common/target-names';
 import { startAgain } from '../../protocol/launching';
+import { forgetRun, openRun, recentRuns } from '../../protocol/saved-run';
 import { forgetTarget, recentTargets } from '../../protocol/start';
-import type { Target } from '../../protocol/target';
+import type { Connection, Target } from '../../protocol/target';
 import { useTopic } from '../core/bridge';
 import { act } from '../core/messages';
 import { Icon, IconButton } from '../widgets/Icon';
@@ -15,16 +17,36 @@ const folderOf = (path: string) => path.slice(0, Math.max(0, path.lastIndexOf('/
 /** What an entry of a launch.json runs may have changed since. */
 const titleOf = (target: Target) => (target.configuration?.folder ? target.configuration.name : targetTitle(target));
 
+const machineOf = ({ connection }: { connection?: Connection }) => (connection ? `${machineName(connection)}: ` : '');
+
 function placeOf(target: Target): string {
   const path = target.kind === 'dump' ? target.path : target.kind === 'launch' ? target.program : '';
   const workspace = target.configuration?.folder;
-  const machine =
-    target.connection && (target.connection.kind === 'ssh' ? target.connection.host : target.connection.command);
-  return `${machine ? `${machine}: ` : ''}${workspace ? `${workspace}/.vscode/launch.json` : folderOf(path)}`;
+  return `${machineOf(target)}${workspace ? `${workspace}/.vscode/launch.json` : folderOf(path)}`;
 }
+
+interface RecentProps {
+  icon: string;
+  title: string;
+  place: string;
+  open(): void;
+  forget(): void;
+}
+
+const Recent = ({ icon, title, place, open, forget }: RecentProps) => (
+  <li className="row">
+    <button type="button" className="row grow" onClick={open}>
+      <Icon name={icon} />
+      <span className="ellipsis">{title}</span>
+      <span className="muted ellipsis grow">{place}</span>
+    </button>
+    <IconButton icon="close" label={`Forget ${title}`} onClick={forget} />
+  </li>
+);
 
 export function StartPage() {
   const recent = useTopic(recentTargets);
+  const runs = useTopic(recentRuns);
   return (
     <main className="start-page">
       <h1>Warplens</h1>
@@ -47,21 +69,29 @@ export function StartPage() {
         <Slot name="startAction" />
       </div>
       <h2>Recent</h2>
-      {recent.length === 0 && <p className="muted">Programs and dumps that you open are listed here.</p>}
+      {recent.length + runs.length === 0 && (
+        <p className="muted">Programs, dumps and runs that you open are listed here.</p>
+      )}
       <ul>
+        {runs.map((run, position) => (
+          <Recent
+            key={JSON.stringify(run)}
+            icon="history"
+            title={baseName(run.path)}
+            place={`${machineOf(run)}${folderOf(run.path)}`}
+            open={() => act(openRun, run)}
+            forget={() => act(forgetRun, { position })}
+          />
+        ))}
         {recent.map((target, position) => (
-          <li key={JSON.stringify(target)} className="row">
-            <button type="button" className="row grow" onClick={() => act(startAgain, { target, run: false })}>
-              <Icon name={target.kind === 'dump' ? 'file-binary' : 'debug-alt'} />
-              <span className="ellipsis">{titleOf(target)}</span>
-              <span className="muted ellipsis grow">{placeOf(target)}</span>
-            </button>
-            <IconButton
-              icon="close"
-              label={`Forget ${titleOf(target)}`}
-              onClick={() => act(forgetTarget, { position })}
-            />
-          </li>
+          <Recent
+            key={JSON.stringify(target)}
+            icon={target.kind === 'dump' ? 'file-binary' : 'debug-alt'}
+            title={titleOf(target)}
+            place={placeOf(target)}
+            open={() => act(startAgain, { target, run: false })}
+            forget={() => act(forgetTarget, { position })}
+          />
         ))}
       </ul>
     </main>

@@ -5,7 +5,7 @@ import { latest } from '../core/bridge';
 import { compareWithFile, showPanel } from '../core/intents';
 import { act, showInfo } from '../core/messages';
 
-/** Opens a file that was picked or dropped, and brings forward the panel that shows it. */
+/** Opens a file or a run that was picked or dropped, and brings forward the panel that shows it. */
 export async function openAndShow(path: string): Promise<void> {
   const use = await act(openFile, { path });
   const session = latest(sessionState);

@@ -129,6 +129,21 @@ export class Window {
     }
   }
 
+  async drop(path) {
+    const protocol = await this.page.context().newCDPSession(this.page);
+    const data = { items: [], files: [path], dragOperationsMask: 1 };
+    for (const type of ['dragEnter', 'dragOver', 'drop'])
+      await protocol.send('Input.dispatchDragEvent', { type, x: 300, y: 300, data });
+  }
+
+  async resize(width, height) {
+    await this.app.evaluate(
+      ({ BrowserWindow }, size) => BrowserWindow.getAllWindows()[0].setSize(...size),
+      [width, height],
+    );
+    await this.page.waitForFunction((wanted) => Math.abs(innerWidth - wanted) < 10, width);
+  }
+
   /** The next native file dialog answers with this path. */
   answerDialog(path) {
     return this.app.evaluate(({ dialog }, chosen) => {

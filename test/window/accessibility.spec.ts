@@ -1,16 +1,5 @@
-import AxeBuilder from '@axe-core/playwright';
+import { violations } from '../support/axe';
 import { expect, test } from '../support/window';
-
-async function violations({ page }, part = 'html') {
-  const found = await new AxeBuilder({ page })
-    .setLegacyMode()
-    .options({ resultTypes: ['violations'] })
-    .include(part)
-    .analyze();
-  return found.violations.flatMap(({ id, nodes }) =>
-    nodes.map(({ html, failureSummary }) => `${id}: ${html.slice(0, 160)} ${failureSummary.slice(0, 260)}`),
-  );
-}
 
 /** Types into the palette and presses Enter, without the pointer. */
 async function choose(window, title) {

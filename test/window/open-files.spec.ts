@@ -8,13 +8,6 @@ const trace = tracerFixture('pytorch.wltrace.gz');
 const log = join(root, 'test/fixtures/sanitizer/memcheck-out-of-bounds.xml');
 const arrays = (name) => join(root, 'test/fixtures/npy', name);
 
-async function drop({ page }, path) {
-  const protocol = await page.context().newCDPSession(page);
-  const data = { items: [], files: [path], dragOperationsMask: 1 };
-  for (const type of ['dragEnter', 'dragOver', 'drop'])
-    await protocol.send('Input.dispatchDragEvent', { type, x: 300, y: 300, data });
-}
-
 test('a trace and a sanitizer log open from the command line, the start page and a drop', async ({ open }) => {
   const window = await open([trace]);
   const dialog = window.page.getByRole('dialog');
@@ -26,7 +19,7 @@ test('a trace and a sanitizer log open from the command line, the start page and
   await window.page.getByRole('button', { name: /^Open file/ }).click();
   await expect(dialog).toContainText('faults.cu');
   await close();
-  await drop(window, trace);
+  await window.drop(trace);
   await expect(window.panel('launches').getByRole('row').first()).toBeVisible();
 });
 
@@ -37,7 +30,7 @@ test('a file that is no dump leaves the session on view, and a trace opens besid
   await window.command('Open File…');
   await expect(window.page.getByLabel('Messages')).toContainText('not a GPU core dump');
   await window.screenshot('session-kept');
-  await drop(window, trace);
+  await window.drop(trace);
   await expect(window.panel('launches').getByRole('row').first()).toBeVisible();
   await window.until('stopped');
   await expect(window.panel('stack').locator('[aria-current]')).toHaveText(/reduce\s*frozen.cu:35/);
@@ -70,7 +63,7 @@ test('Compare reads a file anew when it is chosen again, and asks which of sever
   await choose('Compare', /npy/);
   await expect(panel).toContainText('3 mismatches');
 
-  await drop(window, arrays('several.safetensors'));
+  await window.drop(arrays('several.safetensors'));
   await expect(page.getByRole('dialog').getByRole('option')).toHaveCount(4);
   await window.screenshot('choose-array');
   await page.getByRole('dialog').getByRole('option', { name: /^bf16/ }).click();

@@ -12,7 +12,7 @@ test('a launch’s details name the tensor that an argument points into', async 
   await launches.getByRole('grid').press('Home');
   const made = `model.cpp:${lineOf(frameworkFixture('model.cpp'), 'weights')}`;
   await expect(launches.getByRole('region', { name: 'Details of the call' })).toContainText(
-    `512 bytes into the 4,096-byte float32[8, 128] tensor made at ${made}, in allocation 0`,
+    `512 bytes into the 4,096-byte float32[8, 128] tensor made at ${made}`,
   );
   await window.screenshot('launch-tensor');
 });

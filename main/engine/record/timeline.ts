@@ -1,19 +1,16 @@
 import { shortKernelName } from '../../../common/trace-text';
 import type { GpuTotal, Mark, MemoryUse, Span, Track } from '../../../protocol/trace';
 import { showsLeaks } from './arguments';
-import { Column, firstWhere } from './column';
+import { Column } from './column';
 import { explain } from './explain';
 import { perRevision } from './per-revision';
 import { launchName, symbolOf } from './sites';
+import { type SpanLabel, spansOf, type TimedItems } from './spans';
 import { type Activity, PENDING, type Trace } from './trace';
 import { realFailures, verdictOf } from './verdicts';
 
 const MAX_TRACKS = 48;
 const MAX_FAILURE_MARKS = 100;
-/** Spans narrower than this are merged with their neighbours. */
-const NARROW_PIXELS = 3;
-/** How many earlier items are searched for one that reaches into the view. On a stream, kernels may overlap. */
-const LOOK_BACK = 64;
 
 /** Calls, or activities, in the order of their starts. */
 interface Lane {
@@ -57,40 +54,28 @@ const KINDS: Record<string, Span['kind']> = {
   free: 'memory',
 };
 
-function labelOf(trace: Trace, lane: Lane, item: number): Pick<Span, 'name' | 'kind' | 'call'> {
-  const activity = lane.clock === 'gpu' ? trace.activities[item] : undefined;
-  if (activity) {
-    const call = trace.callOfCorrelation.get(activity.correlation);
-    return { name: shortKernelName(activityName(trace, activity)), kind: activity.kernel ? 'launch' : 'copy', call };
-  }
-  const isLaunch = trace.launchKernel.at(item) !== 0;
-  const { name, role } = trace.functionOf(item);
-  const failed = ['failed', 'consequence'].includes(verdictOf(trace, item));
+export function labelOfCall(trace: Trace, call: number): SpanLabel {
+  const isLaunch = trace.launchKernel.at(call) !== 0;
+  const { name, role } = trace.functionOf(call);
+  const failed = ['failed', 'consequence'].includes(verdictOf(trace, call));
   const kind = failed ? 'failed' : isLaunch ? 'launch' : (KINDS[role] ?? 'other');
-  return { name: isLaunch ? shortKernelName(launchName(trace, item)) : name, kind, call: item };
+  return { name: isLaunch ? shortKernelName(launchName(trace, call)) : name, kind, call };
 }
 
-/** Takes time in proportion to the pixels, not to the calls. */
-function spansOf(trace: Trace, lane: Lane, fromNs: number, toNs: number, pixels: number): Span[] {
-  const { items, clock } = lane;
+function labelOfActivity(trace: Trace, activity: Activity): SpanLabel {
+  const call = trace.callOfCorrelation.get(activity.correlation);
+  return { name: shortKernelName(activityName(trace, activity)), kind: activity.kernel ? 'launch' : 'copy', call };
+}
+
+function itemsOf(trace: Trace, { items, clock }: Lane): TimedItems {
+  const activity = (at: number) => trace.activities[items.at(at)] as Activity;
   const callEnd = (call: number) => (trace.result.at(call) === PENDING ? trace.endNs : trace.end.at(call));
-  const startOf = (at: number) =>
-    clock === 'gpu' ? (trace.activities[items.at(at)]?.startNs ?? 0) : trace.start.at(items.at(at));
-  const endOf = (at: number) =>
-    clock === 'gpu' ? (trace.activities[items.at(at)]?.endNs ?? 0) : callEnd(items.at(at));
-  const firstFrom = (ns: number) => firstWhere(items.length, (at) => startOf(at) >= ns);
-  const narrowNs = ((toNs - fromNs) / pixels) * NARROW_PIXELS;
-  const spans: Span[] = [];
-  for (let at = Math.max(0, firstFrom(fromNs) - LOOK_BACK); at < items.length && startOf(at) <= toNs; ) {
-    const startNs = startOf(at);
-    const isWide = (other: number) => endOf(other) - startOf(other) >= narrowNs;
-    let next = isWide(at) || startNs < fromNs ? at + 1 : Math.max(at + 1, firstFrom(startNs + narrowNs));
-    if (next > at + 1 && isWide(next - 1)) next--;
-    const endNs = Math.max(endOf(at), endOf(next - 1));
-    if (endNs >= fromNs) spans.push({ startNs, endNs, count: next - at, ...labelOf(trace, lane, items.at(at)) });
-    at = spans.length < 2 * pixels ? next : items.length;
-  }
-  return spans;
+  return {
+    length: items.length,
+    startOf: (at) => (clock === 'gpu' ? activity(at).startNs : trace.start.at(items.at(at))),
+    endOf: (at) => (clock === 'gpu' ? activity(at).endNs : callEnd(items.at(at))),
+    labelOf: (at) => (clock === 'gpu' ? labelOfActivity(trace, activity(at)) : labelOfCall(trace, items.at(at))),
+  };
 }
 
 /** A trace that is cut off has no time for the later ones. */
@@ -113,7 +98,11 @@ export function timelineOf(trace: Trace, startNs: number, endNs: number, pixels:
   const tracks = lanes
     .filter((lane) => busiest.has(lane))
     .map(
-      (lane): Track => ({ name: lane.name, clock: lane.clock, spans: spansOf(trace, lane, startNs, endNs, pixels) }),
+      (lane): Track => ({
+        name: lane.name,
+        clock: lane.clock,
+        spans: spansOf(itemsOf(trace, lane), startNs, endNs, pixels),
+      }),
     );
   return { tracks, hiddenTracks: lanes.length - tracks.length, marks: marksOf(trace) };
 }

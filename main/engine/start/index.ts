@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { targetIdentity } from '../../../common/target-names';
 import { preferences, setPreference } from '../../../protocol/preferences';
 import { openSanitizerLog } from '../../../protocol/sanitizer';
+import { openRun, savedRun } from '../../../protocol/saved-run';
 import { startSession } from '../../../protocol/session';
 import {
   forgetTarget,
@@ -41,7 +42,8 @@ export const startFeature = (engine: Engine, traces: OpenTraces) => {
 
   engine.onSession((session) =>
     session.hooks.loaded.push(() => {
-      if (!session.driver.remembered) return;
+      // A run is remembered as a whole.
+      if (!session.driver.remembered || engine.latest(savedRun)) return;
       const remembered = targetSchema.parse(session.driver.remembered);
       engine.store.reload();
       save([remembered, ...stored().filter((other) => targetIdentity(other) !== targetIdentity(remembered))]);
@@ -55,6 +57,7 @@ export const startFeature = (engine: Engine, traces: OpenTraces) => {
     const { use, path } = await engine.withHost(file.connection, (host) => recogniseFile(host, file.path));
     const { connection } = file;
     if (use === 'reference' && !connection) engine.granted.files.add(path);
+    else if (use === 'run') await engine.call(openRun, { path, connection }, { session: session?.id });
     else if (use === 'trace') await traces.open({ path, connection });
     else if (use === 'sanitizer-log')
       await withLocalCopy(engine, { path, connection }, MAX_LOG_BYTES, (copy) =>

@@ -20,6 +20,7 @@ export async function recogniseFile(host: Host, name: string): Promise<{ use: Fi
   // A Python script has no mark of its own.
   if (['program', 'script', 'object'].includes(kind) || (kind === 'other' && name.endsWith('.py')))
     return { use: 'launch', path };
+  if (kind === 'folder') return { use: 'run', path };
   if (kind === 'trace') return { use: 'trace', path };
   if (!isPacking(kind) && !['other', 'archive', 'npy', 'npz', 'safetensors'].includes(kind))
     return { use: 'dump', path };

@@ -2,6 +2,7 @@ import { useMemo, useState } from 'react';
 import { formatDim3 } from '../../../common/coordinates';
 import { plural } from '../../../common/counts';
 import { type Finding, findingsState } from '../../../protocol/findings';
+import { savedRun, shownProcess } from '../../../protocol/saved-run';
 import { sessionState } from '../../../protocol/session';
 import { type LineAnnotation, useLineAnnotations } from '../../core/annotations';
 import { useTopic } from '../../core/bridge';
@@ -71,12 +72,36 @@ function annotate(finding: Finding): LineAnnotation[] {
   return [{ ...location, tone: toneOf(finding), highlight: true, trailing, hover: summary, onClick: showFindings }];
 }
 
+function annotateLaunch({ launch, summary }: Finding): LineAnnotation[] {
+  if (!launch?.location) return [];
+  return [
+    {
+      ...launch.location,
+      tone: 'warning',
+      trailing: launch.graph
+        ? 'replayed the graph'
+        : `${launch.autograd?.forward ? 'its backward pass ' : ''}launched the kernel`,
+      hover: summary,
+      onClick: showFindings,
+    },
+  ];
+}
+
 /** Marks each finding's line in the editor. */
 export function Marks() {
   const alarms = useAlarms();
+  const [run, shown] = [useTopic(savedRun), useTopic(shownProcess)];
+  const recorded = (shown ?? run)?.findings;
   useLineAnnotations(
     'findings',
-    useMemo(() => alarms.flatMap(annotate), [alarms]),
+    useMemo(
+      () =>
+        (alarms.length > 0 ? alarms : (recorded ?? []).filter(({ note }) => !note)).flatMap((alarm) => [
+          ...annotate(alarm),
+          ...annotateLaunch(alarm),
+        ]),
+      [alarms, recorded],
+    ),
   );
   return null;
 }

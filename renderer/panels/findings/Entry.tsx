@@ -4,36 +4,43 @@ import { foldName } from '../../../common/names';
 import { formatLocation } from '../../../common/paths';
 import { CERTAINTY_WORDS, threadRuns } from '../../../common/thread-ranges';
 import type { Finding } from '../../../protocol/findings';
+import { type RunFinding, savedRun, shownProcess } from '../../../protocol/saved-run';
 import { copyText } from '../../../protocol/window';
-import { showMemory } from '../../core/intents';
+import { useTopic } from '../../core/bridge';
+import { showCall, showMemory } from '../../core/intents';
 import { act } from '../../core/messages';
+import { goToProcess } from '../../core/run';
 import { focusThread, useSession } from '../../core/session';
-import { SourceLink, ThreadLink } from '../../widgets/Links';
+import { Link, SourceLink, ThreadLink } from '../../widgets/Links';
 import { culpritOf, threadOf } from './commands';
+import { LaunchFacts } from './Launch';
 import { Actions, FindingIcon, Prose } from './parts';
 import './findings.css';
 
 const RUNS_SHOWN = 6;
 
 interface EntryProps {
-  finding: Finding;
+  finding: RunFinding;
   leads: boolean;
-  /** For a finding that is not the session's, in place of links into the session. */
+  /** The lines around it. Given for every finding that is not the session's. */
   source?: ReactNode;
+  /** It is shown where no link can reach the Source panel. */
+  unlinked?: boolean;
 }
 
-export function Entry({ finding, leads, source }: EntryProps) {
+export function Entry({ finding, leads, source, unlinked }: EntryProps) {
   const [open, setOpen] = useState(finding.kind === 'hang' || (leads && !finding.note));
   return (
     <details className="finding" open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>
         <FindingIcon finding={finding} />
         <span className={finding.note ? 'grow muted' : 'grow'}>
+          {finding.process && <strong className="finding-process">{finding.process}: </strong>}
           <Prose text={finding.summary} />
         </span>
         <span className="badge">{finding.note ? 'note' : finding.kind.replaceAll('-', ' ')}</span>
       </summary>
-      {open && <Details finding={finding} source={source} />}
+      {open && <Details finding={finding} source={source} unlinked={unlinked} />}
     </details>
   );
 }
@@ -53,9 +60,13 @@ const lines = (sentences: string[] = []) =>
     </div>
   ));
 
-function Details({ finding, source }: Omit<EntryProps, 'leads'>) {
+function Details({ finding, source, unlinked }: Omit<EntryProps, 'leads'>) {
   const { summary, evidence, missing = [], advice, warning, address, space } = finding;
   const stopped = useSession()?.status === 'stopped';
+  const [run, shown] = [useTopic(savedRun), useTopic(shownProcess)];
+  const process = shown ? undefined : run?.processes[finding.position ?? -1];
+  const showLaunch = (call: number) =>
+    process ? goToProcess(finding.position, { call, table: 'launches' }) : showCall({ call, table: 'launches' });
   const copy = () => act(copyText, { text: [summary, ...evidence, ...missing, advice].join('\n') });
   const showAddress = async () => {
     const culprit = culpritOf(finding);
@@ -65,14 +76,29 @@ function Details({ finding, source }: Omit<EntryProps, 'leads'>) {
   };
   return (
     <dl>
+      {process && run?.processes.length !== 1 && (
+        <>
+          <dt>Process</dt>
+          <dd>
+            <Link onClick={() => goToProcess(finding.position)}>{process.name}</Link> on {process.host}
+            {finding.alike && `. Likewise ${finding.alike}.`}
+          </dd>
+        </>
+      )}
       <Fact label="Threads">{threadsOf(finding)}</Fact>
-      <Fact label="Where">{placesOf(finding, !source)}</Fact>
+      <Fact label="Where">{placesOf(finding, !unlinked)}</Fact>
       {source}
+      {finding.launch && <LaunchFacts launch={finding.launch} show={showLaunch} />}
       <Fact label="Evidence">{lines(evidence)}</Fact>
       <Fact label="Missing">{lines(missing)}</Fact>
       <Fact label="Next">{lines(warning ? [advice, warning] : [advice])}</Fact>
       <dd className="finding-actions">
         <Actions finding={finding} />
+        {process && (
+          <button type="button" onClick={() => goToProcess(finding.position)}>
+            {process.hasDump ? 'Open its dump' : 'Show its launches'}
+          </button>
+        )}
         {address && stopped && !source && (
           <button type="button" onClick={showAddress}>
             Memory at <code>{address}</code>

@@ -1,18 +1,27 @@
 import { findingsState } from '../../../protocol/findings';
+import { savedRun, shownProcess } from '../../../protocol/saved-run';
 import { useTopic } from '../../core/bridge';
 import { runCommand } from '../../core/run-command';
 import { useSession } from '../../core/session';
 import { Link } from '../../widgets/Links';
 import { Empty, Progress } from '../../widgets/Status';
 import { Entry } from './Entry';
+import { OfProcess, OfRun } from './RunFindings';
 
 export default function FindingsPanel() {
   const { findings, pending } = useTopic(findingsState);
   const session = useSession();
   const canHang = session?.abilities.live && (session.status === 'running' || session.status === 'stopped');
+  const [run, shown] = [useTopic(savedRun), useTopic(shownProcess)];
   return (
     <>
-      {findings.length === 0 ? (
+      {run ? (
+        shown ? (
+          <OfProcess run={run} shown={shown} live={findings} />
+        ) : (
+          <OfRun run={run} />
+        )
+      ) : findings.length === 0 ? (
         <Empty>
           No GPU fault, host crash, failed call or missed breakpoint so far.{' '}
           {canHang && <Link onClick={() => runCommand('findings.explainHang')}>Why is it stuck?</Link>}

@@ -8,6 +8,7 @@ import { useQuery } from '../../core/query';
 import { Dialog } from '../../widgets/Dialog';
 import { Icon } from '../../widgets/Icon';
 import { Entry } from './Entry';
+import { SourceLines } from './parts';
 
 /** The findings of a saved compute-sanitizer log, which belong to no session. */
 export default function SavedLog() {
@@ -41,6 +42,7 @@ export default function SavedLog() {
               key={position}
               finding={finding}
               leads={position === 0}
+              unlinked
               source={<Source finding={finding} position={position} />}
             />
           ))}
@@ -52,25 +54,11 @@ export default function SavedLog() {
 
 function Source({ finding, position }: { finding: Finding; position: number }) {
   const { data } = useQuery(sanitizerLogSource, { finding: position });
-  if (!data) return null;
   return (
-    <>
-      <dt>Source</dt>
-      <dd>
-        <pre className="saved-log-source">
-          {data.lines.map((text, offset) => {
-            const line = data.firstLine + offset;
-            return (
-              <div key={line} aria-current={line === finding.location?.line || undefined}>
-                {String(line).padStart(5)}
-                {'  '}
-                {text}
-              </div>
-            );
-          })}
-        </pre>
-        <div className="muted">From {data.path} as it is now, which may not be what the program was built from.</div>
-      </dd>
-    </>
+    data && (
+      <SourceLines firstLine={data.firstLine} lines={data.lines} current={finding.location?.line}>
+        From {data.path} as it is now, which may not be what the program was built from.
+      </SourceLines>
+    )
   );
 }

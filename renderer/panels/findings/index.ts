@@ -1,7 +1,16 @@
 import { type Contribution, fill } from '../../core/contributions';
 
 export default {
-  panels: [{ id: 'findings', title: 'Findings', region: 'bottom', order: 60, load: () => import('./FindingsPanel') }],
+  panels: [
+    {
+      id: 'findings',
+      title: 'Findings',
+      region: 'bottom',
+      order: 60,
+      views: { run: 'center', process: 'center' },
+      load: () => import('./FindingsPanel'),
+    },
+  ],
   commands: [
     {
       id: 'findings.explainHang',
@@ -30,6 +39,7 @@ export default {
     fill('overlay', 60, () => import('./Overlay')),
     fill('statusBar', 10, async () => ({ default: (await import('./Banner')).StatusItems })),
     fill('background', 10, async () => ({ default: (await import('./Banner')).Marks })),
+    fill('background', 12, async () => ({ default: (await import('./RunFindings')).OpenOnFirstLine })),
     fill('background', 11, () => import('./OpenOnCulprit')),
   ],
 } satisfies Contribution;

@@ -1,3 +1,4 @@
+import type { ReactNode } from 'react';
 import { z } from 'zod';
 import { method } from '../../../protocol/contract';
 import type { Finding, FindingAction } from '../../../protocol/findings';
@@ -12,6 +13,38 @@ import { culpritOf } from './commands';
 export const Prose = ({ text }: { text: string }) =>
   // biome-ignore lint/suspicious/noArrayIndexKey: the parts of one sentence
   text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? <code key={at}>{part}</code> : part));
+
+/** A row of a finding's card. `children` say where the text is from. */
+export const SourceLines = ({
+  firstLine,
+  lines,
+  current,
+  children,
+}: {
+  firstLine: number;
+  lines: string[];
+  current?: number;
+  children: ReactNode;
+}) => (
+  <>
+    <dt>Source</dt>
+    <dd>
+      <pre className="finding-source">
+        {lines.map((text, offset) => {
+          const line = firstLine + offset;
+          return (
+            <div key={line} aria-current={line === current || undefined}>
+              {String(line).padStart(5)}
+              {'  '}
+              {text}
+            </div>
+          );
+        })}
+      </pre>
+      <div className="muted">{children}</div>
+    </dd>
+  </>
+);
 
 export const toneOf = ({ note, kind }: Finding) =>
   note ? 'info' : ['hang', 'leak', 'breakpoint-not-hit'].includes(kind) ? 'warning' : 'error';

@@ -42,14 +42,18 @@ export function Position({ editor, tab }: LayerProps) {
   );
   const fault = assertion ?? exception;
   const wanted = useTabs((tabs) => (tabs.wanted?.file === tab.file ? tabs.wanted : undefined));
+  const linked = wanted?.linked && wanted.line;
   useDecorations(
     editor,
     useMemo(
       () => [
         ...(line && line !== fault ? [mark(inCall ? 'caller' : 'current', line)] : []),
         ...(fault ? [mark('fault', fault)] : []),
+        ...(linked && linked !== line && linked !== fault
+          ? [onLine(linked, { isWholeLine: true, className: 'line-info line-linked' })]
+          : []),
       ],
-      [line, inCall, fault],
+      [line, inCall, fault, linked],
     ),
   );
   useLayoutEffect(() => {

@@ -19,7 +19,7 @@ export default function SourcePanel() {
   const stoppedIn = useTopic(sessionState, (session) => session?.selection?.frame.file);
   const hasSession = useTopic(sessionState, Boolean);
   useReloading();
-  useIntent(showSource, ({ file, line }) => void openTab(file, line));
+  useIntent(showSource, ({ file, line }) => void openTab(file, line, true));
   return (
     <div className="source-panel" data-file={tab?.source && tab.file}>
       <TabBar />

@@ -22,8 +22,8 @@ interface Tabs {
   tabs: Tab[];
   /** By `file`, the one in front first. */
   recent: string[];
-  /** The line to bring into view. A new object for each request. */
-  wanted?: { file: string; line: number };
+  /** The line to bring into view. A new object for each request. One that a link led to is marked. */
+  wanted?: { file: string; line: number; linked: boolean };
 }
 
 export const useTabs = create<Tabs>(() => ({ tabs: [], recent: [] }));
@@ -55,20 +55,20 @@ const read = (file: string): Promise<Pick<Tab, 'source' | 'problem'>> =>
     (error) => ({ source: undefined, problem: toProblem(error) }),
   );
 
-function bringForward(file: string, line: number | undefined): void {
+function bringForward(file: string, line: number | undefined, linked: boolean): void {
   const { recent } = useTabs.getState();
   const reordered = recent[0] === file ? recent : [file, ...recent.filter((other) => other !== file)];
-  useTabs.setState({ recent: reordered, wanted: line ? { file, line } : undefined });
+  useTabs.setState({ recent: reordered, wanted: line ? { file, line, linked } : undefined });
   for (const oldest of reordered.slice(MAX_TABS)) closeTab(oldest);
 }
 
 /** A file that is open comes forward before this returns. Of several requests, the last one wins. */
-export async function openTab(name: string, line?: number): Promise<void> {
+export async function openTab(name: string, line?: number, linked = false): Promise<void> {
   const request = ++requests;
   const open = useTabs.getState().tabs.find((tab) => holds(tab, name));
   // Its code may have been loaded since.
   if (open?.problem) void refreshTab(open.file);
-  if (open) return bringForward(open.file, line);
+  if (open) return bringForward(open.file, line, linked);
   const content = await read(name);
   if (request !== requests) return;
   const file = content.source?.file ?? name;
@@ -76,7 +76,7 @@ export async function openTab(name: string, line?: number): Promise<void> {
   const same = content.source && tabs.find((tab) => tab.source?.path === content.source?.path);
   if (same) update(same.file, { names: [...same.names, file] });
   else useTabs.setState({ tabs: [...tabs, { file, names: [file], ...content }] });
-  bringForward(same?.file ?? file, line);
+  bringForward(same?.file ?? file, line, linked);
 }
 
 /** Reads a file again if it has changed, appeared or gone. While it cannot be checked, it stays as it is. */

@@ -1,23 +1,83 @@
+import './stack.css';
 import { useState } from 'react';
 import { threadKey } from '../../../common/coordinates';
+import { plural } from '../../../common/counts';
 import { isNearestSymbol } from '../../../common/cuda-libraries';
 import { baseName, formatLocation, isUserSource } from '../../../common/paths';
 import type { ThreadRef } from '../../../protocol/coordinates';
+import type { StackLine } from '../../../protocol/findings';
 import { type Frame, stackFrames } from '../../../protocol/session';
 import { copyText } from '../../../protocol/window';
+import { showSource } from '../../core/intents';
 import { act } from '../../core/messages';
 import { useQuery } from '../../core/query';
 import { focusThread, useSession } from '../../core/session';
+import { lineOf, StackLineCells } from '../../widgets/HostStack';
 import { Icon } from '../../widgets/Icon';
 import { List } from '../../widgets/List';
 import { Name } from '../../widgets/Name';
 import { NeedsStop, QueryStatus } from '../../widgets/Status';
+import { type HostRow, useHostRows } from './host-rows';
 
 const PAGE = 50;
 const MAX_PAGE = 1000;
 
 const placeOf = ({ file, line, library, address }: Frame) =>
   file && line ? formatLocation({ file, line }) : library ? baseName(library) : address;
+
+type Row = Frame | HostRow | 'inner' | 'outer' | 'native';
+
+const isFrame = (row: Row): row is Frame => typeof row === 'object' && 'level' in row;
+
+const isInterpreter = (frame: Frame) => /^_?Py/.test(frame.function ?? '');
+
+function showLine(frame: StackLine): void {
+  const location = lineOf(frame);
+  if (location) showSource(location);
+}
+
+/** With the library frames that are folded. */
+function textOf(row: Row): string[] {
+  if (isFrame(row)) return [`#${row.level} ${row.function ?? row.address} ${placeOf(row)}`];
+  if (typeof row === 'string' || !('title' in row)) return [];
+  const lines = row.stack.map((frame) => {
+    const location = lineOf(frame);
+    return `  ${[frame.function, location ? formatLocation(location) : frame.module].filter(Boolean).join(' ')}`;
+  });
+  return [`${row.title}:`, ...lines];
+}
+
+function HostCells({ row }: { row: HostRow }) {
+  if ('frame' in row)
+    return (
+      <>
+        <Icon name="blank" />
+        <StackLineCells frame={row.frame} />
+      </>
+    );
+  const { title, recorded, hidden, open } = row;
+  const meaning = recorded
+    ? 'Recorded at the time. The host has moved on, so these lines have no variables.'
+    : 'Read from the interpreter. These lines have no variables here.';
+  return (
+    <>
+      <span className="stack-heading" title={meaning}>
+        {title}
+      </span>
+      {recorded && (
+        <span className="badge" title={meaning}>
+          recorded
+        </span>
+      )}
+      {hidden > 0 && (
+        <span className="stack-fold grow muted" title={`${open ? 'Fold' : 'Show'} ${plural(hidden, 'library frame')}`}>
+          <Icon name={open ? 'chevron-down' : 'chevron-right'} />
+          <span className="ellipsis">{open ? 'fold' : `${hidden} more`}</span>
+        </span>
+      )}
+    </>
+  );
+}
 
 export default function StackPanel() {
   const { stop, selection } = useSession() ?? {};
@@ -29,17 +89,28 @@ export default function StackPanel() {
     extent: 'count',
     prefetch: from === 0 && count === PAGE,
   });
+  const mayRunPython = Boolean(query.data && (query.data.more || from > 0 || query.data.frames.some(isInterpreter)));
+  const { before, after } = useHostRows(stop?.id, selection?.thread, mayRunPython);
   if (!query.data && !stop) return <NeedsStop what="the call stack" />;
 
   const frames = query.data?.frames ?? [];
-  const rows = [...(from > 0 ? ['inner' as const] : []), ...frames, ...(query.data?.more ? ['outer' as const] : [])];
-  const activate = (row: (typeof rows)[number]) => {
+  const rows: Row[] = [
+    ...before,
+    ...(before.length > 0 ? ['native' as const] : []),
+    ...(from > 0 ? ['inner' as const] : []),
+    ...frames,
+    ...(query.data?.more ? ['outer' as const] : []),
+    ...after,
+  ];
+  const activate = (row: Row) => {
     if (row === 'inner') setPaging({ owner, from: from - MAX_PAGE, count });
     else if (row === 'outer') setPaging({ owner, from: count === MAX_PAGE ? from + count : from, count: MAX_PAGE });
+    else if (row === 'native') return;
+    else if ('title' in row) row.toggle();
+    else if ('frame' in row) showLine(row.frame);
     else if (thread) void focusThread(thread, row.level);
   };
-  const whole = () =>
-    frames.map((frame) => `#${frame.level} ${frame.function ?? frame.address} ${placeOf(frame)}`).join('\n');
+  const whole = () => rows.flatMap(textOf).join('\n');
   return (
     <>
       <QueryStatus query={query} label="Reading the stack" />
@@ -47,18 +118,22 @@ export default function StackPanel() {
         label="Call stack"
         className={query.stale ? 'stale' : ''}
         items={rows}
-        current={rows.findIndex((row) => typeof row === 'object' && row.level === selection?.frame.level)}
+        current={rows.findIndex((row) => isFrame(row) && row.level === selection?.frame.level)}
         onActivate={activate}
         menu={(row) => [
-          ...(typeof row === 'object' && row.function
+          ...(isFrame(row) && row.function
             ? [{ label: 'Copy function name', run: () => act(copyText, { text: row.function ?? '' }) }]
             : []),
           { label: 'Copy call stack', run: () => act(copyText, { text: whole() }) },
         ]}
       >
         {(row) =>
-          typeof row === 'string' ? (
+          row === 'native' ? (
+            <span className="stack-heading">Native</span>
+          ) : typeof row === 'string' ? (
             <span className="link">Show {row} frames</span>
+          ) : !isFrame(row) ? (
+            <HostCells row={row} />
           ) : (
             <>
               <Icon

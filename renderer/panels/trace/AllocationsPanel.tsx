@@ -19,7 +19,7 @@ import { IconButton } from '../../widgets/Icon';
 import { Link } from '../../widgets/Links';
 import { Empty } from '../../widgets/Status';
 import { PagedList } from './PagedList';
-import { Place, TraceWarnings } from './parts';
+import { NoTrace, Place, TraceWarnings } from './parts';
 import { pickCall, revealCall, useLastAnswer, usePicked, useTrace, useTraceUi } from './state';
 
 const BUCKETS = 400;
@@ -182,6 +182,6 @@ export default function AllocationsPanel() {
   return trace ? (
     <Allocations trace={trace} />
   ) : (
-    <Empty>Shows a live program’s device memory, and what it never frees.</Empty>
+    <NoTrace>Shows a live program’s device memory, and what it never frees.</NoTrace>
   );
 }

@@ -1,14 +1,15 @@
 import { formatDim3 } from '../../../common/coordinates';
-import { formatCount, plural } from '../../../common/counts';
-import { tensorName } from '../../../common/tensor-text';
+import { formatCount } from '../../../common/counts';
 import { formatDuration } from '../../../common/trace-text';
-import { type Argument, type Call, type Pointer, type TraceSummary, traceCall } from '../../../protocol/trace';
+import { type Call, type Pointer, type TraceSummary, traceCall } from '../../../protocol/trace';
 import { showMemory, showTensor } from '../../core/intents';
 import { useQuery } from '../../core/query';
 import { useSession } from '../../core/session';
+import { Arguments } from '../../widgets/Arguments';
+import { HostStack } from '../../widgets/HostStack';
 import { IconButton } from '../../widgets/Icon';
-import { Link, SourceLink } from '../../widgets/Links';
 import { Name } from '../../widgets/Name';
+import { GraphKernels } from './GraphKernels';
 import { Place, TONES } from './parts';
 import { pickCall, revealCall, type View } from './state';
 
@@ -17,61 +18,19 @@ const STATUS_NOTES: Record<string, string> = {
   suspect: 'Nothing had waited for this launch when a kernel’s fault was reported.',
 };
 
-function PointerLine({ pointer, type, readable }: { pointer: Pointer; type: string | undefined; readable: boolean }) {
-  const { allocation, tensor, address } = pointer;
-  const { offset } = tensor ?? pointer;
+function PointerTools({ pointer: { address, allocation }, type }: { pointer: Pointer; type: string | undefined }) {
   const element = /^([\w ]+?)(?: const| volatile)*\*( const| volatile| restrict)*$/.exec(type ?? '')?.[1];
   const expression = element && element !== 'void' ? `(${element} *)${address}` : address;
+  if (allocation.state !== 'live') return null;
   return (
-    <div>
-      → {offset > 0 && `${plural(offset, 'byte')} into `}
-      {tensor && `the ${tensorName(tensor)}`}
-      {tensor?.location && (
-        <>
-          {' made at '}
-          <SourceLink location={tensor.location} />
-        </>
-      )}
-      {tensor && ', in '}
-      <Link title="Show the call that allocated it" onClick={() => revealCall(allocation.call, 'calls')}>
-        allocation {allocation.number}
-      </Link>
-      {!tensor && (
-        <>
-          , {plural(allocation.bytes, 'byte')} from <Place of={allocation} />
-        </>
-      )}{' '}
-      {readable && allocation.state === 'live' && (
-        <span className="trace-open">
-          <IconButton
-            icon="table"
-            label="Open as a tensor"
-            onClick={() => showTensor({ expression, space: 'global' })}
-          />
-          <IconButton
-            icon="file-binary"
-            label="Open in Memory"
-            onClick={() => showMemory({ expression: address, space: 'global' })}
-          />
-        </span>
-      )}
-    </div>
-  );
-}
-
-function ArgumentRow({ argument, position, readable }: { argument: Argument; position: number; readable: boolean }) {
-  const { name, type, value, hex, pointers = [] } = argument;
-  return (
-    <>
-      <dt>{name ?? <Name name={type ?? `argument ${position}`} />}</dt>
-      <dd>
-        {value && <span className="value">{value} </span>}
-        {hex && <span className={`mono trace-hex ${value ? 'muted' : ''}`}>{hex}</span>}
-        {pointers.map((pointer) => (
-          <PointerLine key={pointer.at} pointer={pointer} type={type} readable={readable} />
-        ))}
-      </dd>
-    </>
+    <span className="trace-open">
+      <IconButton icon="table" label="Open as a tensor" onClick={() => showTensor({ expression, space: 'global' })} />
+      <IconButton
+        icon="file-binary"
+        label="Open in Memory"
+        onClick={() => showMemory({ expression: address, space: 'global' })}
+      />
+    </span>
   );
 }
 
@@ -131,26 +90,30 @@ export function CallDetail({ trace, call: id, from }: { trace: TraceSummary; cal
       )}
       {call?.verdict === 'pending' && <p className="muted">The call has not returned.</p>}
       {launch && STATUS_NOTES[launch.status] && <p className="muted">{STATUS_NOTES[launch.status]}</p>}
+      {launch?.graph && <GraphKernels key={id} trace={trace.id} call={id} graph={launch.graph} />}
       {call && (
-        <dl>
-          {call.arguments.map((argument, position) => (
-            // biome-ignore lint/suspicious/noArrayIndexKey: an argument is known by its position
-            <ArgumentRow key={position} argument={argument} position={position} readable={readable} />
-          ))}
-          {factsOf(call).map(([name, text]) => text && [<dt key={name}>{name}</dt>, <dd key={`${name}=`}>{text}</dd>])}
-        </dl>
-      )}
-      {call && call.stack.length > 0 && (
-        <details>
-          <summary>Call stack</summary>
-          {call.stack.map((frame, level) => (
-            // biome-ignore lint/suspicious/noArrayIndexKey: a frame is known by its level
-            <div key={level} className="row">
-              <Name name={frame.function ?? frame.module} className="grow" />
-              {frame.location && <SourceLink location={frame.location} />}
-            </div>
-          ))}
-        </details>
+        <>
+          <Arguments
+            of={call.arguments}
+            call={id}
+            bytes
+            showCall={(other) => revealCall(other, 'calls')}
+            tools={(pointer, type) => readable && <PointerTools pointer={pointer} type={type} />}
+          />
+          <dl>
+            {factsOf(call).map(
+              ([name, text]) => text && [<dt key={name}>{name}</dt>, <dd key={`${name}=`}>{text}</dd>],
+            )}
+            {call.stack.length > 0 && (
+              <>
+                <dt>Called from</dt>
+                <dd>
+                  <HostStack key={id} stack={call.stack.map(({ location, ...frame }) => ({ ...frame, ...location }))} />
+                </dd>
+              </>
+            )}
+          </dl>
+        </>
       )}
     </section>
   );

@@ -1,10 +1,9 @@
 import { shortenText } from '../../../common/shorten';
 import { formatArguments, formatDuration, shortKernelName } from '../../../common/trace-text';
 import type { Call } from '../../../protocol/trace';
-import { Empty } from '../../widgets/Status';
 import { WholeNumbers } from '../../widgets/WholeNumbers';
 import { CallTable } from './CallTable';
-import { Failure, Place, TONES, VerdictIcon } from './parts';
+import { Failure, NoTrace, Place, TONES, VerdictIcon } from './parts';
 import { useTrace } from './state';
 
 const HEAD = (
@@ -50,7 +49,7 @@ function CallRow({ call }: { call: Call }) {
 export default function CallsPanel() {
   const trace = useTrace();
   if (!trace)
-    return <Empty>Shows each call that a live program makes to the CUDA driver. A dump holds no history.</Empty>;
+    return <NoTrace>Shows each call that a live program makes to the CUDA driver. A dump holds no history.</NoTrace>;
   return (
     <CallTable trace={trace} table="calls" label="driver calls" head={HEAD}>
       {(call) => <CallRow call={call} />}

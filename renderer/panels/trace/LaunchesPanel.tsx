@@ -1,18 +1,27 @@
 import { formatDim3 } from '../../../common/coordinates';
-import { formatCount } from '../../../common/counts';
+import { formatCount, plural } from '../../../common/counts';
 import { shortenText } from '../../../common/shorten';
-import { formatArguments, formatDuration } from '../../../common/trace-text';
-import { type Call, type LaunchBreak, launchBreaks, setLaunchBreaks, type TraceSummary } from '../../../protocol/trace';
+import { formatArguments, formatDuration, shortKernelName } from '../../../common/trace-text';
+import {
+  type Call,
+  type LaunchBreak,
+  launchBreaks,
+  type ReplayedGraph,
+  setLaunchBreaks,
+  type TraceSummary,
+} from '../../../protocol/trace';
 import { latest, useTopic } from '../../core/bridge';
 import { act } from '../../core/messages';
 import { runCommand } from '../../core/run-command';
 import type { MenuItem } from '../../widgets/ContextMenu';
 import { Icon, IconButton } from '../../widgets/Icon';
-import { Empty } from '../../widgets/Status';
 import { WholeNumbers } from '../../widgets/WholeNumbers';
 import { CallTable } from './CallTable';
-import { Failure, KernelName, Place, TONES, VerdictIcon } from './parts';
+import { Failure, KernelName, NoTrace, Place, TONES, VerdictIcon } from './parts';
 import { useTrace } from './state';
+
+const kernelsOf = ({ kernels, names }: ReplayedGraph) =>
+  `${plural(kernels, 'kernel')}: ${names.map(shortKernelName).join(', ')}`;
 
 function LaunchRow({ call, repeats, trace }: { call: Call; repeats: number; trace: TraceSummary }) {
   const { launch } = call;
@@ -41,7 +50,9 @@ function LaunchRow({ call, repeats, trace }: { call: Call; repeats: number; trac
       ) : (
         <span className="trace-rest ellipsis value">
           {note && <span className="badge">{note}</span>}{' '}
-          <WholeNumbers>{shortenText(formatArguments(call), 300)}</WholeNumbers>
+          <WholeNumbers>
+            {shortenText(launch?.graph ? kernelsOf(launch.graph) : formatArguments(call), 300)}
+          </WholeNumbers>
         </span>
       )}
       {traced && (
@@ -95,7 +106,7 @@ function breakItems({ launch }: Call): MenuItem[] {
 
 export default function LaunchesPanel() {
   const trace = useTrace();
-  if (!trace) return <Empty>Shows each kernel launch of a live program. A dump holds no history.</Empty>;
+  if (!trace) return <NoTrace>Shows each kernel launch of a live program. A dump holds no history.</NoTrace>;
   const traced = trace.origin !== 'events';
   const head = (
     <>
@@ -117,7 +128,7 @@ export default function LaunchesPanel() {
       table="launches"
       label="kernel launches"
       head={head}
-      {...(trace.live && traced && { tools: <Breaks />, menu: breakItems })}
+      {...(trace.live && trace.origin === 'debugged' && { tools: <Breaks />, menu: breakItems })}
     >
       {(call, repeats) => <LaunchRow call={call} repeats={repeats} trace={trace} />}
     </CallTable>

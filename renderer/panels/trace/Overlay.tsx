@@ -3,10 +3,10 @@ import { sessionState } from '../../../protocol/session';
 import { nanWatchState } from '../../../protocol/trace';
 import { listen, useTopic } from '../../core/bridge';
 import { lazily } from '../../core/contributions';
-import { showTensor } from '../../core/intents';
+import { showCall, showTensor, useIntent } from '../../core/intents';
 import { showInfo } from '../../core/messages';
 import { Progress } from '../../widgets/Status';
-import { pickCall, useTraceUi } from './state';
+import { pickCall, revealCall, useTraceUi } from './state';
 import './trace.css';
 
 const TraceDialog = lazily(() => import('./TraceDialog'));
@@ -15,6 +15,7 @@ export default function Overlay() {
   const { dialog, job } = useTraceUi();
   const status = useTopic(sessionState, (session) => session?.status);
   const found = useTopic(nanWatchState, (watch) => (watch?.state === 'found' ? watch : undefined));
+  useIntent(showCall, ({ call, table }) => revealCall(call, table));
   // Once, at the stop that follows the find.
   useEffect(() => {
     if (!found || status !== 'stopped' || useTraceUi.getState().shownNan === found) return;

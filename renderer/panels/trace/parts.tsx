@@ -1,10 +1,14 @@
+import type { ReactNode } from 'react';
 import { foldName } from '../../../common/names';
 import { shortKernelName } from '../../../common/trace-text';
-import { type Allocation, type Call, showLiveTrace, type TraceSummary } from '../../../protocol/trace';
+import { savedRun } from '../../../protocol/saved-run';
+import { type Call, showLiveTrace, type TraceSummary } from '../../../protocol/trace';
+import { useTopic } from '../../core/bridge';
 import { act } from '../../core/messages';
 import { useSession } from '../../core/session';
 import { Icon } from '../../widgets/Icon';
 import { Link, SourceLink } from '../../widgets/Links';
+import { Empty } from '../../widgets/Status';
 import './trace.css';
 
 export const KernelName = ({ name, className }: { name: string; className: string }) => (
@@ -13,8 +17,15 @@ export const KernelName = ({ name, className }: { name: string; className: strin
   </span>
 );
 
-export const Place = ({ of }: { of: Call | Allocation }) =>
+export const Place = ({ of }: { of: Pick<Call, 'location' | 'module'> }) =>
   of.location ? <SourceLink location={of.location} /> : <span className="muted">{of.module}</span>;
+
+/** `children` say what the panel shows in a session. */
+export const NoTrace = ({ children }: { children: ReactNode }) => (
+  <Empty>
+    {useTopic(savedRun, Boolean) ? 'There is no log of this process’s calls to the CUDA driver.' : children}
+  </Empty>
+);
 
 /** Says whose trace this is, unless it is the session's, what went wrong beside it, and what it lacks. */
 export function TraceWarnings({ trace }: { trace: TraceSummary }) {

@@ -7,8 +7,8 @@ import type { Blame } from '../evidence/xid';
 import { at, sentences } from './wording';
 
 const KERNELS_SHOWN = 5;
-const NAME_THE_LINE = 'Run compute-sanitizer’s memcheck for the line and the thread';
-const NAME_THE_LAUNCH = 'run warplens trace, which uses no debugger, for the launch';
+
+const RECORD_AGAIN = { label: 'Run again without the debugger', command: 'recorded.again' };
 
 const BLAME: Record<Blame, string> = {
   named: 'The kernel’s log names this process.',
@@ -29,7 +29,8 @@ export function diagnoseHiddenFault(blame: Blame, launches: KnownLaunch[]): Find
       blame === 'none'
         ? 'A kernel on this GPU used an illegal address, probably in another process.'
         : `${only ? foldName(only.kernel) : 'A kernel'} ${fault}, and cuda-gdb hid the fault.`,
-    advice: `${NAME_THE_LINE}, or ${NAME_THE_LAUNCH}.`,
+    advice:
+      'Run it without the debugger, as warplens report does, for the launch and the line, or run memcheck for the thread too.',
     evidence: sentences(
       'The driver reported a fault of the GPU’s memory management unit (Xid 31).',
       BLAME[blame],
@@ -41,7 +42,7 @@ export function diagnoseHiddenFault(blame: Blame, launches: KnownLaunch[]): Find
     ),
     missing: ['The line and the thread, and which launch it was: the driver reports the fault only at the end.'],
     ...(blame === 'none' ? { note: true } : { kernel: only?.kernel, ...launchPlace(only?.location) }),
-    actions: [{ label: 'Run memcheck', command: 'sanitizer.memcheck' }],
+    actions: [RECORD_AGAIN, { label: 'Run memcheck', command: 'sanitizer.memcheck' }],
   };
 }
 
@@ -52,6 +53,7 @@ export const UNCHECKED: Finding = {
   note: true,
   summary:
     'A fault in a kernel’s last store would have gone unnoticed: cuda-gdb hides those, and NVML could not be asked.',
-  advice: 'Run warplens trace, which uses no debugger.',
+  advice: 'Run it without the debugger, as warplens report does.',
   evidence: [],
+  actions: [RECORD_AGAIN],
 };

@@ -2,7 +2,7 @@ import { formatCount } from '../../../common/counts';
 import { shortenText } from '../../../common/shorten';
 import type { Mark, Span, Track } from '../../../protocol/trace';
 import { token } from '../../core/theme';
-import type { Size } from '../../widgets/canvas';
+import type { Size } from '../canvas';
 
 export const GUTTER = 168;
 export const RULER = 30;
@@ -13,9 +13,18 @@ export interface TimeRange {
   endNs: number;
 }
 
+export interface SceneTrack extends Track {
+  marks?: Mark[];
+  /** Before its name, in a box of 10 by 10. */
+  sign?: { shape: string; colour: `--${string}` };
+  /** In place of spans. */
+  note?: string;
+  current?: boolean;
+}
+
 export interface Scene {
   range: TimeRange;
-  tracks: Track[];
+  tracks: SceneTrack[];
   marks: Mark[];
   picked: number | undefined;
 }
@@ -36,16 +45,22 @@ export const nsPerPixel = ({ startNs, endNs }: TimeRange, width: number) =>
   (endNs - startNs) / Math.max(1, width - GUTTER);
 const xOf = (ns: number, range: TimeRange, width: number) => GUTTER + (ns - range.startNs) / nsPerPixel(range, width);
 
+export const trackAt = (y: number) => Math.floor((y - RULER) / TRACK);
+
 /** The span or the mark at, or just beside, a point. */
-export function itemAt({ range, tracks, marks }: Scene, width: number, x: number, y: number): Span | Mark | undefined {
+export function itemAt(
+  { range, tracks, marks }: Scene,
+  width: number,
+  { x, y }: { x: number; y: number },
+): Span | Mark | undefined {
   const distance = (item: Span | Mark) => {
     const [start, end] = 'atNs' in item ? [item.atNs, item.atNs] : [item.startNs, item.endNs];
     return Math.max(xOf(start, range, width) - x, x - xOf(end, range, width), 0);
   };
-  const items: (Span | Mark)[] = y < RULER ? marks : (tracks[Math.floor((y - RULER) / TRACK)]?.spans ?? []);
-  return x < GUTTER
-    ? undefined
-    : items.filter((item) => distance(item) <= REACH_PIXELS).sort((a, b) => distance(a) - distance(b))[0];
+  const track = tracks[trackAt(y)];
+  const isNear = (item: Span | Mark) => distance(item) <= REACH_PIXELS;
+  const items: (Span | Mark)[] = y < RULER ? marks : track?.marks?.some(isNear) ? track.marks : (track?.spans ?? []);
+  return x < GUTTER ? undefined : items.filter(isNear).sort((a, b) => distance(a) - distance(b))[0];
 }
 
 /** With as many decimals as tell one tick from the next. */
@@ -114,20 +129,47 @@ function paintMarks(context: CanvasRenderingContext2D, { width, height }: Size, 
   }
 }
 
+function paintTrackMarks(context: CanvasRenderingContext2D, width: number, { range, tracks }: Scene): void {
+  const [stop, finding] = [token('--muted'), token('--error')];
+  context.strokeStyle = token('--surface');
+  context.lineWidth = 3;
+  for (const [row, { marks = [] }] of tracks.entries()) {
+    for (const { atNs, kind } of marks) {
+      const [x, top] = [Math.round(xOf(atNs, range, width)), RULER + row * TRACK + 3];
+      const shape = new Path2D(kind === 'stop' ? `M${x} ${top}h3v16h-3z` : `M${x} ${top}l7 8l-7 8l-7 -8z`);
+      context.fillStyle = kind === 'stop' ? stop : finding;
+      if (kind === 'finding') context.stroke(shape);
+      context.fill(shape);
+    }
+  }
+}
+
 export function paintTimeline(context: CanvasRenderingContext2D, size: Size, scene: Scene): void {
   context.font = `11px ${token('--font')}`;
   context.textBaseline = 'middle';
   paintRuler(context, size, scene.range);
   paintMarks(context, size, scene);
   paintSpans(context, size.width, scene);
+  paintTrackMarks(context, size.width, scene);
   context.fillStyle = token('--raised');
   context.fillRect(0, 0, GUTTER, size.height);
   context.fillStyle = token('--border');
   context.fillRect(GUTTER - 1, 0, 1, size.height);
   for (let row = 0; row <= scene.tracks.length; row++) context.fillRect(0, RULER + row * TRACK - 0.5, size.width, 1);
   const [text, muted] = [token('--text'), token('--muted')];
-  for (const [row, { name, clock }] of scene.tracks.entries()) {
-    context.fillStyle = clock === 'gpu' ? text : muted;
-    context.fillText(fitted(context, name, GUTTER - 12), 8, RULER + (row + 0.5) * TRACK + 1);
+  for (const [row, { name, clock, sign, note, current }] of scene.tracks.entries()) {
+    const [left, middle] = [sign ? 24 : 8, RULER + (row + 0.5) * TRACK + 1];
+    context.fillStyle = token('--selected');
+    if (current) context.fillRect(0, RULER + row * TRACK + 0.5, GUTTER - 1, TRACK - 1);
+    if (sign) {
+      const shape = new Path2D();
+      shape.addPath(new Path2D(sign.shape), { e: 8, f: middle - 6 });
+      context.fillStyle = token(sign.colour);
+      context.fill(shape);
+    }
+    context.fillStyle = muted;
+    if (note) context.fillText(note, GUTTER + 8, middle);
+    context.fillStyle = clock === 'gpu' || sign ? text : muted;
+    context.fillText(fitted(context, name, GUTTER - left - 4), left, middle);
   }
 }
