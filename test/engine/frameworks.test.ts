@@ -72,6 +72,17 @@ describe('a stand-in PyTorch', () => {
     );
   });
 
+  test.each([
+    ['overrun', 'begins just past'],
+    ['on-host', 'is 8 bytes into'],
+  ])('a report names the tensor that was misused: %s', async (mode, place) => {
+    const env = { ...process.env, STAND_IN_FAULT: '0,7000200000' };
+    const { json } = await warplens(['report', '--json', '--', model, mode], { env });
+    expect(json.findings[0].evidence.join(' ')).toContain(
+      `${place} the 2,093,056-byte float32[511, 1024] tensor made at model.cpp:${line('misused')}.`,
+    );
+  });
+
   test('a live tensor outlasts the calls that the log overwrites', async () => {
     const { json, trace } = await traced([model, 'long'], SMALL_LOG);
     const [last, longLived] = json.launches.slice(-2).map((launch) => launch.arguments[0].pointers[0].tensor);
@@ -162,4 +173,24 @@ test.each([
     { name: 'ncclSend', group: world, sequence: 3, peer: 0 },
   ]);
   expect(new Set([idle, half, world, ranks[2][1].group]).size).toBe(4);
+});
+
+test('the report of a hang blames the rank that is a collective behind', async () => {
+  const source = frameworkFixture('straggler.c');
+  const launcher = 'for rank in 0 1 2; do RANK=$rank LOCAL_RANK=$rank WORLD_SIZE=3 "$0" & done; wait';
+  const { json } = await warplens([
+    'report',
+    '--json',
+    '--timeout',
+    '2',
+    '--',
+    'sh',
+    '-c',
+    launcher,
+    buildNcclClient(source),
+  ]);
+  const call = `ncclAllReduce of 100 float32 at straggler.c:${lineOf(source, 'each step')}`;
+  expect(json.findings).toMatchObject([{ kind: 'hang', rank: 2 }]);
+  expect(json.findings[0].evidence.join(' ')).toContain(`rank 2 last began collective 2, ${call}`);
+  expect(json.findings[0].evidence.join(' ')).toContain(`last began collective 3, ${call}`);
 });

@@ -48,7 +48,7 @@ function withAllocation(evidence: CrashEvidence, trace: Trace | undefined): Cras
   const onDevice = holding !== undefined && holding.freedBy === undefined;
   const managed = onDevice && holding.kind === 'managed';
   const signal = managed ? { name: MANAGED_MEMORY_FAULT, meaning: 'Invalid Managed Memory Access' } : evidence.signal;
-  return { ...evidence, signal, allocation: allocationNear(trace, address), onDevice };
+  return { ...evidence, signal, allocation: allocationNear(trace, address, { call: trace.calls }), onDevice };
 }
 
 export async function diagnoseCore(
