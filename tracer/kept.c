@@ -18,12 +18,14 @@ static struct hold *holds, *latest;
 static u32 *buckets;
 static u32 count, capacity;
 static bool out_of_memory;
+// The set of kept calls. Measuring leaves it for the copying, which then cannot fail.
+static u32 *calls, slots;
 
 static size_t bytes_for(u32 room) { return room * (sizeof *holds + sizeof *buckets); }
 
 static void *new_memory(size_t size) { return map_memory(size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1); }
 
-static u32 slot_of(u64 key, u32 slots) { return (u32)(key * 0x9e3779b97f4a7c15 >> 32) * (u64)slots >> 32; }
+static u32 slot_of(u64 key, u32 size) { return (u32)(key * 0x9e3779b97f4a7c15 >> 32) * (u64)size >> 32; }
 
 static u32 *bucket_of(enum kept_kind kind, u64 key) { return &buckets[slot_of(key ^ (u64)kind << 24, capacity)]; }
 
@@ -130,29 +132,28 @@ struct kept log_kept(enum kept_kind kind, u64 key) {
   return (struct kept){hold, hold && hold->state == HOLDS_CALL ? hold->value : NO_CALL, hold ? hold->owner : 0};
 }
 
+// In a forked child, where another thread may have been moving the tables. So nothing is unmapped.
 void forget_kept(void) {
-  if (holds) SYSTEM(SYS_munmap, holds, bytes_for(capacity));
   holds = latest = NULL;
+  calls = NULL;
   count = capacity = out_of_memory = 0;
   keepable_record = NO_RECORD;
 }
 
-// In a set of calls, each as its id plus one: where this one is, or would be.
-static u32 *place_in(u32 *set, u32 slots, u32 call) {
+// Where a call is in the set, as its id plus one, or would be.
+static u32 *place_of(u32 call) {
   u32 slot = slot_of(call, slots);
-  while (set[slot] && set[slot] != call + 1) slot = (slot + 1) % slots;
-  return &set[slot];
+  while (calls[slot] && calls[slot] != call + 1) slot = (slot + 1) % slots;
+  return &calls[slot];
 }
 
 u32 carry_kept(const u8 *from, u32 size, u8 *to, u32 written) {
-  // It is left for the copying that follows a measuring, which then cannot fail.
-  static u32 *calls, slots;
   if (!to) {
     if (calls) SYSTEM(SYS_munmap, calls, slots * sizeof *calls);
     slots = 4 * count + 1;
     if (!(calls = new_memory(slots * sizeof *calls)) || out_of_memory) return UINT32_MAX;
     for (const struct hold *hold = holds; hold < holds + count; hold++)
-      if (hold->state == HOLDS_CALL) *place_in(calls, slots, hold->value) = hold->value + 1;
+      if (hold->state == HOLDS_CALL) *place_of(hold->value) = hold->value + 1;
   }
   struct numbering_record next = {0};
   u64 follows_kept = UINT64_MAX;
@@ -163,12 +164,12 @@ u32 carry_kept(const u8 *from, u32 size, u8 *to, u32 written) {
     length = record[0] >> 8;
     // The program may have written over the log.
     if (length < 16 || length % 8 || length > size - at) return UINT32_MAX;
-    bool kept = belongs_to_call(type) && *place_in(calls, slots, record[2]);
+    bool kept = belongs_to_call(type) && *place_of(record[2]);
     if (type == NUMBERING) next = *(const struct numbering_record *)(record + 2);
     if (type == LAUNCH)
       next.launch += (u64)(int32_t)(((const struct call_record *)(record + 2))->launch_number - (u32)next.launch);
     if (type == CALL || type == LAUNCH) {
-      kept = *place_in(calls, slots, (u32)next.call);
+      kept = *place_of((u32)next.call);
       if (kept && next.call != follows_kept) written += put_record(to ? to + written : NULL, NUMBERING, &next, sizeof next);
       next.call++;
       if (kept) follows_kept = next.call;

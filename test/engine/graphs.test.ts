@@ -83,10 +83,28 @@ test('a graph outlives the part of the log in which it was made and changed', as
   expect(numbers.at(-2)).toEqual([5099, 109, 3]);
   expect(launches.at(-1)).toMatchObject({ status: 'suspect', location: { line: line('faulty replay') } });
   expect(origins(nodes.at(-1))).toEqual([`captured ${line('capture one')}`, `captured ${line('capture two')}`]);
+  expect(json.findings[0].summary).toMatch(/^Launch 15003, a graph of 2 kernels, used an illegal address/);
+  expect(json.findings[0].kernel).toBeUndefined();
   expect(nodes.at(-1)[1]).toMatchObject({
     kernel: 'faulty',
     arguments: [{ pointers: [{ allocation: { bytes: 4096, state: 'freed' } }] }],
   });
+});
+
+test('a fault in a graph of one kernel names it, with its replay and its capture', async () => {
+  const { json } = await trace('lone-fault', ['--json']);
+  expect(json.findings).toMatchObject([
+    {
+      summary: expect.stringMatching(/^Launch 1, faulty in a graph, used/),
+      kernel: 'faulty',
+      launch: {
+        node: 0,
+        location: { line: line('replay') },
+        capture: { location: { line: line('capture alone') } },
+        arguments: [{ value: '0x7000000000' }],
+      },
+    },
+  ]);
 });
 
 test('the text lists a graph’s kernels', async () => {

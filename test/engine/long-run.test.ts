@@ -10,9 +10,11 @@ import { decodeHeader } from '../../main/engine/record/format';
 import { catchUp } from '../../main/engine/record/log-file';
 import { newNotes } from '../../main/engine/record/notes';
 import { PENDING, Trace } from '../../main/engine/record/trace';
+import { setLaunchBreaks, shownTrace } from '../../protocol/trace';
 import { warplens } from '../support/cli';
 import { lineOf, root, temporaryFolder } from '../support/files';
 import { buildDriverClient, tracerFixture } from '../support/stand-in';
+import { newEngine } from '../support/vitest';
 
 const source = tracerFixture('long-run.c');
 const RECENT = 'WARPLENS_TRACE_RECENT=65536';
@@ -95,6 +97,7 @@ test('a kernel that was launched long before the fault is still a suspect', asyn
   const { json } = await trace('20000 1 early-fault');
   expect(json.launches[0]).toMatchObject({ number: 0, kernel: 'faulty', status: 'suspect' });
   expect(json.findings).toMatchObject([{ kernel: 'faulty' }]);
+  expect(json.findings[0].evidence[1]).toMatch(/^The log no longer shows whether anything waited for faulty/);
 });
 
 test('an early failure stays a finding, and one that the program made up for stays none', async () => {
@@ -145,4 +148,16 @@ test('a log is read while it is written: in whole by a reader that keeps up, and
   child.kill('SIGKILL');
   expect(late.forgottenCalls).toBeGreaterThan(0);
   expectWhole(late, 20);
+});
+
+test('a session goes on with what is left of its log, and still breaks at a launch', async () => {
+  const env = { WARPLENS_TRACE_RECENT: '65536' };
+  const engine = await newEngine().open({ kind: 'launch', program, args: ['30010', '2', 'refusing'], env });
+  await engine.call(setLaunchBreaks, [1, 20_000, 20_001, 30_000]);
+  for (const number of [1, 20_000, 20_001, 30_000])
+    expect((await engine.go()).stop.description).toContain(`launch ${number}, scale, which never ran`);
+  const shown = await engine.until(shownTrace, ({ warnings }) => warnings.length > 0);
+  expect(shown.warnings).toEqual([expect.stringMatching(/^The log has the latest/)]);
+  expect(await engine.session.allocationAt(0x7001000010n)).toEqual({ address: 0x7001000000n, bytes: 1000 });
+  expect((await engine.go()).exit).toEqual({ exitCode: 0 });
 });

@@ -42,7 +42,7 @@ test('a PyTorch graph has each captured kernel, the libraries’ too, with its a
 });
 
 test('a graph that uses freed memory is reported with its node, replay and capture', async ({ gpu }) => {
-  const program = await gpu.build('graph_after_free.cu', ['-O2', '-g', '-lineinfo', '-arch=native']);
+  const program = await gpu.build('graph_after_free.cu', ['-arch=native', '-O3', '-g', '-lineinfo']);
   const { code, json } = await gpu.warplens(['trace', '--json', '--', program]);
   expect(code).toBe(1);
   const freed = { pointers: [{ allocation: { bytes: 8 << 20, state: 'freed' } }] };

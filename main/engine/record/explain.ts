@@ -4,8 +4,8 @@ import { formatLocation } from '../../../common/paths';
 import { hex } from '../model/address';
 import { CUDA_ERRORS, NOT_READY, STICKY_ERRORS } from '../model/cuda-errors';
 import { RESULT_NAMES } from './result-names';
-import { launchName, placeOf } from './sites';
-import { suspectLaunches } from './suspects';
+import { placeOf } from './sites';
+import { MAX_SUSPECTS, suspectLaunches, suspectName } from './suspects';
 import type { LaunchRecord, Trace } from './trace';
 import { firstFault } from './verdicts';
 
@@ -21,8 +21,8 @@ function explainFault(trace: Trace, call: number, what: string): Explanation {
   const culprit = !latest
     ? 'an earlier kernel'
     : suspects.length === 1
-      ? `launch ${latest.number}, ${launchName(trace, suspects[0] ?? -1)},`
-      : `one of the ${formatCount(suspects.length)} launches up to ${latest.number} (${launchName(trace, suspects[0] ?? -1)})`;
+      ? `launch ${latest.number}, ${suspectName(trace, suspects[0] ?? -1)},`
+      : `one of the ${formatCount(suspects.length)}${suspects.length === MAX_SUSPECTS ? ' or more' : ''} launches up to ${latest.number} (${suspectName(trace, suspects[0] ?? -1)})`;
   const seen =
     call === first ? 'this call only reports it' : `every call has failed since ${trace.functionOf(first).name}`;
   return {

@@ -11,7 +11,7 @@ function fullLog({ droppedCalls, droppedEssentials }: Trace): string {
 
 function overwritten({ calls, carriedCalls, forgottenCalls }: Trace): string {
   const latest = `the latest ${formatCount(calls - carriedCalls)} of ${plural(calls + forgottenCalls, 'call')}`;
-  return `The log has ${latest}. Of the earlier ones it keeps failures, live allocations and graphs, and each kernel’s last launch.`;
+  return `The log has ${latest}. Of the earlier ones it keeps failures, live allocations and graphs, and each kernel’s last launch. Totals are of these.`;
 }
 
 /** The gaps in which a failure could hide, a sentence each. */

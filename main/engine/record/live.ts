@@ -96,10 +96,9 @@ export class LiveTrace extends EventEmitter<LiveTraceEvents> {
         const [hasLog, successor] =
           path && next ? await Promise.all([catchUp(host, path, trace), readHeader(host, next)]) : [];
         if (this.trace !== trace) continue;
-        if (trace.outrun && path) return this.readAnew(path, trace);
         this.hasLog = hasLog ?? false;
         events.placeMessages();
-        if (!successor) return trace;
+        if (!successor) return trace.outrun && path ? this.readAnew(path, trace) : trace;
         this.program++;
         this.begin('debugged');
       }

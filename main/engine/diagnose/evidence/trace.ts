@@ -2,7 +2,8 @@ import type { SourceLocation } from '../../../../protocol/coordinates';
 import type { PooledTensor } from '../../../../protocol/trace';
 import { kernelArguments } from '../../record/arguments';
 import { describeCall, launchCalls } from '../../record/describe';
-import { launchName, placeOf } from '../../record/sites';
+import { graphOf } from '../../record/graphs';
+import { kernelOf, launchName, placeOf } from '../../record/sites';
 import { describeBlock } from '../../record/tensors';
 import type { LaunchRecord, Trace } from '../../record/trace';
 
@@ -31,24 +32,25 @@ export interface KnownLaunch {
   location?: SourceLocation;
 }
 
-/** The latest launch of each kernel that ran, the latest first. One that was captured counts if any graph was launched. */
+/** The latest launch of each kernel that ran, the latest first. A graph stands for its kernels that are not known. */
 export function kernelsLaunched(trace: Trace): KnownLaunch[] {
   if (trace.droppedCalls > 0) return [];
   const latest = new Map<string, KnownLaunch>();
+  const graphs = new Set<number | undefined>();
+  const add = (kernel: string, call: number) => {
+    if (!latest.has(kernel)) latest.set(kernel, { kernel, location: placeOf(trace, trace.site.at(call)).location });
+  };
   for (let at = trace.launches.length - 1; at >= 0; at--) {
     const call = trace.launches.at(at);
     const kernel = launchName(trace, call);
-    if (latest.has(kernel) || trace.result.at(call) !== 0) continue;
-    if (latest.has('graph') || !trace.launchOf(call)?.captured)
-      latest.set(kernel, { kernel, location: placeOf(trace, trace.site.at(call)).location });
+    if (trace.result.at(call) !== 0) continue;
+    const graph = kernel === 'graph' ? graphOf(trace, call) : undefined;
+    if (graph && !graphs.has(graph.id))
+      for (const node of graph.nodes.toReversed()) add(kernelOf(trace, node.kernel).name, node.origin ?? call);
+    graphs.add(graph?.id);
+    if (graph?.partial !== false && !latest.has(kernel) && !trace.launchOf(call)?.captured) add(kernel, call);
   }
-  if (latest.size > 1 && graphsAreCaptured(trace)) latest.delete('graph');
   return [...latest.values()];
-}
-
-function graphsAreCaptured(trace: Trace): boolean {
-  const used = [...trace.functions.values()].map(({ name }) => name);
-  return used.includes('cuStreamEndCapture') && !used.some((name) => /^cuGraphAdd(Kernel)?Node$/.test(name));
 }
 
 /** A kernel that runs off its tensor may cross others before it faults, so those that it was given come first. */
@@ -59,6 +61,9 @@ function tensorNear(trace: Trace, address: number, { call, launch, node }: Momen
   const nearest = (tensors: PooledTensor[]) =>
     tensors.filter((tensor) => distance(tensor) <= NEAR_BYTES).sort((a, b) => distance(a) - distance(b))[0];
   const pointers = launch ? kernelArguments(trace, call, launch, origin).flatMap(({ pointers = [] }) => pointers) : [];
+  // Of so early a time the log has only the tensors that are still live, and one that is gone may have been nearer.
+  if (origin < trace.carriedCalls)
+    return pointers.every(({ tensor }) => tensor) ? nearest(pointers.flatMap(({ tensor }) => tensor ?? [])) : undefined;
   return (
     nearest(pointers.flatMap(({ tensor }) => tensor ?? [])) ??
     nearest(trace.blocks.around(address, origin).map((block) => describeBlock(trace, block)))

@@ -2,8 +2,7 @@
 import { foldName } from '../../../../common/names';
 import type { Finding } from '../../../../protocol/findings';
 import type { DumpPlan } from '../../record/fault-log';
-import { launchName, placeOf } from '../../record/sites';
-import { launchesInFlight } from '../../record/suspects';
+import { launchesInFlight, onlyKernelOf, suspicionOf } from '../../record/suspects';
 import type { Trace } from '../../record/trace';
 import { firstFault } from '../../record/verdicts';
 import { arrangeFindings } from '../arrange';
@@ -11,7 +10,7 @@ import { runtimeFailuresOf } from '../evidence/runtime-failures';
 import { diagnoseApiErrors } from './failed-call';
 import { withFaultedPage } from './faulted-page';
 import { diagnoseTrace, faultFinding } from './trace';
-import { at, sentences } from './wording';
+import { sentences } from './wording';
 
 const SUSPECTS_SHOWN = 5;
 const FIND_THE_LINE = 'Run warplens report --sanitize memcheck for the line and the thread.';
@@ -37,18 +36,12 @@ function unreportedFault(trace: Trace): Finding | undefined {
   const { first } = trace.faults;
   if (!first) return undefined;
   const suspects = launchesInFlight(trace);
-  const [only, other] = new Set(suspects.map((call) => launchName(trace, call)));
-  const kernel = other || only === 'graph' ? undefined : only;
+  const kernel = onlyKernelOf(trace, suspects);
   return {
     kind: first.inMmu ? 'illegal-address' : 'other',
     summary: `${kernel ? foldName(kernel) : 'A kernel'} ${first.inMmu ? 'used an illegal address' : 'faulted'}.`,
     advice: FIND_THE_LINE,
-    evidence: suspects
-      .slice(0, SUSPECTS_SHOWN)
-      .map(
-        (call) =>
-          `Nothing had waited for ${foldName(launchName(trace, call))}, launched${at(placeOf(trace, trace.site.at(call)).location)}.`,
-      ),
+    evidence: [...new Set(suspects.slice(0, SUSPECTS_SHOWN).map((call) => suspicionOf(trace, call)))],
     kernel,
   };
 }

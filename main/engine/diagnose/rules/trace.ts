@@ -9,7 +9,7 @@ import { describeAllocation, showsLeaks } from '../../record/arguments';
 import { describeCall } from '../../record/describe';
 import { possibleRuns } from '../../record/launch-match';
 import { launchAmong } from '../../record/launch-origin';
-import { suspectLaunches } from '../../record/suspects';
+import { onlyKernelOf, suspectLaunches, suspicionOf } from '../../record/suspects';
 import type { Trace } from '../../record/trace';
 import { type Failure, failuresOf, firstFault } from '../../record/verdicts';
 import { heldAtExit } from './leak';
@@ -28,21 +28,18 @@ export function faultFinding(trace: Trace): Finding | undefined {
   const fault = firstFault(trace);
   if (fault === undefined) return undefined;
   const call = describeCall(trace, fault);
-  const suspects = suspectLaunches(trace).map((id) => describeCall(trace, id));
-  const launch = launchAmong(trace, possibleRuns(trace, suspectLaunches(trace).toReversed()));
-  const kernels = new Set(suspects.map(({ launch }) => launch?.kernel));
+  const suspects = suspectLaunches(trace);
+  const launch = launchAmong(trace, possibleRuns(trace, suspects.toReversed()));
   return {
     kind: STICKY_ERRORS[trace.result.at(fault)]?.[0] ?? 'other',
     summary: sentence(call.explanation?.replace('this call', `${call.name}${where(call)}`)),
     advice: call.advice ?? '',
     evidence: [
       `${call.name} was the first call to return ${call.resultName}; later failures only repeat it.`,
-      ...suspects
-        .slice(0, 5)
-        .map((one) => `Nothing had waited for ${foldName(one.launch?.kernel ?? '')}, launched${where(one)}.`),
+      ...new Set(suspects.slice(0, 5).map((id) => suspicionOf(trace, id))),
     ],
     ...(launch?.location && { launch }),
-    kernel: kernels.size === 1 ? suspects[0]?.launch?.kernel : undefined,
+    kernel: onlyKernelOf(trace, suspects),
     api: { call: call.name, code: call.result ?? 0, name: call.resultName ?? '' },
   };
 }
