@@ -131,6 +131,15 @@ void journal_failure(u32 code) {
   if (__atomic_exchange_n(&told, process, __ATOMIC_RELAXED) != process) journal_event("failure", code);
 }
 
+void journal_unwatched(const char *program) {
+  if (!journal_path()) return;
+  struct text line;
+  begin(&line, "unwatched", (u32)SYSTEM(SYS_getpid), 0);
+  add_text(&line, ",\"program\":");
+  add_string(&line, program);
+  append(&line, MOST_BYTES / 4);
+}
+
 void journal_signal(long target, u32 signal) {
   if (!journal_path()) return;
   struct text line;

@@ -23,6 +23,8 @@ void journal_process(const char *event, const char *file, u32 number);
 void journal_event(const char *event, u32 number);
 // The first error that shows a kernel's fault.
 void journal_failure(u32 code);
+// This process is about to start a program that will have neither the tracer nor the monitor.
+void journal_unwatched(const char *program);
 // This process is about to call kill(2).
 void journal_signal(long target, u32 signal);
 // Takes a status from wait(2). A process that was never introduced counts only if it crashed or was killed.

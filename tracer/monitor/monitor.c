@@ -64,6 +64,7 @@ static void admit_debugger(void) {
 __attribute__((constructor)) static void start(void) {
   keep_settings(&environ ? environ : NULL);
   find_wait_functions();
+  find_exec_functions();
   if (!setting("WARPLENS_TRACE_JOURNAL=")) return;
   initial_environment = (u64)environ;
   admit_debugger();

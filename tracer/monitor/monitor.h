@@ -6,6 +6,7 @@
 #include <link.h>
 #include <signal.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 #define WEAK __attribute__((weak))
 extern struct r_debug _r_debug WEAK;
@@ -17,6 +18,7 @@ void *next_function(void **kept, const char *name);
 #define NEXT(name) ((__typeof__(&name))next_function(&next_##name, #name))
 
 void find_wait_functions(void);
+void find_exec_functions(void);
 void watch_crashes(void);
 
 // Where the main thread's stack ends and the environment, which may hold secrets, begins.

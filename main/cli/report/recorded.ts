@@ -1,5 +1,6 @@
 import { constants } from 'node:os';
 import { plural } from '../../../common/counts';
+import { foldName } from '../../../common/names';
 import { baseName } from '../../../common/paths';
 import { targetTitle } from '../../../common/target-names';
 import type { Account } from '../../../protocol/run';
@@ -17,6 +18,8 @@ export interface RecordingOptions {
   json?: boolean;
   html?: string;
 }
+
+const MAX_NOTICE_CHARS = 300;
 
 /** The program is in a process group of its own, so what is sent to Warplens is passed on. Gives how to stop that. */
 function passSignalsOn(engine: Engine, program: Supervised): () => void {
@@ -39,7 +42,7 @@ function tellOfFailure({ rank, pid, program, findings, exit }: Account): void {
   const who = rank === undefined ? `Process ${pid} (${baseName(program)})` : `Rank ${rank} (process ${pid})`;
   const ending = exit?.signal ? `was ended by ${exit.signal}.` : exit?.exitCode && `exited with code ${exit.exitCode}.`;
   const finding = findings.find(({ note }) => !note);
-  const what = finding ? `has failed: ${finding.summary}` : ending || 'has had a GPU fault.';
+  const what = finding ? `has failed: ${foldName(finding.summary, MAX_NOTICE_CHARS)}` : ending || 'has had a GPU fault.';
   printNotice(`${who} ${what} The run goes on; Ctrl+C ends it and gives the report.`);
 }
 

@@ -1,6 +1,6 @@
 import type { Command, Host } from './host';
 
-export const MAX_OUTPUT_CHARS = 2 ** 16;
+const MAX_OUTPUT_CHARS = 2 ** 16;
 
 export interface FollowOptions {
   /** Abandons the run. */

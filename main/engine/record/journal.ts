@@ -1,5 +1,6 @@
 // What the processes of a recorded run have told of themselves. tracer/journal.c writes it.
 import { constants } from 'node:os';
+import { posix } from 'node:path';
 import { z } from 'zod';
 import type { Account } from '../../../protocol/run';
 import type { ProgramExit } from '../../../protocol/session';
@@ -83,6 +84,8 @@ function surveyRanks(all: ProcessFacts[]) {
 
 export class Journal {
   readonly processes = new Map<number, ProcessFacts>();
+  /** The names of the programs that were started with an environment that lacks Warplens's variables. */
+  readonly unwatched = new Set<string>();
   command: ProcessFacts | undefined;
   /** The errno with which the command did not start. */
   unstarted: number | undefined;
@@ -185,7 +188,8 @@ export class Journal {
     if (event === 'unstarted') this.unstarted = number;
     if (event === 'sent') this.senders.set(`${told.target} ${number}`, { pid, at });
     if (event === 'exit') this.takeExit(pid, number, at, parent);
-    if (event === 'sent' || event === 'exit') return;
+    if (event === 'unwatched' && program) this.unwatched.add(posix.basename(program));
+    if (['sent', 'exit', 'unwatched'].includes(event)) return;
     const facts = this.factsOf(pid);
     facts.parent ??= parent;
     if (variables) {

@@ -74,6 +74,7 @@ export async function prepareRecording(
     const message = `The run cannot be kept in ${parent || tracer.folder} on ${host.label}.`;
     throw new WarplensError('storage', message, 'Name a folder that can be written and has room.', made.stderr.trim());
   }
+  const monitor = `${companions.folder}/${MONITOR}`;
   const { env } = await host.context();
   const { rank, worldSize } = rankIn(env);
   return {
@@ -98,7 +99,8 @@ export async function prepareRecording(
       env: {
         ...launch.env,
         ...tracer.env,
-        LD_PRELOAD: `${tracer.env.LD_PRELOAD}:${companions.folder}/${MONITOR}`,
+        LD_PRELOAD: `${tracer.env.LD_PRELOAD}:${monitor}`,
+        WARPLENS_TRACE_PRELOAD: `${tracer.env.LD_PRELOAD?.split(':').at(-1)}:${monitor}`,
         WARPLENS_TRACE_FOLDER: plainFolder,
         WARPLENS_TRACE_JOURNAL: `${plainFolder}/${JOURNAL}`,
         WARPLENS_TRACE_LAUNCHER_VARIABLES: LAUNCHER_VARIABLES.map((name) => `${name}=`).join(''),

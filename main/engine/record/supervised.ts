@@ -2,7 +2,8 @@
 import { constants } from 'node:os';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { ProgramExit } from '../../../protocol/session';
-import { anyOf, MAX_OUTPUT_CHARS } from '../hosts/follow';
+import { ProgramOutput } from '../control/program-output';
+import { anyOf } from '../hosts/follow';
 import type { Command, Host, HostProcess } from '../hosts/host';
 import { runsUnder } from '../hosts/proc';
 import { inParallel } from '../parallel';
@@ -24,8 +25,7 @@ const GRACE_MS = 5000;
 const END_MS = 10_000;
 
 export class Supervised {
-  /** The last of what went through Warplens. */
-  output: string | undefined;
+  private readonly kept: ProgramOutput | undefined;
   private readonly child: HostProcess;
   private ended = false;
   private wake = () => {};
@@ -42,14 +42,19 @@ export class Supervised {
       this.wake();
     });
     if (streams?.ownInput === undefined) this.child.stdin.end();
-    if (!streams?.ownOutput) this.output = '';
-    const decoder = new TextDecoder();
+    const kept = streams?.ownOutput ? undefined : new ProgramOutput();
+    this.kept = kept;
     const hear = (bytes: Buffer) => {
-      this.output = (this.output + decoder.decode(bytes, { stream: true })).slice(-MAX_OUTPUT_CHARS);
+      kept?.append(bytes);
       onOutput?.(bytes);
     };
-    if (!streams?.ownOutput) for (const stream of [this.child.stdout, this.child.stderr]) stream.on('data', hear);
+    if (kept) for (const stream of [this.child.stdout, this.child.stderr]) stream.on('data', hear);
     onStarted?.(this);
+  }
+
+  /** The last of what went through Warplens. */
+  get output(): string | undefined {
+    return this.kept?.text();
   }
 
   /** Undefined if it is still running after that time, or when `early` fires. */
