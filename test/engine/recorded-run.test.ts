@@ -5,6 +5,7 @@ import { gunzipSync } from 'node:zlib';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { warplens } from '../support/cli';
 import { buildHostProgram, dumpPath, folderWith, isAlive, lineOf, temporaryFolder } from '../support/files';
+import { pythons } from '../support/python';
 import { COMMAND, pidsIn, startWarplens } from '../support/running-command';
 import { buildDriverClient, clientSource } from '../support/stand-in';
 
@@ -126,6 +127,21 @@ RANK=0 sh -c 'touch up; sleep 1; exec $CLIENT late' & until [ -e up ]; do sleep 
   expect(json.findings).toMatchObject([refused]);
 });
 
+test('a script may replace LD_PRELOAD, and what runs without it is named', async () => {
+  const script = 'LD_PRELOAD=libm.so.6 $CLIENT late; env LD_PRELOAD=libm.so.6 printenv LD_PRELOAD; env -i true';
+  const { json } = await report(['--', 'sh', '-c', script]);
+  expect(json).toMatchObject({ findings: [refused], unchecked: [saying('true ran unwatched')] });
+  expect(json.program.output).toMatch(/^libm.so.6:.*loader/m);
+});
+
+test.skipIf(!pythons[0]?.known)('a Python script that hangs is told by its own line', async () => {
+  const cwd = folderWith({ 'waits.py': 'import threading\nthreading.Event().wait()\n' });
+  const { json } = await report(['--timeout', '3', '--', pythons[0].path, 'waits.py'], { cwd });
+  expect(json.findings).toMatchObject([
+    { summary: saying('wait, called from <module> at waits.py:2'), excerpt: { firstLine: 1 } },
+  ]);
+});
+
 test('the logs of short processes that went well do not pile up', async () => {
   const count = 'ls $WARPLENS_TRACE_FOLDER | grep -c "^[0-9]*$"';
   const script = `for n in 1 2 3; do $CLIENT healthy >/dev/null; done; while [ $(${count}) != 0 ]; do sleep 0.1; done`;
@@ -138,7 +154,7 @@ describe('the program has its own', () => {
 
   test('outputs, before the report', async () => {
     const { stdout, stderr } = await warplens(['report', '--', 'sh', '-c', 'echo out; echo err >&2']);
-    expect([stdout, stderr]).toEqual([expect.stringMatching(/^out\nsh .*no findings.*\n$/), 'err\n']);
+    expect([stdout, stderr]).toEqual([expect.stringMatching(/^out\nsh .*no findings/), 'err\n']);
   });
 
   test('words on standard error when standard output is JSON', async () => {

@@ -1,3 +1,4 @@
+import { isAlive } from '../support/files';
 import { expect, test } from '../support/gpu';
 
 const soft = expect.soft;
@@ -16,6 +17,7 @@ test('two gloo ranks under torchrun', { tag: '@live' }, async ({ gpu }) => {
   soft(fault).toMatchObject({ code: 1, findings: [{ kind: 'assert', rank: 1, launch: { location: { line: 25 } } }] });
   soft(raised.findings).toMatchObject([{ rank: 1, summary: 'Rank 1 raised ValueError at gloo_ranks.py:31.' }]);
   soft(killed.findings).toMatchObject([{ rank: 1, summary: 'Rank 1 was ended by SIGKILL.' }]);
+  soft(hang.processes?.filter(({ pid }) => isAlive(pid))).toEqual([]);
   soft(hang.findings).toMatchObject([
     {
       kind: 'hang',

@@ -1,12 +1,15 @@
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
+import { gunzipSync } from 'node:zlib';
 import { expect, test } from '@playwright/test';
 import { askValue } from '../../main/engine/backends/cuda-gdb/values/printed-values';
 import { runScript } from '../../main/engine/hosts/run';
 import { pause, restartSession, resume } from '../../protocol/session';
 import { gpu as gpuThread } from '../support/engine';
-import { lineOf, programSource, temporaryFolder } from '../support/files';
+import { dumpPath, lineOf, programSource, temporaryFolder } from '../support/files';
 import { readRecording, Scenario } from '../support/scenario';
+import { buildDriverClient } from '../support/stand-in';
 
 /** Runs `body` live and then against its own recording. */
 async function liveThenReplayed(body, options = {}) {
@@ -174,6 +177,27 @@ test('a restart replays, though its host is connected before the earlier one clo
   expect(live.result).toEqual([
     [1, 'main'],
     [2, 'main'],
+  ]);
+  expect(replayed).toEqual({ ...live, unknown: [], unasked: [] });
+});
+
+test('a recorded run replays with its journal, log, dump and core', async () => {
+  const client = buildDriverClient();
+  const env = { STAND_IN_DUMP: join(temporaryFolder(), 'dump') };
+  writeFileSync(env.STAND_IN_DUMP, gunzipSync(readFileSync(dumpPath('misaligned'))));
+  const { live, replayed } = await liveThenReplayed(async (scenario) => {
+    const stuck = await scenario.build(programSource('signals.c'), ['-g']);
+    const runs = [
+      ['--', 'sh', '-c', '"$0" fault; sleep 1; "$0" crash', client],
+      ['--timeout', '1', '--', stuck, 'stuck', '/dev/null'],
+    ];
+    const reports = await Promise.all(runs.map((args) => scenario.warplens(['report', '--json', ...args], { env })));
+    return reports.flatMap(({ json }) => json.findings.map(({ kind, location }) => `${kind} ${location?.line}`));
+  });
+  expect(live.result).toEqual([
+    'misaligned-address 18',
+    expect.stringMatching(/^host-crash \d/),
+    expect.stringMatching(/^hang \d/),
   ]);
   expect(replayed).toEqual({ ...live, unknown: [], unasked: [] });
 });

@@ -42,7 +42,9 @@ function tellOfFailure({ rank, pid, program, findings, exit }: Account): void {
   const who = rank === undefined ? `Process ${pid} (${baseName(program)})` : `Rank ${rank} (process ${pid})`;
   const ending = exit?.signal ? `was ended by ${exit.signal}.` : exit?.exitCode && `exited with code ${exit.exitCode}.`;
   const finding = findings.find(({ note }) => !note);
-  const what = finding ? `has failed: ${foldName(finding.summary, MAX_NOTICE_CHARS)}` : ending || 'has had a GPU fault.';
+  const what = finding
+    ? `has failed: ${foldName(finding.summary, MAX_NOTICE_CHARS)}`
+    : ending || 'has had a GPU fault.';
   printNotice(`${who} ${what} The run goes on; Ctrl+C ends it and gives the report.`);
 }
 

@@ -121,6 +121,11 @@ export class Journal {
     return facts;
   }
 
+  launchesRanks(facts: ProcessFacts): boolean {
+    this.survey ??= surveyRanks([...this.processes.values()]);
+    return this.survey.launchers.has(facts);
+  }
+
   roleOf(facts: ProcessFacts): Pick<Account, 'role'> & Rank {
     this.survey ??= surveyRanks([...this.processes.values()]);
     const { pid, began, rank, localRank, worldSize } = facts;

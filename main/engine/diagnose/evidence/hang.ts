@@ -10,6 +10,7 @@ import type { Session } from '../../control/session';
 import { listFrames } from '../../control/stack';
 import type { Stop } from '../../control/stop';
 import { cachedCode, positionOf } from '../../inspect/disassembly/instructions';
+import { pythonStackAt } from '../../inspect/python';
 import { findResidentThreads } from '../../inspect/threads/resident-threads';
 import { onlyPolls } from '../../inspect/threads/waits';
 import { type HangEvidence, isBlocked, type Look, type Sample } from '../rules/hang';
@@ -44,8 +45,17 @@ export async function sampleHang(session: Session, afterSeconds?: number): Promi
   }
   const idle = (second ?? first).resident.total === 0 && session.state.abilities.hostThreads;
   const hostFrames = idle ? await listFrames(stop, { kind: 'host', id: 1 }).catch(withoutThread([])) : [];
+  const pythonFrames =
+    hostFrames.length > 0 ? await pythonStackAt(stop, { kind: 'host', id: 1 }).catch(withoutThread([])) : [];
   const unsurprising = !second && session.state.abilities.live;
-  return { samples: second ? [first, second] : [first], runMs: RUN_MS, hostFrames, afterSeconds, unsurprising };
+  return {
+    samples: second ? [first, second] : [first],
+    runMs: RUN_MS,
+    hostFrames,
+    pythonFrames,
+    afterSeconds,
+    unsurprising,
+  };
 }
 
 const withoutThread =

@@ -1,9 +1,10 @@
 import { formatDim3, volume } from '../../../../common/coordinates';
 import { formatCount, plural } from '../../../../common/counts';
 import { foldName } from '../../../../common/names';
+import { isUserSource } from '../../../../common/paths';
 import { groupsInCells, threadOfCell } from '../../../../common/thread-layout';
 import { formatRange } from '../../../../common/thread-ranges';
-import type { Finding, FindingPlace, ThreadPosition } from '../../../../protocol/findings';
+import type { Finding, FindingPlace, StackLine, ThreadPosition } from '../../../../protocol/findings';
 import type { LineGroup, ResidentBlock, ResidentThreads } from '../../../../protocol/resident-threads';
 import type { Frame } from '../../../../protocol/session';
 import { hostPlaces, libraryCall, ownFrame } from './host-crash';
@@ -28,6 +29,8 @@ export interface HangEvidence {
   samples: [Sample] | [Sample, Sample];
   runMs: number;
   hostFrames: Frame[];
+  /** Of the same thread. */
+  pythonFrames?: StackLine[];
   afterSeconds?: number;
   /** At a breakpoint, it is no news that a kernel has not finished. */
   unsurprising?: boolean;
@@ -35,6 +38,8 @@ export interface HangEvidence {
 
 const MAX_THREADS = 1024;
 const MAX_GROUPS = 8;
+const MAX_PYTHON_FRAMES = 12;
+const INTERPRETER_SOURCE = /(^|\/)(Modules|Objects|Python|Include)\/.*\.[ch]$/;
 
 const locationOf = ({ file, line }: LineGroup) => (file && line ? { file, line } : undefined);
 const whereIs = (group: LineGroup) =>
@@ -217,12 +222,17 @@ function adviceFor(progress: string | undefined, waiters: number, awaited: numbe
 }
 
 function onHost(
-  { hostFrames, samples, unsurprising }: HangEvidence,
+  { hostFrames, pythonFrames = [], samples, unsurprising }: HangEvidence,
   progress: string | undefined,
   overdue: string | false,
 ): Finding {
-  const own = ownFrame(hostFrames);
-  const call = libraryCall(hostFrames)?.function;
+  const native = ownFrame(hostFrames);
+  // The user's native code is further in than their script, and the interpreter's says nothing.
+  const isNative = isUserSource(native?.file) && !INTERPRETER_SOURCE.test(native.file);
+  const scriptAt = isNative ? -1 : pythonFrames.findIndex(({ user }) => user);
+  const script = pythonFrames[scriptAt];
+  const own = script ?? native;
+  const call = (pythonFrames[scriptAt - 1] ?? libraryCall(hostFrames))?.function;
   const { location } = own ? placeOfFrame(own) : {};
   const host =
     own || call
@@ -238,6 +248,6 @@ function onHost(
       progress ? `Between two samples, ${progress}.` : `The GPU was idle in ${plural(samples.length, 'sample')}.`,
     ),
     location,
-    places: hostPlaces(hostFrames),
+    places: script ? pythonFrames.slice(0, MAX_PYTHON_FRAMES).map(placeOfFrame) : hostPlaces(hostFrames),
   };
 }

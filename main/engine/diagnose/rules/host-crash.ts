@@ -45,11 +45,14 @@ export function libraryCall(frames: Frame[]): Frame | undefined {
 export function hostPlaces(frames: Frame[]): FindingPlace[] {
   const own = ownFrame(frames)?.level ?? 0;
   const isOurs = ({ library = '' }: Frame) => baseName(library).startsWith('libwarplens-');
-  const places = frames.slice(0, own + 3).filter((frame) => !isOurs(frame)).map((frame) => {
-    const { label, location } = placeOfFrame(frame);
-    const name = isNearestSymbol(frame, frames[frame.level + 1]) ? `${label} (nearest symbol only)` : label;
-    return { label: frame.library ? `${name} in ${baseName(frame.library)}` : name, location };
-  });
+  const places = frames
+    .slice(0, own + 3)
+    .filter((frame) => !isOurs(frame))
+    .map((frame) => {
+      const { label, location } = placeOfFrame(frame);
+      const name = isNearestSymbol(frame, frames[frame.level + 1]) ? `${label} (nearest symbol only)` : label;
+      return { label: frame.library ? `${name} in ${baseName(frame.library)}` : name, location };
+    });
   return places.length > MAX_PLACES ? [...places.slice(0, 3), { label: '…' }, ...places.slice(4 - MAX_PLACES)] : places;
 }
 

@@ -24,7 +24,7 @@ export function blocksOf(members: Pick<ThreadPosition, 'block'>[]): string {
 export const sentences = (...items: (string | false | undefined)[]) =>
   items.filter((item): item is string => Boolean(item));
 
-export const placeOfFrame = ({ function: name, address, file, line }: Frame): FindingPlace => ({
+export const placeOfFrame = ({ function: name, address = '?', file, line }: Partial<Frame>): FindingPlace => ({
   label: name?.replace(/^_INTERNAL_\w+::| \[clone .*\]$/g, '') ?? address,
   ...(file && line ? { location: { file, line } } : {}),
 });

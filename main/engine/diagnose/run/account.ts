@@ -39,7 +39,7 @@ interface DumpOutcome {
 /** In milliseconds since the log began. */
 function firstFailure(trace: Trace): number | undefined {
   const call = [...failuresOf(trace).values()].find(({ handled }) => !handled)?.call ?? firstFault(trace);
-  return call === undefined ? undefined : trace.start.at(call) / 1e6;
+  return call === undefined ? undefined : trace.end.at(call) / 1e6;
 }
 
 /** Writes the accounts of one recording. */

@@ -15,6 +15,7 @@ import { writeRun } from '../../record/run-folder';
 import { prepareLaunch } from '../../record/standalone';
 import { Supervised, type SupervisedOptions } from '../../record/supervised';
 import { arrangeFindings } from '../arrange';
+import { listed, sentences } from '../rules/wording';
 import { Accountant, DIAGNOSES_AT_ONCE } from './account';
 import { Accounts } from './accounts';
 import type { Debugging } from './sessions';
@@ -38,6 +39,7 @@ export interface RecordOptions extends SupervisedOptions {
 const POLL_MS = 250;
 /** A launcher that ends the job after a failure has usually done so by then. */
 const NOTICE_MS = 2000;
+const LAST_WORDS_POLLS = 20;
 /** How often processes are looked for whose exit nobody has noted, as those of `system` and `popen`. */
 const SWEEP_MS = 10_000;
 const NO_JOURNAL = 'The run’s journal could not be written, so exits and crashes may be missing: the disk may be full.';
@@ -91,7 +93,7 @@ class Recorder {
     await (exit ? this.afterExit(exit) : this.giveUp(program));
     const all = await accounts.all();
     options.signal?.throwIfAborted();
-    Object.assign(run, { endedAt: Date.now(), output: program.output });
+    Object.assign(run, { endedAt: Date.now(), output: program.output, unchecked: uncheckedIn(journal) });
     await host.remove(`${journal.folder}/running`);
     await accounts.save(() => writeRun(host, journal.folder, run));
     const unsaved = accounts.unsaved?.replace(journal.folder, this.launch.folder);
@@ -158,6 +160,10 @@ class Recorder {
     if (early) this.engine.background(early);
     this.later(async () => {
       const account = await (facts.exit || !early ? this.accounts.ofEnded(facts) : early);
+      // A launcher that is left alone is about to end, or to start the ranks again.
+      const isAtWork = () => this.accounts.unended().some((one) => !this.journal.launchesRanks(one));
+      for (let polls = 0; this.running && !isAtWork() && polls < LAST_WORDS_POLLS; polls++)
+        await delay(POLL_MS, undefined, { ref: false });
       if (this.running) this.options.onFailure?.(account);
     });
   }
@@ -173,6 +179,10 @@ class Recorder {
       if (this.options.save !== undefined) await this.host.remove(this.launch.folder);
       const remedy = 'Run it by hand to see why. A script may name an interpreter that is not there.';
       throw new WarplensError('refused', `${run.command[0]} did not start: ${cause}.`, remedy);
+    }
+    if (!journal.command && (exit.exitCode === 126 || exit.exitCode === 127)) {
+      const remedy = 'Install Warplens again, on a file system that allows programs to run.';
+      throw new WarplensError('refused', `${this.launch.command.program} did not start.`, remedy);
     }
     const command = this.command();
     // The supervisor notes that exit, unless it was killed itself.
@@ -197,7 +207,10 @@ class Recorder {
     await accounts.save(() => writeRun(host, journal.folder, run));
     const running = await program.among(accounts.unended());
     const afterSeconds = run.stopped === 'timeout' ? timeoutSeconds : undefined;
-    const looked = worthALook(running);
+    const looked = worthALook(
+      running.filter((facts) => !journal.launchesRanks(facts)),
+      running,
+    );
     onLooking?.();
     const [looks] = await Promise.all([
       inParallel(looked, DIAGNOSES_AT_ONCE, (facts) => lookAt(this.accountant, facts, afterSeconds)),
@@ -220,10 +233,20 @@ class Recorder {
 const isFailure = ({ dump, faultedAt, crash, outOfMemory, began, exit, signalledBy }: ProcessFacts) =>
   Boolean(dump || faultedAt || crash || outOfMemory) || (began === 'rank' && hasFailed(exit) && !signalledBy);
 
+function uncheckedIn({ processes, unwatched }: Journal): string[] {
+  const names = [...unwatched].slice(0, 3).concat(unwatched.size > 3 ? ['others'] : []);
+  return sentences(
+    names.length > 0 &&
+      `${listed(names)} ran unwatched, in an environment without LD_PRELOAD or the WARPLENS_TRACE_ variables.`,
+    [...processes.values()].every(({ logs }) => logs.length === 0) &&
+      'No process of this run called the CUDA driver. One in a container or on another machine needs its own warplens report.',
+  );
+}
+
 /** Those that use CUDA, and the ranks that have no such process. Without either, the command itself. */
-function worthALook(running: ProcessFacts[]): ProcessFacts[] {
+function worthALook(running: ProcessFacts[], all: ProcessFacts[]): ProcessFacts[] {
   const withCuda = running.filter(({ logs }) => logs.length > 0);
   const ranks = running.filter(({ began, rank }) => began === 'rank' && !withCuda.some((one) => one.rank === rank));
   const chosen = [...withCuda, ...ranks];
-  return chosen.length > 0 ? chosen : running.filter(({ began }) => began === 'command');
+  return chosen.length > 0 ? chosen : all.filter(({ began }) => began === 'command');
 }

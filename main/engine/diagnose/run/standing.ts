@@ -1,13 +1,14 @@
 // Where a recorded process stands when the run is given up, as an attached cuda-gdb sees it.
 import { setTimeout as delay } from 'node:timers/promises';
 import { toProblem, WarplensError } from '../../../../protocol/errors';
+import type { StackLine } from '../../../../protocol/findings';
 import type { Standing, StoredFinding } from '../../../../protocol/run';
 import type { Session } from '../../control/session';
 import { listFrames } from '../../control/stack';
 import type { Engine } from '../../engine';
 import type { Host } from '../../hosts/host';
 import { hasExited, procFile } from '../../hosts/proc';
-import { pythonThreads } from '../../inspect/python';
+import { pythonStackAt, pythonThreads } from '../../inspect/python';
 import type { ProcessFacts } from '../../record/journal';
 import { sampleHang } from '../evidence/hang';
 import { announcedException } from '../evidence/stop';
@@ -17,7 +18,8 @@ import { libraryCall, ownFrame } from '../rules/host-crash';
 import { placeOfFrame } from '../rules/wording';
 import { type Debugging, findingsIn, inSession, toStored } from './sessions';
 
-const MAX_FRAMES = 16;
+const MAX_FRAMES = 24;
+const MAIN_THREAD = { kind: 'host', id: 1 } as const;
 /** A process that is stuck in the system's kernel cannot be stopped, and its job must end all the same. */
 const LOOK_MS = 120_000;
 
@@ -33,14 +35,17 @@ export interface Look {
   standing?: Standing;
 }
 
+const stackOf = (frames: StackLine[] | undefined) =>
+  frames?.length ? frames.map(({ function: name, file, line }) => ({ function: name, file, line })) : undefined;
+
 async function mainThreadOf({ stop }: Session): Promise<Standing['host']> {
-  const frames = stop && (await listFrames(stop, { kind: 'host', id: 1 }).catch(() => undefined));
+  const frames = stop && (await listFrames(stop, MAIN_THREAD).catch(() => undefined));
   if (!frames) return undefined;
   const own = ownFrame(frames);
   return {
     call: libraryCall(frames)?.function,
     location: own && placeOfFrame(own).location,
-    stack: frames.slice(0, MAX_FRAMES).map(({ function: name, file, line }) => ({ function: name, file, line })),
+    stack: stackOf(frames.filter((frame) => frame.function).slice(0, MAX_FRAMES)) ?? [],
   };
 }
 
@@ -51,7 +56,9 @@ async function lookIn(engine: Engine, session: Session, afterSeconds: number | u
   const hang = await hangFinding(engine, session, evidence);
   const { kernel: name, location } = hang;
   const kernel = name === undefined ? undefined : { name, location, progressing: isProgressing(evidence) };
-  return { findings: await toStored(engine, session, [hang]), standing: { kernel, host: await mainThreadOf(session) } };
+  const host = await mainThreadOf(session);
+  const python = session.stop && (await pythonStackAt(session.stop, MAIN_THREAD).catch(() => undefined));
+  return { findings: await toStored(engine, session, [hang]), standing: { kernel, host, python: stackOf(python) } };
 }
 
 const unseen = (afterSeconds: number | undefined, why: string, advice = ''): StoredFinding => ({
@@ -69,10 +76,6 @@ export async function lookAt(
   { pid, logs }: Pick<ProcessFacts, 'pid' | 'logs'>,
   afterSeconds: number | undefined,
 ): Promise<Look> {
-  const threads = await pythonThreads(host, pid).catch(() => []);
-  const python = threads
-    .find(({ tid }) => tid === pid)
-    ?.frames.map(({ function: name, file, line }) => ({ function: name, file, line }));
   const trace = logs.map(({ file }) => `${folder}/${file}`).at(-1);
   const attached = inSession(engine, { ...debugging, kind: 'attach', pid, trace }, (session) =>
     lookIn(engine, session, afterSeconds),
@@ -80,10 +83,11 @@ export async function lookAt(
   const givenUp = delay(LOOK_MS, undefined, { ref: false }).then(() => {
     throw new WarplensError('refused', `cuda-gdb gave no answer in ${LOOK_MS / 1000} s.`);
   });
-  const look = await Promise.race([attached, givenUp]).catch(async (error): Promise<Look> => {
+  return Promise.race([attached, givenUp]).catch(async (error): Promise<Look> => {
     const { message, remedy } = toProblem(error);
-    const hasEnded = hasExited(await procFile(host, pid, 'status'));
-    return { findings: hasEnded ? [] : [unseen(afterSeconds, message, remedy)] };
+    if (hasExited(await procFile(host, pid, 'status'))) return { findings: [] };
+    const threads = await pythonThreads(host, pid).catch(() => []);
+    const python = stackOf(threads.find(({ tid }) => tid === pid)?.frames);
+    return { findings: [unseen(afterSeconds, message, remedy)], standing: python && { python } };
   });
-  return python?.length ? { ...look, standing: { ...look.standing, python } } : look;
 }

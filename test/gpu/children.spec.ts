@@ -1,0 +1,35 @@
+import { casePath, lineOf } from '../support/files';
+import { expect, test } from '../support/gpu';
+
+const tagged = (tag) => ({ line: lineOf(casePath('forked_worker.cu'), tag) });
+
+test('the fault of a forked worker is found, and the program fails as it does alone', async ({ gpu }) => {
+  const program = await gpu.build('forked_worker.cu', ['-g', '-O2', '-lineinfo', '-arch=native']);
+  const { code, json } = await gpu.warplens(['report', '--json', '--', program]);
+  expect.soft(json.program).toEqual({ exitCode: 1, output: 'cudaErrorIllegalAddress\n' });
+  expect
+    .soft(json.findings)
+    .toMatchObject([
+      { kind: 'illegal-address', kernel: 'add_bias', location: tagged('read'), launch: { location: tagged('launch') } },
+    ]);
+  expect.soft(json.processes.map(({ pid }) => pid).indexOf(json.findings[0]?.pid)).toBe(1);
+  expect(code).toBe(1);
+});
+
+test("the crash of a script's child is found, though the script succeeds", async ({ gpu }) => {
+  const program = await gpu.build('libraries.cu');
+  const { code, json } = await gpu.warplens([
+    'report',
+    '--json',
+    '--',
+    'sh',
+    '-c',
+    '"$0" crash-in-cublas; true',
+    program,
+  ]);
+  expect({ code, ...json }).toMatchObject({
+    code: 1,
+    program: { exitCode: 0 },
+    findings: [{ kind: 'host-crash', location: { line: 27 }, space: 'global' }],
+  });
+});
