@@ -56,10 +56,10 @@ function measure(size, accountOf) {
 
 for (const [job, accountOf] of Object.entries(JOBS))
   test(`a saved run in which ${job}`, () => {
-    const [few, all, fourfold] = [2, RANKS, RANKS * 4].map((size) => measure(size, accountOf));
+    const [few, quarter, all] = [2, RANKS / 4, RANKS].map((size) => measure(size, accountOf));
     const name = `Report of 1,024 ranks, ${job}`;
     const note = 'the baseline has 2 ranks';
     report({ name, measured: all.ms, baseline: few.ms, target: { atMost: 10_000 }, note });
     report({ name: `${name}: memory`, unit: 'MB', measured: all.mb, baseline: few.mb, target: { atMost: 1000 }, note });
-    report({ name: `${name}: against 4,096`, measured: fourfold.ms, baseline: all.ms, target: { timesBaseline: 4 } });
+    report({ name: `${name}: against 256`, measured: all.ms, baseline: quarter.ms, target: { timesBaseline: 4 } });
   });

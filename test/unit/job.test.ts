@@ -121,6 +121,12 @@ describe('a rank with no CUDA finding is told', () => {
     expect(alarms(report)).toEqual(['Rank 20 was ended by SIGKILL.']);
   });
 
+  test('with the doubt that is left when only their exits put ranks in order', () => {
+    expect(launched(2, (rank) => exited(1, 10 - rank), exited(1, 11)).findings).toMatchObject([
+      { rank: 1, missing: [expect.stringContaining('Only the order of their exits puts it before rank 0,')] },
+    ]);
+  });
+
   test('when a scheduler ended them all', () => {
     expect(alarms(job(4, () => ended('SIGTERM', 10)))).toEqual(['Ranks 0-3 were ended by SIGTERM.']);
   });
@@ -216,6 +222,12 @@ describe('a hang', () => {
     const report = job(2, (rank) => inMpi(rank ? 'PMPI_Recv' : 'PMPI_Barrier'));
     expect(alarms(report)).toEqual(['Rank 0 waits in MPI_Barrier; rank 1 waits in MPI_Recv.']);
     expect(report.processes.map(({ state }) => state)).toEqual(['waiting', 'waiting']);
+  });
+
+  test('calls no rank stuck while none waits', () => {
+    const report = job(4, (rank) => hungAt({ python: pythonIn(undefined, rank === 2 ? 30 : 31) }));
+    expect(report.processes.map(({ state }) => state)).toEqual(Array(4).fill('running'));
+    expect(report.findings).toMatchObject([{ kind: 'hang', advice: expect.stringContaining('more time') }]);
   });
 
   test('in one kernel on every rank is that kernel’s finding', () => {

@@ -65,7 +65,7 @@ export function excerptsOf(finding: ReportedFinding) {
 export const headingOf = ({ process, summary }: ReportedFinding) =>
   process ? `${process.charAt(0).toUpperCase()}${process.slice(1)}: ${summary}` : summary;
 
-export const noteOf = (note: ReportedFinding) => `${headingOf(note)}${note.alike ? ` The like in ${note.alike}.` : ''}`;
+export const noteOf = (note: ReportedFinding) => `${headingOf(note)}${note.alike ? ` Likewise in ${note.alike}.` : ''}`;
 
 const firstLines = (lines: string[], shown: number) =>
   lines.length > shown

@@ -48,7 +48,7 @@ export function describeExit({ exit, outOfMemory, stopped, recording }: Member):
   if (outOfMemory) return 'was killed for lack of host memory';
   if (exit?.signal) return `was ended by ${exit.signal}`;
   if (exit?.exitCode !== undefined) return `exited with code ${exit.exitCode}`;
-  if (stopped) return 'was still running';
+  if (stopped) return recording.run.stopped === 'interrupt' ? 'was interrupted' : 'was still running';
   return recording.run.exit?.exitCode === 0 ? 'ended' : 'left no record of an exit';
 }
 

@@ -5,7 +5,10 @@ import { describeEnding, endingFinding, endingOf, failuresOf } from './endings';
 import { foldFindings } from './fold';
 import type { Member } from './members';
 import { groupBy, nameProcesses } from './names';
-import { byTime, isSurelyBefore, possiblyFirst } from './order';
+import { byTime, isSurelyBefore, possiblyFirst, timeOf } from './order';
+
+/** Python and the CUDA driver can take this long to shut down. */
+const SLOW_EXIT_MS = 10_000;
 
 /**
  * Whether its bad end is for the report to raise. The command's own exit code is not, nor that of a child whose program
@@ -49,7 +52,7 @@ export const toleratedAmong = (members: Member[]) =>
   );
 
 /** One finding for each different failure, in the order of `causes`. */
-export function failureFindings(causes: Member[], named: boolean): JobFinding[] {
+export function failureFindings(causes: Member[], members: Member[], named: boolean): JobFinding[] {
   const bare = causes.filter((member) => failuresOf(member).length === 0);
   const position = new Map(causes.map(({ host, pid }, at) => [`${host} ${pid}`, at]));
   const positionOf = ({ host, pid }: JobFinding) => position.get(`${host} ${pid}`) ?? 0;
@@ -61,7 +64,16 @@ export function failureFindings(causes: Member[], named: boolean): JobFinding[] 
   if (!lead || !first) return [];
   const others = causes.slice(1).filter(({ rank }) => rank === undefined || rank !== first.rank);
   const rivals = others.filter((other) => !isSurelyBefore(first, other));
+  const isClose = (other: Member) => Math.abs((timeOf(other) ?? 0) - (timeOf(first) ?? 0)) < SLOW_EXIT_MS;
+  const blamed = new Set(causes);
+  const unexplained = members.filter((other) => endingOf(other) === 'unexplained' && raisesAlarm(other));
+  const slow = withoutParents(unexplained, [...causes, ...unexplained]).filter(
+    (other) => !blamed.has(other) && isClose(other),
+  );
   const doubt = sentences(
+    endingOf(first) === 'unexplained' &&
+      slow.length > 0 &&
+      `Only the order of their exits puts it before ${nameProcesses(slow)}, and a process that fails can be slow to exit.`,
     rivals.length > 0 &&
       `The clocks cannot tell whether ${nameProcesses(rivals)} failed before ${nameProcesses([first])}.`,
   );

@@ -1,5 +1,6 @@
 // What keeps a job with no finding from being an all-clear.
 import type { JobReport } from '../../../../../protocol/job';
+import type { Recording } from '../../../../../protocol/run';
 import { capitalised, sentences } from '../wording';
 import type { Job, Member } from './members';
 import { groupBy, nameProcesses, nameRanks } from './names';
@@ -14,7 +15,8 @@ export function gapsOf(
   const ofRecordings = (some: Member[]) =>
     recordings.length > 1 && some.length > 0 ? ` in ${nameProcesses(some)}` : '';
   const interrupted = members.filter(({ recording }) => recording.run.stopped === 'interrupt');
-  const unfinished = members.filter(({ recording }) => recording.run.endedAt === undefined);
+  const isUnfinished = ({ run }: Recording) => run.endedAt === undefined && run.stopped !== 'interrupt';
+  const unfinished = members.filter(({ recording }) => isUnfinished(recording));
   const damaged = groupBy(
     members.filter(({ incomplete }) => incomplete),
     ({ incomplete }) => incomplete,
@@ -23,7 +25,7 @@ export function gapsOf(
   const reasons = sentences(
     recordings.some(({ run }) => run.stopped === 'interrupt') &&
       `Warplens was interrupted${ofRecordings(interrupted)}.`,
-    recordings.some(({ run }) => run.endedAt === undefined) &&
+    recordings.some(isUnfinished) &&
       `The recording has no end${ofRecordings(unfinished)}: it is still going on, or Warplens was killed.`,
     isWhole && absent && `${absent} left no record.`,
     ...damaged

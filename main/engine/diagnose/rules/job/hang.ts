@@ -25,11 +25,17 @@ const ADVICE: Record<Activity['kind'], string> = {
   waiting: 'Every rank must make the same collective calls, in the same order and with the same sizes.',
 };
 
+const NOBODY_WAITS = 'Give the job more time. If it never ends, look at what keeps each at its line.';
+
 /** One process for each rank: the one that uses the GPU, and not a script around it or a worker beside it. */
 export function participantsOf(members: Member[]): Member[] {
   const ranked = members.filter(({ rank }) => rank !== undefined);
   const weight = ({ logs, standing, collectives, isRank }: Member) =>
-    (standing?.kernel ? 8 : 0) + (collectives?.length ? 4 : 0) + (logs.length > 0 ? 2 : 0) + Number(isRank);
+    (standing?.kernel ? 16 : 0) +
+    (standing ? 8 : 0) +
+    (collectives?.length ? 4 : 0) +
+    (logs.length > 0 ? 2 : 0) +
+    Number(isRank);
   if (ranked.length > 0)
     return groupBy(ranked, ({ rank }) => rank).map((all) => all.reduce((a, b) => (weight(b) > weight(a) ? b : a)));
   const running = members.filter(({ stopped, logs }) => stopped && logs.length > 0);
@@ -39,15 +45,13 @@ export function participantsOf(members: Member[]): Member[] {
 function oddGroups(groups: Group[], outOfStep: Set<Member>): Group[] {
   const ofKind = (...kinds: Activity['kind'][]) => groups.filter(({ kind }) => kinds.includes(kind));
   if (ofKind('kernel').length > 0) return ofKind('kernel');
+  if (ofKind('waiting').length === 0) return [];
   const lagging = groups.filter(({ members }) => members.some((member) => outOfStep.has(member)));
-  if (lagging.length > 0) return lagging;
-  const isAwaited = ofKind('waiting').length > 0;
-  for (const suspects of [ofKind('working'), ...(isAwaited ? [ofKind('host', 'gone'), ofKind('unseen')] : [])])
+  for (const suspects of [lagging, ofKind('working'), ofKind('host', 'gone'), ofKind('unseen')])
     if (suspects.length > 0) return suspects;
-  const seen = ofKind('waiting', 'host');
-  const total = seen.reduce((sum, { names }) => sum + names.length, 0);
-  const majority = seen.find(({ names }) => names.length * 2 > total);
-  return majority ? seen.filter((group) => group !== majority) : [];
+  const total = groups.reduce((sum, { names }) => sum + names.length, 0);
+  const majority = groups.find(({ names }) => names.length * 2 > total);
+  return majority ? groups.filter((group) => group !== majority) : [];
 }
 
 export interface HangComparison {
@@ -72,7 +76,8 @@ export function compareHang(participants: Member[], missingRanks: number[]): Han
       members: [],
       names: missingRanks.map((rank) => ({ rank })),
     });
-  groups.sort((a, b) => a.names.length - b.names.length);
+  const isOver = ({ kind }: Group) => Number(kind === 'gone');
+  groups.sort((a, b) => isOver(a) - isOver(b) || a.names.length - b.names.length);
 
   const odd = oddGroups(groups, suspects);
   const ordered = [...odd, ...groups.filter((group) => !odd.includes(group))];
@@ -105,16 +110,29 @@ export function compareHang(participants: Member[], missingRanks: number[]): Han
     summary: isMismatch
       ? `The ranks' collectives do not match: ${mismatch.text}.`
       : `${capitalised(clauses.join('; '))}.`,
-    advice: (isOfKernel && own?.advice) || ADVICE[lead?.kind ?? 'waiting'],
+    advice:
+      (isOfKernel && own?.advice) ||
+      (odd.length === 0 && lead?.kind !== 'waiting' ? NOBODY_WAITS : ADVICE[lead?.kind ?? 'waiting']),
     evidence: sentences(
       ...(ordered.length > MAX_CLAUSES || isMismatch ? ordered : [])
         .slice(0, MAX_GROUPS)
         .map((group) => `${capitalised(clause(group))}.`),
-      odd.length === 0 && groups.length > 1 && 'No majority shows which of them is in the wrong place.',
+      odd.length === 0 &&
+        groups.length > 1 &&
+        groups.some(({ kind }) => kind === 'waiting') &&
+        'No majority shows which of them is in the wrong place.',
       ...evidence,
       gaveUp && `In ${nameProcesses([gaveUp])}: ${describeException(gaveUp)}`,
       member && own && (isOfKernel || own.kind !== 'hang') && `In ${nameProcesses([member])}, ${own.summary}`,
       ...(own?.evidence ?? []),
+    ),
+    missing: sentences(
+      ...(own?.missing ?? []),
+      lead?.kind !== 'kernel' &&
+        lead?.kind !== 'gone' &&
+        !gaveUp &&
+        !mismatch &&
+        'The host of each was seen only once, so the job may be slow rather than stuck.',
     ),
     location,
     ...(!samePlace && { excerpt: undefined, sourceWarning: undefined }),

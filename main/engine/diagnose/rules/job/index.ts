@@ -10,7 +10,7 @@ import { foldFindings } from './fold';
 import { gapsOf } from './gaps';
 import { compareHang, type HangComparison, participantsOf } from './hang';
 import { type Job, jobsOf, type Member, missingRanksOf, startOf } from './members';
-import { groupBy, ranksOf, saidOf } from './names';
+import { groupBy, nameProcesses, ranksOf, saidOf } from './names';
 
 const STATE_ORDER: ProcessState[] = [
   'failed',
@@ -41,7 +41,7 @@ function conclude({ members, recordings }: Job, missingRanks: number[], named: b
     const stuck = participants.filter((member) => !isExplained && activityOf(member).kind === 'kernel');
     const hangs = foldFindings([...new Set([...causes, ...stuck])], hangsOf, named);
     const states = new Map(stuck.map((one) => [one, { state: 'stuck' as const, summary: activityOf(one).predicate }]));
-    return { findings: [...failureFindings(causes, named), ...hangs], causes, states };
+    return { findings: [...failureFindings(causes, members, named), ...hangs], causes, states };
   }
 
   const lost = members.filter((member) => endingOf(member) === 'lost-peer');
@@ -77,7 +77,9 @@ function conclude({ members, recordings }: Job, missingRanks: number[], named: b
     : hung;
   return {
     findings: [
-      ...(failed.length > 0 ? failureFindings(failed, named) : groupBy(blamed, describeEnding).map(endingFinding)),
+      ...(failed.length > 0
+        ? failureFindings(failed, members, named)
+        : groupBy(blamed, describeEnding).map(endingFinding)),
       ...foldFindings(stuck, hangsOf, named),
     ],
     causes: blamed,
@@ -124,8 +126,9 @@ function judgeJob(job: Job, isWhole: boolean): JobReport<RecordedProcess> {
     return { pid, rank, host, ...exit, parent, role, program, ...state, account, folder: recording.folder };
   });
   const [first] = recordings;
+  const own = members.find(({ role, isRank }) => role === 'command' && isRank);
   return {
-    title: first?.run.title ?? '',
+    title: `${first?.run.title ?? ''}${isWhole || !own ? '' : ` (${nameProcesses([own])})`}`,
     ...gapsOf(job, absent, isWhole),
     findings: [...findings, ...notes],
     processes,
