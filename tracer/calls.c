@@ -183,13 +183,6 @@ static bool is_repeated_poll(const struct call *call, int result) {
   return __atomic_exchange_n(latest, waiting ? answer : 0, __ATOMIC_RELAXED) == answer && waiting;
 }
 
-static bool may_have_waited(const struct function *function) {
-  if (function->role != COPIES) return function->role == WAITS || function->role == QUERIES;
-  for (const char *type = function->types; *type; type++)
-    if (*type == 's') return false;
-  return true;
-}
-
 static void do_duty(const struct call *call, int result) {
   enum duty duty = call->hook->function.duty;
   if (duty == STARTS_DRIVER) start_flushing_times();

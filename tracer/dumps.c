@@ -1,8 +1,9 @@
 #include "dumps.h"
 #include "cuda-abi.h"
 #include "driver.h"
+#include "gpu-errors.h"
 #include "kept.h"
-#include "modules.h"
+#include "pause.h"
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/statfs.h>
@@ -17,6 +18,9 @@
 #define CODE_BYTES (128 * MIB)
 enum { THREADS_PER_SM = 2048, FEWEST_SHARES = 8, PATH_BYTES = 1024 };
 
+static enum dump_plan current;
+static bool is_armed, is_left_alone, is_unwitnessed;
+
 // What a dump of global memory would hold. Memory that is not seen to go back to the system stays counted.
 static u64 held_bytes;
 static struct {
@@ -30,6 +34,8 @@ bool wants_dumps(void) {
 }
 
 static void hold(u64 address, u64 bytes) {
+  // The driver gives a dump up at the end of such an allocation.
+  if (bytes > 2 * MIB && bytes % 4096) bytes += MOST_GLOBAL_BYTES;
   held_bytes += bytes;
   for (u32 at = 0; address && at < COUNT(held); at++)
     if (!held[at].address) held[at].address = address, held[at].bytes = bytes, address = 0;
@@ -70,17 +76,21 @@ static bool dump_path(char path[PATH_BYTES]) {
   return fits;
 }
 
+static const char *variable(const char *name) {
+  lock();
+  const char *(*get)(const char *) = library_symbol("libc.so", "getenv");
+  unlock();
+  return get ? get(name) : NULL;
+}
+
 // The processes of a job are apt to fault together.
 static u64 job_size(void) {
   static const char *const names[] = {"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_NTASKS"};
   static u64 size;
   if (size) return size;
-  lock();
-  const char *(*get)(const char *) = library_symbol("libc.so", "getenv");
-  unlock();
   u64 most = FEWEST_SHARES;
-  for (u32 at = 0; get && at < COUNT(names); at++) {
-    const char *text = get(names[at]);
+  for (u32 at = 0; at < COUNT(names); at++) {
+    const char *text = variable(names[at]);
     u64 number = text ? read_number(&text) : 0;
     if (2 * number > most) most = 2 * number;
   }
@@ -97,11 +107,13 @@ static u64 room(void) {
   return share < file_size.rlim_cur ? share : file_size.rlim_cur;
 }
 
+static u64 register_bytes(u32 sm_count) { return CODE_BYTES + sm_count * REGISTER_BYTES_PER_SM; }
+
 // By the most that each part can come to. All that is in use on the device bounds what the tracer does not see being
 // allocated, such as a module's arrays.
-static enum dump_plan fitting_plan(u32 sm_count) {
-  u64 space = room(), stack = 0, free = 0, total = 0;
-  u64 registers = CODE_BYTES + sm_count * REGISTER_BYTES_PER_SM;
+enum dump_plan fitting_plan(u32 sm_count, u32 contexts) {
+  u64 space = room() / contexts, stack = 0, free = 0, total = 0;
+  u64 registers = register_bytes(sm_count);
   if (space < registers) return NO_ROOM;
   ask_driver(CONTEXT_LIMIT, (u64)&stack, ABI_STACK_LIMIT, 0, 0);
   u64 local = stack * THREADS_PER_SM * sm_count, threads = registers + local + sm_count * SHARED_BYTES_PER_SM;
@@ -115,53 +127,71 @@ static u32 flags_of(enum dump_plan plan) {
   u32 flags = ABI_DUMP_SKIP_ABORT | ABI_DUMP_SKIP_UNRELOCATED;
   // Without global memory but with constant banks, a dump of PyTorch's kernels lacks its device.
   if (plan != WITH_GLOBAL_MEMORY) flags |= ABI_DUMP_SKIP_GLOBAL | ABI_DUMP_SKIP_CONSTANT;
-  return plan == REGISTERS_ONLY ? flags | ABI_DUMP_SKIP_SHARED | ABI_DUMP_SKIP_LOCAL : flags;
+  return plan >= REGISTERS_ONLY ? flags | ABI_DUMP_SKIP_SHARED | ABI_DUMP_SKIP_LOCAL : flags;
 }
 
-static bool get_attribute(u32 attribute, void *value, u64 size) {
-  return ask_driver(GET_DUMP_ATTRIBUTE, attribute, (u64)value, (u64)&size, 0) == 0;
+// The driver takes settings for one context too, and ignores them.
+static bool set_attribute(u32 attribute, const void *value, u64 size) {
+  return ask_driver(SET_DUMP_ATTRIBUTE, attribute, (u64)value, (u64)&size, 0) == 0;
 }
 
-// A variable of the user's, such as CUDA_COREDUMP_GENERATION_FLAGS, wins without an error. So each value is read back.
-static enum dump_plan set_attribute(enum dump_plan plan, u32 attribute, const void *value, u64 size) {
-  u8 found[PATH_BYTES] = {0};
-  u64 given = size;
-  if (ask_driver(SET_DUMP_ATTRIBUTE, attribute, (u64)value, (u64)&given, 0) != 0 ||
-      !get_attribute(attribute, found, attribute == ABI_DUMP_FILE ? sizeof found : size))
-    return UNSUPPORTED;
-  return hash_of(found, size) == hash_of(value, size) ? plan : OVERRIDDEN;
-}
-
-static enum dump_plan apply(enum dump_plan plan, enum dump_plan current) {
-  char path[PATH_BYTES];
+static bool apply(enum dump_plan plan) {
+  char path[PATH_BYTES] = "/dev/null";
   u32 flags = flags_of(plan);
-  if (gives_dump(plan)) plan = set_attribute(plan, ABI_DUMP_FLAGS, &flags, sizeof flags);
-  if (gives_dump(plan) && !gives_dump(current))
-    plan = dump_path(path) ? set_attribute(plan, ABI_DUMP_FILE, path, length_of(path) + 1) : UNSUPPORTED;
-  bool enabled = gives_dump(plan);
-  return enabled == gives_dump(current) ? plan : set_attribute(plan, ABI_DUMP_ON_EXCEPTION, &enabled, sizeof enabled);
+  return (plan == NO_ROOM || dump_path(path)) && set_attribute(ABI_DUMP_FLAGS, &flags, sizeof flags) &&
+         set_attribute(ABI_DUMP_FILE, path, length_of(path) + 1);
 }
 
-void log_plan(enum dump_plan plan) {
-  char path[PATH_BYTES] = {0};
-  if (plan == USERS_OWN) get_attribute(ABI_DUMP_FILE, path, sizeof path - 1);
-  u32 device = current_place().device;
+static void log_plan(void) {
+  const char *path = current == USERS_OWN ? variable("CUDA_COREDUMP_FILE") : NULL;
   if (!log_lock()) return;
-  u32 fields[] = {device, plan, path[0] ? log_text(path) : 0};
+  u32 fields[] = {current, path ? log_text(path) : 0, is_unwitnessed};
   log_write(DUMP_PLAN, fields, sizeof fields, ESSENTIAL);
-  log_keep_only(KEPT_DUMP_PLAN, device);
+  log_keep_only(KEPT_DUMP_PLAN, 0);
   unlock();
 }
 
-enum dump_plan plan_dump(enum dump_plan current, u32 sm_count) {
-  if (current > NO_ROOM) return current;
-  bool enabled = false;
-  enum dump_plan plan = NO_PLAN;
-  if (current == NO_PLAN && !get_attribute(ABI_DUMP_ON_EXCEPTION, &enabled, sizeof enabled)) plan = UNSUPPORTED;
-  else if (enabled) plan = USERS_OWN;
-  else if ((plan = fitting_plan(sm_count)) != current) plan = apply(plan, current);
-  if (plan != current) log_plan(plan);
-  return plan;
+void log_unwitnessed(void) { is_unwitnessed = true, log_plan(); }
+
+// These variables win over what a program sets, and naming a file is enough to arm dumps.
+static enum dump_plan users_choice(void) {
+  static const char *const others[] = {"CUDA_COREDUMP_GENERATION_FLAGS", "CUDA_ENABLE_USER_TRIGGERED_COREDUMP",
+                                       "CUDA_ENABLE_CPU_COREDUMP_ON_EXCEPTION", "CUDA_ENABLE_LIGHTWEIGHT_COREDUMP"};
+  const char *enabled = variable("CUDA_ENABLE_COREDUMP_ON_EXCEPTION");
+  if (enabled) return *enabled == '0' ? OVERRIDDEN : USERS_OWN;
+  if (is_left_alone || variable("CUDA_COREDUMP_FILE")) return USERS_OWN;
+  for (u32 at = 0; at < COUNT(others); at++)
+    if (variable(others[at])) return OVERRIDDEN;
+  return NO_PLAN;
+}
+
+static enum dump_plan first_plan(void) {
+  enum dump_plan chosen = users_choice();
+  if (chosen) return chosen;
+  // Under MPS the server has the context.
+  u32 is_shared = 0, sm_count = 0;
+  ask_driver(DEVICE_ATTRIBUTE, (u64)&is_shared, ABI_MPS_ATTRIBUTE, 0, 0);
+  if (!has_heard_kernel_driver() || is_shared || is_debugged()) return NO_WITNESS;
+  ask_driver(DEVICE_ATTRIBUTE, (u64)&sm_count, ABI_SM_COUNT_ATTRIBUTE, 0, 0);
+  if (room() < register_bytes(sm_count)) return NO_ROOM;
+  is_armed = apply(REGISTERS_ONLY) && set_attribute(ABI_DUMP_ON_EXCEPTION, &(bool){true}, sizeof(bool));
+  return is_armed ? REGISTERS_ONLY : UNSUPPORTED;
+}
+
+void arm_dumps(void) {
+  if (current) return;
+  current = first_plan();
+  log_plan();
+}
+
+bool are_dumps_armed(void) { return is_armed; }
+
+void leave_dumps_alone(void) { is_left_alone = true; }
+
+void follow_plan(enum dump_plan plan) {
+  if (!is_armed || is_left_alone || plan == current || !apply(plan)) return;
+  current = plan;
+  log_plan();
 }
 
 // The table of sections comes last. With too many for the header, the first one holds their number.

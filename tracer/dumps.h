@@ -1,5 +1,5 @@
 // Has the driver write a dump when a kernel faults, with as much in it as time and the disk allow. Call these without
-// the lock, and with the context in question current.
+// the lock.
 #pragma once
 #include "calls.h"
 
@@ -9,7 +9,6 @@ enum dump_plan {
   WITH_GLOBAL_MEMORY,
   WITH_THREAD_MEMORY,
   REGISTERS_ONLY,
-  // The rest give no dump of the tracer's.
   NO_ROOM,
   USERS_OWN,
   OVERRIDDEN,
@@ -17,15 +16,21 @@ enum dump_plan {
   UNSUPPORTED
 };
 
-static inline bool gives_dump(enum dump_plan plan) { return plan != NO_PLAN && plan < NO_ROOM; }
-
 // Whether this run is to write dumps.
 bool wants_dumps(void);
-// After a call that succeeded. Says whether plans may have to change.
+// After cuInit. The driver crashes if it is asked earlier, and a context that exists already stays unarmed.
+void arm_dumps(void);
+// Whether the tracer has armed them. That cannot be undone.
+bool are_dumps_armed(void);
+// After a call that succeeded. Says whether the plan may have to change.
 bool count_memory(const struct call *call);
-// Gives the plan that the driver now has, and logs it if it is another than `current`.
-enum dump_plan plan_dump(enum dump_plan current, u32 sm_count);
-void log_plan(enum dump_plan plan);
+// What fits for the current context, if it is one of `contexts`.
+enum dump_plan fitting_plan(u32 sm_count, u32 contexts);
+void follow_plan(enum dump_plan plan);
+// From now on the settings stay as they are, or as the program makes them.
+void leave_dumps_alone(void);
+// Logs that a context is armed whose faults cannot be asked about.
+void log_unwitnessed(void);
 
 struct dump_progress {
   bool has_begun, is_whole;

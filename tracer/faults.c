@@ -1,6 +1,6 @@
 // While dumps are armed, the GPU carries on past a bad access, a wait for that kernel succeeds, and the driver has its
 // error only when the dump is written. So after a wait the kernel's driver is asked, and if it knows of a fault, the
-// call is held until the dump is whole and the error has come. A context that cannot be asked about is not armed.
+// call is held until the dump is whole and the error has come.
 #include "faults.h"
 #include "cuda-abi.h"
 #include "driver.h"
@@ -14,7 +14,7 @@
 // A fault holds up the GPU for longer than this, so waits that follow each other more closely have seen none.
 #define SHORTEST_FAULT (2 * MS)
 // Asking takes at most one part in so many of the run's time, after a start in which every wait is asked about.
-#define TIME_SHARE 100
+#define TIME_SHARE 50
 #define MOST_CREDIT (200 * MS)
 #define PLAN_PERIOD (1000 * MS)
 // How long to hold a call: while the driver shows no progress, for the dump after the error or the error after the
@@ -26,18 +26,18 @@
 enum { HAS_PAGE = 1, IS_WRITE = 2, IN_MMU = 4, ERROR_IS_TRACERS = 8 };
 
 static struct context {
-  u64 handle, planned_at, waited_at, checked_at;
+  u64 handle, waited_at, checked_at;
   struct error_source source;
   u32 device, sm_count, uses_seen;
-  enum dump_plan plan;
-  // The fault has been logged; and the error that all further waits get.
+  enum dump_plan fits;
   bool has_faulted;
+  // What all further waits give.
   int error;
 } contexts[64];
 static u32 context_count;
 // A forked child has none of these contexts.
 static long owner;
-static bool has_dumped;
+static u64 planned_at;
 
 static void sleep_briefly(void) {
   static const long interval[] = {0, MS};
@@ -57,6 +57,40 @@ static struct context *find(u64 handle) {
   return NULL;
 }
 
+static bool has_ended(const struct context *context) { return context->source.object && is_gone(&context->source); }
+
+// A green context is part of another on its device.
+static struct context *current_context(void) {
+  struct place place = current_place();
+  struct context *context = find(place.context);
+  for (u32 at = 0; !context && at < context_count; at++)
+    if (contexts[at].device == place.device && !has_ended(&contexts[at])) context = &contexts[at];
+  return context;
+}
+
+// Keeps other threads from the dump's settings. Unlike the tracer's lock, it is held across calls into the driver.
+static void take_turn(bool takes) {
+  static long holder;
+  long process = takes ? SYSTEM(SYS_getpid) : 0;
+  while (__atomic_exchange_n(&holder, process, __ATOMIC_ACQ_REL) == process && takes) SYSTEM(SYS_sched_yield);
+}
+
+// One plan serves all contexts, so it is the least that fits any.
+static void plan(struct context *context) {
+  if (!are_dumps_armed() || !context || !enter(context)) return;
+  take_turn(true);
+  planned_at = log_time();
+  u32 live = 0;
+  bool has_faulted = false;
+  for (u32 at = 0; at < context_count; at++) live += !has_ended(&contexts[at]), has_faulted |= contexts[at].has_faulted;
+  enum dump_plan least = context->fits = fitting_plan(context->sm_count, live ? live : 1);
+  for (u32 at = 0; at < context_count; at++)
+    if (!has_ended(&contexts[at]) && contexts[at].fits > least) least = contexts[at].fits;
+  if (!has_faulted) follow_plan(least);
+  take_turn(false);
+  leave();
+}
+
 static void log_fault(const struct context *context, const struct gpu_error *error, u32 flags) {
   if (!log_lock()) return;
   flags |= error->has_page * HAS_PAGE | error->is_write * IS_WRITE | error->in_mmu * IN_MMU;
@@ -65,7 +99,8 @@ static void log_fault(const struct context *context, const struct gpu_error *err
     u64 time, checked_at, pc, page;
   } fields = {context->device, flags, log_time(), context->checked_at, error->pc, error->page};
   // Only the MMU's faults let a kernel end, and only while dumps are armed.
-  if (!error->in_mmu || !gives_dump(context->plan)) fields.checked_at = fields.time;
+  bool is_in_warp = context->source.object && !error->in_mmu;
+  if (is_in_warp || !are_dumps_armed()) fields.checked_at = fields.time;
   log_write(FAULT, &fields, sizeof fields, LASTING);
   unlock();
 }
@@ -73,27 +108,25 @@ static void log_fault(const struct context *context, const struct gpu_error *err
 // Gives the driver's error, or 0 if it has none in time.
 static int await_dump(const struct context *context, int result) {
   bool entered = enter(context);
-  struct dump_progress seen = {0};
+  u64 bytes = 0;
   u32 uses = source_uses;
   for (u64 changed_at = log_time();; sleep_briefly()) {
     int answer = result || !entered ? 0 : ask_driver(QUERY_STREAM, 0, 0, 0, 0);
     struct dump_progress dump = dump_progress();
-    if (is_sticky(answer) || dump.bytes != seen.bytes || uses != source_uses) changed_at = log_time();
+    if (is_sticky(answer) || dump.bytes != bytes || uses != source_uses) changed_at = log_time();
     if (is_sticky(answer)) result = answer;
-    seen = dump, uses = source_uses;
-    u64 silence = log_time() - changed_at;
+    bytes = dump.bytes, uses = source_uses;
     if (result && dump.is_whole) break;
-    if (silence > (dump.is_whole || (result && !dump.has_begun) ? MOST_DELAY : MOST_SILENCE)) break;
+    if (log_time() - changed_at > (result || dump.is_whole ? MOST_DELAY : MOST_SILENCE)) break;
   }
   if (entered) leave();
-  has_dumped |= seen.has_begun;
   return result;
 }
 
 // `result` is a sticky error, or 0 for a fault that the driver has yet to report.
 static int hold(struct context *context, const struct gpu_error *error, int result) {
   if (!__atomic_exchange_n(&context->has_faulted, true, __ATOMIC_RELAXED)) log_fault(context, error, 0);
-  if (gives_dump(context->plan)) result = await_dump(context, result);
+  if (are_dumps_armed()) result = await_dump(context, result);
   if (!result) {
     result = error->in_mmu ? ABI_ERROR_ILLEGAL_ADDRESS : ABI_ERROR_LAUNCH_FAILED;
     log_fault(context, error, ERROR_IS_TRACERS);
@@ -102,43 +135,51 @@ static int hold(struct context *context, const struct gpu_error *error, int resu
   return context->error = result;
 }
 
-static int check(struct context *context, int result) {
-  if (context->error) return result ? result : context->error;
-  struct gpu_error error;
-  context->uses_seen = source_uses;
-  u64 began = log_time();
-  enum gpu_state state = read_gpu_error(&context->source, context->sm_count, &error);
-  bool faulted = state == FAULTED;
-  if (state == HEALTHY) context->checked_at = began;
-  // The driver clears some errors once it has dealt with them.
-  if (!faulted && !result && gives_dump(context->plan) && enter(context)) {
-    u64 free, total;
-    int answer = ask_driver(MEMORY_INFO, (u64)&free, (u64)&total, 0, 0);
-    if (is_sticky(answer)) result = answer;
-    leave();
-  }
-  return result || (faulted && gives_dump(context->plan)) ? hold(context, &error, result) : 0;
+// Waits for nothing, and unlike a query of a stream it spoils no capture.
+static int drivers_error(const struct context *context) {
+  u64 free, total;
+  if (!enter(context)) return 0;
+  int answer = ask_driver(MEMORY_INFO, (u64)&free, (u64)&total, 0, 0);
+  leave();
+  return is_sticky(answer) ? answer : 0;
 }
 
-static int check_after_wait(struct context *context, u64 now) {
+static int check(struct context *context, int result) {
+  if (context->error) return result ? result : context->error;
+  struct gpu_error error = {0};
+  context->uses_seen = source_uses;
+  enum gpu_state state = read_gpu_error(&context->source, context->sm_count, &error);
+  // The driver clears some errors once it has dealt with them.
+  if (state != FAULTED && !result) result = drivers_error(context);
+  bool is_dumping = state == UNREADABLE && context_count == 1 && dump_progress().has_begun;
+  return result || state == FAULTED || is_dumping ? hold(context, &error, result) : 0;
+}
+
+// Only the MMU is asked. Any other fault keeps its kernel from ending until the driver has turned to it.
+static int check_after_wait(struct context *context) {
   static u64 affordable_at;
-  u64 since_last = now - context->waited_at;
+  u64 now = log_time(), credit = now - context->waited_at < SHORTEST_FAULT ? MOST_CREDIT / 10 : MOST_CREDIT;
   context->waited_at = now;
-  if (context->has_faulted || context->uses_seen != source_uses) return check(context, 0);
-  if (affordable_at > now + (since_last < SHORTEST_FAULT ? MOST_CREDIT / 10 : MOST_CREDIT) * TIME_SHARE) return 0;
-  int result = check(context, 0);
+  if (affordable_at > now + credit * TIME_SHARE) return 0;
+  struct gpu_error error = {0};
+  enum gpu_state state = read_mmu_fault(&context->source, &error);
+  if (state == UNREADABLE) state = read_gpu_error(&context->source, context->sm_count, &error);
+  if (state == FAULTED) return check(context, 0);
+  if (state == HEALTHY) context->checked_at = now;
   context->waited_at = log_time();
   affordable_at = (affordable_at > now ? affordable_at : now) + (context->waited_at - now) * TIME_SHARE;
-  return result;
+  return 0;
 }
 
 // Before a context or the process goes, and with it a dump that is under way.
 static void check_all(bool is_exit) {
   u64 began = log_time();
   for (struct context *context = contexts; context < contexts + context_count; context++) {
-    if (owner != SYSTEM(SYS_getpid) || !gives_dump(context->plan) || context->error || is_gone(&context->source)) continue;
+    if (!are_dumps_armed() || owner != SYSTEM(SYS_getpid) || context->error || has_ended(context)) continue;
     if (is_exit && !open_captures && enter(context)) {
-      while (ask_driver(QUERY_STREAM, 0, 0, 0, 0) == ABI_ERROR_NOT_READY && log_time() - began < MOST_EXIT_DELAY)
+      // Where the kernel's driver cannot be asked, only time tells.
+      while (log_time() - began < MOST_EXIT_DELAY &&
+             (!context->source.object || ask_driver(QUERY_STREAM, 0, 0, 0, 0) == ABI_ERROR_NOT_READY))
         sleep_briefly();
       leave();
     }
@@ -147,16 +188,6 @@ static void check_all(bool is_exit) {
 }
 
 static void check_at_exit(void *unused) { (void)unused, check_all(true); }
-
-static void plan(struct context *context) {
-  static u32 planning;
-  if (context->has_faulted || is_gone(&context->source) || !enter(context)) return;
-  while (__atomic_exchange_n(&planning, (u32)owner, __ATOMIC_ACQUIRE) == owner) SYSTEM(SYS_sched_yield);
-  context->planned_at = log_time();
-  context->plan = plan_dump(context->plan, context->sm_count);
-  __atomic_store_n(&planning, 0, __ATOMIC_RELEASE);
-  leave();
-}
 
 // A later exit handler runs earlier, so this one precedes those with which CUDA shuts down.
 static void check_at_exit_too(void) {
@@ -167,58 +198,59 @@ static void check_at_exit_too(void) {
 }
 
 static void adopt(u64 handle, struct error_source source) {
-  struct context fresh = {handle, .source = source, .uses_seen = source_uses};
+  struct context fresh = {handle, .uses_seen = source_uses};
   if (!handle || !enter(&fresh)) return;
-  struct gpu_error error;
   fresh.device = current_place().device;
+  leave();
   ask_driver(DEVICE_ATTRIBUTE, (u64)&fresh.sm_count, ABI_SM_COUNT_ATTRIBUTE, fresh.device, 0);
-  bool is_readable = read_gpu_error(&source, fresh.sm_count, &error) == HEALTHY;
+  if (read_gpu_error(&source, fresh.sm_count, &(struct gpu_error){0}) == HEALTHY) fresh.source = source;
   long process = lock();
   bool is_first = owner != process;
   if (is_first) owner = process, context_count = 0;
   struct context *context = find(handle);
   for (u32 at = 0; !context && at < context_count; at++)
-    if (is_gone(&contexts[at].source)) context = &contexts[at];
+    if (has_ended(&contexts[at])) context = &contexts[at];
   if (!context && context_count < COUNT(contexts)) context = &contexts[context_count++];
-  if (!is_readable || !context) fresh.plan = NO_WITNESS;
   if (context) *context = fresh;
   unlock();
-  if (fresh.plan) log_plan(fresh.plan);
-  leave();
   if (is_first) check_at_exit_too();
-  // A second dump would overwrite the first.
-  if (!fresh.plan && !has_dumped) plan(context);
+  if (are_dumps_armed() && (!context || !fresh.source.object)) log_unwitnessed();
+  plan(context);
 }
 
-static bool may_wait(const struct function *function) {
-  return function->role == WAITS || function->role == QUERIES || function->role == COPIES || function->role == FREES;
+static int after_failure(const struct function *function, int result) {
+  if (!is_sticky(result)) {
+    if (function->role != QUIET && function->role != QUERIES) log_driver_reasons();
+    return result;
+  }
+  struct context *context = current_context();
+  if (!context) journal_failure((u32)result);
+  return context ? check(context, result) : result;
 }
 
 int call_and_check(const struct call *call) {
   if (!wants_dumps()) return call_driver(call);
   const struct function *function = &call->hook->function;
+  if (function->duty == SETS_DUMPS) leave_dumps_alone();
   if (function->role == CONTEXT && function->duty == UNLOADS) check_all(false);
   int result = call_driver(call);
-  if (is_sticky(result)) {
-    struct context *context = find(current_place().context);
-    if (!context) journal_failure((u32)result);
-    return context ? check(context, result) : result;
-  }
-  if (result != 0 && function->role != QUIET && function->role != QUERIES) log_driver_reasons();
-  if (result != 0 || function->role == LAUNCHES) return result;
+  if (result != 0) return after_failure(function, result);
+  if (function->role == LAUNCHES) return 0;
+  if (function->duty == STARTS_DRIVER) take_turn(true), arm_dumps(), take_turn(false);
 
   bool gives_context = function->role == CONTEXT && function->types[0] == 'X';
   u64 made = gives_context ? *(const u64 *)call->arguments[0] : 0;
   struct error_source source = {0};
   if (take_new_source(&source) || (made && !find(made))) adopt(made ? made : current_place().context, source);
   if (count_memory(call))
-    for (u32 at = 0; at < context_count; at++) plan(&contexts[at]);
-  if (!may_wait(function)) return result;
+    for (u32 at = 0; at < context_count; at++)
+      if (!has_ended(&contexts[at])) plan(&contexts[at]);
 
-  struct context *context = find(current_place().context);
-  if (!context) return result;
-  u64 now = log_time();
-  if (gives_dump(context->plan)) result = check_after_wait(context, now);
-  if (!open_captures && !has_dumped && now - context->planned_at > PLAN_PERIOD) plan(context);
+  bool has_waited = may_have_waited(function) || (function->role == FREES && !function->types[1]);
+  struct context *context = (has_waited || function->role == COPIES) && are_dumps_armed() ? current_context() : NULL;
+  if (!context) return 0;
+  if (context->has_faulted || context->uses_seen != source_uses) return check(context, 0);
+  result = has_waited ? check_after_wait(context) : 0;
+  if (!result && !open_captures && log_time() - planned_at > PLAN_PERIOD) plan(context);
   return result;
 }

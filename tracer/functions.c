@@ -18,6 +18,7 @@ static const struct {
     {"cuInit", "other flags:u", STARTS_DRIVER},
     {"cuGetProcAddress", "quiet", FINDS_FUNCTIONS},
     {"cuGetExportTable", "quiet", GETS_TABLE},
+    {"cuCoredumpSetAttributeGlobal", "quiet", SETS_DUMPS},
 
     {"cuCtxCreate", "context context:X"},
     {"cuCtxDestroy", "context context:x", UNLOADS},
@@ -209,5 +210,12 @@ bool describe_function(const char *symbol, int version, struct function *functio
   char *type = function->types;
   for (const char *at = function->signature; *at; at++)
     if (*at == ':') *type++ = at[1];
+  return true;
+}
+
+bool may_have_waited(const struct function *function) {
+  if (function->role != COPIES) return function->role == WAITS || function->role == QUERIES;
+  for (const char *type = function->types; *type; type++)
+    if (*type == 's') return false;
   return true;
 }

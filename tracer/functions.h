@@ -16,6 +16,7 @@ enum duty {
   ENDS_CAPTURE,
   DESTROYS_STREAM,
   GETS_TABLE,
+  SETS_DUMPS,
   MAPS_HOST_MEMORY,
   IMPORTS_MEMORY,
   PLAIN_LAUNCH,
@@ -52,3 +53,4 @@ struct function {
 
 // Describes an exported symbol, or with a `version` above 0 what cuGetProcAddress gives. False for what is not traced.
 bool describe_function(const char *symbol, int version, struct function *function);
+bool may_have_waited(const struct function *function);

@@ -5,7 +5,8 @@
 #include "rebind.h"
 
 enum { FREE = 0x4629, CONTROL = 0x462a, ALLOCATE = 0x462b, DEBUGGER_CLASS = 0x83de };
-enum { READ_SM_ERRORS = 0x83de030c, READ_MMU_FAULTS = 0x83de0328, SMS_PER_READ = 100, WRITE_ACCESS = 1 };
+enum { READ_SM_ERRORS = 0x83de030c, READ_MMU_FAULTS = 0x83de0328, SMS_PER_READ = 100 };
+enum { WARP_ERROR_BITS = 0xffff, WRITE_ACCESS = 1 };
 
 struct request {
   u32 client, parent, object, kind;
@@ -53,6 +54,7 @@ static struct {
   bool is_live;
 } sources[256];
 static u32 engine_count, source_count, untaken;
+static bool has_heard;
 
 static bool is_compute_class(u32 kind) { return kind > 0xa000 && kind <= 0xffff && (kind & 0xff) == 0xc0; }
 
@@ -87,6 +89,7 @@ static int overhear(int file, u64 number, void *data) {
   }
   int result = real_ioctl(file, number, data);
   if (result != 0 || kind != ALLOCATE) return result;
+  has_heard = true;
   if (uses_source && request->parameters) note_debugger(file, request);
   if (is_compute_class(request->kind)) {
     u32 at = __atomic_fetch_add(&engine_count, 1, __ATOMIC_RELAXED) % COUNT(engines);
@@ -100,6 +103,8 @@ void overhear_kernel_driver(void) {
     if (starts_with(module->name, "libcuda.so") || starts_with(module->name, "libcudadebugger"))
       replace_import(module, "ioctl", overhear, (void **)&real_ioctl);
 }
+
+bool has_heard_kernel_driver(void) { return has_heard; }
 
 bool take_new_source(struct error_source *source) {
   if (!__atomic_load_n(&untaken, __ATOMIC_ACQUIRE)) return false;
@@ -128,26 +133,26 @@ static bool ask(const struct error_source *source, u32 command, void *parameters
   return real_ioctl(source->file, number, &control) == 0 && control.status == 0;
 }
 
+enum gpu_state read_mmu_fault(const struct error_source *source, struct gpu_error *error) {
+  struct mmu_faults faults = {0};
+  if (is_gone(source) || !ask(source, READ_MMU_FAULTS, &faults, sizeof faults)) return UNREADABLE;
+  if (!faults.count) return HEALTHY;
+  error->in_mmu = error->has_page = true;
+  error->page = faults.entries[0].page;
+  error->is_write = faults.entries[0].access == WRITE_ACCESS;
+  return FAULTED;
+}
+
 enum gpu_state read_gpu_error(const struct error_source *source, u32 sm_count, struct gpu_error *error) {
-  *error = (struct gpu_error){0};
   if (!sm_count || is_gone(source)) return UNREADABLE;
-  for (u32 first = 0; first < sm_count && !error->warp_error; first += SMS_PER_READ) {
+  for (u32 first = 0; first < sm_count && !error->in_warp; first += SMS_PER_READ) {
     u32 count = sm_count - first < SMS_PER_READ ? sm_count - first : SMS_PER_READ;
     struct sm_errors errors = {source->channel, count, .first = first};
     if (!ask(source, READ_SM_ERRORS, &errors, sizeof errors)) return UNREADABLE;
     error->in_mmu |= errors.in_mmu;
-    for (u32 at = 0; at < count && !error->warp_error; at++) {
-      if (!(errors.sms[at].warp & 0xffff)) continue;
-      error->warp_error = errors.sms[at].warp & 0xffff;
-      error->pc = errors.sms[at].pc;
-      error->warp_address = errors.sms[at].address;
-    }
+    for (u32 at = 0; at < count && !error->in_warp; at++)
+      if (errors.sms[at].warp & WARP_ERROR_BITS) error->in_warp = true, error->pc = errors.sms[at].pc;
   }
-  struct mmu_faults faults = {0};
-  if (error->in_mmu && ask(source, READ_MMU_FAULTS, &faults, sizeof faults) && faults.count) {
-    error->has_page = true;
-    error->page = faults.entries[0].page;
-    error->is_write = faults.entries[0].access == WRITE_ACCESS;
-  }
-  return error->warp_error || error->in_mmu ? FAULTED : HEALTHY;
+  if (error->in_mmu && !error->has_page) read_mmu_fault(source, error);
+  return error->in_warp || error->in_mmu ? FAULTED : HEALTHY;
 }

@@ -9,10 +9,9 @@ struct error_source {
 };
 
 struct gpu_error {
-  // The warp's error register, and the address of the instruction. Both are 0 if only the MMU has a fault.
-  u32 warp_error;
-  u64 pc, warp_address;
-  bool in_mmu, has_page, is_write;
+  // Of the instruction. 0 if only the MMU knows of the fault.
+  u64 pc;
+  bool in_warp, in_mmu, has_page, is_write;
   u64 page;
 };
 
@@ -20,10 +19,13 @@ enum gpu_state { UNREADABLE, HEALTHY, FAULTED };
 
 // Needs the lock, and a library to be starting.
 void overhear_kernel_driver(void);
+// Whether the CUDA driver has used it at all. Under WSL it has not.
+bool has_heard_kernel_driver(void);
 // Gives, once, the source that the calling thread's last driver call has made.
 bool take_new_source(struct error_source *source);
 bool is_gone(const struct error_source *source);
 // Counts the CUDA driver's own uses of such objects. In a healthy context there are none.
 extern u32 source_uses;
-// Only reads. It takes about 0.3 ms for every 100 SMs.
+// These only read. The first takes 0.2 ms and sees just the MMU; the second takes 0.3 ms for every 100 SMs.
+enum gpu_state read_mmu_fault(const struct error_source *source, struct gpu_error *error);
 enum gpu_state read_gpu_error(const struct error_source *source, u32 sm_count, struct gpu_error *error);

@@ -7,11 +7,13 @@ import { buildDriverClient, standInDriver, tracerFixture } from '../support/stan
 const source = tracerFixture('runtime-client.c');
 const at = (tag) => ({ file: source, line: lineOf(source, tag) });
 let client;
+let stripped;
 
 beforeAll(() => {
   const runtime = `${temporaryFolder()}/libcudart.so`;
   execFileSync('gcc', ['-shared', '-fPIC', tracerFixture('stand-in-runtime.c'), standInDriver(), '-o', runtime]);
   client = buildDriverClient([runtime, '-Wl,--no-as-needed', standInDriver()], source);
+  stripped = buildDriverClient(['-s', runtime, '-Wl,--no-as-needed', standInDriver()], source);
 });
 
 const report = (mode) => warplens(['report', '--json', '--', client, mode]);
@@ -22,6 +24,11 @@ test('a call that the runtime refuses by itself is a finding, with its line', as
   expect([missed.code, missed.json.findings]).toMatchObject([1, [{ kind: 'api-error', api, location: at('missed') }]]);
   expect(fatal.json.findings).toMatchObject([{ api, location: at('fatal') }]);
   expect(fatal.json.findings[0].evidence).toContain('It is the last call that failed before the program did.');
+});
+
+test('it is one in a program without symbols too', async () => {
+  const { json } = await warplens(['report', '--json', '--', stripped, 'missed']);
+  expect(json.findings).toMatchObject([{ api: { code: 13 }, missing: [expect.stringContaining('-g')] }]);
 });
 
 test('a failure in the driver is told once, by the runtime’s name and with the driver’s reason', async () => {

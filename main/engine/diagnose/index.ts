@@ -35,7 +35,7 @@ export function diagnoseFeature(
     const posted = new SessionFindings(session);
     const { live } = recordingOf(session);
     watchStops(session, posted, live);
-    explainUnopenedDump(session, posted);
+    explainUnopenedDump(session, posted, live);
     if (!session.state.abilities.live) return posted;
     watchTrace(session, posted, live);
     watchApiErrors(session, posted);

@@ -32,6 +32,8 @@ export const DUMP_PLANS = [
 export interface DumpPlan {
   kind: (typeof DUMP_PLANS)[number];
   path: string;
+  /** Dumps were armed in a context whose faults could not be asked about. */
+  unwitnessed: boolean;
 }
 
 export interface RuntimeFailure {
@@ -50,8 +52,8 @@ const MAX_REASONS = 5000;
 /** The records that the tracer writes only in a recorded run. */
 export class FaultLog {
   first: LoggedFault | undefined;
-  /** The latest for each device. */
-  readonly plans = new Map<number, DumpPlan>();
+  /** The latest. */
+  plan: DumpPlan | undefined;
   readonly runtimeFailures: RuntimeFailure[] = [];
   hasForgottenFailures = false;
   /** The driver's reason for each failure, by its function and result. */
@@ -65,7 +67,12 @@ export class FaultLog {
   take(record: RecordView): boolean {
     if (record.type === RECORD.runtimeFailure) return this.takeFailure(record);
     if (record.type === RECORD.fault) this.takeFault(record);
-    else this.plans.set(record.u32(8), { kind: DUMP_PLANS[record.u32(12)] ?? 'none', path: this.text(record.u32(16)) });
+    else
+      this.plan = {
+        kind: DUMP_PLANS[record.u32(8)] ?? 'none',
+        path: this.text(record.u32(12)),
+        unwitnessed: record.u32(16) !== 0,
+      };
     return true;
   }
 

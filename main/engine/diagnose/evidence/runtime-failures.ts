@@ -1,16 +1,20 @@
-import type { Frame } from '../../../../protocol/session';
+import { cudaLibraryOf } from '../../../../common/cuda-libraries';
+import { baseName } from '../../../../common/paths';
 import { CUDA_ERRORS } from '../../model/cuda-errors';
 import { runtimeErrorName } from '../../record/runtime-error-names';
-import { placeOf, stackOf } from '../../record/sites';
+import { callerOf as callingModule, placeOf, stackOf } from '../../record/sites';
 import type { Trace } from '../../record/trace';
 import { ApiLog, type Caller, callerOf } from './api-log';
 
 function callerAt(trace: Trace, site: number): Caller {
-  const frames = stackOf(trace, site).map(({ function: name, module }, level): Frame => {
-    const library = /^(.*\.so[\d.]*)\+0x/.exec(module)?.[1];
-    return { level, address: '', function: name, library };
-  });
-  return { ...callerOf(frames), location: placeOf(trace, site).location };
+  const frames = stackOf(trace, site).map((frame, level) => ({ level, address: '', function: frame.function }));
+  const module = callingModule(trace, site) ?? trace.program;
+  const library = cudaLibraryOf({ level: 0, address: '', library: module }) ?? baseName(module);
+  return {
+    kernel: callerOf(frames).kernel,
+    location: placeOf(trace, site).location,
+    ...(module !== trace.program && { library }),
+  };
 }
 
 /** The runtime's failed calls in a recorded run, as a debugger would have told of them. */

@@ -17,16 +17,25 @@ const FIND_THE_LINE = 'Run warplens report --sanitize memcheck for the line and 
 
 const WHY_NO_DUMP: Partial<Record<DumpPlan['kind'], string>> = {
   'no-room': 'the run’s folder has too little room for one, so give --save a folder on another disk',
-  overridden: 'a CUDA_COREDUMP_* variable or CUDA_ENABLE_COREDUMP_ON_EXCEPTION overrides Warplens’s settings',
+  overridden: 'a CUDA_*COREDUMP* variable of the program’s overrides Warplens’s settings',
   'no-witness':
     'dumps can hide a fault, and here the kernel’s driver cannot be asked about faults, as under MPS or WSL',
   unsupported: 'this driver does not let a running program turn dumps on',
 };
 
+const UNCHECKED: Finding = {
+  kind: 'other',
+  note: true,
+  summary:
+    'The kernel’s driver could not be asked about faults, so one in a kernel’s last store was looked for only afterwards.',
+  advice: 'If the program leaves through _exit right after such a kernel, run warplens trace, which writes no dump.',
+  evidence: [],
+};
+
 function whyNoDump({ faults }: Trace): string {
-  const plan = faults.plans.get(faults.first?.device ?? -1) ?? [...faults.plans.values()][0];
+  const { plan } = faults;
   if (plan?.kind === 'users-own')
-    return `The program has its own dump settings. Run warplens report on its dump, ${plan.path}, for the line and the thread.`;
+    return `The program has its own dump settings. Run warplens report on its dump${plan.path && `, ${plan.path},`} for the line and the thread.`;
   const reason = (plan && WHY_NO_DUMP[plan.kind]) ?? 'the driver wrote none that could be read';
   return `The line and the thread need a dump: ${reason}.`;
 }
@@ -65,12 +74,14 @@ export function diagnoseRecorded(trace: Trace, ofDump: Finding[]): Finding[] {
   const withoutDump = ofLog && { ...ofLog, advice: FIND_THE_LINE, missing: [whyNoDump(trace)] };
   const [fault, ...others] = withFaultedPage(ofDump.length > 0 ? ofDump : withoutDump ? [withoutDump] : [], trace);
   const aftermath = sentences(
-    trace.faults.first &&
-      firstFault(trace) === undefined &&
-      'No call reported the fault: the program did not wait for the kernel.',
+    trace.faults.first && firstFault(trace) === undefined && 'No call reported the fault before the program ended.',
     trace.faults.first?.unreported && 'The driver gave no error for it, so Warplens gave the program one.',
   );
-  const faults = fault ? [{ ...fault, evidence: [...fault.evidence, ...aftermath] }, ...others] : [];
+  const faults = fault
+    ? [{ ...fault, evidence: [...fault.evidence, ...aftermath] }, ...others]
+    : trace.faults.plan?.unwitnessed
+      ? [UNCHECKED]
+      : [];
 
   const { exit, interrupted } = trace.notes;
   const failed = !fault && !interrupted && (Boolean(exit?.exitCode) || exit?.signal === 'SIGABRT');

@@ -2,13 +2,16 @@ import { toProblem } from '../../../../protocol/errors';
 import type { Finding } from '../../../../protocol/findings';
 import type { Session } from '../../control/session';
 import type { Stop } from '../../control/stop';
+import { dumpedState } from '../../inspect/gpu-state';
 import type { LiveTrace } from '../../record/live';
 import { collectFaults } from '../evidence/device-fault/collect';
+import { hasOnlyLateFaults, recordedFaults } from '../evidence/device-fault/recorded';
 import { sampleHang } from '../evidence/hang';
 import { collectCrash } from '../evidence/host-crash';
 import { announcedException, crashSignal } from '../evidence/stop';
 import type { SessionFindings } from '../findings';
 import { diagnoseFault } from '../rules/device-fault';
+import { withFaultedPage } from '../rules/faulted-page';
 import { diagnoseHang } from '../rules/hang';
 import { diagnoseCrash } from '../rules/host-crash';
 import { firstImpression, killedBy, unexplained, whileStopped } from '../rules/stop';
@@ -32,11 +35,25 @@ export function watchStops(session: Session, posted: SessionFindings, live: Live
     );
     posted.post('stops', [...earlier, ...present]);
   };
+  const lateFaults = async (stop: Stop): Promise<Finding[] | undefined> => {
+    const dumped = await dumpedState(stop);
+    if (!dumped || !hasOnlyLateFaults(dumped)) return undefined;
+    const faults = await recordedFaults(session, dumped, live.trace);
+    return faults.map((evidence) => ({ ...diagnoseFault(evidence), kernelId: undefined }));
+  };
+  const faultsAt = async (stop: Stop): Promise<Finding[]> => {
+    const late = session.host.local ? await lateFaults(stop) : undefined;
+    if (late) return late;
+    const faults = await collectFaults(session, stop, dumpedOnTrap, live);
+    // A dump on another machine is fetched only if cuda-gdb has shown no warp.
+    const fetches = !session.host.local && faults.every(({ warps }) => warps.length === 0);
+    return (fetches && (await lateFaults(stop))) || faults.map(diagnoseFault);
+  };
   const explain = async (stop: Stop) => {
     const signal = crashSignal(stop, session);
     const findings = signal
       ? [diagnoseCrash(await collectCrash(stop, signal, live))]
-      : (await collectFaults(session, stop, dumpedOnTrap, live)).map(diagnoseFault);
+      : withFaultedPage(await faultsAt(stop), live.trace);
     // A GPU dump without a fault was saved on request, which is done to a kernel that does not end.
     const unfinished =
       findings.length === 0 && !dumpedOnTrap && !session.state.abilities.live && stop.info.thread.kind === 'gpu';

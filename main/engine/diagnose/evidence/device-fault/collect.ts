@@ -14,6 +14,7 @@ import { codeOfStop } from '../../../inspect/threads/source';
 import { listResidents } from '../../../inspect/threads/warps';
 import { getOrCreate } from '../../../memoize';
 import { hex } from '../../../model/address';
+import { FAULT_PAGE_BYTES } from '../../../record/fault-log';
 import type { LiveTrace } from '../../../record/live';
 import { placeAtFault } from '../../rules/device-fault';
 import { findCulprits } from '../../rules/device-fault/culprits';
@@ -153,6 +154,7 @@ async function examine(stop: Stop, warps: [FaultedWarp, ...FaultedWarp[]], evide
     const { access, evidence: read } = await readOperands(stop, warp, faultingPc(warp));
     if (read.lanes.length > 0) evidence.warps[position] = read;
     if (access && blamesAddress(meaning)) await probeMemory(stop, warp, access, read.lanes, kind === 'shared-overrun');
+    if (access?.space === 'global') markRefused(read.lanes, live.trace.faults.first?.page);
     const overflowed = access?.space === 'local' ? await lanesOutOfStack(stop, warp) : [];
     if (overflowed.length > 0) {
       Object.assign(evidence, {
@@ -173,6 +175,13 @@ async function examine(stop: Stop, warps: [FaultedWarp, ...FaultedWarp[]], evide
     evidence.allocation = allocationNear(await live.refresh(), address, evidence.launched?.run);
   if (certainty !== 'certain' && (await dumpedState(stop))?.allocations.length === 0)
     evidence.missing.push('The dump was saved without memory, so addresses cannot be checked against it.');
+}
+
+/** A dump without memory cannot tell which addresses are bad, but the GPU has named one page that is. */
+function markRefused(lanes: LaneEvidence[], page: bigint | undefined): void {
+  for (const lane of page === undefined ? [] : lanes)
+    if (lane.address !== undefined && lane.address - (lane.address % BigInt(FAULT_PAGE_BYTES)) === page)
+      lane.mapped ??= false;
 }
 
 function addAssertion(evidence: FaultEvidence, all: FailedAssertion[]): void {

@@ -1,10 +1,14 @@
 import { group as groupBy } from 'd3-array';
 import { DeviceCode } from '../../../backends/dump/cubin/device-code';
-import { functionNames, kernelNames } from '../../../backends/dump/cubin/function-names';
+import { functionNames } from '../../../backends/dump/cubin/function-names';
 import { exceptionName } from '../../../backends/dump/exceptions';
-import type { Host } from '../../../hosts/host';
+import type { Session } from '../../../control/session';
+import { sourceLines } from '../../../control/sources/lookup';
 import type { GpuState, Kernel } from '../../../model/gpu-state';
+import type { Trace } from '../../../record/trace';
 import type { FaultEvidence, WarpEvidence } from '../../rules/device-fault/evidence';
+import { sentences } from '../../rules/wording';
+import { launchOfDumped } from '../launch';
 
 interface Recorded {
   exception: number;
@@ -16,45 +20,47 @@ interface Recorded {
 const MAX_FAULTS = 8;
 
 /** What a dump's own tables say of its faults: those of its warps, and those that only an SM still knows of. */
-export async function recordedFaults(host: Host, state: GpuState): Promise<FaultEvidence[]> {
+export async function recordedFaults(session: Session, state: GpuState, trace: Trace): Promise<FaultEvidence[]> {
+  const { host } = session;
+  const sources = { host, lines: (file: string) => sourceLines(session, file) };
   const code = new DeviceCode(state.modules);
   const ofWarps = faultsOfWarps(state);
-  const all: Recorded[] = [...ofWarps];
-  for (const { device, sm, exception, errorPc: pc } of state.smFaults) {
-    if (ofWarps.some((one) => one.exception === exception && (pc === undefined || one.pc === pc))) continue;
-    // The kernel is the one whose code faulted; failing that, the only one that can have been on the SM.
-    const start = pc === undefined ? undefined : (await code.functionAt(pc))?.start;
-    const onDevice = state.kernels.filter((kernel) => kernel.device === device);
-    const onSm = onDevice.filter((kernel) => state.blocks.some((block) => block.kernel === kernel && block.sm === sm));
-    const likely = onSm.length > 0 ? onSm : onDevice;
-    const kernel = onDevice.find(({ entry }) => entry === start) ?? (likely.length === 1 ? likely[0] : undefined);
-    all.push({ exception, pc, kernel });
-  }
-  const alike = [...groupBy(all, ({ exception, pc, kernel }) => `${exception} ${pc} ${kernel?.id}`).values()];
-  const kernels = await kernelNames(host, state, code);
+  const ofSms = state.smFaults
+    .map(({ exception, errorPc: pc }): Recorded => ({ exception, pc }))
+    .filter(({ exception, pc }) => !ofWarps.some((one) => one.exception === exception && (pc ?? one.pc) === one.pc));
+  const alike = groupBy([...ofWarps, ...ofSms], ({ exception, pc, kernel }) => `${exception} ${pc} ${kernel?.id}`);
   const faults: FaultEvidence[] = [];
-  for (const some of alike.slice(0, MAX_FAULTS)) {
+  for (const some of [...alike.values()].slice(0, MAX_FAULTS)) {
     const { exception, pc, kernel } = some[0] as Recorded;
     const lines = pc === undefined ? [] : await code.linesAt(pc, kernel?.module);
-    const symbols = lines.map(({ symbol }) => symbol);
-    const names = await functionNames(host, symbols);
+    // Once the warp has gone, only the code tells its kernel. The grids that are there may all have come after it.
+    const entry = kernel ? await code.functionAt(kernel.entry, kernel.module) : await code.kernelAt(pc ?? 0n);
+    const names = await functionNames(host, [entry?.symbol ?? '', ...lines.map(({ symbol }) => symbol)]);
     const warps = some.flatMap(({ warp }) => warp ?? []);
     faults.push({
       exceptions: [exceptionName(exception)],
-      kernel: kernel && kernels.get(kernel),
+      kernel: entry && names.get(entry.symbol),
       kernelId: kernel?.id ?? 0,
+      launched: entry && (await launchOfDumped(sources, trace, entry, kernel)),
       chain: lines.map(({ symbol, file, line }) => ({
         label: names.get(symbol) ?? symbol,
         ...(file && line ? { location: { file, line } } : {}),
       })),
       warps,
       unreadWarps: 0,
-      missing:
-        warps.length > 0 ? [] : ['The warps had exited when the fault arrived: compute-sanitizer can find them.'],
+      missing: sentences(
+        warps.length === 0 && 'The warps had exited when the fault arrived: compute-sanitizer can find them.',
+        entry &&
+          !lines.some(({ line }) => line) &&
+          'The code has no line information: build it with -lineinfo, or with -G.',
+      ),
     });
   }
   return faults;
 }
+
+/** Whether only an SM knows of a dump's fault, which cuda-gdb then does not show. */
+export const hasOnlyLateFaults = (state: GpuState) => state.smFaults.length > 0 && !state.exceptionOf.some(Boolean);
 
 function faultsOfWarps(state: GpuState): Recorded[] {
   return state.warps.flatMap((warp, number) => {

@@ -1,0 +1,131 @@
+import { readFileSync, statfsSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
+import { beforeAll, expect, test } from 'vitest';
+import { warplens } from '../support/cli';
+import { unpackedDump } from '../support/dumps';
+import { casePath, lineOf, temporaryFolder } from '../support/files';
+import { buildDriverClient, tracerFixture } from '../support/stand-in';
+
+const source = tracerFixture('late.c');
+const MIB = 2 ** 20;
+let client;
+let dump;
+
+beforeAll(() => {
+  client = buildDriverClient([], source);
+  dump = unpackedDump('graph-after-free');
+});
+
+async function report(steps, env = {}) {
+  const { code, json } = await warplens(['report', '--json', '--', client, ...steps.split(' ')], {
+    env: { ...process.env, STAND_IN_DUMP: dump, ...env },
+  });
+  return { code, findings: json.findings, notes: json.notes, printed: json.program.output.trim().split('\n') };
+}
+
+const FROM_THE_DUMP = { kind: 'illegal-address', kernel: 'accumulate', location: { line: 12 } };
+
+test.each(['wait', 'poll', 'copy'])(
+  'the first %s after a late fault fails, and the dump is whole by then',
+  async (wait) => {
+    expect(await report(`${wait} fault ${wait} _exit`)).toMatchObject({
+      code: 1,
+      printed: ['0', '700'],
+      findings: [FROM_THE_DUMP],
+    });
+  },
+);
+
+test.each(['fault', 'fault release _exit', 'fault fork'])(
+  'a fault that nothing waits for is found: %s',
+  async (steps) => {
+    const { code, findings } = await report(steps);
+    expect([code, findings]).toMatchObject([1, [FROM_THE_DUMP]]);
+    expect(findings[0].evidence).toContain('No call reported the fault before the program ended.');
+  },
+);
+
+test('a program is not left to run on when the driver never gives its error', async () => {
+  const { printed, findings } = await report('fault wait wait', { STAND_IN_SILENT: '1' });
+  expect(printed).toEqual(['700', '700']);
+  expect(findings[0].evidence).toContain('The driver gave no error for it, so Warplens gave the program one.');
+});
+
+test('where the kernel’s driver turns out to refuse the queries, the dump tells, or a note says so', async () => {
+  const [faulty, healthy] = await Promise.all(
+    ['fault wait', 'launch wait'].map((steps) => report(steps, { STAND_IN_OTHER_ABI: '1' })),
+  );
+  expect(faulty).toMatchObject({ code: 1, findings: [FROM_THE_DUMP] });
+  expect([healthy.code, healthy.notes[0].summary]).toEqual([0, expect.stringContaining('could not be asked')]);
+});
+
+test('a kernel whose grid has left the dump is named by its code', async () => {
+  const followed = join(temporaryFolder(), 'dump');
+  writeFileSync(followed, gunzipSync(readFileSync(tracerFixture('late-fault.nvcudmp.gz'))));
+  const { findings } = await report('fault wait', { STAND_IN_DUMP: followed });
+  expect(findings).toMatchObject([{ kernel: 'fill', location: { line: lineOf(casePath('late_faults.cu'), 'store') } }]);
+});
+
+test('few of many waits are checked, and a fault that slips past some is not laid at a later launch', async () => {
+  const { printed, findings } = await report('steps=20000 queries fault steps=1 until-told', {
+    STAND_IN_DUMP: '/nonexistent',
+  });
+  expect(Number(printed[0])).toBeLessThan(1000);
+  expect(findings).toMatchObject([{ kind: 'illegal-address' }]);
+  expect([undefined, 'faulty']).toContain(findings[0].kernel);
+});
+
+test('the page that the GPU refused shows a use after free, or a null pointer', async () => {
+  const [freed, none] = await Promise.all([
+    report('free fault wait', { STAND_IN_FAULT: '0,7000002000' }),
+    report('fault wait', { STAND_IN_FAULT: '0,1000' }),
+  ]);
+  expect(freed.findings).toMatchObject([
+    { cause: 'use-after-free', access: 'write', summary: 'A thread wrote to freed memory at graph_after_free.cu:12.' },
+  ]);
+  expect(freed.findings[0].evidence.slice(0, 2)).toEqual([
+    `The GPU refused a write in the 4 KiB page at 0x7000002000, which begins 8,192 bytes into the 1,048,576 bytes allocated at late.c:${lineOf(source, 'allocate')} and since freed.`,
+    `That memory was freed at late.c:${lineOf(source, 'free')}.`,
+  ]);
+  expect(none.findings).toMatchObject([{ cause: 'null-pointer' }]);
+});
+
+const disk = statfsSync(tmpdir());
+const hasRoom = disk.bavail * disk.bsize > 10 * 1024 * MIB;
+
+test.runIf(hasRoom)(
+  'a dump holds less as the program allocates, and as its share of the disk shrinks (needs 10 GiB)',
+  async () => {
+    const [growing, crowded] = await Promise.all([
+      report(`plan take=${1024 * MIB} plan return plan take=4000000 plan`, { WORLD_SIZE: '1' }),
+      report('plan fault wait', { WORLD_SIZE: '1000000000' }),
+    ]);
+    expect(growing.printed).toEqual(['everything', 'threads', 'everything', 'threads']);
+    expect(crowded).toMatchObject({ printed: ['no dump', '700'], findings: [{ kernel: 'faulty' }] });
+    expect(crowded.findings[0].missing.join()).toContain('too little room');
+  },
+);
+
+test.runIf(hasRoom)('a limit on the size of files is kept to (needs 10 GiB)', async () => {
+  const limited = (mib) =>
+    warplens(['report', '--json', '--', 'prlimit', `--fsize=${mib * MIB}`, client, 'plan']).then(({ json }) =>
+      json.program.output.trim(),
+    );
+  expect(await Promise.all([100, 140, 500].map(limited))).toEqual(['no dump', 'registers', 'threads']);
+});
+
+test.each([
+  [{ STAND_IN_NO_KERNEL: '1' }, 'cannot be asked about faults'],
+  [{ CUDA_COREDUMP_GENERATION_FLAGS: 'skip_global_memory' }, 'overrides'],
+  [{ CUDA_ENABLE_COREDUMP_ON_EXCEPTION: '0' }, 'overrides'],
+  [{ CUDA_COREDUMP_FILE: 'own.%p' }, 'its own dump settings. Run warplens report on its dump, own.%p,'],
+])('with %o dumps are left alone, and the report says why it has no line', async (env, reason) => {
+  const { printed, findings } = await report('fault wait', env);
+  expect([printed, findings]).toMatchObject([
+    ['700'],
+    [{ kernel: 'faulty', missing: [expect.stringContaining(reason)] }],
+  ]);
+  expect(findings[0].location).toBeUndefined();
+});
