@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Scope } from '../../../protocol/coordinates';
-import { ignoreRefusal } from '../backends/cuda-gdb/connection';
+import { BULK, ignoreRefusal } from '../backends/cuda-gdb/connection';
 import { stackSizeAtMost, writeSnapshot, writesDumps } from '../backends/cuda-gdb/dumps';
 import { readMemory } from '../backends/cuda-gdb/memory/read';
 import { ignoreDamage } from '../backends/dump/file';
@@ -17,7 +17,6 @@ import type { GpuState } from '../model/gpu-state';
 import { leaderOf } from '../model/lane-groups';
 import { listWarps, type Residents } from './threads/warps';
 
-const BULK = { priority: 'bulk' } as const;
 /** On an H100: 0.16 s for 4,096 threads, and 6.2 s for 270,336. */
 const FIXED_MS = 100;
 const MS_PER_THREAD = 0.023;

@@ -2,6 +2,8 @@ import { MiError, type MiReply } from '../../../../gdbmi/client';
 import { consoleCommand } from '../../../../gdbmi/commands';
 import type { Focus, Scope, ThreadRef } from '../../../../protocol/coordinates';
 import { toProblem } from '../../../../protocol/errors';
+import type { SessionState, StopInfo } from '../../../../protocol/session';
+import type { Host } from '../../hosts/host';
 
 export type Send = (command: string) => Promise<MiReply>;
 
@@ -56,6 +58,13 @@ export interface StoppedProgram {
   cached<T>(key: string, make: () => Promise<T>): Promise<T>;
 }
 
+/** What reading values and memory takes of a `Stop`. A function that takes one is called outside any transaction. */
+export interface InspectedStop extends StoppedProgram {
+  readonly info: StopInfo;
+  readonly halt: { hostThread?: number };
+  readonly session: { readonly gdb: Connection; readonly host: Host; readonly state: SessionState };
+}
+
 /** Whether cuda-gdb has answered with an error. The message is its own. */
 export const isRefusal = (error: unknown): error is Error => error instanceof MiError;
 
@@ -74,3 +83,10 @@ export function ignoreMissingThread(error: unknown): undefined {
 /** What a console command prints; nothing, if cuda-gdb refuses it. */
 export const consoleOutput = async (send: Send, line: string) =>
   (await send(consoleCommand(line)).catch(ignoreRefusal))?.output ?? '';
+
+/** A visit's replies, or undefined if cuda-gdb would not focus the thread. */
+export const tryVisit = async (tx: ExclusiveTransaction, thread: ThreadRef, commands: string[]) =>
+  (await tx.visit(thread, commands).catch(ignoreMissingThread))?.replies;
+
+export const fieldsOf = (reply: PromiseSettledResult<MiReply> | undefined) =>
+  reply?.status === 'fulfilled' ? reply.value.fields : undefined;

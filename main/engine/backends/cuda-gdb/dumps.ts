@@ -1,10 +1,9 @@
 import { consoleCommand, evaluateCommand } from '../../../../gdbmi/commands';
 import { quote } from '../../../../gdbmi/quote';
 import type { ThreadRef } from '../../../../protocol/coordinates';
-import type { Connection, ExclusiveTransaction, Transaction } from './connection';
+import { type Connection, type ExclusiveTransaction, fieldsOf, type Transaction, tryVisit } from './connection';
 import { isAtLeast } from './find-debugger';
 import { decodeHalt, type Halt } from './halt';
-import { fieldsOf, tryVisit } from './visit';
 
 /** The paths of dumps must need no quotes: cuda-gdb would take them as part of the name. */
 export async function openDump(gdb: Connection, path: string, core?: { program: string; path: string }): Promise<Halt> {

@@ -5,9 +5,15 @@ import { decodeLanes } from '../../../../gdbmi/tables';
 import type { Dim3, GpuFocus, LaneRef } from '../../../../protocol/coordinates';
 import type { Frame } from '../../../../protocol/session';
 import { laneOf } from '../../model/lane-groups';
-import { type ExclusiveTransaction, ignoreMissingThread, type StoppedProgram, type Transaction } from './connection';
+import {
+  type ExclusiveTransaction,
+  fieldsOf,
+  ignoreMissingThread,
+  type StoppedProgram,
+  type Transaction,
+  tryVisit,
+} from './connection';
 import { integerIn, printedValue } from './values/printed-values';
-import { fieldsOf, tryVisit } from './visit';
 
 export interface FaultedWarp {
   focus: GpuFocus;

@@ -8,12 +8,11 @@ import { toProblem, WarplensError } from '../../../../protocol/errors';
 import type { ResidentKernel } from '../../../../protocol/resident-threads';
 import type { Value } from '../../../../protocol/values';
 import { type LaneGroup, laneRef, leaderOf, type Sm } from '../../model/lane-groups';
-import { type ExclusiveTransaction, ignoreRefusal, type Transaction } from './connection';
+import { type ExclusiveTransaction, fieldsOf, ignoreRefusal, type Transaction, tryVisit } from './connection';
 import { READ_LANES } from './lane-script';
 import type { PreparedExpression } from './values/evaluator';
 import { type Declaration, declarationsIn, LIST_LOCALS } from './values/frame-listing';
 import { failedValue, printedValue } from './values/printed-values';
-import { fieldsOf, tryVisit } from './visit';
 
 /** How threads with one call stack get their value. */
 export interface LaneRead {

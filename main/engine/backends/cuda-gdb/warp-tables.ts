@@ -6,8 +6,7 @@ import { type Dim3, type ThreadRef, WARP_SIZE } from '../../../../protocol/coord
 import type { ResidentKernel } from '../../../../protocol/resident-threads';
 import type { Frame } from '../../../../protocol/session';
 import { ALL_LANES, type Sm, type Warp } from '../../model/lane-groups';
-import type { ExclusiveTransaction, Send, Transaction } from './connection';
-import { fieldsOf, tryVisit } from './visit';
+import { type ExclusiveTransaction, fieldsOf, type Send, type Transaction, tryVisit } from './connection';
 
 const RETURN_ADDRESS = '(unsigned long long)(unsigned)$R21 << 32 | (unsigned)$R20';
 

@@ -1,8 +1,7 @@
 import { consoleCommands } from '../../../../../gdbmi/commands';
 import type { ThreadRef } from '../../../../../protocol/coordinates';
 import { hex } from '../../../model/address';
-import type { Connection } from '../connection';
-import type { InspectedStop } from '../inspected-stop';
+import type { Connection, InspectedStop } from '../connection';
 
 /**
  * When a read through a pointer fails on the GPU, cuda-gdb reads the same address on the host. There the driver has only

@@ -1,6 +1,5 @@
 import type { Scope } from '../../../../../protocol/coordinates';
-import { consoleOutput } from '../connection';
-import type { InspectedStop } from '../inspected-stop';
+import { consoleOutput, type InspectedStop } from '../connection';
 
 export interface Mapping {
   start: bigint;

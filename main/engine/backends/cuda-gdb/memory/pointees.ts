@@ -1,8 +1,7 @@
 import { consoleCommand } from '../../../../../gdbmi/commands';
 import type { AddressSpace, Scope } from '../../../../../protocol/coordinates';
 import { WarplensError } from '../../../../../protocol/errors';
-import { isRefusal, type Transaction, type TransactionOptions } from '../connection';
-import type { InspectedStop } from '../inspected-stop';
+import { type InspectedStop, isRefusal, type Transaction, type TransactionOptions } from '../connection';
 import { prepareExpression } from '../values/evaluator';
 import { parseType } from '../values/printed-types';
 import { askValue, integerIn } from '../values/printed-values';

@@ -5,12 +5,12 @@ import type { Host } from '../../../hosts/host';
 import { elfSectionsOf } from '../../dump/cubin/elf';
 import {
   consoleOutput,
+  type InspectedStop,
   ignoreRefusal,
   type ScopedTransaction,
   type Transaction,
   type TransactionOptions,
 } from '../connection';
-import type { InspectedStop } from '../inspected-stop';
 import { kernelsAt } from '../kernels';
 import { askValue, integerIn } from '../values/printed-values';
 import { canRead } from './spaces';

@@ -1,7 +1,6 @@
 import type { Scope } from '../../../../../protocol/coordinates';
 import { WarplensError } from '../../../../../protocol/errors';
-import { consoleOutput, type Transaction, type TransactionOptions } from '../connection';
-import type { InspectedStop } from '../inspected-stop';
+import { consoleOutput, type InspectedStop, type Transaction, type TransactionOptions } from '../connection';
 import { isBeyondMemory, noMemoryAt } from '../memory/spaces';
 import { blankLiterals } from './expression-names';
 import { parseType } from './printed-types';

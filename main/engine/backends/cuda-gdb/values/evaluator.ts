@@ -2,8 +2,7 @@ import type { Scope, ThreadRef } from '../../../../../protocol/coordinates';
 import { toProblem, WarplensError } from '../../../../../protocol/errors';
 import type { Value } from '../../../../../protocol/values';
 import { hex } from '../../../model/address';
-import type { TransactionOptions } from '../connection';
-import type { InspectedStop } from '../inspected-stop';
+import type { InspectedStop, Transaction, TransactionOptions } from '../connection';
 import { raiseFence } from '../memory/fence';
 import { isBeyondMemory, noMemoryAt } from '../memory/spaces';
 import { cannotRead, misreadTypes, withCallersRegisters } from './caller-variables';
@@ -87,6 +86,15 @@ export async function checkIn(
   };
 }
 
+/** One thread's answer to a prepared expression, and what the values in it must pass through. */
+export const askPrepared = <Answer>(
+  stop: InspectedStop,
+  scope: Scope,
+  { expression, checkFor }: PreparedExpression,
+  ask: (tx: Transaction, expression: string) => Promise<Answer>,
+  options?: TransactionOptions,
+) => Promise.all([stop.read(scope, (tx) => ask(tx, expression), options), checkFor(scope.thread)]);
+
 /** In a kernel, a pointer such as -1 leads to the addresses at which cuda-gdb keeps `threadIdx` and its kin. */
 export async function beyondMemory(
   stop: InspectedStop,
@@ -116,9 +124,8 @@ export async function evaluate(
 ): Promise<Value> {
   const prepared = await prepareExpression(stop, scope, expression, options).catch(unpreparedValue);
   if ('state' in prepared) return prepared;
-  const [value, check, nowhere] = await Promise.all([
-    stop.read(scope, (tx) => askValue(tx, prepared.expression), options),
-    prepared.checkFor(scope.thread),
+  const [[value, check], nowhere] = await Promise.all([
+    askPrepared(stop, scope, prepared, askValue, options),
     beyondMemory(stop, scope, prepared, options),
   ]);
   return nowhere ?? withoutHostString(stop, scope, check(value));

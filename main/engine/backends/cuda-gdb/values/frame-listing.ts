@@ -1,7 +1,7 @@
 import { threadKey } from '../../../../../common/coordinates';
 import { type MiTuple, text, tuples } from '../../../../../gdbmi/records';
 import type { Scope } from '../../../../../protocol/coordinates';
-import type { InspectedStop } from '../inspected-stop';
+import type { InspectedStop } from '../connection';
 import { raiseFence } from '../memory/fence';
 
 /** `--all-values` would print every array whole. */

@@ -1,8 +1,7 @@
 import { threadKey } from '../../../../../common/coordinates';
 import type { Scope } from '../../../../../protocol/coordinates';
-import { consoleOutput, type Transaction } from '../connection';
+import { consoleOutput, type InspectedStop, type Transaction } from '../connection';
 import { disassemble } from '../disassembly';
-import type { InspectedStop } from '../inspected-stop';
 
 /**
  * cuda-gdb stops unwinding registers at the frame whose level is the thread's call depth, but its levels count inlined

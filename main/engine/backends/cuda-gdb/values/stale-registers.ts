@@ -1,8 +1,7 @@
 import { threadKey } from '../../../../../common/coordinates';
 import { decodeLanes } from '../../../../../gdbmi/tables';
 import type { ThreadRef } from '../../../../../protocol/coordinates';
-import { toProblem } from '../../../../../protocol/errors';
-import type { InspectedStop } from '../inspected-stop';
+import { fieldsOf, type InspectedStop, ignoreMissingThread } from '../connection';
 import { splitType } from './printed-types';
 
 /** The routine that reports an assertion never returns, so it does not keep its caller's registers or stack pointer. */
@@ -20,11 +19,7 @@ export const restsOnRegisters = (printedType: string) =>
 const hasAsserted = (stop: InspectedStop, wanted: ThreadRef) =>
   wanted.kind !== 'host' &&
   stop.cached(`asserted ${threadKey(wanted)}`, async () => {
-    const { thread, replies } = await stop
-      .exclusive((tx) => tx.visit(wanted, ['-cuda-info-lanes']))
-      .catch((error) =>
-        toProblem(error).code === 'no-such-thread' ? { thread: undefined, replies: [] } : Promise.reject(error),
-      );
-    const lanes = decodeLanes(replies[0]?.status === 'fulfilled' ? replies[0].value.fields : {});
+    const visit = await stop.exclusive((tx) => tx.visit(wanted, ['-cuda-info-lanes'])).catch(ignoreMissingThread);
+    const [thread, lanes] = [visit?.thread, decodeLanes(fieldsOf(visit?.replies[0]) ?? {})];
     return /assert/i.test(lanes.find(({ lane }) => thread?.kind === 'gpu' && lane === thread.lane)?.exception ?? '');
   });

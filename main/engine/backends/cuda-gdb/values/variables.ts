@@ -1,18 +1,29 @@
 import { threadKey } from '../../../../../common/coordinates';
 import { consoleCommand, evaluateCommand } from '../../../../../gdbmi/commands';
 import { quote } from '../../../../../gdbmi/quote';
-import type { Scope } from '../../../../../protocol/coordinates';
+import { text } from '../../../../../gdbmi/records';
+import type { LaneRef, Scope } from '../../../../../protocol/coordinates';
 import { WarplensError } from '../../../../../protocol/errors';
 import type { Value } from '../../../../../protocol/values';
 import type { Variable, VariableRef } from '../../../../../protocol/variables';
-import { type Connection, ignoreRefusal, type TransactionOptions } from '../connection';
-import type { InspectedStop } from '../inspected-stop';
+import { hex } from '../../../model/address';
+import {
+  type Connection,
+  consoleOutput,
+  type ExclusiveTransaction,
+  fieldsOf,
+  type InspectedStop,
+  ignoreRefusal,
+  type Transaction,
+  type TransactionOptions,
+  tryVisit,
+} from '../connection';
 import { misreadTypes } from './caller-variables';
 import { deviceAddress, globalPointer, IN_DEVICE_MEMORY, withoutHostString } from './device-pointers';
-import { beyondMemory, type Check, checkIn, prepareExpression, unpreparedValue } from './evaluator';
+import { askPrepared, beyondMemory, type Check, checkIn, prepareExpression, unpreparedValue } from './evaluator';
 import { operand } from './expression-names';
-import { listLocals } from './frame-listing';
-import { printedValue, printedVariable, unavailableVariable } from './printed-values';
+import { declarationsIn, LIST_LOCALS, listLocals } from './frame-listing';
+import { integerIn, printedValue, printedVariable, unavailableVariable } from './printed-values';
 import { restsOnRegisters } from './stale-registers';
 import { askChildren, askVariable, type Children, withObjectAt } from './variable-objects';
 
@@ -67,9 +78,8 @@ export async function evaluateVariable(
 ): Promise<Variable> {
   const prepared = await prepareExpression(stop, scope, expression, options).catch(unpreparedValue);
   if ('state' in prepared) return unavailableVariable(expression, prepared);
-  const [variable, check, nowhere] = await Promise.all([
-    stop.read(scope, (tx) => askVariable(stop.session.gdb, tx, prepared.expression, expression, expression), options),
-    prepared.checkFor(scope.thread),
+  const [[variable, check], nowhere] = await Promise.all([
+    askPrepared(stop, scope, prepared, (tx, it) => askVariable(stop.session.gdb, tx, it, expression), options),
     beyondMemory(stop, scope, prepared, options),
   ]);
   return nowhere ? unavailableVariable(expression, nowhere) : checked(stop, scope, variable, check);
@@ -86,17 +96,11 @@ export async function elementsOf(
   const indexes = Array.from({ length: count }, (_, offset) => `[${from + offset}]`);
   const prepared = await prepareExpression(stop, scope, `${operand(array)}[0]`, options);
   const readable = prepared.expression.slice(0, -'[0]'.length);
-  const [elements, check] = await Promise.all([
-    stop.read(
-      scope,
-      (tx) =>
-        Promise.all(
-          indexes.map((index) => askVariable(stop.session.gdb, tx, readable + index, operand(array) + index, index)),
-        ),
-      options,
-    ),
-    prepared.checkFor(scope.thread),
-  ]);
+  const ask = (tx: Transaction) =>
+    Promise.all(
+      indexes.map((index) => askVariable(stop.session.gdb, tx, readable + index, operand(array) + index, index)),
+    );
+  const [elements, check] = await askPrepared(stop, scope, prepared, ask, options);
   return Promise.all(elements.map((element) => checked(stop, scope, element, check)));
 }
 
@@ -115,19 +119,11 @@ export async function childrenOf(
     return { pointer };
   }
   const prepared = await prepareExpression(stop, scope, ref.expression, options);
-  const [children, check] = await Promise.all([
-    stop.read(
-      scope,
-      (tx) => askChildren(stop.session.gdb, tx, prepared.expression, ref, variable.kind, count),
-      options,
-    ),
-    prepared.checkFor(scope.thread),
-  ]);
+  const ask = (tx: Transaction, it: string) => askChildren(stop.session.gdb, tx, it, ref, variable.kind, count);
+  const [children, check] = await askPrepared(stop, scope, prepared, ask, options);
   if (!('variables' in children)) return children;
-  return {
-    ...children,
-    variables: await Promise.all(children.variables.map((child) => checked(stop, scope, child, check))),
-  };
+  const variables = await Promise.all(children.variables.map((child) => checked(stop, scope, child, check)));
+  return { ...children, variables };
 }
 
 /** The start of an array or a struct as one line. Undefined if it cannot be printed, or is in doubt. */
@@ -139,12 +135,10 @@ export async function previewOf(
 ): Promise<Value | undefined> {
   const prepared = await prepareExpression(stop, scope, expression, options).catch(unpreparedValue);
   if ('state' in prepared) return undefined;
-  const command = consoleCommand(`with print elements ${PREVIEW_ELEMENTS} -- output (${prepared.expression})`);
-  const [reply, check] = await Promise.all([
-    stop.read(scope, (tx) => tx.send(command).catch(ignoreRefusal), options),
-    prepared.checkFor(scope.thread),
-  ]);
-  const value = reply?.output ? check(printedValue(reply.output)) : undefined;
+  const ask = ({ send }: Transaction, it: string) =>
+    consoleOutput(send, `with print elements ${PREVIEW_ELEMENTS} -- output (${it})`);
+  const [printed, check] = await askPrepared(stop, scope, prepared, ask, options);
+  const value = printed ? check(printedValue(printed)) : undefined;
   return value?.state === 'unreliable' ? undefined : value;
 }
 
@@ -162,4 +156,20 @@ export async function prepareAssignment(stop: InspectedStop, scope: Scope, ref: 
     throw new WarplensError('unsupported', why, 'Step out first.');
   }
   return (gdb: Connection): Promise<unknown> => gdb.send(evaluateCommand(`${operand(place)} = (${readable})`));
+}
+
+/** Gives a reader of the integers and pointers in this frame of any lane of the scope's warp. Those in doubt are left out. */
+export async function wholeNumberLocals(stop: InspectedStop, scope: Scope) {
+  const { frame } = scope;
+  const isMisread = await misreadTypes(stop, scope);
+  return async (tx: ExclusiveTransaction, lane: LaneRef) => {
+    const [selected, listed] = (await tryVisit(tx, lane, [`-stack-select-frame ${frame}`, LIST_LOCALS])) ?? [];
+    if (!fieldsOf(selected)) return undefined;
+    return declarationsIn(fieldsOf(listed)).flatMap(({ name, type, row }) => {
+      const printed = text(row, 'value') ?? '';
+      const number = integerIn(printedValue(printed));
+      if (number === undefined || /\b(float|double)$/.test(type) || isMisread?.(type)) return [];
+      return { name, value: printed.startsWith('0x') ? hex(number) : String(number), frame };
+    });
+  };
 }

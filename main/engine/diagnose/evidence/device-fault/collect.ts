@@ -4,7 +4,7 @@ import { toProblem, WarplensError } from '../../../../../protocol/errors';
 import type { FindingPlace } from '../../../../../protocol/findings';
 import { BULK } from '../../../backends/cuda-gdb/connection';
 import { type FaultedWarp, warpOf } from '../../../backends/cuda-gdb/faulted-warp';
-import { wholeNumberLocals } from '../../../backends/cuda-gdb/values/lane-locals';
+import { wholeNumberLocals } from '../../../backends/cuda-gdb/values/variables';
 import type { Stop } from '../../../control/stop';
 import { codeAt, positionOf } from '../../../inspect/disassembly/instructions';
 import { dumpedState } from '../../../inspect/gpu-state';
