@@ -61,10 +61,7 @@ export class Pausing {
 
   /** Whether the program comes to run for long before a command ends. */
   async callsForLong(command: Promise<unknown>): Promise<boolean> {
-    const ended = command.then(
-      () => true,
-      () => true,
-    );
+    const ended = Promise.allSettled([command]).then(() => true);
     while (this.session.state.pid && !(await Promise.race([ended, delay(LONG_CALL_MS, false, { ref: false })]))) {
       if (await runsInCall(this.session)) return Promise.race([ended.then(() => false), delay(0, true)]);
     }

@@ -13,6 +13,7 @@ import type {
 } from '../backends/cuda-gdb/connection';
 import type { DebuggerFocus } from '../backends/cuda-gdb/focus';
 import type { Halt } from '../backends/cuda-gdb/halt';
+import { getOrCreate } from '../memoize';
 import type { Scheduler } from './scheduler';
 import type { SessionCore } from './session-core';
 
@@ -90,13 +91,10 @@ export class Stop implements StoppedProgram {
 
   /** Reads that start together share one move. */
   private prepare(key: string, scope: Scope): Promise<Focus> {
-    let move = this.prepared.get(key);
-    if (!move) {
+    return getOrCreate(this.prepared, key, () => {
       if (!this.link.focus.isOn(scope.thread)) this.trySwitchingBack();
-      move = this.link.focus.moveTo(this.guarded(), scope).finally(() => this.prepared.delete(key));
-      this.prepared.set(key, move);
-    }
-    return move;
+      return this.link.focus.moveTo(this.guarded(), scope).finally(() => this.prepared.delete(key));
+    });
   }
 
   private guarded(...signals: (AbortSignal | undefined)[]): Transaction {

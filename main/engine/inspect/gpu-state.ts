@@ -47,7 +47,6 @@ const known = memoize<
   SessionCore | Stop,
   { state?: Promise<BulkState | undefined>; ahead?: Promise<GpuState | undefined> }
 >(() => ({}));
-const linkSpeeds = memoize<Host, { bytesPerMs?: Promise<number> }>(() => ({}));
 
 /**
  * All threads of a stop at once: from the dump, or from a snapshot of a live GPU. Undefined where asking cuda-gdb is
@@ -106,16 +105,13 @@ function planOfDump(session: SessionCore, { mostThreads }: Residents) {
 }
 
 /** The link is timed once. */
-async function transferMs({ host }: SessionCore, bytes: number): Promise<number> {
-  if (host.local) return 0;
-  const link = linkSpeeds(host);
-  link.bytesPerMs ??= (async () => {
-    const start = performance.now();
-    const { stdout } = await run(host, { program: 'head', args: ['-c', `${SPEED_TEST_BYTES}`, '/dev/zero'] });
-    return stdout.length / (performance.now() - start);
-  })();
-  return bytes / (await link.bytesPerMs);
-}
+const bytesPerMs = memoize(async (host: Host) => {
+  const start = performance.now();
+  const { stdout } = await run(host, { program: 'head', args: ['-c', `${SPEED_TEST_BYTES}`, '/dev/zero'] });
+  return stdout.length / (performance.now() - start);
+});
+
+const transferMs = async ({ host }: SessionCore, bytes: number) => (host.local ? 0 : bytes / (await bytesPerMs(host)));
 
 /**
  * Answers from a dump without cuda-gdb, which takes seconds to open a full GPU's. Undefined where it takes cuda-gdb

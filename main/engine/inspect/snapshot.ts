@@ -12,7 +12,6 @@ import type { Stop } from '../control/stop';
 import { fileOn } from '../control/targets/dump-file';
 import type { Host } from '../hosts/host';
 import { runScript } from '../hosts/run';
-import { memoize } from '../memoize';
 import type { GpuState } from '../model/gpu-state';
 import { leaderOf } from '../model/lane-groups';
 import { listWarps, type Residents } from './threads/warps';
@@ -30,12 +29,12 @@ const MAX_STACKS_BYTES = 2 ** 30;
 const WATCH_MS = 100;
 
 /** A snapshot that has failed would fail again, after as long a wait. */
-const failures = memoize<SessionCore, { failed?: true }>(() => ({}));
+const failedIn = new WeakSet<SessionCore>();
 
 /** What a snapshot of this stop would cost, and how to take it. Undefined if it cannot be taken, or has no room. */
 export async function prepareSnapshot(stop: Stop, { busySms, mostThreads }: Residents) {
   const { session } = stop;
-  if (!writesDumps(session.gdb) || failures(session).failed) return undefined;
+  if (!writesDumps(session.gdb) || failedIn.has(session)) return undefined;
   const group = (await listWarps(stop, busySms.slice(0, 1), BULK))[0]?.groups[0];
   if (!group) return undefined;
   const scope: Scope = { thread: leaderOf(group), frame: 0 };
@@ -56,7 +55,7 @@ export async function prepareSnapshot(stop: Stop, { busySms, mostThreads }: Resi
       try {
         const state = (await write(stop, path, local, room)) && (await readSnapshot(stop, path, kernelIds));
         if (!state || state.blocks.length === 0) {
-          failures(session).failed = true;
+          failedIn.add(session);
           return void (await session.host.remove(path));
         }
         return withGlobalMemory(state, (address, length) =>
@@ -93,10 +92,7 @@ async function write(stop: Stop, path: string, local: boolean, room: number): Pr
 
 /** The writer cannot be stopped. A file that outgrows its room is emptied instead, as often as it takes. */
 export async function keepWithin(host: Host, path: string, room: number, writing: Promise<unknown>): Promise<boolean> {
-  const ended = writing.then(
-    () => true,
-    () => true,
-  );
+  const ended = Promise.allSettled([writing]).then(() => true);
   let [fits, done, size] = [true, false, 0];
   while (!done) {
     done = await Promise.race([ended, delay(WATCH_MS, false)]);

@@ -1,17 +1,19 @@
 import { formatPlace } from '../../../../common/breakpoint-text';
 import {
   addBreakpoint,
+  breakEvents,
   changeBreakpoint,
   enableBreakpoints,
   removeBreakpoints,
+  setBreakOn,
 } from '../../../../protocol/breakpoints';
 import { WarplensError } from '../../../../protocol/errors';
 import { runToLine, sessionState } from '../../../../protocol/session';
 import { instructionAt, rejectedCondition } from '../../backends/cuda-gdb/breakpoints';
-import type { Engine, PerSession } from '../../engine';
+import { ignoreRefusal } from '../../backends/cuda-gdb/connection';
+import type { Engine, Feature, PerSession } from '../../engine';
 import type { Session } from '../session';
 import { type Entry, REJECTED_CONDITION } from './entry';
-import { breakEventsFeature } from './events';
 import { filterHits } from './hits';
 import { checkOptions } from './options';
 import { BreakpointTable } from './table';
@@ -106,3 +108,27 @@ function followDebugger(session: Session, table: BreakpointTable): void {
   };
   session.on('stopped', tellRejected).on('exited', tellRejected);
 }
+
+const EVENTS = breakEvents.keyof().options;
+
+const storeKey = (session: Session) => `breakOn.${session.state.workspace}`;
+const stored = (session: Session) => session.store.get(storeKey(session), breakEvents.partial(), {});
+
+/** Breaking on any kernel launch, and on a failed CUDA call. */
+const breakEventsFeature: Feature = (engine) => {
+  engine.onSession((session) => {
+    const restore = (event: (typeof EVENTS)[number]) =>
+      stored(session)[event] && session.eventStops.choose(event, true).catch(ignoreRefusal);
+    session.hooks.loaded.push(() => Promise.all(EVENTS.map(restore)));
+  });
+
+  engine.handle(setBreakOn, async (changes, { session }) => {
+    for (const event of EVENTS) {
+      const on = changes[event];
+      if (on === undefined) continue;
+      const choose = () => session.eventStops.choose(event, on, session.alive);
+      await (session.alive ? session.control.whilePaused(choose) : choose());
+      session.store.set(storeKey(session), { ...stored(session), [event]: on });
+    }
+  });
+};

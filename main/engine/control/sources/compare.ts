@@ -4,7 +4,7 @@ import { baseName } from '../../../../common/paths';
 import type { SourceMatch } from '../../../../protocol/sources';
 import type { SourceRecord } from '../../backends/dump/cubin/line-table';
 import type { FoundFile } from '../../hosts/paths';
-import { memoize } from '../../memoize';
+import { getOrCreate, memoize } from '../../memoize';
 import type { Store } from '../../workspace/store';
 import type { Session } from '../session';
 import { type BuildInfo, buildInfo, embeddedRecords } from './build-info';
@@ -27,14 +27,10 @@ async function readFingerprints({ host, path, info }: FoundFile): Promise<Finger
   }));
 }
 
-const fingerprints = memoize<Session, Map<string, { version: string; all: Fingerprint[] }>>(() => new Map());
+const fingerprints = memoize<Session, Map<string, Promise<Fingerprint[]>>>(() => new Map());
 
-async function fingerprintsOf(session: Session, found: FoundFile): Promise<Fingerprint[]> {
-  const known = fingerprints(session).get(found.path);
-  const version = versionOf(found);
-  const all = known?.version === version ? known.all : await readFingerprints(found).catch(() => []);
-  fingerprints(session).set(found.path, { version, all });
-  return all;
+function fingerprintsOf(session: Session, found: FoundFile): Promise<Fingerprint[]> {
+  return getOrCreate(fingerprints(session), versionOf(found), () => readFingerprints(found).catch(() => []));
 }
 
 /** GNU as writes an MD5 backwards. */

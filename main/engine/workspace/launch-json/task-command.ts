@@ -4,16 +4,16 @@ import { joinWords, shellWord } from '../../../../common/shell-words';
 import { substitute } from './variables';
 import type { Workspace } from './workspace';
 
-const plainText = z.union([z.string(), z.number().transform(String), z.array(z.string()).transform(joinWithSpaces)]);
+const plainText = z.union([
+  z.string(),
+  z.number().transform(String),
+  z.array(z.string()).transform((parts) => parts.join(' ')),
+]);
 const word = z.union(
   [plainText, z.object({ value: plainText, quoting: z.enum(['escape', 'strong', 'weak']).default('strong') })],
   'expected text, or {"value", "quoting"}',
 );
 type Word = z.infer<typeof word>;
-
-function joinWithSpaces(parts: string[]): string {
-  return parts.join(' ');
-}
 
 /** What a task, its `linux` section and the top of tasks.json can each say of the command. */
 export const taskCommand = z.object({

@@ -1,9 +1,11 @@
 import { plural } from '../../../../../common/counts';
-import { formatLocation, isUserSource, sameFile } from '../../../../../common/paths';
+import { baseName, formatLocation, isUserSource, sameFile } from '../../../../../common/paths';
 import { toProblem, WarplensError } from '../../../../../protocol/errors';
 import type { FindingPlace } from '../../../../../protocol/findings';
-import { BULK } from '../../../backends/cuda-gdb/connection';
-import { type FaultedWarp, warpOf } from '../../../backends/cuda-gdb/faulted-warp';
+import type { Frame } from '../../../../../protocol/session';
+import { BULK, type Transaction } from '../../../backends/cuda-gdb/connection';
+import { type FaultedWarp, isLoaded, warpOf } from '../../../backends/cuda-gdb/faulted-warp';
+import { demangled, fullPath, linesAt } from '../../../backends/cuda-gdb/line-info';
 import { wholeNumberLocals } from '../../../backends/cuda-gdb/values/variables';
 import type { Stop } from '../../../control/stop';
 import { codeAt, positionOf } from '../../../inspect/disassembly/instructions';
@@ -23,7 +25,6 @@ import { announcedException } from '../stop';
 import { allocationNear } from '../trace';
 import { lanesOutOfStack, probeMemory, readOperands, scopeOf } from './addresses';
 import { type FailedAssertion, failedAssertions, matchAssertion, sameLine } from './assertion';
-import { callChain } from './chain';
 import { exceptionOf, findFaultedWarps, inLanes, insideTrap } from './warps';
 
 const INSTRUCTION_BYTES = 16n;
@@ -177,4 +178,22 @@ async function addLocals(stop: Stop, warp: FaultedWarp, lanes: LaneEvidence[]): 
   if (frame === undefined) return;
   const locals = await inLanes(stop, warp, lanes, await wholeNumberLocals(stop, { thread: warp.focus, frame }));
   for (const [at, lane] of lanes.entries()) lane.locals = locals[at];
+}
+
+/** The calls that led to the instruction at `pc`, innermost first. `frames` are those of where the warp rests. */
+async function callChain(tx: Transaction, pc: string, frames: Frame[]): Promise<FindingPlace[]> {
+  if (!isLoaded(pc)) return frames.map(placeOfFrame);
+  const steps = await linesAt(tx, pc);
+  const [top] = frames;
+  // Inlined calls share the address of the function that holds them.
+  const inlined = frames.filter(
+    (frame) => frame.address === top?.address && frame.function !== frames[frame.level - 1]?.function,
+  ).length;
+  const restsThere = steps[0]?.line === top?.line && baseName(steps[0]?.file ?? '') === baseName(top?.file ?? '');
+  if (steps.length === 0 || (restsThere && steps.length <= inlined)) return frames.map(placeOfFrame);
+  const own = steps.map(async ({ function: name, file, line }) => ({
+    label: name ? await demangled(tx, name) : (frames[inlined - 1]?.function ?? pc),
+    location: { file: await fullPath(tx, file, frames), line },
+  }));
+  return [...(await Promise.all(own)), ...frames.slice(inlined).map(placeOfFrame)];
 }
