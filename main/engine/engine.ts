@@ -150,10 +150,10 @@ export class Engine extends Topics<'engine'> {
   }
 
   /** The caller closes it. */
-  readonly connect = (connection: Connection | undefined, options?: ConnectOptions): Promise<Host> => {
+  connect(connection: Connection | undefined, options?: ConnectOptions): Promise<Host> {
     const connectHost = () => this.machines.connect(connection, options);
     return this.options.wrapHost ? this.options.wrapHost(connectHost) : connectHost();
-  };
+  }
 
   /** For a job outside any session. */
   async withHost<T>(

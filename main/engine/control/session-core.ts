@@ -82,7 +82,7 @@ export abstract class SessionCore<Stop = unknown> extends EventEmitter<SessionEv
     super();
     this.options = services.options;
     this.store = services.store;
-    this.connectTo = services.connect;
+    this.connectTo = services.connect.bind(services);
     this.background = services.background;
     this.warn = services.warn;
     this.nextStopId = services.nextStopId;
