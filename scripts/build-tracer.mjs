@@ -25,6 +25,7 @@ const LIBRARIES = {
   'libwarplens-tracer.so': sourcesIn('.'),
   'libwarplens-loader.so': ['-fno-builtin', ...sourcesIn('loader')],
   'libwarplens-xid.so': [join(sources, 'system.c'), ...sourcesIn('xid')],
+  'libwarplens-read-end.so': [join(sources, 'system.c'), ...sourcesIn('read-end')],
 };
 
 /** Compiles the tracer and its companions. Where that cannot be done, Warplens works without them, so this only says why. */

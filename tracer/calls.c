@@ -1,4 +1,5 @@
 #include "calls.h"
+#include "allocation-ends.h"
 #include "cuda-abi.h"
 #include "driver.h"
 #include "kernels.h"
@@ -241,6 +242,7 @@ int trace_call(struct call *call) {
   if (result != 0) return result;
   if (role == ALLOCATES || role == FREES) log_memory_info(call);
   if (may_have_waited(function)) collect_times();
+  track_allocation_ends(call);
   if ((role == ALLOCATES || role == COPIES || role == WAITS) && !open_captures && watches_memory()) pause_at(id, true);
   return result;
 }

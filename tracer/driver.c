@@ -6,6 +6,9 @@
 static const char *const names[] = {
     [CURRENT_CONTEXT] = "cuCtxGetCurrent",
     [CONTEXT_DEVICE] = "cuCtxGetDevice",
+    [DEVICE_ATTRIBUTE] = "cuDeviceGetAttribute",
+    [DEVICE_UUID] = "cuDeviceGetUuid_v2",
+    [IPC_HANDLE] = "cuIpcGetMemHandle",
     [SYNCHRONISE] = "cuCtxSynchronize",
     [QUERY_STREAM] = "cuStreamQuery",
     [MEMORY_INFO] = "cuMemGetInfo_v2",

@@ -4,6 +4,7 @@ import type { ThreadRef } from '../../../protocol/coordinates';
 import { type Problem, WarplensError } from '../../../protocol/errors';
 import type { ProgramExit, ResumeAction, SessionState } from '../../../protocol/session';
 import type { Connection, Target } from '../../../protocol/target';
+import type { AllocationEnd } from '../backends/cuda-gdb/connection';
 import { CudaGdb } from '../backends/cuda-gdb/cuda-gdb';
 import { EventStops } from '../backends/cuda-gdb/event-stops';
 import type { Host, HostTerminal } from '../hosts/host';
@@ -114,6 +115,8 @@ export abstract class SessionCore<Stop = unknown> extends EventEmitter<SessionEv
 
   /** Set where allocations are logged: the live one that holds an address. */
   allocationAt?(address: bigint): Promise<{ address: bigint; bytes: number } | undefined>;
+  /** Set where the tracer lists them. */
+  allocationEnds?(): Promise<AllocationEnd[]>;
 
   /** Set where symbols are loaded only when needed: makes a host thread's stack readable before it is listed. */
   beforeHostStack?(stop: Stop, thread: ThreadRef): Promise<void>;

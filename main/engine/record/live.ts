@@ -7,6 +7,7 @@ import { announceLaunches } from '../backends/cuda-gdb/messages';
 import type { Session } from '../control/session';
 import type { Stop } from '../control/stop';
 import { resolveLaunch } from '../control/targets/resolve-launch';
+import { listAllocationEnds } from './allocation-ends';
 import { summarise } from './describe';
 import { DebuggerEvents } from './events';
 import { type InstalledTracer, installTracer } from './install';
@@ -124,15 +125,18 @@ export class LiveTrace extends EventEmitter<LiveTraceEvents> {
     const { options, store, target, host } = this.session;
     const switchedOff = options.env.WARPLENS_TRACER === '0';
     const wanted = !switchedOff && store.get(`window.${TRACER_PREFERENCE}`, z.boolean(), true);
+    const launch = target.kind === 'launch' && wanted ? await resolveLaunch(host, target) : undefined;
     const installed =
       target.kind !== 'launch'
         ? 'The tracer cannot enter a running program'
-        : !wanted
+        : !launch
           ? 'The tracer is switched off'
-          : await installTracer(host, options.root, await resolveLaunch(host, target));
+          : await installTracer(host, options.root, launch);
     if (typeof installed === 'string') return this.fallBack(installed);
     this.tracer = installed;
     Object.assign(this.session.programEnv, installed.env);
+    this.session.allocationEnds = () =>
+      listAllocationEnds(host, options.root, `${installed.folder}/${this.pid}.ends`, launch?.env);
     this.begin('debugged');
   }
 

@@ -58,11 +58,23 @@ export interface StoppedProgram {
   cached<T>(key: string, make: () => Promise<T>): Promise<T>;
 }
 
+/** The last, partial page of a large allocation, and a way to its bytes that is not cuda-gdb's. */
+export interface AllocationEnd {
+  start: bigint;
+  end: bigint;
+  read(signal: AbortSignal): Promise<Uint8Array | undefined>;
+}
+
 /** What reading values and memory takes of a `Stop`. A function that takes one is called outside any transaction. */
 export interface InspectedStop extends StoppedProgram {
   readonly info: StopInfo;
   readonly halt: { hostThread?: number };
-  readonly session: { readonly gdb: Connection; readonly host: Host; readonly state: SessionState };
+  readonly session: {
+    readonly gdb: Connection;
+    readonly host: Host;
+    readonly state: SessionState;
+    allocationEnds?(): Promise<AllocationEnd[]>;
+  };
 }
 
 /** Whether cuda-gdb has answered with an error. The message is its own. */

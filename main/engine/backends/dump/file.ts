@@ -20,7 +20,7 @@ export const damaged = ({ name }: DumpFile, how: string) =>
   new DamagedDump(
     'bad-input',
     `${name} is a GPU dump that is cut off or damaged: ${how}.`,
-    'If it is still being written or copied, wait. Otherwise check the free space and make the dump again.',
+    'If it is still being written or copied, wait. Otherwise check the free space and make the dump again. The driver stalls on a cudaMalloc of over 2 MiB that is no multiple of 4 KiB: then add skip_global_memory,skip_constbank_memory to CUDA_COREDUMP_GENERATION_FLAGS.',
   );
 
 export const cutOff = (file: DumpFile) =>

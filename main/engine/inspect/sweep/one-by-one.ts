@@ -3,6 +3,8 @@ import type { Readings } from '../../../../protocol/sweep';
 import type { Value } from '../../../../protocol/values';
 import type { ExclusiveTransaction, TransactionOptions } from '../../backends/cuda-gdb/connection';
 import { readLanes } from '../../backends/cuda-gdb/lane-values';
+import { mirrorEndsFor, readingEnds } from '../../backends/cuda-gdb/memory/allocation-ends';
+import { refusedByDriverAt } from '../../backends/cuda-gdb/values/printed-values';
 import { readStack } from '../../backends/cuda-gdb/warp-tables';
 import type { Stop } from '../../control/stop';
 import { type LaneGroup, leaderOf } from '../../model/lane-groups';
@@ -70,14 +72,29 @@ async function follow(
   });
   const hasScript = await scripted;
   const maxChars = MAX_TEXT_CHARS / extent.outline.total;
-  const read = async (tx: ExclusiveTransaction, { group, plan, check }: (typeof jobs)[number]) => {
+  /** Held back, since they may be in the end of an allocation, which can be had another way. */
+  let refused: { job: (typeof jobs)[number]; readings: Readings & { values: Value[] } }[] = [];
+  const read = async (tx: ExclusiveTransaction, job: (typeof jobs)[number]) => {
+    const { group, plan, check } = job;
     const found = await readLanes(tx, group, plan, hasScript);
     const values = found.flatMap((value) => (value ? shortened(doubted(check?.(value) ?? value, plan), maxChars) : []));
     const cells = extent.cellsOf([{ ...group, lanes: group.lanes.filter((_, at) => found[at]) }]);
-    deliver({ cells, values, function: plan.function });
+    const readings = { cells, values, function: plan.function };
+    if (values.some(refusedByDriverAt)) refused.push({ job, readings });
+    else deliver(readings);
     return group.lanes.filter((_, at) => !found[at]).map((lane) => ({ ...group, lanes: [lane] }));
   };
-  return (await inSlices(stop, toRead, read, options)).flat();
+  const strays = (await inSlices(stop, toRead, read, options)).flat();
+  const valuesOf = (held: typeof refused) => held.flatMap(({ readings }) => readings.values);
+  const readAgain = async () => {
+    const again = refused.map(({ job }) => job);
+    refused = [];
+    await inSlices(stop, again, read, options);
+    return refused;
+  };
+  if (await mirrorEndsFor(stop, valuesOf(refused))) await readingEnds(stop, readAgain, valuesOf);
+  for (const { readings } of refused) deliver(readings);
+  return strays;
 }
 
 function doubted(value: Value, { doubtOfZero }: Plan): Value {

@@ -1,5 +1,6 @@
 import { consoleCommands } from '../../../../../gdbmi/commands';
 import type { ThreadRef } from '../../../../../protocol/coordinates';
+import { memoize } from '../../../memoize';
 import { hex } from '../../../model/address';
 import type { Connection, InspectedStop } from '../connection';
 
@@ -25,6 +26,37 @@ export interface AddressRange {
 /** The last listing, and the latest halt at which it is known to hold. */
 const listings = new WeakMap<Connection, { halt: number; ranges: AddressRange[] }>();
 
+/** `gaps` hold true bytes on the host. `ranges` is set once the fence stands. */
+const fences = memoize<InspectedStop, { ranges?: AddressRange[]; gaps: AddressRange[] }>(() => ({ gaps: [] }));
+
+function declarations(stop: InspectedStop): string[] {
+  const { ranges = [], gaps } = fences(stop);
+  const without = (some: AddressRange[], gap: AddressRange) =>
+    some.flatMap((range) =>
+      holds(range, gap)
+        ? [
+            { ...range, end: gap.start },
+            { ...range, start: gap.end },
+          ]
+        : range,
+    );
+  return gaps
+    .reduce(without, ranges)
+    .flatMap(({ start, end }) => (start < end ? `mem ${hex(start)} ${hex(end)} wo` : []));
+}
+
+const holds = (range: AddressRange, part: AddressRange) => range.start <= part.start && part.end <= range.end;
+
+export const isReserved = async (stop: InspectedStop, part: AddressRange) =>
+  (await reservedAt(stop)).some((range) => holds(range, part));
+
+/** Lets cuda-gdb read this part of a reserved range for the rest of the stop. */
+export async function openFence(stop: InspectedStop, gap: AddressRange): Promise<void> {
+  stop.signal.throwIfAborted();
+  fences(stop).gaps.push(gap);
+  if (fences(stop).ranges) await stop.session.gdb.send(consoleCommands(['delete mem', ...declarations(stop)]));
+}
+
 /** Resolves, with the fenced ranges, once a read in this thread is safe to send. */
 export async function raiseFence(stop: InspectedStop, thread: ThreadRef): Promise<AddressRange[]> {
   if (thread.kind === 'host') return [];
@@ -34,7 +66,8 @@ export async function raiseFence(stop: InspectedStop, thread: ThreadRef): Promis
     if (ranges.length === 0) return ranges;
     const send = (lines: string[]) => void stop.session.gdb.send(consoleCommands(lines)).catch(() => {});
     send(SETTINGS);
-    send(ranges.map(({ start, end }) => `mem ${hex(start)} ${hex(end)} wo`));
+    fences(stop).ranges = ranges;
+    send(declarations(stop));
     // It ends with its stop, and so before the program goes on: no breakpoint can be put into device code behind it.
     stop.signal.addEventListener('abort', () => send(['delete mem']));
     return ranges;
@@ -45,8 +78,8 @@ async function reservedAt({ info, session }: InspectedStop): Promise<AddressRang
   const known = listings.get(session.gdb);
   // The host stands still during a step on the GPU.
   const stepped = info.reason === 'step' && info.thread.kind === 'gpu';
-  const holds = known && (known.halt === info.halt || (stepped && known.halt === info.halt - 1));
-  const ranges = holds ? known.ranges : await listReserved(session);
+  const stands = known && (known.halt === info.halt || (stepped && known.halt === info.halt - 1));
+  const ranges = stands ? known.ranges : await listReserved(session);
   listings.set(session.gdb, { halt: info.halt, ranges });
   return ranges;
 }

@@ -7,6 +7,7 @@ import { WarplensError } from '../../../../../protocol/errors';
 import type { SpaceAddress } from '../../../model/address';
 import { type InspectedStop, isRefusal, type Transaction, type TransactionOptions } from '../connection';
 import { refusedByDriver } from '../values/printed-values';
+import { bytesOfEnd, endsIn } from './allocation-ends';
 import { raiseFence } from './fence';
 import { hostMappings, onHost } from './host-mappings';
 import { canRead, isBeyondMemory, lvalueAt } from './spaces';
@@ -81,6 +82,7 @@ export async function readRanges(
     if (typeof result !== 'string') read = { bytes: result, holes: [] };
     else if (hopeful?.[at] !== false || range.length > SLICE_BYTES / FAN_OUT) read = await reader.salvage(range);
     else read = { bytes: new Uint8Array(range.length), holes: [{ from: 0, to: range.length, reason: result }] };
+    if (space === 'global' && read.holes.length > 0) await fillEnds(stop, range, read);
     for (const { start, end, reason } of closed) {
       const [from, to] = [
         Math.max(0, Number(start - range.address)),
@@ -92,6 +94,17 @@ export async function readRanges(
     all.push(read);
   }
   return all;
+}
+
+async function fillEnds(stop: InspectedStop, { address, length }: Range, read: Bytes): Promise<void> {
+  for (const end of await endsIn(stop, address, address + BigInt(length))) {
+    const bytes = await bytesOfEnd(stop, end);
+    if (!bytes) continue;
+    const offset = Number(end.start - address);
+    const [from, to] = [Math.max(0, offset), Math.min(length, offset + bytes.length)];
+    read.bytes.set(bytes.subarray(from - offset, to - offset), from);
+    read.holes = read.holes.flatMap((hole) => without(hole, from, to));
+  }
 }
 
 /** Cuts at multiples of `size`. */

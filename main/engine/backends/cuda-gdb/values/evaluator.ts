@@ -3,6 +3,7 @@ import { toProblem, WarplensError } from '../../../../../protocol/errors';
 import type { Value } from '../../../../../protocol/values';
 import { hex } from '../../../model/address';
 import type { InspectedStop, Transaction, TransactionOptions } from '../connection';
+import { allocationEnds, mirrorEndAt, readingEnds } from '../memory/allocation-ends';
 import { raiseFence } from '../memory/fence';
 import { isBeyondMemory, noMemoryAt } from '../memory/spaces';
 import { cannotRead, misreadTypes, withCallersRegisters } from './caller-variables';
@@ -21,6 +22,9 @@ import { doubtAboutRegisters, restsOnRegisters } from './stale-registers';
 
 const ENDS_IN_DEREFERENCE = /^[\s(]*\*|(\]|->\w+)[\w.\s)]*$/;
 
+/** An element whose index follows no pointer. */
+const PLAIN_ELEMENT = /^\s*[\w.:]+\[(?:[\w\s.+/%()]|-(?!>)|(?<=[\w)]\s*)\*)*\][\w.\s]*$/;
+
 export type Check = (value: Value) => Value;
 
 export interface PreparedExpression {
@@ -35,6 +39,8 @@ export interface EvaluationOptions extends TransactionOptions {
   locals?: Declaration[];
   /** Only the address that it names is wanted, so on the host it may name what cannot be read there. */
   forAddress?: boolean;
+  /** It is assigned to, so it must name the GPU's memory and no copy. */
+  forWriting?: boolean;
 }
 
 /** Throws `bad-input` if it would write, and `unsupported` if there is no true reading. Mostly it asks nothing. */
@@ -61,10 +67,18 @@ export async function prepareExpression(
     const standsIn = !options.forAddress && (await namesDeviceVariable(stop, scope, expression));
     const readable = standsIn ? undefined : await throughDevice(stop, scope, expression, options);
     if (!readable && !options.forAddress) throw new WarplensError('unsupported', IN_DEVICE_MEMORY);
-    expression = readable ?? expression;
+    const isOnDevice = readable && readable !== expression;
+    if (isOnDevice && (options.forAddress || options.forWriting || !(await isMirrored(stop, scope, expression))))
+      expression = readable;
   }
   const usesRegisters = async () => (await namesOfType(restsOnRegisters)).length > 0;
   return { expression, checkFor: (thread) => checkIn(stop, thread, usesRegisters) };
+}
+
+/** Whether it is an element in the end of an allocation, which is then read on the host. */
+async function isMirrored(stop: InspectedStop, scope: Scope, element: string): Promise<boolean> {
+  if (!PLAIN_ELEMENT.test(element) || (await allocationEnds(stop)).length === 0) return false;
+  return mirrorEndAt(stop, integerIn(await stop.read(scope, (tx) => askValue(tx, `(unsigned long)&${element}`))));
 }
 
 /** `usesRegisters` is asked only where the thread's registers are in doubt. */
@@ -92,8 +106,14 @@ export const askPrepared = <Answer>(
   scope: Scope,
   { expression, checkFor }: PreparedExpression,
   ask: (tx: Transaction, expression: string) => Promise<Answer>,
+  valuesIn: (answer: Answer) => (Value | undefined)[],
   options?: TransactionOptions,
-) => Promise.all([stop.read(scope, (tx) => ask(tx, expression), options), checkFor(scope.thread)]);
+) =>
+  readingEnds(
+    stop,
+    () => Promise.all([stop.read(scope, (tx) => ask(tx, expression), options), checkFor(scope.thread)]),
+    ([answer, check]) => valuesIn(answer).map((value) => value && check(value)),
+  );
 
 /** In a kernel, a pointer such as -1 leads to the addresses at which cuda-gdb keeps `threadIdx` and its kin. */
 export async function beyondMemory(
@@ -125,7 +145,7 @@ export async function evaluate(
   const prepared = await prepareExpression(stop, scope, expression, options).catch(unpreparedValue);
   if ('state' in prepared) return prepared;
   const [[value, check], nowhere] = await Promise.all([
-    askPrepared(stop, scope, prepared, askValue, options),
+    askPrepared(stop, scope, prepared, askValue, (answer) => [answer], options),
     beyondMemory(stop, scope, prepared, options),
   ]);
   return nowhere ?? withoutHostString(stop, scope, check(value));

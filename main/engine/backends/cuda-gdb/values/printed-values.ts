@@ -13,7 +13,12 @@ const BARE_REFERENCE = /^@0x[\da-f]+$/;
 
 /** The driver reads whole pages, and refuses one that reaches past the end of an allocation of more than 2 MiB. */
 export const refusedByDriver = (address: string) =>
-  `${address} is outside every allocation, or in the last 4 KiB of a large one, which the driver lets no debugger read.`;
+  `${address} is outside every allocation, or in the last 4 KiB of a large one, which cuda-gdb cannot read.`;
+
+export function refusedByDriverAt(value: Value | undefined): bigint | undefined {
+  const digits = value?.state === 'unreadable' && /^0x[\da-f]+/.exec(value.reason)?.[0];
+  return digits && value.reason === refusedByDriver(digits) ? BigInt(digits) : undefined;
+}
 
 export function printedValue(printed: string): Value {
   if (REFERENCE.test(printed)) return printedValue(printed.replace(REFERENCE, ''));

@@ -18,12 +18,21 @@ import {
   type TransactionOptions,
   tryVisit,
 } from '../connection';
+import { allocationEnds } from '../memory/allocation-ends';
 import { misreadTypes } from './caller-variables';
 import { deviceAddress, globalPointer, IN_DEVICE_MEMORY, withoutHostString } from './device-pointers';
-import { askPrepared, beyondMemory, type Check, checkIn, prepareExpression, unpreparedValue } from './evaluator';
+import {
+  askPrepared,
+  beyondMemory,
+  type Check,
+  checkIn,
+  evaluate,
+  prepareExpression,
+  unpreparedValue,
+} from './evaluator';
 import { operand } from './expression-names';
 import { declarationsIn, LIST_LOCALS, listLocals } from './frame-listing';
-import { integerIn, printedValue, printedVariable, unavailableVariable } from './printed-values';
+import { integerIn, printedValue, printedVariable, refusedAddress, unavailableVariable } from './printed-values';
 import { restsOnRegisters } from './stale-registers';
 import { askChildren, askVariable, type Children, withObjectAt } from './variable-objects';
 
@@ -53,7 +62,8 @@ export function frameVariables(stop: InspectedStop, scope: Scope): Promise<Varia
         const isHidden = locals.findIndex((local) => local.name === name) < at;
         const ref = isHidden ? undefined : { expression: name, path: [] };
         const listed = { ...printedVariable(name, row, ref), argument: row.arg === '1' };
-        if (!isMisread?.(type) || listed.value?.state === 'optimized-out')
+        const isRefused = !isHidden && listed.value && refusedAddress(listed.value) !== undefined;
+        if (!(isMisread?.(type) || isRefused) || listed.value?.state === 'optimized-out')
           return checked(stop, scope, listed, await checkIn(stop, scope.thread, () => restsOnRegisters(type)));
         const reason = 'cuda-gdb cannot read a hidden variable truly while its function is inside this call.';
         const { kind, value, expandable } = isHidden
@@ -79,7 +89,14 @@ export async function evaluateVariable(
   const prepared = await prepareExpression(stop, scope, expression, options).catch(unpreparedValue);
   if ('state' in prepared) return unavailableVariable(expression, prepared);
   const [[variable, check], nowhere] = await Promise.all([
-    askPrepared(stop, scope, prepared, (tx, it) => askVariable(stop.session.gdb, tx, it, expression), options),
+    askPrepared(
+      stop,
+      scope,
+      prepared,
+      (tx, it) => askVariable(stop.session.gdb, tx, it, expression),
+      ({ value }) => [value],
+      options,
+    ),
     beyondMemory(stop, scope, prepared, options),
   ]);
   return nowhere ? unavailableVariable(expression, nowhere) : checked(stop, scope, variable, check);
@@ -100,7 +117,14 @@ export async function elementsOf(
     Promise.all(
       indexes.map((index) => askVariable(stop.session.gdb, tx, readable + index, operand(array) + index, index)),
     );
-  const [elements, check] = await askPrepared(stop, scope, prepared, ask, options);
+  const [elements, check] = await askPrepared(
+    stop,
+    scope,
+    prepared,
+    ask,
+    (some) => some.map(({ value }) => value),
+    options,
+  );
   return Promise.all(elements.map((element) => checked(stop, scope, element, check)));
 }
 
@@ -120,7 +144,10 @@ export async function childrenOf(
   }
   const prepared = await prepareExpression(stop, scope, ref.expression, options);
   const ask = (tx: Transaction, it: string) => askChildren(stop.session.gdb, tx, it, ref, variable.kind, count);
-  const [children, check] = await askPrepared(stop, scope, prepared, ask, options);
+  // A member does not say which address was refused. The whole does, which brings in the end of an allocation.
+  if (scope.thread.kind !== 'host' && (await allocationEnds(stop)).length > 0)
+    await evaluate(stop, scope, variable.kind === 'pointer' ? `*${operand(ref.expression)}` : ref.expression, options);
+  const [children, check] = await askPrepared(stop, scope, prepared, ask, () => [], options);
   if (!('variables' in children)) return children;
   const variables = await Promise.all(children.variables.map((child) => checked(stop, scope, child, check)));
   return { ...children, variables };
@@ -137,15 +164,19 @@ export async function previewOf(
   if ('state' in prepared) return undefined;
   const ask = ({ send }: Transaction, it: string) =>
     consoleOutput(send, `with print elements ${PREVIEW_ELEMENTS} -- output (${it})`);
-  const [printed, check] = await askPrepared(stop, scope, prepared, ask, options);
+  const [printed, check] = await askPrepared(stop, scope, prepared, ask, () => [], options);
   const value = printed ? check(printedValue(printed)) : undefined;
   return value?.state === 'unreliable' ? undefined : value;
 }
 
 /** What to run in `scope` to make the assignment, once the stop has been given up. */
 export async function prepareAssignment(stop: InspectedStop, scope: Scope, ref: VariableRef, value: string) {
-  const prepare = async (expression: string) => (await prepareExpression(stop, scope, expression)).expression;
-  const [place, readable] = await Promise.all([prepare(ref.expression), prepare(value)]);
+  const prepare = async (it: string) => (await prepareExpression(stop, scope, it, { forWriting: true })).expression;
+  // Once the stop is given up, cuda-gdb takes zero for what it cannot read.
+  const read = /\[|->|\*/.test(value) && scope.thread.kind !== 'host' ? await evaluate(stop, scope, value) : undefined;
+  if (read && read.state !== 'available') throw new WarplensError('bad-input', `${value} has no value. ${read.reason}`);
+  const number = /^-?\d[\d.e+-]*(?= '|$)/.exec(read?.text ?? '')?.[0];
+  const [place, readable] = await Promise.all([prepare(ref.expression), number ?? prepare(value)]);
   if (ref.path.length > 0) {
     return (gdb: Connection): Promise<unknown> =>
       withObjectAt(gdb, gdb, place, ref.path, (name) => gdb.send(`-var-assign ${quote(name)} ${quote(readable)}`));
