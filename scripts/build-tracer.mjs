@@ -35,6 +35,7 @@ const LIBRARIES = {
   'libwarplens-xid.so': [...common('system.c'), ...sourcesIn('xid')],
   'libwarplens-monitor.so': [...common('system.c', 'journal.c', 'elf-tables.c'), ...sourcesIn('monitor')],
   'warplens-supervisor': [...common('system.c', 'journal.c'), ...sourcesIn('supervisor')],
+  'libwarplens-read-end.so': [...common('system.c'), ...sourcesIn('read-end')],
 };
 
 /** Compiles the tracer and its companions. Where that cannot be done, Warplens works without them, so this only says why. */

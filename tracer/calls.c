@@ -1,4 +1,5 @@
 #include "calls.h"
+#include "allocation-ends.h"
 #include "cuda-abi.h"
 #include "driver.h"
 #include "faults.h"
@@ -214,6 +215,7 @@ int trace_call(struct call *call) {
   after_graph_call(call, id);
   if (role == ALLOCATES || role == FREES) log_memory_info(call);
   if (may_have_waited(function)) collect_times();
+  track_allocation_ends(call);
   if ((role == ALLOCATES || role == COPIES || role == WAITS) && !open_captures && watches_memory()) pause_at(id, true);
   return result;
 }

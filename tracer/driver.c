@@ -6,6 +6,8 @@
 static const char *const names[] = {
     [CURRENT_CONTEXT] = "cuCtxGetCurrent",
     [CONTEXT_DEVICE] = "cuCtxGetDevice",
+    [DEVICE_UUID] = "cuDeviceGetUuid_v2",
+    [IPC_HANDLE] = "cuIpcGetMemHandle",
     [SYNCHRONISE] = "cuCtxSynchronize",
     [QUERY_STREAM] = "cuStreamQuery",
     [PUSH_CONTEXT] = "cuCtxPushCurrent_v2",

@@ -1,5 +1,5 @@
 import type { GpuThread } from '../../../../../protocol/coordinates';
-import type { InspectedStop } from '../inspected-stop';
+import type { InspectedStop } from '../connection';
 import { readMemory } from './read';
 import { canRead } from './spaces';
 

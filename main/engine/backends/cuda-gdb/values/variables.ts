@@ -1,18 +1,38 @@
 import { threadKey } from '../../../../../common/coordinates';
 import { consoleCommand, evaluateCommand } from '../../../../../gdbmi/commands';
 import { quote } from '../../../../../gdbmi/quote';
-import type { Scope } from '../../../../../protocol/coordinates';
+import { text } from '../../../../../gdbmi/records';
+import type { LaneRef, Scope } from '../../../../../protocol/coordinates';
 import { WarplensError } from '../../../../../protocol/errors';
 import type { Value } from '../../../../../protocol/values';
 import type { Variable, VariableRef } from '../../../../../protocol/variables';
-import { type Connection, ignoreRefusal, type TransactionOptions } from '../connection';
-import type { InspectedStop } from '../inspected-stop';
+import { hex } from '../../../model/address';
+import {
+  type Connection,
+  consoleOutput,
+  type ExclusiveTransaction,
+  fieldsOf,
+  type InspectedStop,
+  ignoreRefusal,
+  type Transaction,
+  type TransactionOptions,
+  tryVisit,
+} from '../connection';
+import { allocationEnds } from '../memory/allocation-ends';
 import { misreadTypes } from './caller-variables';
 import { deviceAddress, globalPointer, IN_DEVICE_MEMORY, withoutHostString } from './device-pointers';
-import { beyondMemory, type Check, checkIn, prepareExpression, unpreparedValue } from './evaluator';
+import {
+  askPrepared,
+  beyondMemory,
+  type Check,
+  checkIn,
+  evaluate,
+  prepareExpression,
+  unpreparedValue,
+} from './evaluator';
 import { operand } from './expression-names';
-import { listLocals } from './frame-listing';
-import { printedValue, printedVariable, unavailableVariable } from './printed-values';
+import { declarationsIn, LIST_LOCALS, listLocals } from './frame-listing';
+import { integerIn, printedValue, printedVariable, refusedAddress, unavailableVariable } from './printed-values';
 import { restsOnRegisters } from './stale-registers';
 import { askChildren, askVariable, type Children, withObjectAt } from './variable-objects';
 
@@ -42,7 +62,8 @@ export function frameVariables(stop: InspectedStop, scope: Scope): Promise<Varia
         const isHidden = locals.findIndex((local) => local.name === name) < at;
         const ref = isHidden ? undefined : { expression: name, path: [] };
         const listed = { ...printedVariable(name, row, ref), argument: row.arg === '1' };
-        if (!isMisread?.(type) || listed.value?.state === 'optimized-out')
+        const isRefused = !isHidden && listed.value && refusedAddress(listed.value) !== undefined;
+        if (!(isMisread?.(type) || isRefused) || listed.value?.state === 'optimized-out')
           return checked(stop, scope, listed, await checkIn(stop, scope.thread, () => restsOnRegisters(type)));
         const reason = 'cuda-gdb cannot read a hidden variable truly while its function is inside this call.';
         const { kind, value, expandable } = isHidden
@@ -67,9 +88,15 @@ export async function evaluateVariable(
 ): Promise<Variable> {
   const prepared = await prepareExpression(stop, scope, expression, options).catch(unpreparedValue);
   if ('state' in prepared) return unavailableVariable(expression, prepared);
-  const [variable, check, nowhere] = await Promise.all([
-    stop.read(scope, (tx) => askVariable(stop.session.gdb, tx, prepared.expression, expression, expression), options),
-    prepared.checkFor(scope.thread),
+  const [[variable, check], nowhere] = await Promise.all([
+    askPrepared(
+      stop,
+      scope,
+      prepared,
+      (tx, it) => askVariable(stop.session.gdb, tx, it, expression),
+      ({ value }) => [value],
+      options,
+    ),
     beyondMemory(stop, scope, prepared, options),
   ]);
   return nowhere ? unavailableVariable(expression, nowhere) : checked(stop, scope, variable, check);
@@ -86,17 +113,18 @@ export async function elementsOf(
   const indexes = Array.from({ length: count }, (_, offset) => `[${from + offset}]`);
   const prepared = await prepareExpression(stop, scope, `${operand(array)}[0]`, options);
   const readable = prepared.expression.slice(0, -'[0]'.length);
-  const [elements, check] = await Promise.all([
-    stop.read(
-      scope,
-      (tx) =>
-        Promise.all(
-          indexes.map((index) => askVariable(stop.session.gdb, tx, readable + index, operand(array) + index, index)),
-        ),
-      options,
-    ),
-    prepared.checkFor(scope.thread),
-  ]);
+  const ask = (tx: Transaction) =>
+    Promise.all(
+      indexes.map((index) => askVariable(stop.session.gdb, tx, readable + index, operand(array) + index, index)),
+    );
+  const [elements, check] = await askPrepared(
+    stop,
+    scope,
+    prepared,
+    ask,
+    (some) => some.map(({ value }) => value),
+    options,
+  );
   return Promise.all(elements.map((element) => checked(stop, scope, element, check)));
 }
 
@@ -115,19 +143,14 @@ export async function childrenOf(
     return { pointer };
   }
   const prepared = await prepareExpression(stop, scope, ref.expression, options);
-  const [children, check] = await Promise.all([
-    stop.read(
-      scope,
-      (tx) => askChildren(stop.session.gdb, tx, prepared.expression, ref, variable.kind, count),
-      options,
-    ),
-    prepared.checkFor(scope.thread),
-  ]);
+  const ask = (tx: Transaction, it: string) => askChildren(stop.session.gdb, tx, it, ref, variable.kind, count);
+  // A member does not say which address was refused. The whole does, which brings in the end of an allocation.
+  if (scope.thread.kind !== 'host' && (await allocationEnds(stop)).length > 0)
+    await evaluate(stop, scope, variable.kind === 'pointer' ? `*${operand(ref.expression)}` : ref.expression, options);
+  const [children, check] = await askPrepared(stop, scope, prepared, ask, () => [], options);
   if (!('variables' in children)) return children;
-  return {
-    ...children,
-    variables: await Promise.all(children.variables.map((child) => checked(stop, scope, child, check))),
-  };
+  const variables = await Promise.all(children.variables.map((child) => checked(stop, scope, child, check)));
+  return { ...children, variables };
 }
 
 /** The start of an array or a struct as one line. Undefined if it cannot be printed, or is in doubt. */
@@ -139,19 +162,21 @@ export async function previewOf(
 ): Promise<Value | undefined> {
   const prepared = await prepareExpression(stop, scope, expression, options).catch(unpreparedValue);
   if ('state' in prepared) return undefined;
-  const command = consoleCommand(`with print elements ${PREVIEW_ELEMENTS} -- output (${prepared.expression})`);
-  const [reply, check] = await Promise.all([
-    stop.read(scope, (tx) => tx.send(command).catch(ignoreRefusal), options),
-    prepared.checkFor(scope.thread),
-  ]);
-  const value = reply?.output ? check(printedValue(reply.output)) : undefined;
+  const ask = ({ send }: Transaction, it: string) =>
+    consoleOutput(send, `with print elements ${PREVIEW_ELEMENTS} -- output (${it})`);
+  const [printed, check] = await askPrepared(stop, scope, prepared, ask, () => [], options);
+  const value = printed ? check(printedValue(printed)) : undefined;
   return value?.state === 'unreliable' ? undefined : value;
 }
 
 /** What to run in `scope` to make the assignment, once the stop has been given up. */
 export async function prepareAssignment(stop: InspectedStop, scope: Scope, ref: VariableRef, value: string) {
-  const prepare = async (expression: string) => (await prepareExpression(stop, scope, expression)).expression;
-  const [place, readable] = await Promise.all([prepare(ref.expression), prepare(value)]);
+  const prepare = async (it: string) => (await prepareExpression(stop, scope, it, { forWriting: true })).expression;
+  // Once the stop is given up, cuda-gdb takes zero for what it cannot read.
+  const read = /\[|->|\*/.test(value) && scope.thread.kind !== 'host' ? await evaluate(stop, scope, value) : undefined;
+  if (read && read.state !== 'available') throw new WarplensError('bad-input', `${value} has no value. ${read.reason}`);
+  const number = /^-?\d[\d.e+-]*(?= '|$)/.exec(read?.text ?? '')?.[0];
+  const [place, readable] = await Promise.all([prepare(ref.expression), number ?? prepare(value)]);
   if (ref.path.length > 0) {
     return (gdb: Connection): Promise<unknown> =>
       withObjectAt(gdb, gdb, place, ref.path, (name) => gdb.send(`-var-assign ${quote(name)} ${quote(readable)}`));
@@ -162,4 +187,20 @@ export async function prepareAssignment(stop: InspectedStop, scope: Scope, ref: 
     throw new WarplensError('unsupported', why, 'Step out first.');
   }
   return (gdb: Connection): Promise<unknown> => gdb.send(evaluateCommand(`${operand(place)} = (${readable})`));
+}
+
+/** Gives a reader of the integers and pointers in this frame of any lane of the scope's warp. Those in doubt are left out. */
+export async function wholeNumberLocals(stop: InspectedStop, scope: Scope) {
+  const { frame } = scope;
+  const isMisread = await misreadTypes(stop, scope);
+  return async (tx: ExclusiveTransaction, lane: LaneRef) => {
+    const [selected, listed] = (await tryVisit(tx, lane, [`-stack-select-frame ${frame}`, LIST_LOCALS])) ?? [];
+    if (!fieldsOf(selected)) return undefined;
+    return declarationsIn(fieldsOf(listed)).flatMap(({ name, type, row }) => {
+      const printed = text(row, 'value') ?? '';
+      const number = integerIn(printedValue(printed));
+      if (number === undefined || /\b(float|double)$/.test(type) || isMisread?.(type)) return [];
+      return { name, value: printed.startsWith('0x') ? hex(number) : String(number), frame };
+    });
+  };
 }
