@@ -1,3 +1,4 @@
+import type { LoggedAllocation } from './allocations';
 import { firstWhere } from './column';
 import type { RecordStore, RecordView } from './record-store';
 
@@ -74,20 +75,12 @@ export class BlockLog {
     return ([-1, 1] as const).flatMap((step) => this.firstLive(address, call, step, Infinity) ?? []);
   }
 
-  /** The last block to have held an address up to a call, freed or not. */
-  latestHolding(address: number, call: number): Block | undefined {
-    let latest: Block | undefined;
-    for (const [start, blocks] of this.byStart) {
-      if (start > address || address - start >= this.largest) continue;
-      const block = blocks.findLast(({ from, bytes }) => from <= call && address < start + bytes);
-      if (block && (!latest || block.until > latest.until)) latest = block;
-    }
-    return latest;
-  }
-
-  /** Whether any block has ever begun in a range. */
-  hasAnyIn(start: number, bytes: number): boolean {
-    return (this.starts[this.firstAbove(start - 1)] ?? Infinity) < start + bytes;
+  /** Those that were cut from an allocation of the driver. A block can span several mappings. */
+  cutFrom({ start, bytes, call, freedBy = Infinity }: LoggedAllocation): Block[] {
+    const [low, high] = [Number(start), Number(start) + bytes];
+    return [...this.starts.subarray(this.firstAbove(low - this.largest), this.firstAbove(high - 1))]
+      .flatMap((at) => this.byStart.get(at) ?? [])
+      .filter((block) => block.start + block.bytes > low && block.from > call && block.from <= freedBy);
   }
 
   private get starts(): Float64Array {

@@ -1,3 +1,4 @@
+import { greatest } from 'd3-array';
 import type { SourceLocation } from '../../../../protocol/coordinates';
 import type { PooledTensor } from '../../../../protocol/trace';
 import { kernelArguments } from '../../record/arguments';
@@ -79,8 +80,13 @@ export function allocationNear(trace: Trace, address: bigint, moment?: Moment): 
   if (!found) return undefined;
   // A stream frees in its own time, so kernels that were launched before may still use the memory.
   const freed = found.freedBy !== undefined && trace.functionOf(found.freedBy).name !== 'cuMemFreeAsync';
-  if (moment && trace.droppedCalls === 0 && trace.blocks.hasAnyIn(Number(found.start), found.bytes)) {
-    const last = freed ? trace.blocks.latestHolding(Number(address), moment.node?.origin ?? moment.call) : undefined;
+  const blocks = moment && trace.droppedCalls === 0 ? trace.blocks.cutFrom(found) : [];
+  if (moment && blocks.length > 0) {
+    const origin = moment.node?.origin ?? moment.call;
+    const held = blocks.filter(
+      ({ start, bytes, from }) => from <= origin && address >= start && address < start + bytes,
+    );
+    const last = greatest(held, ({ until }) => until);
     const tensor = freed ? last && describeBlock(trace, last) : tensorNear(trace, Number(address), moment);
     if (tensor) return { start: BigInt(tensor.address), bytes: tensor.bytes, freed, location: tensor.location, tensor };
   }
