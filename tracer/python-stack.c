@@ -86,8 +86,8 @@ static u64 digest(u64 seed, const u8 *bytes, u64 size) {
 }
 
 // Tells a code object from an earlier one at its address: by its serial number, or else by all that is logged of it.
-static u64 identity_of(const struct python_layout *layout, const u8 *code) {
-  u32 serial = layout->serial == ABSENT ? 0 : FIELD(u32, code, layout->serial);
+static u64 identity_of(const struct python_layout *layout, const u8 *code, bool has_serials) {
+  u32 serial = layout->serial == ABSENT || !has_serials ? 0 : FIELD(u32, code, layout->serial);
   const u8 *file = FIELD(u8 *, code, layout->file), *table = FIELD(u8 *, code, layout->line_table);
   if (serial) return mix(serial, (u64)file);
   struct characters path = characters_of(layout, file), name = characters_of(layout, FIELD(u8 *, code, layout->name));
@@ -106,12 +106,12 @@ static u32 log_frame(const struct python_layout *layout, struct instruction inst
   return log_once(PYTHON_FRAME, COUNT(fields), fields, sizeof fields);
 }
 
-static u32 frame_id(const struct python_layout *layout, struct instruction instruction) {
+static u32 frame_id(const struct python_layout *layout, struct instruction instruction, bool has_serials) {
   static struct {
     u64 key;
     u32 epoch, id;
   } known[1 << 13];
-  u64 key = mix(mix((u64)instruction.code, instruction.index), identity_of(layout, instruction.code));
+  u64 key = mix(mix((u64)instruction.code, instruction.index), identity_of(layout, instruction.code, has_serials));
   __typeof__(*known) *entry = &known[key % COUNT(known)];
   if (entry->key != key || entry->epoch != log_epoch)
     *entry = (__typeof__(*known)){key, log_epoch, log_frame(layout, instruction)};
@@ -134,7 +134,8 @@ static struct instruction instruction_of(const struct python *python, const u8 *
 
 u32 python_site(u32 native_site) {
   const struct python *python = find_python();
-  const u8 *frame = python ? top_python_frame(python) : NULL;
+  bool has_serials = false;
+  const u8 *frame = python ? top_python_frame(python, &has_serials) : NULL;
   if (!frame) return native_site;
   const struct python_layout *layout = &python->layout;
   struct instruction outer[OUTER_FRAMES];
@@ -144,12 +145,12 @@ u32 python_site(u32 native_site) {
     struct instruction instruction = instruction_of(python, frame);
     if (!instruction.code) continue;
     if (count > INNER_FRAMES) outer[outer_count++ % OUTER_FRAMES] = instruction;
-    else fields[count++] = frame_id(layout, instruction);
+    else fields[count++] = frame_id(layout, instruction, has_serials);
   }
   // The id 0 stands for frames that are left out.
   if (outer_count > OUTER_FRAMES) fields[count++] = 0;
   for (u32 at = outer_count > OUTER_FRAMES ? outer_count - OUTER_FRAMES : 0; at < outer_count; at++)
-    fields[count++] = frame_id(layout, outer[at % OUTER_FRAMES]);
+    fields[count++] = frame_id(layout, outer[at % OUTER_FRAMES], has_serials);
   u32 site = count > 1 ? log_once(PYTHON_SITE, count, fields, count * sizeof *fields) : 0;
   return site ? site : native_site;
 }

@@ -2,7 +2,7 @@
 #include "modules.h"
 
 static const struct python_layout layouts[] = {PYTHON_LAYOUTS};
-enum { TYPE_BASIC_SIZE = 32, FINAL_RELEASE = 0xf0 };
+enum { TYPE_BASIC_SIZE = 32, STATE_INTERPRETER = 16, FINAL_RELEASE = 0xf0 };
 
 static struct python python;
 static bool is_found, may_be_unloaded;
@@ -36,6 +36,13 @@ static bool program_needs(const char *prefix) {
   return false;
 }
 
+static bool program_is_python(void) {
+  const char *name = program_path();
+  for (const char *at = name; *at; at++)
+    if (*at == '/') name = at + 1;
+  return starts_with(name, "python");
+}
+
 static bool search(void) {
   const struct module *library = module_named("libpython3.1");
   python.code_type = python_symbol(library, "PyCode_Type");
@@ -43,6 +50,7 @@ static bool search(void) {
   python.thread_state = python_symbol(library, "PyGILState_GetThisThreadState");
   python.is_finalizing = python_symbol(library, "Py_IsFinalizing");
   if (!python.is_finalizing) python.is_finalizing = python_symbol(library, "_Py_IsFinalizing");
+  python.main_interpreter = program_is_python() ? python_symbol(library, "PyInterpreterState_Main") : NULL;
   may_be_unloaded = library && !program_needs("libpython3");
   int minor = minor_version(library);
   for (size_t at = 0; at < COUNT(layouts); at++) {
@@ -64,10 +72,11 @@ const struct python *find_python(void) {
 
 // An interpreter that ends frees the states of its daemon threads, though not their frames. So what was read from a
 // state counts only if the end had not begun afterwards.
-const u8 *top_python_frame(const struct python *python) {
+const u8 *top_python_frame(const struct python *python, bool *has_serials) {
   const u8 *state = python->thread_state();
   if (!state || python->is_finalizing()) return NULL;
   const u8 *top = FIELD(u8 *, state, python->layout.top_frame);
+  *has_serials = python->main_interpreter && FIELD(void *, state, STATE_INTERPRETER) == python->main_interpreter();
   if (!top || python->is_finalizing()) return NULL;
   return python->layout.c_frame_top == ABSENT ? top : FIELD(u8 *, top, python->layout.c_frame_top);
 }

@@ -21,6 +21,8 @@ struct python {
   const void *code_type;
   const u8 *(*thread_state)(void);
   int (*is_finalizing)(void);
+  // Null unless the program is Python's own, which starts its main interpreter only once.
+  const void *(*main_interpreter)(void);
 };
 
 #define FIELD(type, object, offset) (*(type const volatile *)((const u8 *)(object) + (offset)))
@@ -30,4 +32,5 @@ const struct python *find_python(void);
 // A function of its C interface, or null. Needs the lock.
 void *python_function(const char *name);
 // The calling thread's innermost frame, or null. Needs no GIL: only a thread itself changes its frames.
-const u8 *top_python_frame(const struct python *python);
+// Serial numbers start again with each interpreter, so `has_serials` is true in only one.
+const u8 *top_python_frame(const struct python *python, bool *has_serials);

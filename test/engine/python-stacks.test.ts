@@ -6,15 +6,16 @@ import { stackOf } from '../../main/engine/record/sites';
 import { warplens } from '../support/cli';
 import { buildHostProgram, folderWith, temporaryFolder } from '../support/files';
 import { pythonEnvironment, pythonFixture, pythons } from '../support/python';
-import { standInDriver } from '../support/stand-in';
+import { buildDriverClient, standInDriver } from '../support/stand-in';
 
-async function traced(command) {
+async function traced(command, called = 'cuLaunchKernel') {
   const out = join(temporaryFolder(), 'run.wltrace');
   const { json } = await warplens(['trace', '--json', '--out', out, '--', ...command], { env: pythonEnvironment() });
   expect(json.program).toMatchObject({ exitCode: 0 });
   const bytes = readFileSync(out);
   const trace = await decodeTraceFile(async (at, length) => bytes.subarray(at, at + length), out);
-  return { json, stacks: trace.launches.toArray().map((call) => stackOf(trace, trace.site.at(call))) };
+  const calls = json.calls.filter(({ name }) => name === called);
+  return { json, stacks: calls.map(({ id }) => stackOf(trace, trace.site.at(id))) };
 }
 
 const inPython = (stack) =>
@@ -22,7 +23,7 @@ const inPython = (stack) =>
 
 if (pythons.length === 0) test.skip('Python stacks (python3 is not installed)');
 
-describe.each(pythons)('$name', ({ path, known }) => {
+describe.each(pythons)('$name', ({ path, library, known }) => {
   test(known ? 'each launch has the stack that Python sees' : 'runs, without Python stacks', async () => {
     const folder = temporaryFolder();
     const script = `exec "$0" "$1" > ${folder}/seen`;
@@ -40,6 +41,14 @@ describe.each(pythons)('$name', ({ path, known }) => {
   test('ends as it does alone while daemon threads call the driver', async () => {
     const { json } = await traced([path, pythonFixture('ends_under_threads.py')]);
     expect(json.program.output).toBe('done\n');
+  });
+
+  test.skipIf(!known || !library)('a program can load libpython, start it again and unload it', async () => {
+    const program = buildDriverClient([], pythonFixture('embeds.c'));
+    const script = (blank) => `${'\n'.repeat(blank)}import sys; sys.free()`;
+    const { stacks } = await traced([program, library, script(0), script(1), script(2)], 'cuMemFree');
+    const lines = stacks.map((stack) => inPython(stack)[0]?.[1] ?? 0);
+    expect(lines).toEqual([0, 0, 1, 0, 2, 0, 3, 0, 0]);
   });
 
   test.skipIf(!known)('a call’s line is the innermost of the user’s own, in Python or C', async () => {
