@@ -127,6 +127,15 @@ describe('a rank with no CUDA finding is told', () => {
     ]);
   });
 
+  test('when it alone was ended from outside', () => {
+    const report = launched(
+      3,
+      (rank) => ({ ...ended('SIGTERM', 5), signalledBy: rank === 2 ? undefined : 9 }),
+      exited(1, 6),
+    );
+    expect(alarms(report)).toEqual(['Rank 2 was ended by SIGTERM.']);
+  });
+
   test('when a scheduler ended them all', () => {
     expect(alarms(job(4, () => ended('SIGTERM', 10)))).toEqual(['Ranks 0-3 were ended by SIGTERM.']);
   });
@@ -164,6 +173,26 @@ describe('no alarm', () => {
       complete: true,
       findings: [],
       unchecked: [],
+    });
+  });
+
+  test('on ranks that their program ends before it succeeds', () => {
+    expect(launched(2, () => ({ ...ended('SIGTERM', 5), signalledBy: 9 })).findings).toEqual([]);
+  });
+
+  test('on an interrupted job, whose ranks are compared in a note', () => {
+    const interrupted = (account) => recordingOf([account], { stopped: 'interrupt' });
+    const accounts = ranksOf(3, (rank) =>
+      hungAt({ python: pythonIn(rank ? 'barrier' : undefined, 9) }, { findings: [] }),
+    );
+    expect(judge(accounts.map(interrupted))).toMatchObject({
+      complete: false,
+      findings: [
+        {
+          note: true,
+          summary: 'Rank 0 is in host code at train.py:9; ranks 1-2 wait for it in barrier at train.py:9.',
+        },
+      ],
     });
   });
 

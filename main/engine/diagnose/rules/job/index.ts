@@ -4,11 +4,11 @@ import type { JobFinding, JobReport, Outcome, ProcessState, RecordedProcess } fr
 import type { SavedRun } from '../../../../../protocol/run';
 import { capitalised, sentences } from '../wording';
 import { activityOf } from './activity';
+import { conclude } from './conclude';
 import { describeEnding, endingFinding, endingOf, failuresOf, hangOf } from './endings';
-import { causesAmong, failureFindings, toleratedAmong } from './failures';
+import { toleratedAmong } from './failures';
 import { foldFindings } from './fold';
 import { gapsOf } from './gaps';
-import { compareHang, type HangComparison, participantsOf } from './hang';
 import { type Job, jobsOf, type Member, missingRanksOf, startOf } from './members';
 import { groupBy, nameProcesses, ranksOf, saidOf } from './names';
 
@@ -22,70 +22,6 @@ const STATE_ORDER: ProcessState[] = [
   'running',
   'finished',
 ];
-
-interface Conclusion {
-  findings: JobFinding[];
-  causes: Member[];
-  states?: HangComparison['states'];
-}
-
-const hangsOf = (member: Member) => member.findings.filter(({ kind, note }) => kind === 'hang' && !note);
-
-function conclude({ members, recordings }: Job, missingRanks: number[], named: boolean): Conclusion {
-  const causes = causesAmong(members);
-  const participants = participantsOf(members);
-  const timedOut = recordings.some(({ run }) => run.stopped === 'timeout');
-  if (causes.length > 0) {
-    // After a failure the others wait for it, but that does not explain a kernel of their own that does not end.
-    const isExplained = !timedOut && causes.some((member) => endingOf(member) === 'failure');
-    const stuck = participants.filter((member) => !isExplained && activityOf(member).kind === 'kernel');
-    const hangs = foldFindings([...new Set([...causes, ...stuck])], hangsOf, named);
-    const states = new Map(stuck.map((one) => [one, { state: 'stuck' as const, summary: activityOf(one).predicate }]));
-    return { findings: [...failureFindings(causes, members, named), ...hangs], causes, states };
-  }
-
-  const lost = members.filter((member) => endingOf(member) === 'lost-peer');
-  const hung = members.filter((member) => hangsOf(member).length > 0);
-  const isWaitedOn = participants.some((member) => member.stopped && activityOf(member).kind === 'waiting');
-  const hasGone = missingRanks.length > 0 || participants.some((member) => activityOf(member).kind === 'gone');
-  const isHang =
-    participants.some((member) => hung.includes(member) || lost.includes(member) || (timedOut && member.stopped)) ||
-    (isWaitedOn && hasGone);
-  const isAlike = new Set(participants.map((member) => activityOf(member).predicate)).size === 1;
-  const isOneKernel =
-    isAlike && participants.every((member) => ['kernel', 'working'].includes(activityOf(member).kind));
-  // Every rank that fails in a collective with no rank amiss has not been waiting: it is the collective that is wrong.
-  const allFaulted = isAlike && participants.every((member) => failuresOf(member).some(({ kernel }) => kernel));
-  if (isHang && participants.length + missingRanks.length > 1 && !isOneKernel && !allFaulted) {
-    const { finding, states } = compareHang(participants, missingRanks);
-    const faults = foldFindings(lost, (member) => failuresOf(member).filter(({ kernel }) => kernel), named);
-    return { findings: [...faults, finding], causes, states };
-  }
-
-  const interrupted = recordings.some(({ run }) => run.stopped);
-  const failed = lost.filter((member) => member.isRank || failuresOf(member).length > 0);
-  const ended = members.filter(
-    (member) =>
-      !interrupted &&
-      member.role !== 'child' &&
-      endingOf(member) === 'terminated' &&
-      (member.isRank || member.exit?.signal),
-  );
-  const blamed = failed.length > 0 ? failed : ended.filter(({ isRank }) => isRank || !ended.some((one) => one.isRank));
-  const stuck = hung.some((member) => participants.includes(member))
-    ? participants.filter((one) => hung.includes(one))
-    : hung;
-  return {
-    findings: [
-      ...(failed.length > 0
-        ? failureFindings(failed, members, named)
-        : groupBy(blamed, describeEnding).map(endingFinding)),
-      ...foldFindings(stuck, hangsOf, named),
-    ],
-    causes: blamed,
-    states: new Map(stuck.map((one) => [one, { state: 'stuck', summary: activityOf(one).predicate }])),
-  };
-}
 
 function stateOf(member: Member, isCause: boolean, hasCause: boolean): { state: ProcessState; summary: string } {
   const ending = endingOf(member);
@@ -122,7 +58,13 @@ function judgeJob(job: Job, isWhole: boolean): JobReport<RecordedProcess> {
   const processes = members.map((member): RecordedProcess => {
     const { pid, rank, host, exit, parent, role, program, account, recording } = member;
     const isCause = blamed.has(member);
-    const state = (!isCause && states?.get(member)) || stateOf(member, isCause, findings.length > 0);
+    const state =
+      (!isCause && states.get(member)) ||
+      stateOf(
+        member,
+        isCause,
+        findings.some(({ note }) => !note),
+      );
     return { pid, rank, host, ...exit, parent, role, program, ...state, account, folder: recording.folder };
   });
   const [first] = recordings;
