@@ -107,6 +107,18 @@ test('a fault in a graph of one kernel names it, with its replay and its capture
   ]);
 });
 
+test('of many replays that nothing waited for, all are counted and none is singled out', async () => {
+  const { json } = await trace('large-fault 300', ['--json']);
+  const { launch } = json.findings[0];
+  expect(launch).toMatchObject({
+    candidates: 300 * 2000,
+    location: { line: line('replay') },
+    capture: { location: { line: line('capture many') } },
+    arguments: [],
+  });
+  expect([launch.call, launch.node]).toEqual([undefined, undefined]);
+});
+
 test('the text lists a graph’s kernels', async () => {
   const { stdout } = await trace('updates');
   expect(stdout).toMatch(new RegExp(`graph 1 +graphs.c:${line('replay')} +\\(2 kernels\\)`));

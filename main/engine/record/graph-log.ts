@@ -5,6 +5,8 @@ import type { RecordView } from './record-store';
 /** A kernel node as it is from some call on. */
 export interface NodeState {
   since: number;
+  /** Among the graph's kernel nodes, those that are switched off too. */
+  index: number;
   /** Where its record is. */
   at: number;
   kernel: number;
@@ -18,8 +20,7 @@ export interface Graph {
   id: number;
   /** It may run kernels that are not listed, such as those under a conditional node. */
   partial: boolean;
-  /** `index` counts the graph's kernel nodes, those that are switched off too. */
-  nodes: (NodeState & { index: number })[];
+  nodes: NodeState[];
 }
 
 /** The time from one change of an executable graph to the next. Without a version, its kernels are not known. */
@@ -83,10 +84,11 @@ export class GraphLog {
     const version = period?.version;
     if (!period || !version || version.nodes.length < version.size) return undefined;
     if (period.graph) return period.graph;
-    const nodes = version.nodes.flatMap((states, index) => {
-      const node = latestBy(states, call);
-      return node?.enabled ? [{ ...node, index }] : [];
-    });
+    const nodes: NodeState[] = [];
+    for (const states of version.nodes) {
+      const node = states.length === 1 ? states[0] : latestBy(states, call);
+      if (node?.enabled) nodes.push(node);
+    }
     const oldest = this.listed.push(period) > MAX_LISTED ? this.listed.shift() : undefined;
     if (oldest) oldest.graph = undefined;
     period.graph = { id: period.id, partial: version.partial, nodes };
@@ -109,7 +111,7 @@ export class GraphLog {
     const version = executable.periods.at(-1)?.version;
     if (record.u32(28) !== 0) this.change(executable, handle, node);
     else if (version && version.nodes.length < version.size) {
-      const states = [{ ...node, since: 0, enabled: !executable.disabled.has(handle) }];
+      const states = [{ ...node, since: 0, index: version.nodes.length, enabled: !executable.disabled.has(handle) }];
       version.byHandle.set(handle, states);
       const isLast = version.nodes.push(states) === version.size;
       if (isLast && [...executable.disabled].some((off) => !version.byHandle.has(off)))

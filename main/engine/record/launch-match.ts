@@ -1,7 +1,7 @@
 import { sameDim3 } from '../../../common/coordinates';
 import type { Dim3 } from '../../../protocol/coordinates';
 import { bareName } from '../model/launch-stub';
-import { graphOf, type KernelRun, kernelRuns } from './graphs';
+import { graphOf, type KernelRun, replayedRuns } from './graphs';
 import { kernelOf } from './sites';
 import { type LaunchRecord, PENDING, type Trace } from './trace';
 import { firstFault } from './verdicts';
@@ -24,13 +24,16 @@ function unfinishedLaunches(trace: Trace, fault: number | undefined): number[] {
 }
 
 /** The kernels that some calls ran. A graph that the log does not know whole is among them as itself. */
-export const possibleRuns = (trace: Trace, calls: number[], fits = (_: KernelRun) => true): KernelRun[] =>
-  calls.flatMap((call) => {
+export function possibleRuns(trace: Trace, calls: number[], fits = (_: KernelRun) => true): KernelRun[] {
+  const whole = calls.flatMap((call) => {
     const launch = trace.launchOf(call);
     if (!launch || launch.captured) return [];
-    const isKnown = !launch.graph || graphOf(trace, call)?.partial === false;
-    return [...kernelRuns(trace, call).filter(fits), ...(isKnown ? [] : [{ call, launch }])];
+    return (launch.graph ? graphOf(trace, call, launch)?.partial !== false : fits({ call, launch }))
+      ? { call, launch }
+      : [];
   });
+  return [...whole, ...replayedRuns(trace, calls).filter(fits)].sort((a, b) => a.call - b.call);
+}
 
 /**
  * The launches that this kernel can be by its name and shape, in the order of the run. None if the log has dropped

@@ -43,17 +43,18 @@ function sharedFrames([first = [], ...others]: StackLine[][]): StackLine[] {
   return [...first.slice(0, inner), DIFFERENT, ...first.slice(first.length - outer)];
 }
 
+type Counted = Pick<KernelRun, 'call' | 'times'>;
+const countOf = (runs: Counted[]) => runs.reduce((count, { times = 1 }) => count + times, 0);
+
 /** For each line of the user's that made some of these calls, in their order. */
-function linesOf(trace: Trace, calls: number[]): (HostSite & { count: number })[] {
+function linesOf(trace: Trace, calls: Counted[]): (HostSite & { count: number })[] {
   const locationOf = (site: number) => placeOf(trace, site).location;
-  const byLine = groupBy(
-    calls.map((call) => trace.site.at(call)),
-    (site) => JSON.stringify(locationOf(site)),
-  );
+  const bySite = groupBy(calls, ({ call }) => trace.site.at(call));
+  const byLine = groupBy(bySite.keys(), (site) => JSON.stringify(locationOf(site)));
   return [...byLine.values()].map((sites) => ({
     location: locationOf(sites[0] ?? 0),
-    stack: sharedFrames([...new Set(sites)].map((site) => stackAt(trace, site))),
-    count: sites.length,
+    stack: sharedFrames(sites.map((site) => stackAt(trace, site))),
+    count: countOf(sites.flatMap((site) => bySite.get(site) ?? [])),
   }));
 }
 
@@ -75,11 +76,8 @@ function sharedArguments(trace: Trace, runs: KernelRun[], first: KernelRun): Arg
 export function launchAmong(trace: Trace, runs: KernelRun[]): FindingLaunch | undefined {
   const [first] = runs;
   if (!first) return undefined;
-  const lines = linesOf(
-    trace,
-    runs.map(({ call }) => call),
-  );
-  const origins = runs.flatMap(({ node }) => node?.origin ?? []);
+  const lines = linesOf(trace, runs);
+  const origins = runs.flatMap(({ node }) => (node?.origin === undefined ? [] : { call: node.origin }));
   const capture = origins.length === runs.length ? onlyLine(linesOf(trace, origins)) : undefined;
   const autograd = autogradOf(trace, runs);
   const isOneCall = runs.every(({ call }) => call === first.call);
@@ -88,7 +86,7 @@ export function launchAmong(trace: Trace, runs: KernelRun[]): FindingLaunch | un
     arguments: sharedArguments(trace, runs, first),
     ...(isOneCall && { call: first.call }),
     ...(isOneCall && first.launch.number !== UNKNOWN && { number: first.launch.number }),
-    ...(runs.length > 1 && { candidates: runs.length }),
+    ...(runs.length > 1 && { candidates: countOf(runs) }),
     ...(runs.every(({ node, launch }) => node || launch.graph) && { graph: true }),
     ...(first.node && runs.every(({ node }) => node?.index === first.node?.index) && { node: first.node.index }),
     ...(capture && { capture }),
