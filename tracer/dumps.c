@@ -2,6 +2,7 @@
 #include "cuda-abi.h"
 #include "driver.h"
 #include "gpu-errors.h"
+#include "journal.h"
 #include "kept.h"
 #include "pause.h"
 #include <fcntl.h>
@@ -142,10 +143,23 @@ static bool apply(enum dump_plan plan) {
          set_attribute(ABI_DUMP_FILE, path, length_of(path) + 1);
 }
 
+// The driver's pattern for the name of a dump of the user's own, from the root.
+static bool users_path(struct text *path) {
+  const char *name = variable("CUDA_COREDUMP_FILE");
+  if (!name && is_left_alone) return false;
+  if (!name) name = "core_%t_%h_%p.nvcudmp";
+  long length = *name == '/' || *name == '|' ? 0 : SYSTEM(SYS_getcwd, path->bytes, sizeof path->bytes);
+  path->length = length > 0 ? (size_t)length - 1 : 0;
+  if (length > 0) add_text(path, "/");
+  add_text(path, name);
+  return true;
+}
+
 static void log_plan(void) {
-  const char *path = current == USERS_OWN ? variable("CUDA_COREDUMP_FILE") : NULL;
+  struct text path;
+  bool has_path = current == USERS_OWN && users_path(&path);
   if (!log_lock()) return;
-  u32 fields[] = {current, path ? log_text(path) : 0, is_unwitnessed};
+  u32 fields[] = {current, has_path ? log_text(path.bytes) : 0, is_unwitnessed};
   log_write(DUMP_PLAN, fields, sizeof fields, ESSENTIAL);
   log_keep_only(KEPT_DUMP_PLAN, 0);
   unlock();

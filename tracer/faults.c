@@ -16,7 +16,9 @@
 // Asking takes at most one part in so many of the run's time, after a start in which every wait is asked about.
 #define TIME_SHARE 50
 #define MOST_CREDIT (200 * MS)
-#define PLAN_PERIOD (1000 * MS)
+// Asking a shared file system for its free space is not cheap, so that is done less often as a run goes on.
+#define SHORTEST_PLAN_PERIOD (1000 * MS)
+#define LONGEST_PLAN_PERIOD (30000 * MS)
 // How long to hold a call: while the driver shows no progress, for the dump after the error or the error after the
 // dump, and at the exit for kernels that still run.
 #define MOST_SILENCE (20000 * MS)
@@ -37,7 +39,7 @@ static struct context {
 static u32 context_count;
 // A forked child has none of these contexts.
 static long owner;
-static u64 planned_at;
+static u64 plan_due_at;
 
 static void sleep_briefly(void) {
   static const long interval[] = {0, MS};
@@ -79,7 +81,8 @@ static void take_turn(bool takes) {
 static void plan(struct context *context) {
   if (!are_dumps_armed() || !context || !enter(context)) return;
   take_turn(true);
-  planned_at = log_time();
+  u64 now = log_time();
+  plan_due_at = now + SHORTEST_PLAN_PERIOD + (now / 10 < LONGEST_PLAN_PERIOD ? now / 10 : LONGEST_PLAN_PERIOD);
   u32 live = 0;
   bool has_faulted = false;
   for (u32 at = 0; at < context_count; at++) live += !has_ended(&contexts[at]), has_faulted |= contexts[at].has_faulted;
@@ -251,6 +254,6 @@ int call_and_check(const struct call *call) {
   if (!context) return 0;
   if (context->has_faulted || context->uses_seen != source_uses) return check(context, 0);
   result = has_waited ? check_after_wait(context) : 0;
-  if (!result && !open_captures && log_time() - planned_at > PLAN_PERIOD) plan(context);
+  if (!result && !open_captures && log_time() > plan_due_at) plan(context);
   return result;
 }

@@ -1,11 +1,11 @@
-import { readFileSync, statfsSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, statfsSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { beforeAll, expect, test } from 'vitest';
 import { warplens } from '../support/cli';
 import { unpackedDump } from '../support/dumps';
-import { casePath, lineOf, temporaryFolder } from '../support/files';
+import { casePath, folderWith, lineOf, temporaryFolder } from '../support/files';
 import { buildDriverClient, tracerFixture } from '../support/stand-in';
 
 const source = tracerFixture('late.c');
@@ -68,6 +68,16 @@ test('a kernel whose grid has left the dump is named by its code', async () => {
   expect(findings).toMatchObject([{ kernel: 'fill', location: { line: lineOf(casePath('late_faults.cu'), 'store') } }]);
 });
 
+test('a dump under the user’s own settings is read where they put it, and the driver’s abort is no crash', async () => {
+  const folder = folderWith({ 'core_1_other_1.nvcudmp': '' });
+  const script = 'cd "$1"; exec "$2" launch dump-and-abort';
+  const { json } = await warplens(['report', '--json', '--', 'sh', '-c', script, 'sh', folder, client], {
+    env: { ...process.env, STAND_IN_DUMP: dump, CUDA_ENABLE_COREDUMP_ON_EXCEPTION: '1' },
+  });
+  expect([json.program.signal, json.findings]).toMatchObject(['SIGABRT', [FROM_THE_DUMP]]);
+  expect(readdirSync(folder)).toHaveLength(2);
+});
+
 test('few of many waits are checked, and a fault that slips past some is not laid at a later launch', async () => {
   const { printed, findings } = await report('steps=20000 queries fault steps=1 until-told', {
     STAND_IN_DUMP: '/nonexistent',
@@ -120,7 +130,7 @@ test.each([
   [{ STAND_IN_NO_KERNEL: '1' }, 'cannot be asked about faults'],
   [{ CUDA_COREDUMP_GENERATION_FLAGS: 'skip_global_memory' }, 'overrides'],
   [{ CUDA_ENABLE_COREDUMP_ON_EXCEPTION: '0' }, 'overrides'],
-  [{ CUDA_COREDUMP_FILE: 'own.%p' }, 'its own dump settings. Run warplens report on its dump, own.%p,'],
+  [{ CUDA_COREDUMP_FILE: '/own/dump' }, 'its own dump settings. Run warplens report on its dump, /own/dump,'],
 ])('with %o dumps are left alone, and the report says why it has no line', async (env, reason) => {
   const { printed, findings } = await report('fault wait', env);
   expect([printed, findings]).toMatchObject([

@@ -16,6 +16,7 @@ import { lastCollectives } from '../../record/collectives';
 import { incompleteReason } from '../../record/gaps';
 import { hasFailed, Journal, type ProcessFacts } from '../../record/journal';
 import { newNotes } from '../../record/notes';
+import { findOwnDump } from '../../record/own-dump';
 import { openProcessLog, writeLogNotes } from '../../record/process-log';
 import { readException } from '../../record/python-exception';
 import type { Trace } from '../../record/trace';
@@ -72,18 +73,23 @@ export class Accountant {
     const { pid, parent, startedAt, endedAt, logs, dump, faultedAt, signalledBy, outOfMemory } = facts;
     const exit = facts.exit ?? (facts.crash && { signal: facts.crash.signal });
     const debugging = this.debuggingOf(facts);
-    const [ofDump, traces, raised] = await Promise.all([
-      this.readDump(facts, debugging),
+    const inFolder = dump && `${this.folder}/${dump}`;
+    const [ofOurDump, traces, raised] = await Promise.all([
+      this.readDump(inFolder, inFolder?.replace(/\.nvcudmp$/, ''), debugging),
       Promise.all(logs.map(({ file }) => this.readLog(file, exit, stopped))),
       readException(this.host, this.folder, pid),
     ]);
-    const dumped = logs.findIndex(({ file }) => dump === `${file}.nvcudmp`);
+    const latest = traces.at(-1);
+    const own = latest && !dump ? await findOwnDump(this.host, latest, pid, logs.at(-1)?.startedAt ?? 0) : undefined;
+    const ofDump = own ? await this.readDump(own, `${this.folder}/${logs.at(-1)?.file}`, debugging) : ofOurDump;
+    const dumped = own ? logs.length - 1 : logs.findIndex(({ file }) => dump === `${file}.nvcudmp`);
     const ofGpu = [
       ...(traces[dumped] ? [] : ofDump.findings),
       ...traces.flatMap((trace, at) => (trace ? diagnoseRecorded(trace, at === dumped ? ofDump.findings : []) : [])),
     ];
     const program = facts.program ?? traces.at(-1)?.program ?? (facts.began === 'command' ? this.run.command[0] : '');
-    const dumpedAt = dump ? (await this.host.stat(`${this.folder}/${dump}`))?.modifiedMs : undefined;
+    const dumpPath = own ?? inFolder;
+    const dumpedAt = dumpPath ? (await this.host.stat(dumpPath))?.modifiedMs : undefined;
     const fault = Math.min(faultedAt ?? Infinity, dumpedAt ?? Infinity);
     // Runtimes abort when they hear of a kernel's fault, which is no second finding.
     const crashes = crashesOf(facts).filter(({ at }) => at < fault || ofGpu.every(({ note }) => note));
@@ -147,12 +153,15 @@ export class Accountant {
     return trace;
   }
 
-  private async readDump({ dump }: ProcessFacts, debugging: Debugging): Promise<DumpOutcome> {
-    if (!dump) return { findings: [] };
+  private async readDump(
+    path: string | undefined,
+    log: string | undefined,
+    debugging: Debugging,
+  ): Promise<DumpOutcome> {
+    if (!path) return { findings: [] };
     const { engine, host } = this;
-    const path = `${this.folder}/${dump}`;
-    const key = `${dump} ${(await host.stat(path))?.size}`;
-    const target = { ...debugging, kind: 'dump', path, trace: path.replace(/\.nvcudmp$/, '') } as const;
+    const key = `${path} ${(await host.stat(path))?.size}`;
+    const target = { ...debugging, kind: 'dump', path, trace: log } as const;
     const outcome =
       this.dumps.get(key) ??
       inSession(engine, target, async (session) => ({
