@@ -15,18 +15,20 @@ struct method {
 };
 enum { NO_ARGUMENTS = 4, MOST_FRAMES = 1024, LONGEST_FIELD = 4096 };
 
-#define FUNCTIONS(X)                                                      \
-  X(int, Py_AddPendingCall, (int (*)(void *), void *))                    \
-  X(int, Py_IsInitialized, (void))                                        \
-  X(object *, Py_BuildValue, (const char *, ...))                         \
-  X(void, Py_DecRef, (object *))                                          \
-  X(object *, PyCFunction_NewEx, (struct method *, object *, object *))   \
-  X(object *, PyDict_GetItemString, (object *, const char *))             \
-  X(void, PyErr_Clear, (void))                                            \
+#define FUNCTIONS(X)                                                            \
+  X(int, Py_AddPendingCall, (int (*)(void *), void *))                          \
+  X(int, Py_IsInitialized, (void))                                              \
+  X(object *, Py_BuildValue, (const char *, ...))                               \
+  X(void, Py_DecRef, (object *))                                                \
+  X(object *, PyCFunction_NewEx, (struct method *, object *, object *))         \
+  X(object *, PyDict_GetItemString, (object *, const char *))                   \
+  X(void, PyErr_Clear, (void))                                                  \
+  X(int, PyModule_AddStringConstant, (object *, const char *, const char *))    \
+  X(object *, PyModule_New, (const char *))                                     \
   X(object *, PyObject_CallMethod, (object *, const char *, const char *, ...)) \
-  X(object *, PyObject_GetAttrString, (object *, const char *))           \
-  X(object *, PyObject_Str, (object *))                                   \
-  X(object *, PySys_GetObject, (const char *))                            \
+  X(object *, PyObject_GetAttrString, (object *, const char *))                 \
+  X(object *, PyObject_Str, (object *))                                         \
+  X(object *, PySys_GetObject, (const char *))                                  \
   X(const char *, PyUnicode_AsUTF8AndSize, (object *, long *))
 
 #define DECLARE(result, name, parameters) static result(*name) parameters;
@@ -89,16 +91,25 @@ static object *write_exception(object *self, object *unused) {
   return Py_BuildValue("");
 }
 
-// This interrupts the main thread as a signal handler does, so it runs no Python code: where nothing has imported atexit,
-// it does nothing.
+// A private copy of the built-in module. An import would run Python code, perhaps in the middle of another import.
+static object *new_atexit_module(void) {
+  object *modules = PySys_GetObject("modules"), *importer = modules ? PyDict_GetItemString(modules, "_imp") : NULL;
+  object *spec = importer ? PyModule_New("spec") : NULL;
+  bool is_named = spec && PyModule_AddStringConstant(spec, "name", "atexit") == 0;
+  object *module = is_named ? PyObject_CallMethod(importer, "create_builtin", "O", spec) : NULL;
+  Py_DecRef(spec);
+  return module;
+}
+
+// This interrupts the main thread as a signal handler does.
 static int register_callback(void *unused) {
   (void)unused;
   static struct method method = {"warplens_note_exception", write_exception, NO_ARGUMENTS};
-  object *modules = PySys_GetObject("modules"), *atexit = modules ? PyDict_GetItemString(modules, "atexit") : NULL;
-  object *callback = atexit ? PyCFunction_NewEx(&method, NULL, NULL) : NULL;
+  object *atexit = new_atexit_module(), *callback = atexit ? PyCFunction_NewEx(&method, NULL, NULL) : NULL;
   if (callback) Py_DecRef(PyObject_CallMethod(atexit, "register", "O", callback));
-  Py_DecRef(callback);
   PyErr_Clear();
+  Py_DecRef(callback);
+  Py_DecRef(atexit);
   return 0;
 }
 

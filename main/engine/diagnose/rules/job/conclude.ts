@@ -1,7 +1,7 @@
 // Decides what a job's findings are: a failure if there is one, else a hang, else whatever ended it.
 import type { JobFinding } from '../../../../../protocol/job';
 import { activityOf } from './activity';
-import { describeEnding, endingFinding, endingOf, failuresOf } from './endings';
+import { describeEnding, endingFinding, endingOf, failuresOf, survivedCallsOf } from './endings';
 import { causesAmong, failureFindings } from './failures';
 import { foldFindings } from './fold';
 import { compareHang, type HangComparison, participantsOf } from './hang';
@@ -60,7 +60,7 @@ function ofHang({ members, participants, missingRanks, timedOut, named }: JobFac
 
 /** Ranks, or else the command, that a signal ended. A program may end its own workers so, and succeed. */
 function endedAmong({ members, recordings }: Job): Member[] {
-  if (recordings.some(({ run }) => run.stopped)) return [];
+  if (recordings.some(({ run }) => run.stopped) || members.some((one) => survivedCallsOf(one).length > 0)) return [];
   const ended = members.filter((one) => endingOf(one) === 'terminated' && one.recording.run.exit?.exitCode !== 0);
   const ranks = ended.filter(({ isRank }) => isRank);
   const fromOutside = ranks.filter(({ signalledBy }) => signalledBy === undefined);
@@ -82,5 +82,16 @@ function ofEach(facts: JobFacts): Conclusion {
 export function conclude(job: Job, missingRanks: number[], named: boolean): Conclusion {
   const timedOut = job.recordings.some(({ run }) => run.stopped === 'timeout');
   const facts = { ...job, participants: participantsOf(job.members), missingRanks, timedOut, named };
-  return ofFailure(facts) ?? ofHang(facts) ?? ofEach(facts);
+  const survivors = job.members.filter((member) => survivedCallsOf(member).length > 0);
+  const calls = foldFindings(
+    survivors.toSorted((a, b) => (a.failedAt ?? 0) - (b.failedAt ?? 0)),
+    survivedCallsOf,
+    named,
+  );
+  const failure = ofFailure(facts);
+  if (failure) return { ...failure, findings: [...failure.findings, ...calls] };
+  const { findings, causes, states } = ofHang(facts) ?? ofEach(facts);
+  for (const member of survivors)
+    if (!states.has(member)) states.set(member, { state: 'failed', summary: 'had a call fail' });
+  return { findings: [...calls, ...findings], causes, states };
 }

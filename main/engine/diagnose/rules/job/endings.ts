@@ -24,7 +24,17 @@ const TERMINATED_CODES = [130, 143];
 const MAX_MESSAGE_CHARS = 300;
 const MAX_PLACES = 12;
 
-export const failuresOf = ({ findings }: Member) => findings.filter(({ note, kind }) => !note && kind !== 'hang');
+const alarmsOf = ({ findings }: Member) => findings.filter(({ note, kind }) => !note && kind !== 'hang');
+
+/** A process can go on for hours after a failed call, which then explains neither its own end nor another's. */
+function wentOn(member: Member): boolean {
+  const { exit, exception } = member;
+  const gaveUp = exception ? !isPeerError(exception) : exit?.exitCode && !TERMINATED_CODES.includes(exit.exitCode);
+  return !gaveUp && alarmsOf(member).every(({ kind }) => kind === 'api-error' || kind === 'failed-launch');
+}
+
+export const failuresOf = (member: Member) => (wentOn(member) ? [] : alarmsOf(member));
+export const survivedCallsOf = (member: Member) => (wentOn(member) ? alarmsOf(member) : []);
 
 export const hangOf = ({ findings }: Member) => findings.find(({ kind }) => kind === 'hang');
 
@@ -66,7 +76,8 @@ export function describeEnding(member: Member): string {
 }
 
 export const describeException = ({ exception }: Member) =>
-  exception && `${exception.type}: ${shortenText(exception.message.trim().split('\n')[0] ?? '', MAX_MESSAGE_CHARS)}`;
+  exception &&
+  sentences(exception.type, shortenText(exception.message.trim().split('\n')[0] ?? '', MAX_MESSAGE_CHARS)).join(': ');
 
 function adviceFor({ outOfMemory, exception, exit }: Member, ending: Ending): string {
   if (outOfMemory) return 'Give the job more host memory, or make it use less: data loaders and pinned buffers count.';
@@ -97,7 +108,7 @@ export function endingFinding(members: [Member, ...Member[]]): JobFinding {
     advice: adviceFor(first, ending),
     evidence: sentences(
       exception && `${members.length > 1 ? `In ${nameProcesses([first])}: ` : ''}${describeException(first)}`,
-      !first.incomplete && 'No GPU fault or failed CUDA call was recorded in it.',
+      !first.incomplete && alarmsOf(first).length === 0 && 'No GPU fault or failed CUDA call was recorded in it.',
     ),
     location,
     places: exception?.stack

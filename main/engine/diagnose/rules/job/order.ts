@@ -1,10 +1,12 @@
 // The order of failures that were timed by different machines' clocks.
+import { survivedCallsOf } from './endings';
 import type { Member } from './members';
 
 /** Synchronised clocks agree far better than this. */
 const CLOCK_MARGIN_MS = 1000;
 
-export const timeOf = ({ failedAt, endedAt }: Member) => failedAt ?? endedAt;
+export const timeOf = (member: Member) =>
+  (survivedCallsOf(member).length > 0 ? undefined : member.failedAt) ?? member.endedAt;
 
 export const byTime = (a: Member, b: Member) => (timeOf(a) ?? Number.MAX_VALUE) - (timeOf(b) ?? Number.MAX_VALUE);
 
