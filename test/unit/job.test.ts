@@ -86,16 +86,16 @@ describe('the first failure', () => {
 
   test('is not a call that failed long before, which hides neither a kill nor a hang', () => {
     const call = { kind: 'api-error', summary: 'cudaHostRegister failed.', evidence: [] };
-    const after = (end) => ({ ...end, failedAt: START, findings: [call, ...(end.findings ?? [])] });
-    expect(alarms(job(3, (rank) => after(rank === 2 ? ended('SIGKILL', 40) : lostPeer(41))))).toEqual([
+    const withCall = (end) => ({ ...end, failedAt: START, findings: [call, ...(end.findings ?? [])] });
+    expect(alarms(job(3, (rank) => withCall(rank === 2 ? ended('SIGKILL', 40) : lostPeer(41))))).toEqual([
       'Rank 2 was ended by SIGKILL.',
       call.summary,
     ]);
-    expect(job(3, (rank) => after(rank === 2 ? {} : waiting)).findings).toMatchObject([
+    expect(job(3, (rank) => withCall(rank === 2 ? {} : waiting)).findings).toMatchObject([
       { kind: 'api-error', ranks: [0, 1, 2] },
       { kind: 'hang', rank: 2 },
     ]);
-    expect(job(2, (rank) => (rank ? after(exited(1, 1)) : exited(1, 0.5))).findings).toMatchObject([{ rank: 1 }]);
+    expect(job(2, (rank) => (rank ? withCall(exited(1, 1)) : exited(1, 0.5))).findings).toMatchObject([{ rank: 1 }]);
   });
 
   test('may be an exception, though its rank is the last to exit', () => {
