@@ -84,6 +84,20 @@ describe('the first failure', () => {
     });
   });
 
+  test('is not a call that failed long before, which hides neither a kill nor a hang', () => {
+    const call = { kind: 'api-error', summary: 'cudaHostRegister failed.', evidence: [] };
+    const withCall = (end) => ({ ...end, failedAt: START, findings: [call, ...(end.findings ?? [])] });
+    expect(alarms(job(3, (rank) => withCall(rank === 2 ? ended('SIGKILL', 40) : lostPeer(41))))).toEqual([
+      'Rank 2 was ended by SIGKILL.',
+      call.summary,
+    ]);
+    expect(job(3, (rank) => withCall(rank === 2 ? {} : waiting)).findings).toMatchObject([
+      { kind: 'api-error', ranks: [0, 1, 2] },
+      { kind: 'hang', rank: 2 },
+    ]);
+    expect(job(2, (rank) => (rank ? withCall(exited(1, 1)) : exited(1, 0.5))).findings).toMatchObject([{ rank: 1 }]);
+  });
+
   test('may be an exception, though its rank is the last to exit', () => {
     const own = raised('ValueError', 'bad shape\nmore', pythonIn(undefined, 8), 30);
     const report = launched(3, (rank) => (rank === 2 ? own : lostPeer(29)), exited(1, 31));
@@ -127,6 +141,15 @@ describe('a rank with no CUDA finding is told', () => {
     ]);
   });
 
+  test('when it alone was ended from outside', () => {
+    const report = launched(
+      3,
+      (rank) => ({ ...ended('SIGTERM', 5), signalledBy: rank === 2 ? undefined : 9 }),
+      exited(1, 6),
+    );
+    expect(alarms(report)).toEqual(['Rank 2 was ended by SIGTERM.']);
+  });
+
   test('when a scheduler ended them all', () => {
     expect(alarms(job(4, () => ended('SIGTERM', 10)))).toEqual(['Ranks 0-3 were ended by SIGTERM.']);
   });
@@ -164,6 +187,26 @@ describe('no alarm', () => {
       complete: true,
       findings: [],
       unchecked: [],
+    });
+  });
+
+  test('on ranks that their program ends before it succeeds', () => {
+    expect(launched(2, () => ({ ...ended('SIGTERM', 5), signalledBy: 9 })).findings).toEqual([]);
+  });
+
+  test('on an interrupted job, whose ranks are compared in a note', () => {
+    const interrupted = (account) => recordingOf([account], { stopped: 'interrupt' });
+    const accounts = ranksOf(3, (rank) =>
+      hungAt({ python: pythonIn(rank ? 'barrier' : undefined, 9) }, { findings: [] }),
+    );
+    expect(judge(accounts.map(interrupted))).toMatchObject({
+      complete: false,
+      findings: [
+        {
+          note: true,
+          summary: 'Rank 0 is in host code at train.py:9; ranks 1-2 wait for it in barrier at train.py:9.',
+        },
+      ],
     });
   });
 
