@@ -9,7 +9,8 @@
 #include <sys/resource.h>
 #include <time.h>
 
-enum { MOST_BYTES = 256 << 20, GROWTH = 1 << 20, LEAST_RECENT = 1 << 12, LONGEST_TEXT = 1 << 16, KNOWN_SLOTS = 1 << 17 };
+enum { MOST_BYTES = 256 << 20, GROWTH = 1 << 20, MOST_SPARE = 4 << 20, LEAST_RECENT = 1 << 12 };
+enum { LONGEST_TEXT = 1 << 16, KNOWN_SLOTS = 1 << 17 };
 
 struct header {
   char magic[8];
@@ -169,38 +170,50 @@ static void publish_segments(u64 older, u64 current) {
   __atomic_store_n(&header->segment_offsets, older | current << 32, __ATOMIC_SEQ_CST);
 }
 
+static bool is_backed(u64 end) { return end <= backed || back(end); }
+
+// Before the current segment, or else between `from` and `to`. It has no size if what it carries would fill it.
+static struct segment place_segment(u64 carried, u64 from, u64 to) {
+  u64 wanted = size_for(carried), before = segment.offset - sizeof *header, after = to - from;
+  bool goes_before = before >= wanted - wanted / 4 || before >= after;
+  u64 room = goes_before ? before : after, size = wanted < room ? wanted : room;
+  return (struct segment){goes_before ? sizeof *header : from, carried > size / 8 * 5 ? 0 : size, carried};
+}
+
 // The new segment takes the place of the one before the current. It becomes known only when it is whole, so that the
 // file has all that is kept at every moment.
 static bool begin_segment(void) {
   const u8 *old = (u8 *)header + segment.offset;
   struct segment_record fields = {header->record_bytes, 0, header->segment_number + 1};
   u32 head = put_record(NULL, SEGMENT, &fields, sizeof fields), kept = carry_kept(old, segment.used, NULL, head);
-  u64 carried = (u64)kept + put_record(NULL, NUMBERING, &next, sizeof next), wanted = size_for(carried);
-  u64 before = segment.offset - sizeof *header, after = limit - segment.offset - segment.size;
-  bool goes_before = before >= wanted - wanted / 4 || before >= after;
-  u64 offset = goes_before ? sizeof *header : segment.offset + segment.size, room = goes_before ? before : after;
-  u64 size = wanted < room ? wanted : room;
-  if (carried > size / 8 * 5 || (offset + size > backed && !back(offset + carried + size / 4))) return false;
+  u64 carried = (u64)kept + put_record(NULL, NUMBERING, &next, sizeof next);
+  struct segment made = place_segment(carried, segment.offset + segment.size, limit);
+  if (made.size && !is_backed(made.offset + carried + made.size / 4))
+    made = place_segment(carried, segment.offset + segment.used, backed);
+  if (!made.size) return false;
 
-  u8 *to = (u8 *)header + offset;
+  u8 *to = (u8 *)header + made.offset;
   publish_segments(0, segment.offset);
   __atomic_store_n(&header->segment_number, fields.number, __ATOMIC_SEQ_CST);
   fields.carried_bytes = carried;
   put_record(to, SEGMENT, &fields, sizeof fields);
   carry_kept(old, segment.used, to, head);
   put_record(to + kept, NUMBERING, &next, sizeof next);
-  publish_segments(segment.offset, offset);
-  segment = (struct segment){offset, size, carried};
+  publish_segments(segment.offset, made.offset);
+  segment = made;
   return true;
 }
 
-static bool has_room(u64 size, u64 most) {
+// The first segment keeps a place for the second claimed, so that a disk that fills up only shortens the log.
+static bool has_room(u64 size, enum need need) {
   u64 end = segment.offset + segment.used + size;
-  return segment.used + size <= most && (end <= backed || back(end));
+  if (need != ORDINARY) return segment.used + size <= segment.size && is_backed(end);
+  u64 spare = header->segment_number > 0 ? 0 : end < MOST_SPARE ? end : MOST_SPARE;
+  return segment.used + size <= ordinary_part(segment.size) && is_backed(end + spare);
 }
 
 static bool make_room(u64 size, enum need need) {
-  if (has_room(size, ordinary_part(segment.size))) return true;
+  if (has_room(size, ORDINARY)) return true;
   // A try reads the whole segment, so the next is put off for about as many records.
   if (segment.put_off > 0) {
     segment.put_off--;
@@ -208,7 +221,7 @@ static bool make_room(u64 size, enum need need) {
     log_release_range(KEPT_FREED, 0, UINT64_MAX);
     if (!begin_segment()) segment.put_off = segment.used / 64;
   }
-  return has_room(size, need == ORDINARY ? ordinary_part(segment.size) : segment.size);
+  return has_room(size, need);
 }
 
 void *log_reserve(enum record_type type, size_t size, enum need need) {

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync, statSync } from 'node:fs';
+import { readFileSync, renameSync, statSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
@@ -135,6 +135,21 @@ test('a kill at any moment loses nothing that was kept', async () => {
     await ended;
     expectWhole(await read(log), 500);
   }
+});
+
+test('a file that cannot grow, as on a full disk, still has the latest calls', async () => {
+  const { child, ended, log } = await start('0 20 slowly', 2 ** 22);
+  // The tracer opens its file by name to enlarge it.
+  const moved = `${log}.moved`;
+  renameSync(log, moved);
+  const { size } = statSync(moved);
+  while (decodeHeader(await host.read(moved, 0, 64)).recordBytes < 2 * size) await setTimeout(20);
+  child.kill('SIGKILL');
+  await ended;
+  const trace = await read(moved);
+  expectWhole(trace, 20);
+  expect(trace.forgottenCalls).toBeGreaterThan(0);
+  expect(statSync(moved).size).toBeLessThan(2 ** 23);
 });
 
 test('a log is read while it is written: in whole by a reader that keeps up, and a slow one is told', async () => {

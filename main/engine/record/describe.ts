@@ -1,6 +1,7 @@
 import { plural } from '../../../common/counts';
 import type { Call, Launch, TraceSummary } from '../../../protocol/trace';
 import { callArguments, kernelArguments } from './arguments';
+import { firstWhere } from './column';
 import { summariseGraph } from './describe-graph';
 import { driverReason, explain } from './explain';
 import { UNKNOWN } from './format';
@@ -96,11 +97,13 @@ function findingsElsewhere({ notes }: Trace): string[] {
   return [...told.slice(0, SHOWN_FROM_ELSEWHERE), ...rest];
 }
 
-function workOf({ launches, start, end, activities }: Trace): TraceSummary['work'] {
+function workOf({ launches, start, end, activities, carriedCalls }: Trace): TraceSummary['work'] {
   if (launches.length === 0) return undefined;
   const launchedNs = end.at(launches.at(launches.length - 1));
   const endNs = activities.reduce((latest, activity) => Math.max(latest, activity.endNs), launchedNs);
-  return { startNs: start.at(launches.at(0)), endNs };
+  // Launches that were carried forward may be days older than the rest.
+  const first = firstWhere(launches.length - 1, (at) => launches.at(at) >= carriedCalls);
+  return { startNs: start.at(launches.at(first)), endNs };
 }
 
 export const summarise = (trace: Trace, live: boolean): TraceSummary => ({
