@@ -25,7 +25,13 @@ export const isGeneratedPython = (file = '') => /\/([a-z2-7]{2})\/c\1[a-z2-7]{49
 /** The commands that packages install, and code that has no file, unless it was typed at a prompt. */
 const PYTHON_GLUE = [/\/bin\/[^/.]+$/, /^<(?!stdin|i?python-input)/];
 
-const SYSTEM_SOURCES = [...INSTALLED, ...C_LIBRARY, ...PYTHON_GLUE, /(^|\/)tmpxft_[^/]*$/];
+/** The interpreter's own C, which conda's and pyenv's builds have lines for. */
+const CPYTHON = [
+  /\/python-3\.[\d.]+\/(\.\/)?(Include|Modules|Objects|Programs|Python)\//i,
+  /\/include\/python3[\d.]*t?\//,
+];
+
+const SYSTEM_SOURCES = [...CPYTHON, ...INSTALLED, ...C_LIBRARY, ...PYTHON_GLUE, /(^|\/)tmpxft_[^/]*$/];
 
 /** Whether a source file is the user's own, not the toolkit's, a library's or nvcc's scratch output. */
 export const isUserSource = (file: string | undefined): file is string =>

@@ -118,7 +118,11 @@ export async function launchAt(
   if (!kernel) return undefined;
   const alike = runsOfKernel(trace, { name: kernel.name, grid: kernel.gridDim, block: kernel.blockDim });
   const architecture = devices.find(({ device }) => device === kernel.device)?.architecture ?? '';
-  const parameters = alike.length > 1 ? await readParameters(stop, await thread(), architecture) : undefined;
+  // Of the calls that the log has forgotten, it keeps each kernel's latest launch, which need not be this one.
+  const hasGaps = alike.some(({ call }) => call < trace.carriedCalls);
+  const parameters = alike.length > 1 || hasGaps ? await readParameters(stop, await thread(), architecture) : undefined;
   const exact = parameters ? withParameters(trace, alike, parameters) : [];
-  return evidenceOf(sources, trace, withGridId(trace, exact.length > 0 ? exact : alike, kernel.gridId), { location });
+  return evidenceOf(sources, trace, withGridId(trace, exact.length > 0 || hasGaps ? exact : alike, kernel.gridId), {
+    location,
+  });
 }
