@@ -1,4 +1,6 @@
+import { closeSync, constants, openSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
+import { isatty } from 'node:tty';
 import type { Engine } from '../engine';
 import { printNotice, showProgress } from './output';
 
@@ -13,7 +15,20 @@ let commandAnswers = false;
 let interruptedAt = 0;
 let leaving: Promise<never> | undefined;
 
+function hasTerminal(): boolean {
+  try {
+    closeSync(openSync('/dev/tty', constants.O_RDONLY | constants.O_NONBLOCK));
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Node.js forgets that nohup has had SIGHUP ignored, but nohup also takes the terminal off every stream. */
+const outlivesTerminal = ![0, 1, 2].some(isatty) && hasTerminal();
+
 function onSignal(engine: Engine, name: string): void {
+  if (name === 'SIGHUP' && outlivesTerminal && !hasTerminal()) return;
   if (interruption.signal.aborted && performance.now() - interruptedAt < SAME_SIGNAL_MS) return;
   if (!interruption.signal.aborted && commandAnswers) {
     interruptedAt = performance.now();

@@ -25,6 +25,8 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   // A reader such as `head` may close the pipe early.
   if (error.code !== 'EPIPE') outputError ??= error;
 });
+// Nor is a job ended because its output can no longer be copied there.
+process.stderr.on('error', () => {});
 process.on('exit', () => {
   if (!outputError) return;
   printNotice(`The output is incomplete: ${outputError.message}\nFree some space, or send it elsewhere.`);

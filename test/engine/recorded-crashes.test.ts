@@ -14,12 +14,13 @@ const has = (tool) => spawnSync('sh', ['-c', `command -v ${tool}`]).status === 0
 
 let program;
 beforeAll(() => {
-  program = buildHostProgram('handlers.c');
+  program = buildHostProgram('handlers.c', ['-ldl']);
 });
 
 test.concurrent.for([
   ['views', []],
   ['repaired', []],
+  ['chained', []],
   ['probe', []],
   ['plain', [touched]],
   ['threads', [touched]],
@@ -75,11 +76,19 @@ test("a core holds none of the environment's secrets", async () => {
 
 test('AddressSanitizer gives its own account, and the line is found', async ({ skip }) => {
   if (!spawnSync('gcc', ['-print-file-name=libasan.so']).stdout.includes('/')) skip('gcc has no libasan.');
-  const { json } = await report([buildHostProgram('handlers.c', ['-fsanitize=address']), 'plain']);
+  const { json } = await report([buildHostProgram('handlers.c', ['-fsanitize=address', '-ldl']), 'plain']);
   expect(json).toMatchObject({
     findings: [touched],
     program: { exitCode: 1, output: saying('AddressSanitizer: SEGV') },
   });
+});
+
+test('ThreadSanitizer, which keeps the handlers itself, tells the program of its own', async ({ skip }) => {
+  if (!spawnSync('gcc', ['-print-file-name=libtsan.so']).stdout.includes('/')) skip('gcc has no libtsan.');
+  const checked = buildHostProgram('handlers.c', ['-fsanitize=thread', '-ldl']);
+  const alone = spawnSync(checked, ['views'], { encoding: 'utf8' });
+  if (alone.status !== 0) skip('ThreadSanitizer does not run here.');
+  expect((await report([checked, 'views'])).json.program.output).toBe(alone.stdout);
 });
 
 test.skipIf(!has('python3'))("Python's faulthandler prints its traceback, also after a subprocess", async () => {

@@ -173,7 +173,7 @@ describe('the program has its own', () => {
     expect(JSON.parse((await ended).stdout)).toMatchObject({ complete: false, program: { output: 'saved\n' } });
   });
 
-  test.skipIf(spawnSync('script', ['-V']).status !== 0)('terminal, with Ctrl+Z and Ctrl+C', async () => {
+  test.skipIf(spawnSync('script', ['-V']).status !== 0)('terminal, with Ctrl+Z, Ctrl+C and nohup', async () => {
     const cwd = folderWith({
       asks: 'echo $$ >asking; read word </dev/tty; [ -t 0 -a -t 1 -a -t 2 ] && echo "heard $word"; read word; echo "then $word"',
     });
@@ -208,6 +208,18 @@ describe('the program has its own', () => {
     await expect.poll(() => stateOf(pid)).toBe('S');
     await type('\x03', new RegExp(`signals.c:${lineOf('signals.c', 'stuck')}`));
     expect(isAlive(pid)).toBe(false);
+
+    shell.stdin.write(
+      `nohup $W report -- sh -c 'echo $$ >waiting; until [ -e go ]; do sleep 0.1; done' &\necho $$ >shell\n`,
+    );
+    await pidsIn(join(cwd, 'waiting'));
+    const [bash] = await pidsIn(join(cwd, 'shell'));
+    shell.kill('SIGKILL');
+    await expect.poll(() => isAlive(bash)).toBe(false);
+    writeFileSync(join(cwd, 'go'), '');
+    await expect
+      .poll(() => readFileSync(join(cwd, 'nohup.out'), 'utf8'))
+      .toMatch(/no findings. The program exited with code 0/);
   });
 });
 

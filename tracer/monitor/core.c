@@ -33,8 +33,9 @@ static void include(u64 start, u64 size) {
   while (end < start + size && is_readable((void *)((end & ~(u64)(PAGE - 1)) + 8))) end = (end | (PAGE - 1)) + 1;
   if (end > start + size) end = start + size;
   if (end == start || head.header.e_phnum == COUNT(head.segments)) return;
+  size = end - start;
   head.segments[head.header.e_phnum++] =
-      (Elf64_Phdr){PT_LOAD, PF_R | PF_W, .p_vaddr = start, .p_filesz = end - start, .p_memsz = end - start, .p_align = 1};
+      (Elf64_Phdr){PT_LOAD, PF_R | PF_W, .p_vaddr = start, .p_filesz = size, .p_memsz = size, .p_align = 1};
 }
 
 static void include_stack(u64 pointer) {
@@ -98,7 +99,8 @@ bool write_core(const char *path, const siginfo_t *info, const ucontext_t *conte
   include_stack((u64)context->uc_mcontext.gregs[REG_RSP]);
 
   u64 head_bytes = sizeof head.header + head.header.e_phnum * sizeof *head.segments, size = head_bytes;
-  for (u32 at = 0; at < head.header.e_phnum; at++) head.segments[at].p_offset = size, size += head.segments[at].p_filesz;
+  for (u32 at = 0; at < head.header.e_phnum; at++)
+    head.segments[at].p_offset = size, size += head.segments[at].p_filesz;
   // A write past the program's own limit would end it with another signal.
   struct rlimit allowed = {RLIM_INFINITY, RLIM_INFINITY};
   SYSTEM(SYS_getrlimit, RLIMIT_FSIZE, &allowed);

@@ -38,8 +38,8 @@ static bool has_entry(const char *entries, const char *wanted) {
 
 // A rank's children inherit its variables, so the rank is the process whose parent started without them.
 static bool is_rank(void) {
-  char *inherited =
-      next_launcher_variable(NULL) ? map_memory(MOST_ENVIRONMENT, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1) : NULL;
+  if (!next_launcher_variable(NULL)) return false;
+  char *inherited = map_memory(MOST_ENVIRONMENT, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
   if (!inherited) return false;
   struct text path = {0};
   add_text(&path, "/proc/");
@@ -49,13 +49,14 @@ static bool is_rank(void) {
   while ((more = SYSTEM(SYS_read, file, inherited + size, MOST_ENVIRONMENT - 2 - size)) > 0) size += more;
   SYSTEM(SYS_close, file);
   bool differs = false;
-  for (char **entry = NULL; size > 0 && (entry = next_launcher_variable(entry));) differs |= !has_entry(inherited, *entry);
+  for (char **entry = NULL; size > 0 && (entry = next_launcher_variable(entry));)
+    differs |= !has_entry(inherited, *entry);
   SYSTEM(SYS_munmap, inherited, MOST_ENVIRONMENT);
   return differs;
 }
 
-// Under Yama a debugger may attach only to its own children, or with leave. This comes before any of the program's code,
-// since a process has one such setting, and MPI libraries need theirs.
+// Under Yama a debugger may attach only to its own children, or with leave. This comes before any of the program's
+// code, since a process has one such setting, and MPI libraries need theirs.
 static void admit_debugger(void) {
   const char *ancestor = setting("WARPLENS_TRACE_PTRACER=");
   if (ancestor) SYSTEM(SYS_prctl, PR_SET_PTRACER, read_number(&ancestor));

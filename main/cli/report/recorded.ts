@@ -22,13 +22,12 @@ export interface RecordingOptions {
 const MAX_NOTICE_CHARS = 300;
 
 /** The program is in a process group of its own, so what is sent to Warplens is passed on. Gives how to stop that. */
-function passSignalsOn(engine: Engine, program: Supervised): () => void {
-  const pass = (signal: NodeJS.Signals) =>
-    engine.background(program.signal(signal, signal.startsWith('SIGUSR') ? 'command' : 'group'));
+function passSignalsOn(engine: Engine, program: () => Supervised | undefined): () => void {
+  const send = async (signal: NodeJS.Signals) =>
+    program()?.signal(signal, signal.startsWith('SIGUSR') ? 'command' : 'group');
+  const pass = (signal: NodeJS.Signals) => engine.background(send(signal));
   const suspend = () =>
-    engine.background(
-      program.signal('SIGTSTP', 'group').then(() => process.kill(process.pid, constants.signals.SIGSTOP)),
-    );
+    engine.background(send('SIGTSTP').then(() => process.kill(process.pid, constants.signals.SIGSTOP)));
   const passed = ['SIGUSR1', 'SIGUSR2', 'SIGQUIT', 'SIGWINCH', 'SIGCONT'] as const;
   for (const signal of passed) process.on(signal, pass);
   process.on('SIGTSTP', suspend);
@@ -54,7 +53,8 @@ export async function recordedReport(engine: Engine, target: LaunchTarget, optio
   // Standard output must be one JSON object, and a page shows the program's last words.
   const keepsOutput = options.json || (options.html !== undefined && !process.stdout.isTTY);
   const echo = options.json ? process.stderr : process.stdout;
-  let stopPassing: (() => void) | undefined;
+  let started: Supervised | undefined;
+  const stopPassing = passSignalsOn(engine, () => started);
   const releaseProgress = holdProgress();
   try {
     const recording = await recordRun(engine, target, {
@@ -64,7 +64,7 @@ export async function recordedReport(engine: Engine, target: LaunchTarget, optio
       streams: { ownInput: 0, ownOutput: !keepsOutput },
       onOutput: (bytes) => echo.write(bytes),
       onStarted: (program) => {
-        stopPassing = passSignalsOn(engine, program);
+        started = program;
       },
       onFailure: tellOfFailure,
       onLeftBehind: (pids) =>
@@ -79,7 +79,7 @@ export async function recordedReport(engine: Engine, target: LaunchTarget, optio
     if (!interrupt.aborted) throw error;
     return { title: targetTitle(target), ...INTERRUPTED, findings: [], notes: [] };
   } finally {
-    stopPassing?.();
+    stopPassing();
     releaseProgress();
   }
 }

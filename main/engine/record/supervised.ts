@@ -70,7 +70,7 @@ export class Supervised {
 
   /** To the command itself, as `kill` sends one, or to its process group, as a terminal does. */
   async signal(name: NodeJS.Signals, whom: 'command' | 'group'): Promise<void> {
-    if (!this.journal.command) await this.journal.catchUp();
+    for (let waits = 0; !this.journal.command && waits < 20; waits++) await delay(50);
     const { command } = this.journal;
     const pid = whom === 'group' ? this.supervisor && -this.supervisor : !command?.exit && command?.pid;
     if (pid && !this.ended) await this.host.signal(pid, name);

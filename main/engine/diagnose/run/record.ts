@@ -37,6 +37,9 @@ export interface RecordOptions extends SupervisedOptions {
 }
 
 const POLL_MS = 250;
+/** Thousands of reporters may share a file system, so one whose run is quiet looks less often. */
+const QUIET_POLL_MS = 1000;
+const QUIET_AFTER_MS = 10_000;
 /** A launcher that ends the job after a failure has usually done so by then. */
 const NOTICE_MS = 2000;
 const LAST_WORDS_POLLS = 20;
@@ -93,7 +96,7 @@ class Recorder {
     await (exit ? this.afterExit(exit) : this.giveUp(program));
     const all = await accounts.all();
     options.signal?.throwIfAborted();
-    Object.assign(run, { endedAt: Date.now(), output: program.output, unchecked: uncheckedIn(journal) });
+    Object.assign(run, { endedAt: Date.now(), output: program.output, unchecked: uncheckedIn(journal, all) });
     await host.remove(`${journal.folder}/running`);
     await accounts.save(() => writeRun(host, journal.folder, run));
     const unsaved = accounts.unsaved?.replace(journal.folder, this.launch.folder);
@@ -105,10 +108,13 @@ class Recorder {
   private async follow(program: Supervised): Promise<ProgramExit | undefined> {
     const { timeoutSeconds, interrupt, signal } = this.options;
     const deadline = performance.now() + (timeoutSeconds ?? Infinity) * 1000;
+    let changedAt = performance.now();
     try {
       for (;;) {
-        const exit = await program.exitWithin(Math.min(POLL_MS, deadline - performance.now()), interrupt);
+        const pollMs = performance.now() - changedAt > QUIET_AFTER_MS ? QUIET_POLL_MS : POLL_MS;
+        const exit = await program.exitWithin(Math.min(pollMs, deadline - performance.now()), interrupt);
         const changed = await this.catchUp();
+        if (changed.length > 0) changedAt = performance.now();
         signal?.throwIfAborted();
         if (exit) return exit;
         if (interrupt?.aborted || performance.now() >= deadline) return undefined;
@@ -233,12 +239,12 @@ class Recorder {
 const isFailure = ({ dump, faultedAt, crash, outOfMemory, began, exit, signalledBy }: ProcessFacts) =>
   Boolean(dump || faultedAt || crash || outOfMemory) || (began === 'rank' && hasFailed(exit) && !signalledBy);
 
-function uncheckedIn({ processes, unwatched }: Journal): string[] {
+function uncheckedIn({ unwatched }: Journal, accounts: Account[]): string[] {
   const names = [...unwatched].slice(0, 3).concat(unwatched.size > 3 ? ['others'] : []);
   return sentences(
     names.length > 0 &&
       `${listed(names)} ran unwatched, in an environment without LD_PRELOAD or the WARPLENS_TRACE_ variables.`,
-    [...processes.values()].every(({ logs }) => logs.length === 0) &&
+    accounts.every(({ logs, findings }) => logs.length === 0 && findings.length === 0) &&
       'No process of this run called the CUDA driver. One in a container or on another machine needs its own warplens report.',
   );
 }
