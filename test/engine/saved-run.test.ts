@@ -43,6 +43,12 @@ test('a correct job exits with 0, and with 2 once a rank is missing', async () =
   });
 });
 
+test('several folders are parts of one run', async () => {
+  const dir = saved(3, oneFaults);
+  const { json } = await warplens(['report', '--json', ...[0, 1, 2].map((rank) => join(dir, `node0-${1000 + rank}`))]);
+  expect(json).toMatchObject({ complete: true, missingRanks: [], findings: [{ rank: 1 }] });
+});
+
 test('files that are cut off, of a later version or of the wrong shape cost no other rank its evidence', async () => {
   const dir = saved(6, oneFaults);
   const file = (rank, name = `${1000 + rank}.json`) => join(dir, `node0-${1000 + rank}`, name);

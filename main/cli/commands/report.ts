@@ -20,7 +20,7 @@ import { printNotice, printResult } from '../output';
 import { compareDumps } from '../report/compare';
 import { reportHtml } from '../report/html';
 import { investigate, type Report } from '../report/investigate';
-import { reportOfRun } from '../report/job';
+import { reportOfFolders, reportOfRun } from '../report/job';
 import { unreadableFiles } from '../report/parts';
 import { recordedReport } from '../report/recorded';
 import { sanitizerLogReport, sanitizerReport } from '../report/sanitizer';
@@ -104,6 +104,8 @@ export async function reportOn(engine: Engine, target: TargetInput, options: Rep
 
 async function reportOnDumps(engine: Engine, targets: TargetInput[], options: ReportOptions): Promise<Report> {
   const dumps = targets.filter((target) => target.kind === 'dump');
+  const job = await reportOfFolders(engine, dumps);
+  if (job) return job;
   const outcomes: PromiseSettledResult<Report>[] = [];
   const queue = dumps.entries();
   const work = async () => {
