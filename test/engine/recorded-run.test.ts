@@ -72,11 +72,15 @@ test('a full disk costs nothing that was recorded, and is told', ({ skip }) => {
   const disk = temporaryFolder();
   const mount = 'mount -t tmpfs -o size=4m none "$0"';
   if (inOwnMounts(mount, [disk]).status !== 0) skip('This user cannot mount a small file system.');
-  const script = `RANK=0 $CLIENT late; head -c 5000000 /dev/zero >${disk}/ballast; RANK=1 $CLIENT healthy; RANK=2 $CLIENT crash; true`;
+  const script = `RANK=0 $CLIENT late; head -c 5000000 /dev/zero >${disk}/ballast; RANK=1 $CLIENT healthy; RANK=2 $CLIENT crash; RANK=3 $CLIENT fault; true`;
   const args = ['report', '--json', '--save', disk, '--', 'sh', '-c', script];
   const json = JSON.parse(inOwnMounts(`${mount} && exec "$@"`, [disk, ...COMMAND, ...args]).stdout);
   expect(json).toMatchObject({ complete: false, incomplete: saying('disk may be full'), program: { exitCode: 0 } });
-  expect([ofRank(json, 0), ofRank(json, 2)]).toMatchObject([refused, { kind: 'host-crash' }]);
+  expect([0, 2, 3].map((rank) => ofRank(json, rank))).toMatchObject([
+    refused,
+    { kind: 'host-crash' },
+    { kind: 'illegal-address' },
+  ]);
   expect(json.processes).toContainEqual(expect.objectContaining({ rank: 1, exitCode: 0 }));
   expect(json.unchecked).toContainEqual(saying('not whole'));
 });

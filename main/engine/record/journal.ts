@@ -49,6 +49,8 @@ export interface ProcessFacts
   dump?: string;
   /** When a call first showed a kernel's fault. */
   faultedAt?: number;
+  /** The error that showed it. */
+  faultCode?: number;
   /** The signal that ended it. */
   crash?: Crash;
   /** One that its own handler took, and did not put right. */
@@ -213,7 +215,7 @@ export class Journal {
     if (event === 'command' || event === 'rank') facts.began ??= event;
     if (event === 'command') this.command = facts;
     if (event === 'log' && file) this.addLog(facts, file, at);
-    if (event === 'failure') facts.faultedAt ??= at;
+    if (event === 'failure' && !facts.faultedAt) Object.assign(facts, { faultedAt: at, faultCode: number });
     if (event === 'crash') facts.crash = { signal: signalName(number), at, core: `${pid}.core` };
     if (event === 'signal') facts.handledCrash = { signal: signalName(number), at, core: `${pid}.handled.core` };
     if (event === 'recovered') facts.handledCrash = undefined;

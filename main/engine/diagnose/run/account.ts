@@ -11,6 +11,7 @@ import {
 } from '../../../../protocol/run';
 import type { Engine } from '../../engine';
 import type { Host } from '../../hosts/host';
+import { STICKY_ERRORS } from '../../model/cuda-errors';
 import { inParallel, limited } from '../../parallel';
 import { lastCollectives } from '../../record/collectives';
 import { incompleteReason } from '../../record/gaps';
@@ -41,6 +42,18 @@ interface DumpOutcome {
 function firstFailure(trace: Trace): number | undefined {
   const call = [...failuresOf(trace).values()].find(({ handled }) => !handled)?.call ?? firstFault(trace);
   return call === undefined ? undefined : trace.end.at(call) / 1e6;
+}
+
+/** What the journal says of a fault, for a process whose log lacks it. */
+function unloggedFault(code: number): StoredFinding {
+  const [kind = 'other', deed = 'faulted'] = STICKY_ERRORS[code] ?? [];
+  return {
+    kind,
+    summary: `A kernel ${deed}.`,
+    advice: 'Run it again with room on the disk, in TMPDIR or the folder of --save.',
+    evidence: [`A call to the driver returned the error ${code}.`],
+    missing: ['Which kernel it was is not known: the log does not have it.'],
+  };
 }
 
 /** Writes the accounts of one recording. */
@@ -87,6 +100,7 @@ export class Accountant {
       ...(traces[dumped] ? [] : ofDump.findings),
       ...traces.flatMap((trace, at) => (trace ? diagnoseRecorded(trace, at === dumped ? ofDump.findings : []) : [])),
     ];
+    if (facts.faultCode && ofGpu.every(({ note }) => note)) ofGpu.unshift(unloggedFault(facts.faultCode));
     const program = facts.program ?? traces.at(-1)?.program ?? (facts.began === 'command' ? this.run.command[0] : '');
     const dumpPath = own ?? inFolder;
     const dumpedAt = dumpPath ? (await this.host.stat(dumpPath))?.modifiedMs : undefined;
