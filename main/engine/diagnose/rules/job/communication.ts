@@ -9,7 +9,7 @@ type Frames = NonNullable<Standing['python']>;
 /** Kernels that wait for other ranks, and that fault when a peer's memory goes. */
 const KERNELS = /\b(nccl\w*Kernel|nvshmemi?_\w+|cross_device_reduce)/;
 const CALLS = /^(P?MPI_[A-Z]\w*|nccl[A-Z]\w*|nvshmemx?_\w+)$/;
-const PYTHON_FILES = /\/(torch\/distributed\/distributed_c10d|multiprocessing\/(synchronize|connection|queues))\.py$/;
+const PYTHON_FILE = '/torch/distributed/distributed_c10d.py';
 /** The threads that abort a process when a collective has failed or is overdue. */
 const WATCHDOGS = /ProcessGroupNCCL|ProcessGroupGloo|\bgloo::|CoordinationService|coordination_service/;
 const PEER_ERRORS =
@@ -31,7 +31,10 @@ export function communicationCall(python: Frames = [], native: Frames = []): str
   const own = python.findIndex(({ file }) => isUserSource(file));
   const inPython = python
     .slice(0, own < 0 ? undefined : own)
-    .findLast(({ file = '', function: name = '_' }) => PYTHON_FILES.test(file) && !name.startsWith('_'));
+    .findLast(
+      ({ file = '', function: name = '_' }) =>
+        (file.endsWith(PYTHON_FILE) && !name.startsWith('_')) || name === 'Barrier.wait',
+    );
   const inNative = native.findLast(({ function: name = '' }) => CALLS.test(name));
   return inPython?.function ?? inNative?.function?.replace(/^PMPI_/, 'MPI_');
 }
