@@ -37,8 +37,9 @@ static struct {
 static void save_now(void) {
   struct text path;
   if (!run_path(&path, "", (u32)SYSTEM(SYS_getpid), saving.suffix)) return;
-  if (!write_core(path.bytes, saving.info, saving.context)) SYSTEM(SYS_unlink, path.bytes);
+  // First, since another thread may end the process meanwhile.
   journal_process(saving.event, NULL, (u32)saving.info->si_signo);
+  if (!write_core(path.bytes, saving.info, saving.context)) SYSTEM(SYS_unlink, path.bytes);
 }
 
 static void forget_now(void) {
