@@ -33,6 +33,8 @@ export interface OpenRun {
   title: string;
   /** Undefined for a run that the window has recorded, which is deleted when it is closed. */
   path?: string;
+  /** It is on another machine. */
+  remote: boolean;
   durationNs: number;
   /** The ranks in their order, then the other processes. */
   processes: RunProcess[];
@@ -71,8 +73,14 @@ export const openRun = method('run.open', runPlace).returns();
 export const recentRuns = topic<RunPlace[]>('run.recent', []);
 export const forgetRun = method('run.forget', z.object({ position: index })).returns();
 
+export interface RunProgress {
+  label: string;
+  /** `stopRecording` would keep what there is so far. */
+  stoppable?: boolean;
+}
+
 /** The run that is being read or recorded. */
-export const runInProgress = topic<{ label: string } | undefined>('run.inProgress', undefined);
+export const runInProgress = topic<RunProgress | undefined>('run.inProgress', undefined);
 export const cancelRun = method('run.cancel', z.void()).returns();
 
 /** By position. A string says why one has no calls. */
@@ -93,3 +101,7 @@ export const runTimeline = method(
 
 /** Ends the session, records its program with no debugger, and opens that run. */
 export const recordAgain = sessionMethod('run.recordAgain', z.void()).returns();
+/** Looks at where the program stands, and ends it. */
+export const stopRecording = method('run.stopRecording', z.void()).returns();
+/** Copies a run on this machine into a folder that the user has picked. */
+export const keepRun = method('run.keep', z.object({ run: index, path: z.string().min(1) })).returns();

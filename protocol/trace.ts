@@ -215,7 +215,7 @@ export interface Span {
   startNs: number;
   endNs: number;
   name: string;
-  kind: 'launch' | 'copy' | 'wait' | 'memory' | 'other' | 'failed';
+  kind: 'launch' | 'copy' | 'wait' | 'memory' | 'other' | 'failed' | 'overwritten';
   count: number;
   call?: number;
 }

@@ -19,8 +19,8 @@ export interface Panel {
   order: number;
   /** Left out of the default layout; the View menu or an intent opens it. */
   closed?: boolean;
-  /** Its region in the views without a session that it belongs to. */
-  views?: Partial<Record<Exclude<View, 'session'>, Region>>;
+  /** Its region in the other views that it belongs to. A run's dump is laid out as a session, unless this says otherwise. */
+  views?: Partial<Record<Exclude<View, 'session'>, Region | false>>;
   /** A step waits for it, so it hears of the new stop a frame before the others. */
   paintsWithStep?: boolean;
   keys?: string;
@@ -61,6 +61,7 @@ export const panelsOf = (view: View): Panel[] =>
     ? panels
     : panels.flatMap((panel) => {
         const region = panel.views?.[view];
+        if (view === 'dump' && region === undefined) return panel;
         return region ? { ...panel, region, closed: false } : [];
       });
 

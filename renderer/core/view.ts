@@ -3,14 +3,16 @@ import { sessionState } from '../../protocol/session';
 import { savedTrace } from '../../protocol/trace';
 import { latest, useTopic } from './bridge';
 
-/** What the window shows: a session, a whole saved run, one of its processes that has no dump, or a saved trace. */
-export type View = 'session' | 'run' | 'process' | 'trace';
+/** What the window shows. Of a saved run: all of it, the session on a process's dump, or a process that has none. */
+export type View = 'session' | 'run' | 'dump' | 'process' | 'trace';
 
 function viewOf(session: boolean, run: boolean, process: boolean, trace: boolean): View | undefined {
-  if (session) return 'session';
+  if (session) return run ? 'dump' : 'session';
   if (run) return process ? 'process' : 'run';
   return trace ? 'trace' : undefined;
 }
+
+export const hasSession = (view: View | undefined) => view === 'session' || view === 'dump';
 
 /** Undefined on the start page. */
 export const currentView = () =>

@@ -4,7 +4,7 @@ import { listen, PaintsWithStep, useTopic } from '../core/bridge';
 import { commands } from '../core/contributions';
 import { isEnabled, runCommand } from '../core/run-command';
 import { useSession } from '../core/session';
-import type { View } from '../core/view';
+import { hasSession, type View } from '../core/view';
 import { IconButton } from '../widgets/Icon';
 import { Slot } from '../widgets/Slot';
 import { ProblemView } from '../widgets/Status';
@@ -31,7 +31,7 @@ export default function Workbench({ view }: { view: View }) {
   return (
     <div className="workbench">
       <Slot name="top" />
-      {view === 'session' && (
+      {hasSession(view) && (
         <header className="toolbar">
           <RunButtons />
           <Slot name="toolbar" />
@@ -39,7 +39,7 @@ export default function Workbench({ view }: { view: View }) {
       )}
       <FailureBanner />
       <Dock key={view} view={view} />
-      {view === 'session' && (
+      {hasSession(view) && (
         <footer className="status-bar">
           <PaintsWithStep value>
             <StatusText />

@@ -2,7 +2,7 @@ import type { DockviewApi, SerializedDockview } from 'dockview-react';
 import { z } from 'zod';
 import { type Panel, panelsOf, type Region } from '../core/contributions';
 import { readPreference, writePreference } from '../core/preferences';
-import type { View } from '../core/view';
+import { hasSession, type View } from '../core/view';
 
 /** `known` tells a panel that the user closed from one that a later release has added. */
 const storedLayout = z
@@ -80,7 +80,7 @@ export function addPanel(api: DockviewApi, view: View, { id, title, region }: Pa
 }
 
 export function defaultLayout(api: DockviewApi, view: View): void {
-  const { order, sizes } = view !== 'session' ? SPARSE : api.height < LOW_PX ? LOW : ROOMY;
+  const { order, sizes } = !hasSession(view) ? SPARSE : api.height < LOW_PX ? LOW : ROOMY;
   api.clear();
   for (const region of order) {
     for (const panel of panelsOf(view)) if (panel.region === region && !panel.closed) addPanel(api, view, panel, true);
@@ -91,6 +91,8 @@ export function defaultLayout(api: DockviewApi, view: View): void {
       height: height && height * api.height,
     });
   }
+  // It has no breakpoints, and its stack goes on into the launch.
+  if (view === 'dump') groupOf(api, view, 'left-top')?.api.setSize({ height: 0.42 * api.height });
   groupOf(api, view, 'center')?.api.setActive();
 }
 

@@ -64,8 +64,8 @@ export function Arguments({ of, ...rest }: ArgumentsProps) {
         // biome-ignore lint/suspicious/noArrayIndexKey: an argument is known by its position
         <div key={position}>
           <span className="argument-name">
-            {name ? <span className="mono">{name}</span> : !type && <span className="muted">argument {position}</span>}
             {type && <Name name={type} className="muted" />}
+            {name ? <span className="mono">{name}</span> : !type && <span className="muted">argument {position}</span>}
           </span>
           {members ? (
             <Arguments of={members} {...rest} />

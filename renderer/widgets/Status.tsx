@@ -29,8 +29,16 @@ export const ProblemView = ({ problem, children }: { problem: Omit<Problem, 'cod
 
 const PROGRESS_DELAY_MS = 300;
 
+interface ProgressProps {
+  label: string;
+  fraction?: number;
+  onCancel?(): void;
+  /** More buttons. */
+  children?: ReactNode;
+}
+
 /** Appears late, so that quick work does not flash. `fraction` is 0 to 1, if it is known. */
-export function Progress({ label, fraction, onCancel }: { label: string; fraction?: number; onCancel?(): void }) {
+export function Progress({ label, fraction, onCancel, children }: ProgressProps) {
   const [due, setDue] = useState(false);
   useEffect(() => {
     const timer = setTimeout(setDue, PROGRESS_DELAY_MS, true);
@@ -41,6 +49,7 @@ export function Progress({ label, fraction, onCancel }: { label: string; fractio
     <div className="progress">
       <span>{label}</span>
       <progress aria-label={label} value={fraction} />
+      {children}
       {onCancel && (
         <button type="button" onClick={onCancel}>
           Cancel

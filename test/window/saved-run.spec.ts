@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
-import { violations } from '../support/axe';
+import { look, violations } from '../support/axe';
 import { warplens } from '../support/cli';
 import { unpackedDump } from '../support/dumps';
 import { folderWith, isAlive, lineOf, temporaryFolder } from '../support/files';
@@ -12,22 +12,10 @@ import { expect, test } from '../support/window';
 
 const python = pythons.find(({ known }) => known)?.path;
 
+const gathersAt = (tag) =>
+  `gathers.py:${readFileSync(pythonFixture('gathers.py'), 'utf8').split('\n').findIndex((line) => line.endsWith(`# ${tag}`)) + 1}`;
 const rank = ({ page }, number) => page.getByRole('option', { name: new RegExp(`^Rank ${number},`) });
 const sourceOf = (window) => window.page.locator('.source-panel');
-
-async function look(window, name) {
-  await window.idle();
-  expect(await violations(window), name).toEqual([]);
-  for (const [width, height] of process.env.WARPLENS_SCREENSHOTS
-    ? [
-        [1280, 720],
-        [1600, 1000],
-      ]
-    : []) {
-    await window.resize(width, height);
-    await window.screenshot(`${name}-${width}`);
-  }
-}
 
 /** Rank 1 of three faults in Python and leaves a dump. Rank 2 leaves nothing. */
 async function recordJob() {
@@ -58,27 +46,26 @@ test('a saved run leads from its first failure to that rank’s dump, launch and
   ]);
   const card = findings.locator('.finding').first();
   await expect(card).toContainText(/^rank 1: .*faults\.cu:8/);
-  await expect(card).toContainText(/Launch 4.*stride.*1073741824.*Launched from\s*layer\s*gathers\.py:25/);
+  await expect(card).toContainText(new RegExp(`Launch 4.*stride.*1073741824.*Launched fromlayer${gathersAt('layer')}`));
   await expect(card.getByRole('button', { name: 'Go to thread' })).toHaveCount(0);
-  await card.getByRole('button', { name: 'gathers.py:25' }).click();
   await expect(sourceOf(window)).toHaveAttribute('data-file', pythonFixture('gathers.py'));
   await look(window, 'run');
 
   await card.getByRole('button', { name: 'Launch 4' }).click();
   await window.until('stopped');
   await expect(rank(window, 1)).toHaveAttribute('aria-selected', 'true');
-  await expect(launches.locator('[role="row"][aria-current]')).toContainText(/^4gather.*gathers\.py:25/);
+  await expect(launches.locator('[role="row"][aria-current]')).toContainText(new RegExp(`^4gather.*${gathersAt('layer')}`));
   await expect(launches.getByRole('button', { name: 'Break at…' })).toHaveCount(0);
   await expect(stack.getByRole('row')).toHaveText([
     /^load/,
     /^gather/,
     /^Launched from\s*recorded/,
-    /^layer\s*gathers\.py:25/,
-    /^<module>\s*gathers\.py:37/,
+    `layer${gathersAt('layer')}`,
+    `<module>${gathersAt('first')}`,
   ]);
   await stack.getByRole('grid').press('End');
   await stack.getByRole('grid').press('Enter');
-  await expect(sourceOf(window)).toHaveAttribute('data-file', pythonFixture('gathers.py'));
+  await expect(sourceOf(window).locator('.view-lines')).toContainText('# first');
   await expect(stack.locator('[aria-current]')).toContainText('load');
   await look(window, 'run-dump');
   const folded = await stack.getByRole('grid').getAttribute('aria-rowcount');
@@ -149,7 +136,7 @@ test('of 1,024 ranks the odd one stands out, and the keyboard reaches any', asyn
   await expect(strip.locator('[data-state="stuck"]')).toHaveAttribute('aria-label', 'Rank 517, stuck');
   expect(await strip.evaluate((box) => box.scrollHeight - box.clientHeight)).toBe(0);
   await expect(window.panel('findings').locator('.finding').first()).toContainText(/Rank 517.*spin/);
-  await window.screenshot('run-1024');
+  await look(window, 'run-1024', '.run-bar .toolbar');
 
   await strip.press('Enter');
   await expect(window.panel('findings').getByRole('region', { name: 'Rank 517' })).toContainText(
@@ -218,6 +205,9 @@ test('a session that loses a fault offers a run without the debugger, which can 
   await expect(page.getByRole('region', { name: 'Saved run' })).toContainText('Run of lost-fault');
   await expect(window.panel('findings')).toContainText('faults.cu:8');
   await look(window, 'recorded-again');
+  await window.answerDialog(temporaryFolder());
+  await page.getByRole('button', { name: 'Save…' }).click();
+  await expect(page.getByLabel('Messages')).toContainText('Saved the run');
   await window.panel('findings').getByRole('button', { name: 'Open its dump' }).click();
   await window.until('stopped');
 });

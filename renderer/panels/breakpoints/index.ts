@@ -21,6 +21,7 @@ export default {
       title: 'Breakpoints',
       region: 'left-bottom',
       order: 10,
+      views: { dump: false },
       load: () => import('./BreakpointsPanel'),
     },
   ],

@@ -5,6 +5,7 @@ import { formatLocation } from '../../../common/paths';
 import { CERTAINTY_WORDS, threadRuns } from '../../../common/thread-ranges';
 import type { Finding } from '../../../protocol/findings';
 import { type RunFinding, savedRun, shownProcess } from '../../../protocol/saved-run';
+import { savedTrace, shownTrace } from '../../../protocol/trace';
 import { copyText } from '../../../protocol/window';
 import { useTopic } from '../../core/bridge';
 import { showCall, showMemory } from '../../core/intents';
@@ -65,6 +66,8 @@ function Details({ finding, source, unlinked }: Omit<EntryProps, 'leads'>) {
   const stopped = useSession()?.status === 'stopped';
   const [run, shown] = [useTopic(savedRun), useTopic(shownProcess)];
   const process = shown ? undefined : run?.processes[finding.position ?? -1];
+  const hasOtherTrace = useTopic(savedTrace, Boolean);
+  const isOwnTrace = useTopic(shownTrace, (trace) => trace?.live) && !hasOtherTrace;
   const showLaunch = (call: number) =>
     process ? goToProcess(finding.position, { call, table: 'launches' }) : showCall({ call, table: 'launches' });
   const copy = () => act(copyText, { text: [summary, ...evidence, ...missing, advice].join('\n') });
@@ -76,29 +79,29 @@ function Details({ finding, source, unlinked }: Omit<EntryProps, 'leads'>) {
   };
   return (
     <dl>
-      {process && run?.processes.length !== 1 && (
+      {process && (
         <>
           <dt>Process</dt>
           <dd>
-            <Link onClick={() => goToProcess(finding.position)}>{process.name}</Link> on {process.host}
-            {finding.alike && `. Likewise ${finding.alike}.`}
+            {process.pid} on {process.host}.{' '}
+            <Link onClick={() => goToProcess(finding.position)}>
+              {process.hasDump ? 'Open its dump' : 'Show its launches'}
+            </Link>
+            {finding.alike && <div>Likewise {finding.alike}.</div>}
           </dd>
         </>
       )}
       <Fact label="Threads">{threadsOf(finding)}</Fact>
       <Fact label="Where">{placesOf(finding, !unlinked)}</Fact>
       {source}
-      {finding.launch && <LaunchFacts launch={finding.launch} show={showLaunch} />}
+      {finding.launch && (
+        <LaunchFacts launch={finding.launch} show={process || (source ? shown : isOwnTrace) ? showLaunch : undefined} />
+      )}
       <Fact label="Evidence">{lines(evidence)}</Fact>
       <Fact label="Missing">{lines(missing)}</Fact>
       <Fact label="Next">{lines(warning ? [advice, warning] : [advice])}</Fact>
       <dd className="finding-actions">
         <Actions finding={finding} />
-        {process && (
-          <button type="button" onClick={() => goToProcess(finding.position)}>
-            {process.hasDump ? 'Open its dump' : 'Show its launches'}
-          </button>
-        )}
         {address && stopped && !source && (
           <button type="button" onClick={showAddress}>
             Memory at <code>{address}</code>

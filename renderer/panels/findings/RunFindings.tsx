@@ -4,11 +4,11 @@ import { formatLocation, isUserSource } from '../../../common/paths';
 import type { Finding, StackLine } from '../../../protocol/findings';
 import { type OpenRun, type RunFinding, type ShownProcess, savedRun, shownProcess } from '../../../protocol/saved-run';
 import { checkSource } from '../../../protocol/sources';
-import { useTopic } from '../../core/bridge';
+import { call, useTopic } from '../../core/bridge';
 import { showSource } from '../../core/intents';
 import { useQuery } from '../../core/query';
 import { goToProcess } from '../../core/run';
-import { useView } from '../../core/view';
+import { hasSession, useView } from '../../core/view';
 import { HostStack } from '../../widgets/HostStack';
 import { Icon } from '../../widgets/Icon';
 import { Link, SourceLink } from '../../widgets/Links';
@@ -54,13 +54,13 @@ export function OfRun({ run }: { run: OpenRun }) {
   const { findings, outcomes, incomplete, unchecked, output } = run;
   return (
     <div className="panel-body" key={run.id}>
-      <Incomplete why={incomplete} />
       {findings.every(({ note }) => note) && (
         <Empty>
           No GPU fault, host crash, failed call or hang {incomplete ? 'in what was recorded' : 'in this run'}.
         </Empty>
       )}
-      {entries(findings)}
+      {entries(findings.filter(({ note }) => !note))}
+      <Incomplete why={incomplete} />
       {outcomes.length > 0 && (
         <ul className="run-outcomes" aria-label="What became of each rank">
           {outcomes.map(({ state, summary, position }) => (
@@ -76,6 +76,7 @@ export function OfRun({ run }: { run: OpenRun }) {
           ))}
         </ul>
       )}
+      {entries(findings.filter(({ note }) => note))}
       {output && (
         <details className="finding">
           <summary>The last of its output</summary>
@@ -197,9 +198,23 @@ export function OpenOnFirstLine() {
   useEffect(() => {
     const first = (shown ?? run)?.findings.find(({ note }) => !note);
     const { kernel, host, python = [] } = shown?.standing ?? {};
-    const lines = [first?.location, first?.launch?.location, kernel?.location, host?.location, ...python];
-    const line = lines.find((one) => isUserSource(one?.file)) ?? first?.location;
-    if (view !== 'session' && line?.file) showSource({ file: line.file, line: line.line });
+    const lines = [
+      first?.location,
+      first?.launch?.location,
+      kernel?.location,
+      host?.location,
+      ...python,
+      ...(first?.places ?? []).map(({ location }) => location),
+    ];
+    const own = lines.flatMap((one) => (isUserSource(one?.file) ? { file: one.file, line: one.line } : []));
+    if (hasSession(view)) return;
+    const request = new AbortController();
+    const checks = own.map(({ file }) => call(checkSource, { file }, request).catch(() => undefined));
+    void Promise.all(checks).then((found) => {
+      const line = own.find((_, at) => found[at]) ?? own[0] ?? first?.location;
+      if (line && !request.signal.aborted) showSource(line);
+    });
+    return () => request.abort();
   }, [view, run, shown]);
   return null;
 }

@@ -1,4 +1,4 @@
-import { cancelRun, runInProgress, savedRun } from '../../../protocol/saved-run';
+import { cancelRun, runInProgress, savedRun, stopRecording } from '../../../protocol/saved-run';
 import { useTopic } from '../../core/bridge';
 import { act, showError } from '../../core/messages';
 import { goToProcess } from '../../core/run';
@@ -7,14 +7,14 @@ import { QuickPick } from '../../widgets/QuickPick';
 import { StartAction } from '../../widgets/StartAction';
 import { Progress } from '../../widgets/Status';
 import { again } from './commands';
-import { useRunDialog } from './dialog';
+import { useRunUi } from './state';
 import './run.css';
 
-const close = () => useRunDialog.setState({ dialog: undefined });
+const close = () => useRunUi.setState({ dialog: undefined });
 
 export default function Overlay() {
-  const { dialog } = useRunDialog();
-  const label = useTopic(runInProgress, (work) => work?.label);
+  const { dialog, saving } = useRunUi();
+  const work = useTopic(runInProgress);
   return (
     <>
       {dialog === 'rank' && <RankPicker />}
@@ -32,9 +32,23 @@ export default function Overlay() {
           <p>The program that is being debugged is ended, and then runs again without the debugger.</p>
         </FormDialog>
       )}
-      {label && (
+      {(work || saving) && (
         <section className="run-progress" aria-label="Progress">
-          <Progress label={label} onCancel={() => act(cancelRun, undefined)} />
+          {work ? (
+            <Progress label={work.label} onCancel={() => act(cancelRun, undefined)}>
+              {work.stoppable && (
+                <button
+                  type="button"
+                  title="Look at where the program stands, end it, and open what was recorded"
+                  onClick={() => act(stopRecording, undefined)}
+                >
+                  Stop and open
+                </button>
+              )}
+            </Progress>
+          ) : (
+            <Progress label="Saving the run" onCancel={() => saving?.abort()} />
+          )}
         </section>
       )}
     </>

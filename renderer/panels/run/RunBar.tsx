@@ -8,6 +8,7 @@ import { runCommand } from '../../core/run-command';
 import { Icon } from '../../widgets/Icon';
 import { STATE_LOOKS, StateSign } from '../../widgets/ProcessState';
 import { describeProcess, FEW, Strip } from './Strip';
+import { canKeep } from './state';
 import './run.css';
 
 /** Above every view of a saved run. */
@@ -41,6 +42,15 @@ function Bar({ run }: { run: OpenRun }) {
           {told && describeProcess(told)}
         </span>
         {!few && <Counts run={run} shown={shown} />}
+        {canKeep(run) && (
+          <button
+            type="button"
+            title="Otherwise it is deleted when it is closed"
+            onClick={() => runCommand('recorded.keep')}
+          >
+            Save…
+          </button>
+        )}
         <button type="button" onClick={() => runCommand('session.leave')}>
           Close
         </button>

@@ -1,6 +1,7 @@
 import { savedRun } from '../../../protocol/saved-run';
 import { latest } from '../../core/bridge';
 import { type Command, type Contribution, fill } from '../../core/contributions';
+import { canKeep } from './state';
 
 const command = (name: keyof typeof import('./commands'), title: string, rest: Partial<Command> = {}): Command => ({
   id: `recorded.${name}`,
@@ -15,16 +16,17 @@ export default {
   panels: [
     {
       id: 'ranks',
-      title: 'Timeline of Ranks',
+      title: 'Ranks',
       region: 'bottom',
       order: 45,
       closed: true,
-      views: { run: 'bottom', process: 'bottom' },
+      views: { run: 'bottom', dump: 'bottom', process: 'bottom' },
       load: () => import('./RanksPanel'),
     },
   ],
   commands: [
     command('open', 'Open Saved Run…', { menu: ['File', '2-open'], enabled: undefined }),
+    command('keep', 'Save Run…', { menu: ['File', '5-save'], enabled: () => canKeep(latest(savedRun)) }),
     command('again', 'Record a Run Without the Debugger', {
       menu: ['GPU', '1-findings'],
       enabled: (session) => session?.target.kind === 'launch' && session.status !== 'starting',

@@ -49,7 +49,8 @@ export default function EditorView({ tab }: { tab: Tab | undefined }) {
 
   const { file, source } = tab ?? {};
   useLayoutEffect(() => {
-    if (!editor || !file || !source) return;
+    // Layers that stayed would move the view before it is restored.
+    if (!editor || !file || !source) return setShown(undefined);
     const old = documents.get(file);
     const { version, text } = source;
     const document = old?.version === version ? old : { model: createModel(file, text), version, view: old?.view };

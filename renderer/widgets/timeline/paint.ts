@@ -36,6 +36,7 @@ const COLOURS: Record<Span['kind'], `--${string}`> = {
   memory: '--series-4',
   other: '--series-2',
   failed: '--error',
+  overwritten: '--border',
 };
 const TICK_PIXELS = 110;
 const MIN_SPAN_PIXELS = 2;

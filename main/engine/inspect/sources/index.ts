@@ -11,6 +11,7 @@ import {
   locateSource,
   openInEditor,
   readSource,
+  sourceOrigin,
   sourceRevision,
 } from '../../../../protocol/sources';
 import { fileOfMain } from '../../backends/cuda-gdb/source-files';
@@ -33,6 +34,10 @@ export const sourcesFeature: Feature = (engine) => {
       if (file) session.namedSources.add(file);
     });
   });
+
+  const forgetNames = () => engine.sessions.length === 0 && engine.granted.sources.clear();
+  engine.subscribe(({ name }) => name === sourceOrigin.name && forgetNames());
+  engine.onClose(() => engine.granted.sources.clear());
 
   const nameIn = (session: Session, asked: string) => {
     namingSources(engine, session.latest(findingsState));

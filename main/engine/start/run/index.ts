@@ -2,10 +2,10 @@ import { z } from 'zod';
 import { baseName } from '../../../../common/paths';
 import { targetTitle } from '../../../../common/target-names';
 import { WarplensError } from '../../../../protocol/errors';
-import type { SavedRun } from '../../../../protocol/run';
 import {
   cancelRun,
   forgetRun,
+  keepRun,
   openRun,
   type RunPlace,
   type RunTracks,
@@ -14,100 +14,44 @@ import {
   runInProgress,
   runPlace,
   runTimeline,
+  savedRun,
   showProcess,
+  stopRecording,
 } from '../../../../protocol/saved-run';
 import { sourceOrigin } from '../../../../protocol/sources';
-import type { Session } from '../../control/session';
 import { recordRun } from '../../diagnose/run/record';
 import { readWholeRun } from '../../diagnose/whole-run';
-import { Engine, type Feature } from '../../engine';
-import type { Host } from '../../hosts/host';
+import type { Engine, Feature } from '../../engine';
 import { pathResolver } from '../../hosts/paths';
 import type { OpenTraces } from '../../record/shown';
 import { spansOf } from '../../record/spans';
-import { overviewOf } from './overview';
-import { ShownRun } from './shown-run';
+import { assertGranted } from '../../workspace/granted-files';
+import { type Opening, RunOpener } from './opener';
 
 const RECENT_KEY = 'recentRuns';
 const MAX_RECENT = 5;
 
-interface Opening {
-  label: string;
-  machine: Omit<RunPlace, 'path'>;
-  /** Ended once the run has been read. */
-  replaced: Session | undefined;
-  /** Its folder goes with the host. */
-  temporary: boolean;
-  read(worker: Engine, host: Host, signal: AbortSignal): Promise<{ path: string; run: SavedRun }>;
-}
-
 /** Opens a saved run for the window, or records one. */
 export function savedRunFeature(engine: Engine, traces: OpenTraces, addFeatures: Feature): void {
-  let open: { run: ShownRun; host: Host } | undefined;
-  let opening: AbortController | undefined;
-
-  const cancel = () => opening?.abort(new WarplensError('cancelled', 'Cancelled.'));
-  const close = async () => {
-    const closed = open;
-    open = undefined;
-    await closed?.run.close().finally(() => closed.host.close());
-  };
-  const require = (id: number) => {
-    if (open?.run.id !== id) throw new WarplensError('stale', 'The run has been closed.');
-    return open.run;
-  };
-
-  const load = async ({ label, machine, replaced, temporary, read }: Opening): Promise<RunPlace> => {
-    cancel();
-    const own = new AbortController();
-    const { signal } = own;
-    opening = own;
-    engine.publish(runInProgress, { label });
-    // Diagnosing opens dumps, and the window must not take those sessions for its own.
-    const { connect } = engine;
-    const worker = new Engine({ ...engine.options, settingsPath: undefined, connect });
-    addFeatures(worker);
-    signal.addEventListener('abort', () => engine.background(worker.close()));
-    let host: Host | undefined;
-    try {
-      host = await connect(machine.connection, { signal });
-      const { path, run } = await read(worker, host, signal);
-      const place = { ...machine, path };
-      const overview = overviewOf(run);
-      signal.throwIfAborted();
-      await Promise.all([close(), replaced && engine.closeSession(replaced)]);
-      signal.throwIfAborted();
-      open = { run: new ShownRun(engine, traces, host, place, overview), host };
-      open.run.publish(temporary);
-      return place;
-    } catch (error) {
-      await host?.close();
-      throw signal.aborted ? signal.reason : error;
-    } finally {
-      await worker.close();
-      if (opening === own) engine.publish(runInProgress, undefined);
-    }
-  };
-
-  engine.onSession((session) => {
-    if (open?.run.adopt(session)) return;
-    cancel();
-    engine.background(close());
-  });
-  engine.onClose(() => {
-    cancel();
-    return close();
-  });
+  const runs = new RunOpener(engine, traces, addFeatures);
+  const leave = () => Promise.all([runs.cancel(), runs.close()]);
+  engine.onSession((session) => runs.run?.adopt(session) || engine.background(leave()));
+  engine.onClose(leave);
   // A trace that is opened takes the run's place.
   engine.subscribe(({ name }) => {
-    if (name === sourceOrigin.name && engine.latest(sourceOrigin)?.path !== open?.run.place.path)
-      engine.background(close());
+    if (name === sourceOrigin.name && engine.latest(sourceOrigin)?.path !== runs.run?.place.path)
+      engine.background(leave());
   });
 
   const stored = () => engine.store.get(RECENT_KEY, z.array(runPlace), []);
   const save = (places: RunPlace[]) => {
     engine.store.set(RECENT_KEY, places.slice(0, MAX_RECENT));
     engine.publish(recentRuns, stored());
+  };
+  const remember = (place: RunPlace) => {
+    const identity = ({ path, connection }: RunPlace) => JSON.stringify([path, connection]);
+    engine.store.reload();
+    save([place, ...stored().filter((other) => identity(other) !== identity(place))]);
   };
   engine.publish(recentRuns, stored());
   engine.handle(forgetRun, ({ position }) => save(engine.latest(recentRuns).filter((_, at) => at !== position)));
@@ -117,23 +61,14 @@ export function savedRunFeature(engine: Engine, traces: OpenTraces, addFeatures:
       const path = (await pathResolver(host))(name);
       const run = await readWholeRun(worker, { ...machine, path });
       if (run) return { path, run };
-      throw new WarplensError(
-        'not-found',
-        `There is no folder ${path} on ${host.label}.`,
-        'Name the folder that was given to warplens report --save.',
-      );
+      const remedy = 'Name the folder that was given to warplens report --save.';
+      throw new WarplensError('not-found', `There is no folder ${path} on ${host.label}.`, remedy);
     };
-    const place = await load({
-      label: `Reading ${baseName(name)}`,
-      machine,
-      replaced: session,
-      temporary: false,
-      read,
-    });
-    engine.store.reload();
-    save([place, ...stored().filter((other) => JSON.stringify(other) !== JSON.stringify(place))]);
+    const progress = { label: `Reading ${baseName(name)}` };
+    remember(await runs.open({ progress, machine, replaced: session, temporary: false, read }));
   });
 
+  let recording: AbortController | undefined;
   engine.handle(recordAgain, async (_, { session }) => {
     const { target: given, typedEnv, state } = session;
     if (given.kind !== 'launch')
@@ -141,23 +76,40 @@ export function savedRunFeature(engine: Engine, traces: OpenTraces, addFeatures:
     const target = { ...given, env: { ...given.env, ...typedEnv } };
     // A kernel that is halted in the debugger keeps the GPU from other programs.
     if (state.status === 'running' || state.status === 'stopped') await session.end();
+    recording = new AbortController();
+    const interrupt = recording.signal;
     const read: Opening['read'] = async (worker, host, signal) => {
       const path = `${await host.scratch()}/run`;
-      return { path, run: { recordings: [await recordRun(worker, target, { save: path, signal })], unreadable: [] } };
+      const recorded = await recordRun(worker, target, { save: path, signal, interrupt });
+      return { path, run: { recordings: [recorded], unreadable: [] } };
     };
     const machine = { connection: target.connection, debugger: target.debugger, sourceFolders: target.sourceFolders };
-    const label = `Recording ${targetTitle(target)} without the debugger`;
-    await load({ label, machine, replaced: session, temporary: true, read });
+    const progress = { label: `Recording ${targetTitle(target)} without the debugger`, stoppable: true };
+    await runs.open({ progress, machine, replaced: session, temporary: true, read });
+  });
+  engine.handle(stopRecording, () => {
+    if (!engine.latest(runInProgress)?.stoppable) return;
+    engine.publish(runInProgress, { label: 'Looking at where the program stands' });
+    recording?.abort(new WarplensError('cancelled', 'Stopped before the program began.'));
+  });
+  engine.handle(cancelRun, async () => void (await runs.cancel()));
+
+  engine.handle(keepRun, async ({ run: id, path }, { signal }) => {
+    assertGranted(engine, path);
+    const run = runs.require(id);
+    await run.copyTo(path, signal);
+    remember({ ...run.place, path });
+    const shown = engine.latest(savedRun);
+    if (shown?.id === id) engine.publish(savedRun, { ...shown, path });
   });
 
-  engine.handle(cancelRun, cancel);
-  engine.handle(showProcess, ({ run, position }) => require(run).show(position));
+  engine.handle(showProcess, ({ run, position }) => runs.require(run).show(position));
 
   engine.handle(runTimeline, async ({ run: id, from, count, startNs, endNs, pixels }, { signal, progress }) => {
-    const { overview, tracks } = require(id);
+    const { overview, tracks } = runs.require(id);
     const all: RunTracks = {};
-    for (const [row, { recorded }] of overview.listed.slice(from, from + count).entries()) {
-      const items = recorded ? await tracks.of(recorded) : 'It left no record';
+    for (const [row, listed] of overview.listed.slice(from, from + count).entries()) {
+      const items = await tracks.of(listed);
       signal.throwIfAborted();
       const track = { [from + row]: typeof items === 'string' ? items : spansOf(items, startNs, endNs, pixels) };
       progress(track);

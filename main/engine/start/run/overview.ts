@@ -1,6 +1,6 @@
 import type { JobFinding, RecordedProcess } from '../../../../protocol/job';
 import type { SavedRun } from '../../../../protocol/run';
-import type { OpenRun, RunFinding, RunProcess } from '../../../../protocol/saved-run';
+import type { OpenRun, RunProcess } from '../../../../protocol/saved-run';
 import type { DumpTarget } from '../../../../protocol/target';
 import { judgeRun } from '../../diagnose/rules/job';
 
@@ -10,17 +10,22 @@ export interface Listed {
   recorded?: RecordedProcess;
 }
 
-export interface Overview extends Omit<OpenRun, 'id' | 'path' | 'processes'> {
+export interface Overview extends Omit<OpenRun, 'id' | 'path' | 'remote' | 'processes'> {
   listed: Listed[];
   /** Milliseconds since 1970. */
   startedAt: number;
 }
 
 /** Its kernel's number and its buttons were those of the session that made it. */
-export const withoutSession = (
+export function withoutSession(
   { kernelId, actions, warning, ...finding }: JobFinding,
-  position?: number,
-): RunFinding => ({ ...finding, position });
+  of: Listed | undefined,
+): JobFinding {
+  const { logs = [], dump } = of?.recorded?.account ?? {};
+  // Of a process that ran several programs, the log on view may be another than the launch's.
+  const isLogKnown = logs.length === 1 || dump !== undefined;
+  return finding.launch && !isLogKnown ? { ...finding, launch: { ...finding.launch, call: undefined } } : finding;
+}
 
 /** The GPU's dump, or else the core of a crash on the host. An abort that only followed a kernel's fault is none. */
 export function dumpOf({
@@ -49,16 +54,14 @@ function nameOf(process: RecordedProcess, hasRanks: boolean): string {
 
 export function overviewOf(run: SavedRun): Overview {
   const report = judgeRun(run, true);
-  const { folder } =
-    report.processes.find(({ pid, host }) => pid === report.findings[0]?.pid && host === report.findings[0]?.host) ??
-    {};
-  const failed = run.recordings.find((recording) => recording.folder === folder) ?? run.recordings[0];
+  const runs = new Map(run.recordings.map((recording) => [recording.folder, recording.run]));
+  const endOf = ({ account, folder }: RecordedProcess) =>
+    account.endedAt ?? (account.stopped && runs.get(folder)?.endedAt);
   const times = report.processes
-    .flatMap(({ account }) =>
-      [account.startedAt, account.failedAt, account.endedAt, ...account.logs.map((log) => log.startedAt)].flatMap(
-        (time) => time ?? [],
-      ),
-    )
+    .flatMap((process) => {
+      const { startedAt, failedAt, logs } = process.account;
+      return [startedAt, failedAt, endOf(process), ...logs.map((log) => log.startedAt)].flatMap((time) => time ?? []);
+    })
     .sort((a, b) => a - b);
   const [startedAt = 0] = times;
   const sinceStart = (time: number | undefined) => time && (time - startedAt) * 1e6;
@@ -74,7 +77,7 @@ export function overviewOf(run: SavedRun): Overview {
       ...{ pid, host, state, summary },
       hasDump: dumpOf(recorded) !== undefined,
       failedNs: sinceStart(account.failedAt),
-      endedNs: sinceStart(account.endedAt),
+      endedNs: sinceStart(endOf(recorded)),
     };
     return { recorded, shown };
   });
@@ -95,20 +98,22 @@ export function overviewOf(run: SavedRun): Overview {
     );
     return at < 0 ? undefined : at;
   };
+  const findings = report.findings.map((finding) => {
+    const position = positions.get(`${finding.job} ${finding.host} ${finding.pid}`);
+    return { ...withoutSession(finding, listed[position ?? -1]), position };
+  });
   return {
     title: report.title,
     startedAt,
     durationNs: sinceStart(times.at(-1)) ?? 0,
     listed,
-    findings: report.findings.map((finding) =>
-      withoutSession(finding, positions.get(`${finding.job} ${finding.host} ${finding.pid}`)),
-    ),
+    findings,
     outcomes: report.outcomes.map(({ state, summary, ranks, job }) => ({
       state,
       summary,
       position: firstOf(ranks, job),
     })),
-    output: failed?.run.output || undefined,
+    output: runs.get(listed[findings[0]?.position ?? 0]?.recorded?.folder ?? '')?.output || undefined,
     incomplete: report.incomplete,
     unchecked: report.unchecked,
   };

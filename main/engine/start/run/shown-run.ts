@@ -5,11 +5,15 @@ import type { DumpTarget } from '../../../../protocol/target';
 import type { Session } from '../../control/session';
 import type { Engine } from '../../engine';
 import type { Host } from '../../hosts/host';
+import { run } from '../../hosts/run';
 import { openProcessLog } from '../../record/process-log';
 import type { OpenTraces } from '../../record/shown';
 import { namingSources } from '../../workspace/granted-files';
 import { dumpOf, type Overview, withoutSession } from './overview';
 import { logOf, RunTracks } from './tracks';
+
+/** Its dumps may hold all of a GPU's memory. */
+const COPY_MS = 3_600_000;
 
 let nextId = 1;
 
@@ -41,7 +45,13 @@ export class ShownRun {
     engine.publish(shownProcess, undefined);
     engine.publish(
       savedRun,
-      namingSources(engine, { ...rest, id, processes, path: temporary ? undefined : place.path }),
+      namingSources(engine, {
+        ...rest,
+        id,
+        processes,
+        remote: place.connection !== undefined,
+        path: temporary ? undefined : place.path,
+      }),
     );
   }
 
@@ -91,12 +101,33 @@ export class ShownRun {
     else this.announce(position, problem);
   }
 
-  /** The caller closes the host, once this has resolved. */
+  async copyTo(folder: string, signal: AbortSignal): Promise<void> {
+    if (!this.host.local)
+      throw new WarplensError(
+        'unsupported',
+        `The run is on ${this.host.label}.`,
+        'Record it there with warplens report --save.',
+      );
+    const copy = {
+      program: 'cp',
+      args: ['-R', '--', ...(await this.host.list(this.place.path)), `${folder}/`],
+      cwd: this.place.path,
+    };
+    const { code, stderr } = await run(this.host, copy, { signal, timeoutMs: COPY_MS });
+    if (code !== 0)
+      throw new WarplensError(
+        'refused',
+        `The run could not be copied to ${folder}.`,
+        'Free some space, or choose another folder.',
+        stderr,
+      );
+  }
+
   close(): Promise<void> {
     this.choice.abort(new WarplensError('stale', 'The run has been closed.'));
     this.engine.publish(savedRun, undefined);
     this.engine.publish(shownProcess, undefined);
-    return this.endSession();
+    return this.endSession().finally(() => this.host.close());
   }
 
   private async endSession(): Promise<void> {
@@ -119,7 +150,7 @@ export class ShownRun {
     } = this.overview.listed[position]?.recorded?.account ?? {};
     const shown = {
       position,
-      findings: findings.map((finding) => withoutSession(finding)),
+      findings: findings.map((finding) => withoutSession(finding, this.overview.listed[position])),
       standing,
       exception,
       collectives,

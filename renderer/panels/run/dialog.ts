@@ -1,3 +1,0 @@
-import { create } from 'zustand';
-
-export const useRunDialog = create<{ dialog?: 'rank' | 'record' }>(() => ({}));
