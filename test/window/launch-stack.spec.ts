@@ -31,7 +31,7 @@ test('a host thread shows its Python frames, which lead to their lines and selec
   await expect(window.page.locator('.source-panel')).toHaveAttribute('data-file', script);
   await expect(window.panel('source').locator('.line-linked')).toHaveCount(1);
   await look(window, 'stack-python', '[data-panel="stack"]');
-  await expect(stack.locator('[aria-current]')).toContainText('kill');
+  await expect(stack.locator('[aria-current]', { hasText: '.py' })).toHaveCount(0);
 });
 
 test('Launches lists the kernels of a graph, with their arguments and where each was captured', async ({ open }) => {

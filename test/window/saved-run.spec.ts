@@ -13,7 +13,11 @@ import { expect, test } from '../support/window';
 const python = pythons.find(({ known }) => known)?.path;
 
 const gathersAt = (tag) =>
-  `gathers.py:${readFileSync(pythonFixture('gathers.py'), 'utf8').split('\n').findIndex((line) => line.endsWith(`# ${tag}`)) + 1}`;
+  `gathers.py:${
+    readFileSync(pythonFixture('gathers.py'), 'utf8')
+      .split('\n')
+      .findIndex((line) => line.endsWith(`# ${tag}`)) + 1
+  }`;
 const rank = ({ page }, number) => page.getByRole('option', { name: new RegExp(`^Rank ${number},`) });
 const sourceOf = (window) => window.page.locator('.source-panel');
 
@@ -54,7 +58,9 @@ test('a saved run leads from its first failure to that rank’s dump, launch and
   await card.getByRole('button', { name: 'Launch 4' }).click();
   await window.until('stopped');
   await expect(rank(window, 1)).toHaveAttribute('aria-selected', 'true');
-  await expect(launches.locator('[role="row"][aria-current]')).toContainText(new RegExp(`^4gather.*${gathersAt('layer')}`));
+  await expect(launches.locator('[role="row"][aria-current]')).toContainText(
+    new RegExp(`^4gather.*${gathersAt('layer')}`),
+  );
   await expect(launches.getByRole('button', { name: 'Break at…' })).toHaveCount(0);
   await expect(stack.getByRole('row')).toHaveText([
     /^load/,

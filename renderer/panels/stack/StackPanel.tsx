@@ -90,7 +90,7 @@ export default function StackPanel() {
     prefetch: from === 0 && count === PAGE,
   });
   const mayRunPython = Boolean(query.data && (query.data.more || from > 0 || query.data.frames.some(isInterpreter)));
-  const { before, after } = useHostRows(stop?.id, selection?.thread, mayRunPython);
+  const { before, after, stale } = useHostRows(stop?.id, selection?.thread, mayRunPython);
   if (!query.data && !stop) return <NeedsStop what="the call stack" />;
 
   const frames = query.data?.frames ?? [];
@@ -116,7 +116,7 @@ export default function StackPanel() {
       <QueryStatus query={query} label="Reading the stack" />
       <List
         label="Call stack"
-        className={query.stale ? 'stale' : ''}
+        className={query.stale || stale ? 'stale' : ''}
         items={rows}
         current={rows.findIndex((row) => isFrame(row) && row.level === selection?.frame.level)}
         onActivate={activate}

@@ -15,20 +15,16 @@ export function useHostRows(
   stop: number | undefined,
   thread: Focus | undefined,
   mayRunPython: boolean,
-): { before: HostRow[]; after: HostRow[] } {
+): { before: HostRow[]; after: HostRow[]; stale: boolean } {
   const [opened, setOpened] = useState<string[]>([]);
-  const options = { delayMs: IDLE_MS };
   const at = stop === undefined ? undefined : { stop };
   const python = useQuery(
     pythonStack,
     at && mayRunPython && thread?.kind === 'host' ? { ...at, thread: { kind: 'host', id: thread.id } } : undefined,
-    options,
   );
-  const launch = useQuery(
-    launchOfKernel,
-    at && thread?.kind === 'gpu' ? { ...at, kernel: thread.kernel } : undefined,
-    options,
-  );
+  const launch = useQuery(launchOfKernel, at && thread?.kind === 'gpu' ? { ...at, kernel: thread.kernel } : undefined, {
+    delayMs: IDLE_MS,
+  });
   const rowsOf = (stacks: TitledStack[], recorded: boolean) =>
     stacks.flatMap(({ title, stack }, position): HostRow[] => {
       const key = `${position} ${title}`;
@@ -37,10 +33,11 @@ export function useHostRows(
       const heading = { title, recorded, hidden: stack.length - folded(stack).length, open, toggle, stack };
       return [heading, ...(open ? stack : folded(stack)).map((frame) => ({ frame }))];
     });
-  // A kernel's launch stays true from stop to stop, and a thread's Python frames do not.
-  const frames = python.stale ? [] : (python.data ?? []);
+  const frames = python.data ?? [];
   return {
     before: rowsOf(frames.length > 0 ? [{ title: 'Python', stack: frames }] : [], false),
     after: rowsOf(launch.data ? stacksOf(launch.data) : [], true),
+    // A kernel's launch stays true from stop to stop, and a thread's Python frames do not.
+    stale: python.stale,
   };
 }
