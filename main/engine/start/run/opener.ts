@@ -63,7 +63,7 @@ export class RunOpener {
     const { signal } = own;
     engine.publish(runInProgress, progress);
     // Diagnosing opens dumps, and the window must not take those sessions for its own.
-    const worker = new Engine({ ...engine.options, settingsPath: undefined, connect: engine.connect });
+    const worker = new Engine({ ...engine.options, settingsPath: undefined, connect: engine.connect.bind(engine) });
     this.addFeatures(worker);
     signal.addEventListener('abort', () => engine.background(worker.close()));
     let host: Host | undefined;
