@@ -13,6 +13,7 @@ import { READ_LANES } from './lane-script';
 import type { PreparedExpression } from './values/evaluator';
 import { type Declaration, declarationsIn, LIST_LOCALS } from './values/frame-listing';
 import { failedValue, printedValue } from './values/printed-values';
+import { listStackPointers } from './values/skipped-calls';
 
 /** How threads with one call stack get their value. */
 export interface LaneRead {
@@ -27,6 +28,8 @@ export interface ExpressionProbe {
   /** Why the frame does not know the expression. */
   unknown?: string;
   isReference: boolean;
+  /** For `stackPointers`. */
+  pointerListing?: string;
 }
 
 const UNKNOWN_NAME = /^No (symbol|type|struct type|enum type) /;
@@ -42,12 +45,14 @@ export async function probeExpression(
 ): Promise<ExpressionProbe> {
   const commands = [`-stack-select-frame ${frame}`, consoleCommand(`whatis ${expression}`)];
   if (listsVariables) commands.push(LIST_LOCALS);
-  const [selected, type, variables] = (await tryVisit(tx, thread, commands)) ?? [];
+  if (listsVariables && frame > 0) commands.push(consoleCommand(listStackPointers(frame)));
+  const [selected, type, variables, pointers] = (await tryVisit(tx, thread, commands)) ?? [];
   const failure = type?.status === 'rejected' ? toProblem(type.reason).message : '';
   if (MALFORMED.test(failure))
     throw new WarplensError('bad-input', failure, 'Write a C++ expression, such as data[i] > 0.');
   return {
     variables: declarationsIn(fieldsOf(variables)),
+    pointerListing: pointers?.status === 'fulfilled' ? pointers.value.output : undefined,
     unknown: !fieldsOf(selected) ? 'Its frame cannot be read.' : UNKNOWN_NAME.test(failure) ? failure : undefined,
     isReference: type?.status === 'fulfilled' && /&( @\w+)?\s*$/.test(type.value.output),
   };

@@ -7,6 +7,7 @@ import { prepareExpression, unpreparedValue } from '../../backends/cuda-gdb/valu
 import { namesIn } from '../../backends/cuda-gdb/values/expression-names';
 import type { Declaration } from '../../backends/cuda-gdb/values/frame-listing';
 import { splitType } from '../../backends/cuda-gdb/values/printed-types';
+import { stackPointers } from '../../backends/cuda-gdb/values/skipped-calls';
 import type { Stop } from '../../control/stop';
 import { getOrCreate } from '../../memoize';
 import type { Sample } from '../threads/stacks';
@@ -121,7 +122,8 @@ export class Planner {
       for (const visit of visits) visit.result = probeExpression(tx, visit, this.expression, this.names.length > 0);
       return Promise.allSettled(visits.map(({ result }) => result));
     }, this.options);
-    const { variables = [], unknown, isReference = false } = (await own.result) ?? {};
+    const { variables = [], unknown, isReference = false, pointerListing } = (await own.result) ?? {};
+    if (pointerListing) await stackPointers(this.stop, { thread, frame: frame.level }, pointerListing);
     // A name that is declared twice has two types.
     const typesOf = (name: string) => variables.filter((row) => row.name === name).map(({ type }) => type);
     const locals = this.names.map(typesOf);

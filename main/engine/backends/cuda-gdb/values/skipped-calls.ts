@@ -15,12 +15,17 @@ export interface SkippedCall {
   size: number;
 }
 
-/** As cuda-gdb has them, from the innermost frame to the scope's. None where that is no caller on the GPU. */
-export async function stackPointers(stop: InspectedStop, scope: Scope): Promise<number[]> {
+export const listStackPointers = (frame: number) => `frame apply ${frame + 1} -q printf "%u\\n", $R1`;
+
+/**
+ * As cuda-gdb has them, from the innermost frame to the scope's. None where that is no caller on the GPU. Whoever has
+ * sent `listStackPointers` along with other commands gives its output here, which spares later callers a round trip.
+ */
+export async function stackPointers(stop: InspectedStop, scope: Scope, output?: string): Promise<number[]> {
   if (scope.thread.kind === 'host' || scope.frame === 0) return [];
-  const command = `frame apply ${scope.frame + 1} -q printf "%u\\n", $R1`;
-  const listing = await stop.cached(`stack pointers ${threadKey(scope.thread)} ${scope.frame}`, () =>
-    stop.read(scope, ({ send }) => consoleOutput(send, command)),
+  const listing = await stop.cached(
+    `stack pointers ${threadKey(scope.thread)} ${scope.frame}`,
+    async () => output ?? stop.read(scope, ({ send }) => consoleOutput(send, listStackPointers(scope.frame))),
   );
   return (listing.match(/^\d+$/gm) ?? []).map(Number);
 }
