@@ -13,7 +13,7 @@ export const STATE_LOOKS: Record<ProcessState, Look> = {
   killed: { colour: '--special', shape: 'M5 0l5 5-5 5-5-5z' },
   unknown: { colour: '--text', shape: 'M0 4h10v2H0z' },
   waiting: { colour: '--accent', shape: 'M2 1h2v8H2zM6 1h2v8H6z' },
-  followed: { colour: '--muted', shape: 'M2 2l1.5-1.5L8 5 3.5 9.5 2 8l3-3z' },
+  followed: { colour: '--muted', shape: 'M4 0h2v5h3l-4 5-4-5h3z' },
   running: { colour: '--accent', shape: 'M1.5 5a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0z' },
   finished: { colour: '--ok', shape: 'M0 6l1.5-1.5 2 2 5-5L10 3 3.5 9.5z' },
 };

@@ -19,6 +19,8 @@ import { Actions, FindingIcon, Prose } from './parts';
 import './findings.css';
 
 const RUNS_SHOWN = 6;
+/** Of a longer chain, those without a line are folded. */
+const PLACES_SHOWN = 8;
 
 interface EntryProps {
   finding: RunFinding;
@@ -83,7 +85,8 @@ function Details({ finding, source, unlinked }: Omit<EntryProps, 'leads'>) {
         <>
           <dt>Process</dt>
           <dd>
-            {process.pid} on {process.host}.{' '}
+            {process.pid}
+            {process.rank !== undefined && `, rank ${process.rank},`} on {process.host}.{' '}
             <Link onClick={() => goToProcess(finding.position)}>
               {process.hasDump ? 'Open its dump' : 'Show its launches'}
             </Link>
@@ -92,7 +95,7 @@ function Details({ finding, source, unlinked }: Omit<EntryProps, 'leads'>) {
         </>
       )}
       <Fact label="Threads">{threadsOf(finding)}</Fact>
-      <Fact label="Where">{placesOf(finding, !unlinked)}</Fact>
+      <Places finding={finding} linked={!unlinked} />
       {source}
       {finding.launch && (
         <LaunchFacts launch={finding.launch} show={process || (source ? shown : isOwnTrace) ? showLaunch : undefined} />
@@ -134,28 +137,37 @@ function threadsOf(finding: Finding): ReactNode[] {
   ];
 }
 
-function placesOf(finding: Finding, linked: boolean): ReactNode[] {
+function Places({ finding, linked }: { finding: Finding; linked: boolean }) {
+  const [open, setOpen] = useState(false);
   const { location, places = location ? [{ label: finding.kernel ?? '', location }] : [] } = finding;
-  if (places.length === 0) return [];
-  return [
-    <div key="places" className="finding-chain">
-      {places.map((place, position) => {
-        const thread = threadOf(finding, place.thread);
-        const label = foldName(place.label);
-        return (
-          // biome-ignore lint/suspicious/noArrayIndexKey: a chain may pass one place twice
-          <span key={position}>
-            {thread ? <ThreadLink thread={thread}>{label}</ThreadLink> : label}
-            {place.location && label && ' at '}
-            {place.location &&
-              (linked ? (
-                <SourceLink location={place.location} />
-              ) : (
-                <span title={place.location.file}>{formatLocation(place.location)}</span>
-              ))}
-          </span>
-        );
-      })}
-    </div>,
-  ];
+  if (places.length === 0) return null;
+  const shown =
+    open || places.length <= PLACES_SHOWN
+      ? places
+      : places.filter((place, at) => at === 0 || place.location || place.thread);
+  return (
+    <>
+      <dt>Where</dt>
+      <dd className="finding-chain">
+        {shown.map((place, position) => {
+          const thread = threadOf(finding, place.thread);
+          const label = foldName(place.label);
+          return (
+            // biome-ignore lint/suspicious/noArrayIndexKey: a chain may pass one place twice
+            <span key={position}>
+              {thread ? <ThreadLink thread={thread}>{label}</ThreadLink> : label}
+              {place.location && label && ' at '}
+              {place.location &&
+                (linked ? (
+                  <SourceLink location={place.location} />
+                ) : (
+                  <span title={place.location.file}>{formatLocation(place.location)}</span>
+                ))}
+            </span>
+          );
+        })}
+        {shown.length < places.length && <Link onClick={() => setOpen(true)}>{places.length - shown.length} more</Link>}
+      </dd>
+    </>
+  );
 }

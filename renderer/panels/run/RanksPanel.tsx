@@ -26,12 +26,12 @@ import './run.css';
 const MAX_ROWS = 200;
 const AROUND_FAILURE_NS = 5e7;
 
-const marksOf = ({ state, failedNs, endedNs }: RunProcess): Mark[] => [
-  ...(endedNs === undefined ? [] : [{ atNs: endedNs, label: 'Ended', kind: 'stop' as const }]),
-  ...(failedNs === undefined
-    ? []
-    : [{ atNs: failedNs, label: state === 'followed' ? 'Followed' : 'Failed', kind: 'finding' as const }]),
-];
+function marksOf({ state, failedNs, endedNs }: RunProcess): Mark[] {
+  const ended: Mark[] = endedNs === undefined ? [] : [{ atNs: endedNs, label: 'Ended', kind: 'stop' }];
+  if (failedNs === undefined) return ended;
+  const followed = state === 'followed';
+  return [...ended, { atNs: failedNs, label: followed ? 'Followed' : 'Failed', kind: followed ? 'stop' : 'finding' }];
+}
 
 /** Only the tracks on view are drawn, and only their logs are read. */
 function Timeline({ run }: { run: OpenRun }) {
