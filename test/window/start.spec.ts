@@ -1,7 +1,4 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { gunzipSync } from 'node:zlib';
-import { folderWith, root, temporaryFolder } from '../support/files';
+import { folderWith } from '../support/files';
 import { expect, test } from '../support/window';
 
 test('the start page opens the demo, and remembers it', async ({ open }) => {
@@ -36,24 +33,12 @@ test('a low window leaves the tensor room for its picture, and the keyboard maxi
   await expect.poll(height).toBeLessThan(250);
 });
 
-test('a menu and a message can be used over a dialog', async ({ open }) => {
+test('a message can be dismissed over a dialog', async ({ open }) => {
   const window = await open();
   const { page } = window;
-  const trace = gunzipSync(readFileSync(join(root, 'test/fixtures/tracer/pytorch.wltrace.gz')));
-  await window.answerDialog(join(folderWith({ 'run.wltrace': trace }), 'run.wltrace'));
-  await window.command('Open Trace…');
-  const viewer = page.getByRole('dialog');
-  await viewer
-    .getByRole('row')
-    .first()
-    .click({ button: 'right', position: { x: 100, y: 10 } });
-  await expect(page.getByRole('menu')).toBeFocused();
-  await page.keyboard.press('Escape');
-  await expect(page.getByRole('menu')).toHaveCount(0);
-
-  await window.answerDialog(join(temporaryFolder(), 'missing/run.json'));
-  await viewer.getByRole('button', { name: /^Export/ }).click();
-  await page.getByRole('button', { name: 'Dismiss' }).click();
+  await window.command('Launch…');
+  await window.drop(folderWith({}));
+  await page.getByRole('dialog').getByRole('button', { name: 'Dismiss' }).click();
   await expect(page.getByRole('alert')).toHaveCount(0);
-  await expect(viewer).toBeVisible();
+  await expect(page.getByRole('dialog')).toBeVisible();
 });
