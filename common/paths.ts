@@ -27,7 +27,7 @@ const PYTHON_GLUE = [/\/bin\/[^/.]+$/, /^<(?!stdin|i?python-input)/];
 
 /** The interpreter's own C, which conda's and pyenv's builds have lines for. */
 const CPYTHON = [
-  /\/python-3\.[\d.]+\/(\.\/)?(Include|Modules|Objects|Programs|Python)\//i,
+  /\/python-(split-)?3\.[\d.]+\/(\.\/)?(Include|Modules|Objects|Programs|Python)\//i,
   /\/include\/python3[\d.]*t?\//,
 ];
 

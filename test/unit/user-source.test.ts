@@ -27,7 +27,7 @@ test.each([
   '/opt/conda/lib/python3.13t/threading.py',
   '/work/.venv/bin/torchrun',
   '<frozen runpy>',
-  '/usr/local/src/conda/python-3.12.4/Modules/_ctypes/callproc.c',
+  '/usr/local/src/conda/python-split-3.12.15/Modules/_ctypes/callproc.c',
   '/opt/conda/include/python3.12/object.h',
   './nptl/./nptl/pthread_kill.c',
   '/tmp/tmpxft_0000027a_00000000-6_faults.cudafe1.stub.c',
