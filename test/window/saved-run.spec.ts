@@ -127,6 +127,7 @@ function hungJob(size, odd) {
   const accounts = Array.from({ length: size }, (_, at) =>
     rankAccount(at, size, { ...hungAt(standingOf(at)), logs: [] }),
   );
+  accounts[odd].findings[0].excerpt = { firstLine: 4, lines: ['while (!*flag);'] };
   return saveRun(
     temporaryFolder(),
     accounts.map((account) => recordingOf([account])),
@@ -148,6 +149,7 @@ test('of 1,024 ranks the odd one stands out, and the keyboard reaches any', asyn
   await expect(window.panel('findings').getByRole('region', { name: 'Rank 517' })).toContainText(
     /spin\s*spin\.cu:4.*train\.py:10/,
   );
+  await expect(window.panel('findings').locator('pre [aria-current]')).toHaveText(/4\s+while \(!\*flag\);/);
   await strip.pressSequentially('1000');
   await strip.press('ArrowRight');
   await expect(page.locator('.run-bar [data-readout]')).toContainText(/Rank 1001 on node125 .*all_reduce/);

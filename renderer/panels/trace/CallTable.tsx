@@ -1,8 +1,10 @@
 import { type ReactNode, useMemo, useState } from 'react';
 import { plural } from '../../../common/counts';
 import { formatArguments } from '../../../common/trace-text';
+import { savedRun } from '../../../protocol/saved-run';
 import { type Call, type TraceSummary, traceRowOf, traceRows } from '../../../protocol/trace';
 import { copyText } from '../../../protocol/window';
+import { useTopic } from '../../core/bridge';
 import { act } from '../../core/messages';
 import { useQuery } from '../../core/query';
 import type { MenuItem } from '../../widgets/ContextMenu';
@@ -32,6 +34,8 @@ export function CallTable({ trace, table, label, head, tools, menu, children }: 
   const [failedOnly, setFailedOnly] = useState(false);
   const [range, setRange] = useState({ from: 0, count: 0 });
   const picked = usePicked();
+  // What a rank did last matters most.
+  const ofRun = useTopic(savedRun, Boolean);
   const subject = { trace: trace.id, table, filter, failedOnly };
   const rows = useQuery(traceRows, { ...subject, ...range }, { revision: trace.revision });
   const page = useLastAnswer(String(trace.id), rows.data);
@@ -80,11 +84,12 @@ export function CallTable({ trace, table, label, head, tools, menu, children }: 
             <Empty>{filter || failedOnly ? 'Nothing matches.' : `Shows ${label} as the program makes them.`}</Empty>
           )}
           <PagedList
+            key={trace.id}
             label={label}
             page={page}
             onRange={setRange}
             reveal={reveal}
-            follows={trace.live}
+            follows={trace.live || ofRun}
             isCurrent={(row) => 'call' in row && row.call.id === picked?.call}
             onPick={(row) => pickCall('call' in row ? row.call.id : undefined, table)}
             menu={(row) =>
