@@ -103,3 +103,9 @@ u32 lock(void) {
 }
 
 void unlock(void) { __atomic_store_n(&holder, 0, __ATOMIC_RELEASE); }
+
+bool lock_comes_free(void) {
+  for (int tries = 0; tries < 1000; tries++, SYSTEM(SYS_sched_yield))
+    if (__atomic_load_n(&holder, __ATOMIC_RELAXED) != this_process()) return true;
+  return false;
+}

@@ -42,3 +42,5 @@ const char *setting(const char *name_and_equals);
 // One lock guards all of the tracer's state. It is never held across a call into the driver. Gives the process's id.
 u32 lock(void);
 void unlock(void);
+// Waits a moment for that, without taking it.
+bool lock_comes_free(void);

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { warplens } from '../support/cli';
 import { buildHostProgram, folderWith, lineOf, temporaryFolder } from '../support/files';
+import { pythonEnvironment, pythons } from '../support/python';
 import { buildDriverClient, tracerFixture } from '../support/stand-in';
 
 const saying = (text) => expect.stringContaining(text);
@@ -96,6 +97,18 @@ test.skipIf(!has('python3'))("Python's faulthandler prints its traceback, also a
   const { json } = await report(['python3', '-X', 'faulthandler', '-c', script]);
   expect(json.program).toMatchObject({ signal: 'SIGSEGV', output: saying('line 3 in <module>') });
   expect(json.findings).toMatchObject([{ kind: 'host-crash', address: expect.stringMatching(/^0x[08]$/) }]);
+  expect(json.findings[0].location).toBeUndefined();
+});
+
+test.skipIf(!pythons[0]?.known)('a crash in a Python process that uses CUDA is told by its own line', async () => {
+  const cwd = folderWith({ 'peek.py': 'import ctypes, driver\ndef peek():\n    ctypes.string_at(8)\npeek()\n' });
+  for (const options of [[], ['-X', 'faulthandler']]) {
+    const { json } = await report([pythons[0].path, ...options, 'peek.py'], { cwd, env: pythonEnvironment() });
+    expect(json).toMatchObject({
+      program: { signal: 'SIGSEGV' },
+      findings: [{ summary: saying('peek at peek.py:3 called string_at, which crashed'), excerpt: { firstLine: 1 } }],
+    });
+  }
 });
 
 test.skipIf(!has('javac'))("a Java virtual machine's own signals are no crash", async () => {

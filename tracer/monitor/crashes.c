@@ -34,12 +34,16 @@ static struct {
   ucontext_t *context;
 } saving;
 
+// The tracer's, in a process that has one.
+EXPORT void (*warplens_on_crash)(void);
+
 static void save_now(void) {
   struct text path;
   if (!run_path(&path, "", (u32)SYSTEM(SYS_getpid), saving.suffix)) return;
   // First, since another thread may end the process meanwhile.
   journal_process(saving.event, NULL, (u32)saving.info->si_signo);
   if (!write_core(path.bytes, saving.info, saving.context)) SYSTEM(SYS_unlink, path.bytes);
+  if (warplens_on_crash) warplens_on_crash();
 }
 
 static void forget_now(void) {
@@ -53,7 +57,7 @@ static u32 saver;
 
 // A program's signal stack may have no room to spare, so `work` runs on the monitor's. It stays locked for `crash`.
 static void exclusively(void (*work)(void), const char *event, siginfo_t *info, ucontext_t *context) {
-  static _Alignas(16) u8 stack[32768];
+  static _Alignas(16) u8 stack[65536];
   u64 all = ~(u64)0, mask;
   u32 process = (u32)SYSTEM(SYS_getpid);
   bool fatal = same_text(event, "crash");

@@ -34,6 +34,8 @@ export interface Crash {
   at: number;
   /** It may not be there. */
   core: string;
+  /** Its Python stack, in the process's log. */
+  site?: number;
 }
 
 export interface ProcessFacts
@@ -218,6 +220,7 @@ export class Journal {
     if (event === 'failure' && !facts.faultedAt) Object.assign(facts, { faultedAt: at, faultCode: number });
     if (event === 'crash') facts.crash = { signal: signalName(number), at, core: `${pid}.core` };
     if (event === 'signal') facts.handledCrash = { signal: signalName(number), at, core: `${pid}.handled.core` };
+    if (event === 'python') Object.assign(facts.crash ?? facts.handledCrash ?? {}, { site: number });
     if (event === 'recovered') facts.handledCrash = undefined;
   }
 }

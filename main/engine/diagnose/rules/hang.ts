@@ -1,13 +1,12 @@
 import { formatDim3, volume } from '../../../../common/coordinates';
 import { formatCount, plural } from '../../../../common/counts';
 import { foldName } from '../../../../common/names';
-import { isUserSource } from '../../../../common/paths';
 import { groupsInCells, threadOfCell } from '../../../../common/thread-layout';
 import { formatRange } from '../../../../common/thread-ranges';
 import type { Finding, FindingPlace, StackLine, ThreadPosition } from '../../../../protocol/findings';
 import type { LineGroup, ResidentBlock, ResidentThreads } from '../../../../protocol/resident-threads';
 import type { Frame } from '../../../../protocol/session';
-import { hostPlaces, libraryCall, ownFrame } from './host-crash';
+import { hostPlaces, libraryCall, ownFrame, withPython } from './host-crash';
 import { at, blocksOf, listed, placeOfFrame, sentences } from './wording';
 
 /** What one thread held and did. */
@@ -38,8 +37,6 @@ export interface HangEvidence {
 
 const MAX_THREADS = 1024;
 const MAX_GROUPS = 8;
-const MAX_PYTHON_FRAMES = 12;
-const INTERPRETER_SOURCE = /(^|\/)(Modules|Objects|Python|Include)\/.*\.[ch]$/;
 
 const locationOf = ({ file, line }: LineGroup) => (file && line ? { file, line } : undefined);
 const whereIs = (group: LineGroup) =>
@@ -222,17 +219,13 @@ function adviceFor(progress: string | undefined, waiters: number, awaited: numbe
 }
 
 function onHost(
-  { hostFrames, pythonFrames = [], samples, unsurprising }: HangEvidence,
+  { hostFrames, pythonFrames, samples, unsurprising }: HangEvidence,
   progress: string | undefined,
   overdue: string | false,
 ): Finding {
-  const native = ownFrame(hostFrames);
-  // The user's native code is further in than their script, and the interpreter's says nothing.
-  const isNative = isUserSource(native?.file) && !INTERPRETER_SOURCE.test(native.file);
-  const scriptAt = isNative ? -1 : pythonFrames.findIndex(({ user }) => user);
-  const script = pythonFrames[scriptAt];
-  const own = script ?? native;
-  const call = (pythonFrames[scriptAt - 1] ?? libraryCall(hostFrames))?.function;
+  const frames = withPython(hostFrames, pythonFrames);
+  const own = ownFrame(frames);
+  const call = libraryCall(frames)?.function;
   const { location } = own ? placeOfFrame(own) : {};
   const host =
     own || call
@@ -248,6 +241,6 @@ function onHost(
       progress ? `Between two samples, ${progress}.` : `The GPU was idle in ${plural(samples.length, 'sample')}.`,
     ),
     location,
-    places: script ? pythonFrames.slice(0, MAX_PYTHON_FRAMES).map(placeOfFrame) : hostPlaces(hostFrames),
+    places: hostPlaces(frames),
   };
 }

@@ -1,7 +1,7 @@
 import { cudaLibraryOf, isNearestSymbol } from '../../../../common/cuda-libraries';
 import { foldName } from '../../../../common/names';
 import { baseName, isUserSource } from '../../../../common/paths';
-import type { Finding, FindingPlace } from '../../../../protocol/findings';
+import type { Finding, FindingPlace, StackLine } from '../../../../protocol/findings';
 import type { Frame } from '../../../../protocol/session';
 import { MANAGED_MEMORY_FAULT } from '../../backends/cuda-gdb/halt';
 import { hex } from '../../model/address';
@@ -13,6 +13,8 @@ import { at, listed, placeOfFrame, sentences } from './wording';
 export interface CrashEvidence {
   signal: { name: string; meaning: string };
   frames: Frame[];
+  /** Of the same thread. */
+  pythonFrames?: StackLine[];
   address?: bigint;
   /** The address is memory of the GPU, which the host cannot touch. */
   onDevice?: boolean;
@@ -28,10 +30,34 @@ const ADVICE_BY_SIGNAL: Record<string, string> = {
     'Call cudaDeviceSynchronize before the host touches managed memory, or attach it to the host with cudaStreamAttachMemAsync.',
 };
 
+/** A Python frame says itself whether it is the user's. */
+type MixedFrame = Frame & { user?: boolean };
+
+const INTERPRETER_SOURCE = /(^|\/)(Modules|Objects|Python|Include)\/.*\.[ch]$/;
+
+/** A Python thread's own frames take the place of the interpreter's, whose sources are none of the user's. */
+export function withPython(frames: Frame[], python: StackLine[] = []): MixedFrame[] {
+  const end = frames.findIndex((frame) => frame.function?.startsWith('_PyEval_'));
+  if (end < 0 && python.length === 0) return frames;
+  const native = frames.slice(0, end < 0 ? undefined : Math.max(1, end)).flatMap((frame, at) => {
+    const { file = '', library } = frame;
+    const isInterpreter = INTERPRETER_SOURCE.test(file) || /libpython3/.test(library ?? '') || !(library || file);
+    return !isInterpreter ? frame : at === 0 ? { ...frame, file: undefined, library: library ?? 'Python' } : [];
+  });
+  const script = python.map(({ function: name, file, line, user = false }) => ({
+    address: '?',
+    function: name,
+    file,
+    line,
+    user,
+  }));
+  return [...native, ...script].map((frame, level) => ({ ...frame, level }));
+}
+
 /** The innermost frame with the user's source, or else the first in the program itself. */
-export const ownFrame = (frames: Frame[]) =>
-  frames.find(({ file }) => isUserSource(file)) ??
-  frames.find((frame) => frame.function && !frame.library && !frame.file);
+export const ownFrame = (frames: MixedFrame[]) =>
+  frames.find(({ file, user }) => user ?? isUserSource(file)) ??
+  frames.find((frame) => frame.function && !frame.library && !frame.file && frame.user === undefined);
 
 /** The call by which the thread left the user's code: into a CUDA library if there is one on the way. */
 export function libraryCall(frames: Frame[]): Frame | undefined {
@@ -56,8 +82,14 @@ export function hostPlaces(frames: Frame[]): FindingPlace[] {
   return places.length > MAX_PLACES ? [...places.slice(0, 3), { label: '…' }, ...places.slice(4 - MAX_PLACES)] : places;
 }
 
-export function diagnoseCrash({ signal, frames, address, onDevice, holders, allocation }: CrashEvidence): Finding {
+export function diagnoseCrash({ signal, address, onDevice, allocation, ...stack }: CrashEvidence): Finding {
+  const frames = withPython(stack.frames, stack.pythonFrames);
   const own = ownFrame(frames);
+  const holders = own?.address === ownFrame(stack.frames)?.address ? stack.holders : [];
+  const noLine =
+    frames === stack.frames
+      ? 'No frame has a source line: build the host code with -g.'
+      : 'The Python line is not known: python -X faulthandler prints it.';
   const { location } = own ? placeOfFrame(own) : {};
   const call = libraryCall(frames);
   const library = frames.slice(0, own?.level).map(cudaLibraryOf).findLast(Boolean);
@@ -90,7 +122,7 @@ export function diagnoseCrash({ signal, frames, address, onDevice, holders, allo
       guesses.length > 0 &&
         `${listed([...new Set(guesses.map((frame) => frame.function ?? ''))])} in the stack may be only the nearest exported symbol.`,
     ),
-    ...(!location && { missing: ['No frame has a source line: build the host code with -g.'] }),
+    ...(!location && { missing: [noLine] }),
     location,
     places: hostPlaces(frames),
     ...(address !== undefined && { address: hex(address), space: onDevice ? 'global' : 'host' }),

@@ -5,6 +5,7 @@ import { MANAGED_MEMORY_FAULT } from '../../backends/cuda-gdb/halt';
 import type { Engine } from '../../engine';
 import type { Host } from '../../hosts/host';
 import { type Crash, hasFailed, type ProcessFacts } from '../../record/journal';
+import { stackLine, stackOf } from '../../record/sites';
 import type { Trace } from '../../record/trace';
 import { collectCrash } from '../evidence/host-crash';
 import { allocationNear } from '../evidence/trace';
@@ -53,17 +54,20 @@ function withAllocation(evidence: CrashEvidence, trace: Trace | undefined): Cras
 
 export async function diagnoseCore(
   { engine, host, folder, debugging }: { engine: Engine; host: Host; folder: string; debugging: Debugging },
-  { signal: name, core, survived }: KnownCrash,
+  { signal: name, core, site, survived }: KnownCrash,
   program: string,
   trace: Trace | undefined,
 ): Promise<StoredFinding[]> {
   const signal = { name, meaning: MEANINGS[name] ?? name };
   const path = `${folder}/${core}`;
-  const withoutStack = (why: string) => [{ ...diagnoseCrash({ signal, frames: [], holders: [] }), missing: [why] }];
+  const pythonFrames = trace && site ? stackOf(trace, site).map(stackLine) : [];
+  const withoutStack = (why: string) => [
+    { ...diagnoseCrash({ signal, frames: [], pythonFrames, holders: [] }), missing: [why] },
+  ];
   const findings = (await host.stat(path))
     ? await inSession(engine, { ...debugging, kind: 'dump', path, hostCore: { path, program } }, async (session) => {
         if (!session.stop) throw new Error('cuda-gdb has ended.');
-        const evidence = await collectCrash(session.stop, signal);
+        const evidence = { ...(await collectCrash(session.stop, signal)), pythonFrames };
         return toStored(engine, session, [diagnoseCrash(withAllocation(evidence, trace))]);
       }).catch((error) => withoutStack(`Its stack could not be read: ${toProblem(error).message}`))
     : withoutStack(NO_STACK);
