@@ -31,7 +31,7 @@ const JOBS = {
   },
 };
 
-const PEAK = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))';
+const PEAK = 'data:text/javascript,process.on("exit",()=>console.error("peak "+process.resourceUsage().maxRSS))';
 
 function measure(size, accountOf) {
   const recordings = Array.from({ length: size }, (_, rank) => recordingOf([rankAccount(rank, size, accountOf(rank))]));
@@ -49,7 +49,7 @@ function measure(size, accountOf) {
     const ms = performance.now() - start;
     const { findings, processes } = JSON.parse(stdout);
     expect([findings.length, findings[0].rank, processes.length]).toEqual([1, 1, size]);
-    return { ms, mb: (Number(stderr) * 1024) / 1e6 };
+    return { ms, mb: (Number(/peak (\d+)/.exec(stderr)?.[1]) * 1024) / 1e6 };
   });
   return { ms: median(runs.map(({ ms }) => ms)), mb: median(runs.map(({ mb }) => mb)) };
 }
