@@ -6,7 +6,7 @@ import { Link, SourceLink } from '../../widgets/Links';
 
 /** The rows of a finding's card that tell how its kernel was launched. `show` brings up the call among the launches. */
 export function LaunchFacts({ launch, show }: { launch: FindingLaunch; show?(call: number): void }) {
-  const { call, number, node, candidates, autograd } = launch;
+  const { call, number, node, candidates, autograd, compiled } = launch;
   const name = number === undefined ? 'Its call' : `Launch ${number}`;
   return (
     <>
@@ -35,6 +35,22 @@ export function LaunchFacts({ launch, show }: { launch: FindingLaunch; show?(cal
         )}
         <Arguments of={launch.arguments} call={call} />
       </dd>
+      {compiled && (
+        <>
+          <dt>Compiled</dt>
+          <dd className="finding-chain">
+            <span>
+              into <SourceLink location={compiled.generated} />
+            </span>
+            {compiled.operations.map(({ name, location }, at) => (
+              // biome-ignore lint/suspicious/noArrayIndexKey: a kernel may hold one operation twice
+              <span key={at}>
+                <code>{name}</code> {location && <SourceLink location={location} />}
+              </span>
+            ))}
+          </dd>
+        </>
+      )}
       {stacksOf(launch).map(({ title, stack }, at) => [
         // biome-ignore lint/suspicious/noArrayIndexKey: two stacks may have one title
         <dt key={at}>{title}</dt>,

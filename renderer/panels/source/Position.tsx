@@ -15,8 +15,8 @@ type Mark = keyof typeof MARKS;
 
 const IMMEDIATELY = 1;
 
-/** A file that is reloaded stays where the user has scrolled it to. */
-const served = new WeakSet<object>();
+/** A file that is reloaded stays where the user has scrolled it to. Another layout's editor starts anew. */
+const served = new WeakMap<object, Editor>();
 
 const mark = (kind: Mark, line: number) =>
   onLine(line, {
@@ -57,8 +57,8 @@ export function Position({ editor, tab }: LayerProps) {
     ),
   );
   useLayoutEffect(() => {
-    if (!wanted || served.has(wanted)) return;
-    served.add(wanted);
+    if (!wanted || served.get(wanted) === editor) return;
+    served.set(wanted, editor);
     editor.setPosition({ lineNumber: wanted.line, column: 1 });
     editor.revealLineInCenterIfOutsideViewport(wanted.line, IMMEDIATELY);
   }, [editor, wanted]);
