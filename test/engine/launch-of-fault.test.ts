@@ -76,7 +76,11 @@ describe.skipIf(!python)(
       );
     });
 
-    test('one that had finished, or that only has its name, is not taken for it', async () => {
+    test('a wait that succeeded does not clear the only launch with the dump’s parameters', async () => {
+      expect((await findingOf('waited')).launch).toMatchObject({ location: at('waited for'), number: 0 });
+    });
+
+    test('one that has only its name, its shape or its parameters is not taken for it', async () => {
       const finding = await findingOf('none');
       expect([finding.kernel, finding.launch]).toEqual(['gather', undefined]);
     });

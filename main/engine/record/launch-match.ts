@@ -39,7 +39,7 @@ export function possibleRuns(trace: Trace, calls: number[], fits = (_: KernelRun
  * The launches that this kernel can be by its name and shape, in the order of the run. None if the log has dropped
  * calls, since the true one may be among those.
  */
-export function runsOfKernel(trace: Trace, kernel: RunningKernel): KernelRun[] {
+export function runsOfKernel(trace: Trace, kernel: RunningKernel, alsoFinished = false): KernelRun[] {
   if (trace.droppedCalls > 0 || trace.damagedAt !== undefined || trace.notes.origin === 'events') return [];
   const hasName = (id: number) =>
     'symbol' in kernel
@@ -53,7 +53,9 @@ export function runsOfKernel(trace: Trace, kernel: RunningKernel): KernelRun[] {
     named.has(launch.kernel) &&
     sameDim3(launch.grid, kernel.grid ?? launch.grid) &&
     sameDim3(launch.block, kernel.block ?? launch.block);
-  const calls = unfinishedLaunches(trace, 'symbol' in kernel ? firstFault(trace) : undefined);
+  const calls = alsoFinished
+    ? trace.launches.toArray().filter((call) => trace.result.at(call) === 0)
+    : unfinishedLaunches(trace, 'symbol' in kernel ? firstFault(trace) : undefined);
   const likely = calls.filter((call) => named.has(trace.launchKernel.at(call) - 1));
   return possibleRuns(trace, likely, fits);
 }
@@ -83,6 +85,19 @@ export function withParameters(trace: Trace, runs: KernelRun[], actual: Uint8Arr
   };
   const equal = runs.filter((run) => isKnown(run) && hasParameters(sizesOf(run.launch), run.launch.parameters, actual));
   return equal.length > 0 ? equal : runs.filter((run) => !isKnown(run));
+}
+
+/**
+ * The launches that a kernel in a dump can be. While the driver writes a dump, a wait for the kernel can succeed. So if
+ * no unfinished launch fits, finished ones do that have its very parameters.
+ */
+export function runsOfDumped(trace: Trace, kernel: RunningKernel, parameters: Uint8Array | undefined): KernelRun[] {
+  const unfinished = runsOfKernel(trace, kernel);
+  if (!parameters) return unfinished;
+  const exact = withParameters(trace, unfinished, parameters);
+  if (exact.length > 0) return exact;
+  const withBytes = runsOfKernel(trace, kernel, true).filter(({ launch }) => launch.kernel !== 0);
+  return withParameters(trace, withBytes, parameters);
 }
 
 /**

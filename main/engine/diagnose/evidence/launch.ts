@@ -18,7 +18,7 @@ import { isLaunchStub } from '../../model/launch-stub';
 import { asDeclared } from '../../record/declared-arguments';
 import { runArguments } from '../../record/describe-graph';
 import type { KernelRun } from '../../record/graphs';
-import { runsOfKernel, withGridId, withParameters } from '../../record/launch-match';
+import { runsOfDumped, runsOfKernel, withGridId, withParameters } from '../../record/launch-match';
 import { launchAmong } from '../../record/launch-origin';
 import type { LiveTrace } from '../../record/live';
 import { parameterNames } from '../../record/parameter-names';
@@ -89,9 +89,8 @@ export async function launchOfDumped(
   { symbol, cubin, start }: DeviceFunction,
   kernel?: Kernel,
 ): Promise<LaunchEvidence | undefined> {
-  const alike = runsOfKernel(trace, { symbol, grid: kernel?.grid, block: kernel?.block });
-  const parameters = await kernel?.parameters?.();
-  const runs = withGridId(trace, parameters ? withParameters(trace, alike, parameters) : alike, kernel?.gridId ?? 0);
+  const alike = runsOfDumped(trace, { symbol, grid: kernel?.grid, block: kernel?.block }, await kernel?.parameters?.());
+  const runs = withGridId(trace, alike, kernel?.gridId ?? 0);
   if (runs.length === 0) return undefined;
   const { file, line } = (await cubin.linesAt(Number(start), symbol)).at(-1) ?? {};
   const declared = await cubinParameters(cubin, symbol);
