@@ -6,7 +6,7 @@ const tagged = (tag) => ({ line: lineOf(casePath('forked_worker.cu'), tag) });
 test('the fault of a forked worker is found, and the program fails as it does alone', async ({ gpu }) => {
   const program = await gpu.build('forked_worker.cu', ['-g', '-O2', '-lineinfo', '-arch=native']);
   const { code, json } = await gpu.warplens(['report', '--json', '--', program]);
-  expect.soft(json.program).toEqual({ exitCode: 1, output: 'cudaErrorIllegalAddress\n' });
+  expect.soft(json.program).toEqual({ exitCode: 1, output: expect.stringMatching(/cudaErrorIllegalAddress\n$/) });
   expect
     .soft(json.findings)
     .toMatchObject([

@@ -96,7 +96,9 @@ async function askWhyStuck(gpu, program, mode) {
   // The first look may come before every block has begun.
   await engine.call(explainHang, {});
   await engine.call(explainHang, {});
-  return (await engine.call(collectFindings, undefined)).find(({ kind }) => kind === 'hang');
+  const findings = await engine.call(collectFindings, undefined);
+  await engine.close();
+  return findings.find(({ kind }) => kind === 'hang');
 }
 
 test('a stuck kernel is told from a slow one', async ({ gpu }) => {

@@ -1,5 +1,6 @@
 import { parsePlace } from '../../common/breakpoint-text';
 import { addBreakpoint } from '../../protocol/breakpoints';
+import { collectFindings } from '../../protocol/findings';
 import { evaluateExpression } from '../../protocol/variables';
 import { casePath, lineOf } from '../support/files';
 import { expect, test } from '../support/gpu';
@@ -39,7 +40,8 @@ test('a kernel’s fault and breakpoint are not lost to the failed launch that f
   const program = await gpu.build('reduction.cu');
   const line = (tag) => lineOf(casePath('reduction.cu'), tag);
   const faulty = await gpu.engine().open({ kind: 'launch', program });
-  expect.soft((await faulty.go()).stop?.exception?.location?.line).toBe(line('fill'));
+  expect.soft((await faulty.go()).stop?.reason).toBe('exception');
+  expect.soft((await faulty.call(collectFindings, undefined))[0]?.location?.line).toBe(line('fill'));
   await faulty.close();
 
   const engine = await gpu.engine().open({ kind: 'launch', program, args: ['enough'] });
