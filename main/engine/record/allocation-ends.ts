@@ -8,8 +8,8 @@ const READER = 'libwarplens-read-end.so';
 const ENTRY_BYTES = 96;
 const PAGE_BYTES = 4096n;
 const MAX_FILE_BYTES = 4096 * ENTRY_BYTES;
-/** It takes under a second, unless the halted kernel keeps the GPU from other processes. */
-const LIMIT_MS = 8000;
+/** It takes under a second on an idle GPU, but a context can take ten to make on one that many processes share. */
+const LIMIT_MS = 30_000;
 
 /** The last pages that the tracer has listed in a file. `env` is what the program's environment adds. */
 export async function listAllocationEnds(host: Host, root: string, path: string, env: Command['env']) {
