@@ -1,4 +1,4 @@
-// When a graph is made executable, the driver is asked for its nodes, so that it does not matter how the graph was built.
+// When a graph is made executable, the driver is asked for its nodes, so it does not matter how the graph was built.
 // The calls that build it only tell where each node came from.
 #include "graphs.h"
 #include "cuda-abi.h"

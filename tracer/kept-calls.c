@@ -109,7 +109,8 @@ static void keep_success(const struct call *call, const struct outcome *outcome)
     log_keep_only_call(KEPT_WAIT, handle ^ (u64)call->hook->id << 48, id);
   else if (function->types[0] == 'S') log_keep_only_call(KEPT_STREAM, outcome->outputs[0], id);
   else if (function->duty == DESTROYS_STREAM) log_release(KEPT_STREAM, handle);
-  else if (starts_with(function->signature, "other address:X")) log_keep_only_call(KEPT_IMPORT, outcome->outputs[0], id);
+  else if (starts_with(function->signature, "other address:X"))
+    log_keep_only_call(KEPT_IMPORT, outcome->outputs[0], id);
 }
 
 void keep_returned(const struct call *call, const struct outcome *outcome) {

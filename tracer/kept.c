@@ -23,7 +23,9 @@ static u32 *calls, slots;
 
 static size_t bytes_for(u32 room) { return room * (sizeof *holds + sizeof *buckets); }
 
-static void *new_memory(size_t size) { return map_memory(size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1); }
+static void *new_memory(size_t size) {
+  return map_memory(size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+}
 
 static u32 slot_of(u64 key, u32 size) { return (u32)(key * 0x9e3779b97f4a7c15 >> 32) * (u64)size >> 32; }
 
@@ -170,7 +172,8 @@ u32 carry_kept(const u8 *from, u32 size, u8 *to, u32 written) {
       next.launch += (u64)(int32_t)(((const struct call_record *)(record + 2))->launch_number - (u32)next.launch);
     if (type == CALL || type == LAUNCH) {
       kept = *place_of((u32)next.call);
-      if (kept && next.call != follows_kept) written += put_record(to ? to + written : NULL, NUMBERING, &next, sizeof next);
+      if (kept && next.call != follows_kept)
+        written += put_record(to ? to + written : NULL, NUMBERING, &next, sizeof next);
       next.call++;
       if (kept) follows_kept = next.call;
     }
