@@ -48,6 +48,11 @@ describe('a stand-in PyTorch', () => {
     ]);
   });
 
+  test('its pool is not told as held at exit, but the program’s own memory is', async () => {
+    const { json } = await warplens(['report', '--json', '--', model, 'tensors']);
+    expect(json.notes).toMatchObject([{ summary: '1 allocation of 100 bytes in all was still held at exit.' }]);
+  });
+
   test('an address is placed by the tensors of its moment, and by the segment without one', () => {
     const { trace } = tensors;
     const segment = trace.allocations.all[0].start;

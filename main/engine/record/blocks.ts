@@ -37,6 +37,10 @@ export class BlockLog {
 
   constructor(private readonly trace: { readonly calls: number; readonly records: RecordStore }) {}
 
+  get isEmpty(): boolean {
+    return this.byStart.size === 0;
+  }
+
   take(record: RecordView): void {
     const [site, start, bytes] = [record.u32(8), record.count(16), record.count(24)];
     const { calls } = this.trace;

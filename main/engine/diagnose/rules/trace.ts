@@ -9,6 +9,7 @@ import { describeAllocation, showsLeaks } from '../../record/arguments';
 import { describeCall } from '../../record/describe';
 import { possibleRuns } from '../../record/launch-match';
 import { launchAmong } from '../../record/launch-origin';
+import { callerOf } from '../../record/sites';
 import { onlyKernelOf, suspectLaunches, suspicionOf } from '../../record/suspects';
 import type { Trace } from '../../record/trace';
 import { type Failure, failuresOf, firstFault } from '../../record/verdicts';
@@ -80,9 +81,16 @@ function failureFinding(trace: Trace, { call: id, count, sequel, handled }: Fail
 export const leaksOf = (trace: Trace): Allocation[] =>
   showsLeaks(trace) ? [...trace.allocations.live.values()].map((live) => describeAllocation(trace, live)) : [];
 
+/** PyTorch keeps its pools, and its libraries' handles, to the end of every run. */
+const isKeptByPyTorch = (trace: Trace, { call }: Allocation) =>
+  !trace.blocks.isEmpty &&
+  /\/lib(c10|torch|cublas|cudnn|cufft|cusolver|cusparse|nccl)[^/]*$/.test(callerOf(trace, trace.site.at(call)) ?? '');
+
 const leakFindings = (trace: Trace) =>
   heldAtExit(
-    leaksOf(trace).map((leak) => ({ ...leak, site: where(leak) })),
+    leaksOf(trace)
+      .filter((leak) => !isKeptByPyTorch(trace, leak))
+      .map((leak) => ({ ...leak, site: where(leak) })),
     MAX_LEAK_SITES,
   );
 
