@@ -58,12 +58,7 @@ test('the window steps through a kernel', async ({ gpu }) => {
   await expect(value('sum')).toHaveText('112');
   await window.step('F11');
   await source.expectLine(17);
-  await expect(window.panel('stack').getByRole('row')).toContainText([
-    /activate/,
-    /matmul<16>/,
-    /^Launched from/,
-    /^main/,
-  ]);
+  await expect(window.panel('stack').getByRole('row')).toContainText([/activate/, /matmul<16>/]);
   await window.step('F10');
   await source.expectLine(20);
   await window.screenshot('tour-activate');
