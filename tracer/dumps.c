@@ -10,8 +10,8 @@
 #include <sys/statfs.h>
 
 #define MIB ((u64)1 << 20)
-// The driver writes about 100 MB in a second, and the report is to come within a few.
-#define MOST_GLOBAL_BYTES (128 * MIB)
+// The driver writes about 30 MB in a second, and the report is to come within a few.
+#define MOST_GLOBAL_BYTES (32 * MIB)
 #define MOST_LOCAL_BYTES (1024 * MIB)
 // For one SM that is full of threads, and for the loaded code.
 #define REGISTER_BYTES_PER_SM MIB

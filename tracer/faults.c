@@ -1,8 +1,10 @@
 // While dumps are armed, the GPU carries on past a bad access, a wait for that kernel succeeds, and the driver has its
 // error only when the dump is written. So after a wait the kernel's driver is asked, and if it knows of a fault, the
 // call is held until the dump is whole and the error has come.
+// A failed assertion fares worse: the driver drops its error, so the tracer gives it from then on.
 #include "faults.h"
 #include "cuda-abi.h"
+#include "driver-messages.h"
 #include "driver.h"
 #include "dumps.h"
 #include "gpu-errors.h"
@@ -12,10 +14,12 @@
 
 #define MS ((u64)1000000)
 // A fault holds up the GPU for longer than this, so waits that follow each other more closely have seen none.
-#define SHORTEST_FAULT (2 * MS)
-// Asking takes at most one part in so many of the run's time, after a start in which every wait is asked about.
-#define TIME_SHARE 50
-#define MOST_CREDIT (200 * MS)
+#define SHORTEST_FAULT (3 * MS)
+// Asking takes at most one part in so many of the run's time, after a credit at the start. At its usual cost, the
+// share of the waits that can have seen a fault is enough for every one of them.
+static struct budget {
+  u64 share, credit, affordable_at;
+} of_close_waits = {100, 20 * MS}, of_other_waits = {10, 500 * MS};
 // Asking a shared file system for its free space is not cheap, so that is done less often as a run goes on.
 #define SHORTEST_PLAN_PERIOD (1000 * MS)
 #define LONGEST_PLAN_PERIOD (30000 * MS)
@@ -30,7 +34,7 @@ enum { HAS_PAGE = 1, IS_WRITE = 2, IN_MMU = 4, ERROR_IS_TRACERS = 8 };
 static struct context {
   u64 handle, waited_at, checked_at;
   struct error_source source;
-  u32 device, sm_count, uses_seen;
+  u32 device, sm_count, activity_seen;
   enum dump_plan fits;
   bool has_faulted;
   // What all further waits give.
@@ -40,6 +44,11 @@ static u32 context_count;
 // A forked child has none of these contexts.
 static long owner;
 static u64 plan_due_at;
+// The process's dump is of a fault that has been dealt with.
+static bool has_dumped;
+
+// Changes whenever the driver does something about an exception.
+static u32 driver_activity(void) { return source_uses + message_count; }
 
 static void sleep_briefly(void) {
   static const long interval[] = {0, MS};
@@ -60,6 +69,12 @@ static struct context *find(u64 handle) {
 }
 
 static bool has_ended(const struct context *context) { return context->source.object && is_gone(&context->source); }
+
+static u32 live_contexts(void) {
+  u32 count = 0;
+  for (u32 at = 0; at < context_count; at++) count += !has_ended(&contexts[at]);
+  return count;
+}
 
 // A green context is part of another on its device.
 static struct context *current_context(void) {
@@ -83,9 +98,9 @@ static void plan(struct context *context) {
   take_turn(true);
   u64 now = log_time();
   plan_due_at = now + SHORTEST_PLAN_PERIOD + (now / 10 < LONGEST_PLAN_PERIOD ? now / 10 : LONGEST_PLAN_PERIOD);
-  u32 live = 0;
+  u32 live = live_contexts();
   bool has_faulted = false;
-  for (u32 at = 0; at < context_count; at++) live += !has_ended(&contexts[at]), has_faulted |= contexts[at].has_faulted;
+  for (u32 at = 0; at < context_count; at++) has_faulted |= contexts[at].has_faulted;
   enum dump_plan least = context->fits = fitting_plan(context->sm_count, live ? live : 1);
   for (u32 at = 0; at < context_count; at++)
     if (!has_ended(&contexts[at]) && contexts[at].fits > least) least = contexts[at].fits;
@@ -112,15 +127,17 @@ static void log_fault(const struct context *context, const struct gpu_error *err
 static int await_dump(const struct context *context, int result) {
   bool entered = enter(context);
   u64 bytes = 0;
-  u32 uses = source_uses;
+  u32 activity = driver_activity();
   for (u64 changed_at = log_time();; sleep_briefly()) {
     int answer = result || !entered ? 0 : ask_driver(QUERY_STREAM, 0, 0, 0, 0);
     struct dump_progress dump = dump_progress();
-    if (is_sticky(answer) || dump.bytes != bytes || uses != source_uses) changed_at = log_time();
+    if (is_sticky(answer) || dump.bytes != bytes || activity != driver_activity()) changed_at = log_time();
     if (is_sticky(answer)) result = answer;
-    bytes = dump.bytes, uses = source_uses;
-    if (result && dump.is_whole) break;
-    if (log_time() - changed_at > (result || dump.is_whole ? MOST_DELAY : MOST_SILENCE)) break;
+    bytes = dump.bytes, activity = driver_activity();
+    if ((result || has_asserted) && dump.is_whole) break;
+    bool is_writing = !dump.is_whole && (has_announced_dump || dump.has_begun);
+    u64 patience = !result && !dump.is_whole ? MOST_SILENCE : is_writing ? MOST_SILENCE / 5 : MOST_DELAY;
+    if (log_time() - changed_at > patience) break;
   }
   if (entered) leave();
   return result;
@@ -130,6 +147,9 @@ static int await_dump(const struct context *context, int result) {
 static int hold(struct context *context, const struct gpu_error *error, int result) {
   if (!__atomic_exchange_n(&context->has_faulted, true, __ATOMIC_RELAXED)) log_fault(context, error, 0);
   if (are_dumps_armed()) result = await_dump(context, result);
+  // What the driver says in the end of an armed assertion is that some launch has failed.
+  if (has_asserted && (!result || result == ABI_ERROR_LAUNCH_FAILED)) result = ABI_ERROR_ASSERT;
+  has_dumped = true;
   if (!result) {
     result = error->in_mmu ? ABI_ERROR_ILLEGAL_ADDRESS : ABI_ERROR_LAUNCH_FAILED;
     log_fault(context, error, ERROR_IS_TRACERS);
@@ -138,7 +158,7 @@ static int hold(struct context *context, const struct gpu_error *error, int resu
   return context->error = result;
 }
 
-// Waits for nothing, and unlike a query of a stream it spoils no capture.
+// It asks something that waits for nothing.
 static int drivers_error(const struct context *context) {
   u64 free, total;
   if (!enter(context)) return 0;
@@ -147,30 +167,36 @@ static int drivers_error(const struct context *context) {
   return is_sticky(answer) ? answer : 0;
 }
 
+// An assertion or a trap leaves no error to ask about, so its dump is all that shows it.
+static bool is_dumped(const struct context *context) {
+  if (!are_dumps_armed() || has_dumped || (live_contexts() > 1 && !has_twin(&context->source))) return false;
+  return has_asserted || has_announced_dump || dump_progress().has_begun;
+}
+
 static int check(struct context *context, int result) {
-  if (context->error) return result ? result : context->error;
+  if (context->error) return context->error;
   struct gpu_error error = {0};
-  context->uses_seen = source_uses;
+  context->activity_seen = driver_activity();
   enum gpu_state state = read_gpu_error(&context->source, context->sm_count, &error);
   // The driver clears some errors once it has dealt with them.
-  if (state != FAULTED && !result) result = drivers_error(context);
-  bool is_dumping = state == UNREADABLE && context_count == 1 && dump_progress().has_begun;
-  return result || state == FAULTED || is_dumping ? hold(context, &error, result) : 0;
+  if (state != FAULTED && !result && !open_captures) result = drivers_error(context);
+  return result || state == FAULTED || is_dumped(context) ? hold(context, &error, result) : 0;
 }
 
 // Only the MMU is asked. Any other fault keeps its kernel from ending until the driver has turned to it.
 static int check_after_wait(struct context *context) {
-  static u64 affordable_at;
-  u64 now = log_time(), credit = now - context->waited_at < SHORTEST_FAULT ? MOST_CREDIT / 10 : MOST_CREDIT;
+  u64 now = log_time();
+  struct budget *budget = now - context->waited_at < SHORTEST_FAULT ? &of_close_waits : &of_other_waits;
+  u64 affordable_at = budget->affordable_at;
   context->waited_at = now;
-  if (affordable_at > now + credit * TIME_SHARE) return 0;
+  if (affordable_at > now + budget->credit * budget->share) return 0;
   struct gpu_error error = {0};
   enum gpu_state state = read_mmu_fault(&context->source, &error);
   if (state == UNREADABLE) state = read_gpu_error(&context->source, context->sm_count, &error);
   if (state == FAULTED) return check(context, 0);
   if (state == HEALTHY) context->checked_at = now;
   context->waited_at = log_time();
-  affordable_at = (affordable_at > now ? affordable_at : now) + (context->waited_at - now) * TIME_SHARE;
+  budget->affordable_at = (affordable_at > now ? affordable_at : now) + (context->waited_at - now) * budget->share;
   return 0;
 }
 
@@ -201,7 +227,7 @@ static void check_at_exit_too(void) {
 }
 
 static void adopt(u64 handle, struct error_source source) {
-  struct context fresh = {handle, .uses_seen = source_uses};
+  struct context fresh = {handle, .activity_seen = driver_activity()};
   if (!handle || !enter(&fresh)) return;
   fresh.device = current_place().device;
   leave();
@@ -231,11 +257,23 @@ static int after_failure(const struct function *function, int result) {
   return context ? check(context, result) : result;
 }
 
+static bool uses_gpu(const struct function *function) {
+  return function->role != QUIET && function->role != OTHER && function->role != CONTEXT;
+}
+
+// Alone, nothing more would run after a failed assertion, until the context is made anew.
+static int standing_error(void) {
+  const struct context *context = current_context();
+  return context && !has_ended(context) ? context->error : 0;
+}
+
 int call_and_check(const struct call *call) {
   if (!wants_dumps()) return call_driver(call);
   const struct function *function = &call->hook->function;
   if (function->duty == SETS_DUMPS) leave_dumps_alone();
   if (function->role == CONTEXT && function->duty == UNLOADS) check_all(false);
+  int standing = has_dumped && has_asserted && uses_gpu(function) ? standing_error() : 0;
+  if (standing) return standing;
   int result = call_driver(call);
   if (result != 0) return after_failure(function, result);
   if (function->role == LAUNCHES) return 0;
@@ -252,7 +290,7 @@ int call_and_check(const struct call *call) {
   bool has_waited = may_have_waited(function) || (function->role == FREES && !function->types[1]);
   struct context *context = (has_waited || function->role == COPIES) && are_dumps_armed() ? current_context() : NULL;
   if (!context) return 0;
-  if (context->has_faulted || context->uses_seen != source_uses) return check(context, 0);
+  if (context->has_faulted || context->activity_seen != driver_activity()) return check(context, 0);
   result = has_waited ? check_after_wait(context) : 0;
   if (!result && !open_captures && log_time() > plan_due_at) plan(context);
   return result;

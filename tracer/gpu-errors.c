@@ -127,6 +127,15 @@ bool is_gone(const struct error_source *source) {
   return true;
 }
 
+bool has_twin(const struct error_source *source) {
+  for (u32 at = 0; at < source_count && at < COUNT(sources); at++) {
+    const struct error_source *other = &sources[at].source;
+    if (other->client == source->client && other->channel == source->channel && other->object != source->object)
+      return true;
+  }
+  return false;
+}
+
 static bool ask(const struct error_source *source, u32 command, void *parameters, u32 size) {
   struct control control = {source->client, source->object, command, 0, parameters, size};
   u64 number = 3u << 30 | sizeof control << 16 | CONTROL;

@@ -24,6 +24,8 @@ bool has_heard_kernel_driver(void);
 // Gives, once, the source that the calling thread's last driver call has made.
 bool take_new_source(struct error_source *source);
 bool is_gone(const struct error_source *source);
+// Whether the driver has made a second one for that context, as it does to write a dump.
+bool has_twin(const struct error_source *source);
 // Counts the CUDA driver's own uses of such objects. In a healthy context there are none.
 extern u32 source_uses;
 // These only read. The first takes 0.2 ms and sees just the MMU; the second takes 0.3 ms for every 100 SMs.

@@ -3,6 +3,7 @@
 #include "hooks.h"
 #include "calls.h"
 #include "cuda-abi.h"
+#include "driver-messages.h"
 #include "driver.h"
 #include "dumps.h"
 #include "gpu-errors.h"
@@ -84,7 +85,7 @@ EXPORT void warplens_enter(const char *given_settings, struct link_map *first) {
   enum rebound outcome = driver ? rebind_exports(driver, thunk_for_export) : UNCHANGED;
   if (outcome == CHANGED) forget_driver();
   if (outcome == CHANGED && !rebind_imports(driver, thunk_for_export)) outcome = REFUSED;
-  if (wants_dumps()) overhear_kernel_driver();
+  if (wants_dumps()) overhear_kernel_driver(), overhear_driver_messages();
   const struct module *module = NULL;
   while (wants_timing() && (module = next_module(module)))
     if (starts_with(module->name, "libcupti") && rebind_exports(module, thunk_for_export) == CHANGED)

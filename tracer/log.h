@@ -30,6 +30,7 @@ enum record_type {
   FAULT = 28,
   DUMP_PLAN,
   RUNTIME_FAILURE,
+  ASSERTION,
 };
 
 // The log overwrites its oldest records, but for the lasting ones and what kept.h keeps. Where it cannot, as on a full

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { beforeAll, expect, test } from 'vitest';
 import { warplens } from '../support/cli';
-import { unpackedDump } from '../support/dumps';
+import { dumpBytes, unpackedDump } from '../support/dumps';
 import { casePath, folderWith, lineOf, temporaryFolder } from '../support/files';
 import { buildDriverClient, tracerFixture } from '../support/stand-in';
 
@@ -23,6 +23,13 @@ async function report(steps, env = {}) {
     env: { ...process.env, STAND_IN_DUMP: dump, ...env },
   });
   return { code, findings: json.findings, notes: json.notes, printed: json.program.output.trim().split('\n') };
+}
+
+/** Gives the sections of global memory a type that nothing reads. */
+function withoutGlobalMemory(bytes) {
+  for (let at = Number(bytes.readBigUInt64LE(40)), left = bytes.readUInt16LE(60); left > 0; at += 64, left--)
+    if (bytes.readUInt32LE(at + 4) === 0x80000002) bytes.writeUInt32LE(1, at + 4);
+  return bytes;
 }
 
 const FROM_THE_DUMP = { kind: 'illegal-address', kernel: 'accumulate', location: { line: 12 } };
@@ -76,6 +83,28 @@ test('a dump under the user’s own settings is read where they put it, and the 
   });
   expect([json.program.signal, json.findings]).toMatchObject(['SIGABRT', [FROM_THE_DUMP]]);
   expect(readdirSync(folder)).toHaveLength(2);
+});
+
+test('a failed assertion, whose error the driver drops, fails every later call and keeps its text', async () => {
+  const env = { STAND_IN_DUMP: unpackedDump('assert'), STAND_IN_ASSERT: 'label < classes' };
+  const { printed, findings } = await report('fault wait try copy', env);
+  expect(printed.slice(3)).toEqual(['710', '710', '710']);
+  expect(printed[0]).toBe(
+    'faults.cu:30: void check(): block: [0,0,0], thread: [900,0,0] Assertion `label < classes` failed.',
+  );
+  expect(findings).toMatchObject([{ kind: 'assert', summary: expect.stringContaining('`label < classes`') }]);
+});
+
+test('an assertion’s text is taken from the log where the dump has no memory', async () => {
+  const bytes = withoutGlobalMemory(dumpBytes('assert'));
+  const light = join(temporaryFolder(), 'dump');
+  writeFileSync(light, bytes);
+  const { findings } = await report('fault wait', { STAND_IN_DUMP: light, STAND_IN_ASSERT: 'only in the log' });
+  expect(findings[0].summary).toContain('`only in the log`');
+});
+
+test('in a loop of steps that take milliseconds, the very wait for the fault fails', async () => {
+  expect((await report('slow-steps=150 fault nap wait')).printed).toEqual(['700']);
 });
 
 test('few of many waits are checked, and a fault that slips past some is not laid at a later launch', async () => {

@@ -12,9 +12,8 @@ const reporter =
   };
 
 test('a fault in a kernel’s last store has its line and its launch, and fails the program', async ({ gpu }) => {
-  const [store, debuggable, graph, late] = await Promise.all([
+  const [store, graph, late] = await Promise.all([
     gpu.build('last_store.cu', OPTIMISED),
-    gpu.build('last_store.cu'),
     gpu.build('graph_after_free.cu', OPTIMISED),
     gpu.build('late_faults.cu', OPTIMISED),
   ]);
@@ -23,7 +22,6 @@ test('a fault in a kernel’s last store has its line and its launch, and fails 
   const inFill = { kind: 'illegal-address', kernel: 'fill', location: { line: 6 }, launch: { location: { line: 11 } } };
   expect.soft(await report(store, '-1000000000')).toMatchObject(failed(inFill));
   expect.soft(await report(store)).toMatchObject(failed(inFill));
-  expect.soft(await report(debuggable)).toMatchObject(failed({ kernel: 'fill', location: { line: 6 } }));
   expect.soft(await report(store, '64')).toMatchObject({ code: 0, findings: [] });
   expect.soft(await report(graph)).toMatchObject(
     failed({

@@ -54,6 +54,8 @@ export class FaultLog {
   first: LoggedFault | undefined;
   /** The latest. */
   plan: DumpPlan | undefined;
+  /** The driver's message of each assertion that failed, for one of its threads. */
+  readonly assertions: string[] = [];
   readonly runtimeFailures: RuntimeFailure[] = [];
   hasForgottenFailures = false;
   /** The driver's reason for each failure, by its function and result. */
@@ -67,6 +69,7 @@ export class FaultLog {
   take(record: RecordView): boolean {
     if (record.type === RECORD.runtimeFailure) return this.takeFailure(record);
     if (record.type === RECORD.fault) this.takeFault(record);
+    else if (record.type === RECORD.assertion) this.assertions.push(this.text(record.u32(8)));
     else
       this.plan = {
         kind: DUMP_PLANS[record.u32(8)] ?? 'none',

@@ -37,6 +37,7 @@ export const RECORD = {
   fault: 28,
   dumpPlan: 29,
   runtimeFailure: 30,
+  assertion: 31,
 } as const;
 
 /** The fixed parts of these records. */

@@ -312,6 +312,7 @@ export class Trace {
         break;
       case RECORD.fault:
       case RECORD.dumpPlan:
+      case RECORD.assertion:
       case RECORD.runtimeFailure:
         return this.faults.take(record);
       case RECORD.warning:

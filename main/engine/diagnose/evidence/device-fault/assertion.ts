@@ -16,7 +16,7 @@ const PRINTED =
 const MAX_LINE_CHARS = 8000;
 
 /** Reads what the driver prints for each thread that fails an assertion. */
-function printedAssertions(output: string): FailedAssertion[] {
+export function printedAssertions(output: string): FailedAssertion[] {
   return output.split('\n').flatMap((line) => {
     const match = line.length < MAX_LINE_CHARS && line.includes('] Assertion `') && PRINTED.exec(line);
     if (!match) return [];

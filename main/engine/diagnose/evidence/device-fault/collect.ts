@@ -20,14 +20,14 @@ import { FAULT_PAGE_BYTES } from '../../../record/fault-log';
 import type { LiveTrace } from '../../../record/live';
 import { placeAtFault } from '../../rules/device-fault';
 import { findCulprits } from '../../rules/device-fault/culprits';
-import type { FaultEvidence, LaneEvidence } from '../../rules/device-fault/evidence';
+import type { FaultEvidence, LaneEvidence, WarpEvidence } from '../../rules/device-fault/evidence';
 import { blamesAddress, meaningOf, meaningOfFault, TRAP } from '../../rules/device-fault/exceptions';
 import { placeOfFrame } from '../../rules/wording';
 import { launchAt } from '../launch';
 import { announcedException } from '../stop';
 import { allocationNear } from '../trace';
 import { lanesOutOfStack, probeMemory, readOperands, scopeOf } from './addresses';
-import { type FailedAssertion, failedAssertions, matchAssertion, sameLine } from './assertion';
+import { type FailedAssertion, failedAssertions, matchAssertion, printedAssertions, sameLine } from './assertion';
 import { exceptionOf, findFaultedWarps, inLanes, insideTrap } from './warps';
 
 const INSTRUCTION_BYTES = 16n;
@@ -136,7 +136,10 @@ export async function collectFaults(
 async function examine(stop: Stop, warps: [FaultedWarp, ...FaultedWarp[]], evidence: FaultEvidence, live: LiveTrace) {
   const meaning = meaningOfFault(evidence);
   const { kind, precise } = meaning;
-  if (kind === 'assert') return addAssertion(evidence, await failedAssertions(stop));
+  if (kind === 'assert') {
+    const logged = printedAssertions(live.trace.faults.assertions.join('\n'));
+    return addAssertion(evidence, [...logged, ...(await failedAssertions(stop))], logged);
+  }
   // A trap may be predicated, unless it is the whole of __trap().
   if (precise && (kind !== 'trap' || insideTrap(warps[0]))) return;
   if (!warps[0].errorPc && !exceptionOf(warps[0]) && kind !== 'trap') {
@@ -155,7 +158,7 @@ async function examine(stop: Stop, warps: [FaultedWarp, ...FaultedWarp[]], evide
     const { access, evidence: read } = await readOperands(stop, warp, faultingPc(warp));
     if (read.lanes.length > 0) evidence.warps[position] = read;
     if (access && blamesAddress(meaning)) await probeMemory(stop, warp, access, read.lanes, kind === 'shared-overrun');
-    if (access?.space === 'global') markRefused(read.lanes, live.trace.faults.first?.page);
+    if (access?.space === 'global') markRefused(read, kind === 'illegal-address', live.trace.faults.first?.page);
     const overflowed = access?.space === 'local' ? await lanesOutOfStack(stop, warp) : [];
     if (overflowed.length > 0) {
       Object.assign(evidence, {
@@ -178,17 +181,22 @@ async function examine(stop: Stop, warps: [FaultedWarp, ...FaultedWarp[]], evide
     evidence.missing.push('The dump was saved without memory, so addresses cannot be checked against it.');
 }
 
-/** A dump without memory cannot tell which addresses are bad, but the GPU has named one page that is. */
-function markRefused(lanes: LaneEvidence[], page: bigint | undefined): void {
-  for (const lane of page === undefined ? [] : lanes)
-    if (lane.address !== undefined && lane.address - (lane.address % BigInt(FAULT_PAGE_BYTES)) === page)
-      lane.mapped ??= false;
+/**
+ * A dump without memory cannot tell which addresses are bad. But the GPU has named one page that is, and so is the page
+ * of a faulted warp that used no other.
+ */
+function markRefused({ lanes, exact, incomplete }: WarpEvidence, isIllegal: boolean, named: bigint | undefined): void {
+  const pages = lanes.map(({ address }) => address && address - (address % BigInt(FAULT_PAGE_BYTES)));
+  const isOnly = isIllegal && exact && !incomplete && new Set(pages).size === 1;
+  for (const [at, lane] of lanes.entries())
+    if (pages[at] !== undefined && (isOnly || pages[at] === named)) lane.mapped ??= false;
 }
 
-function addAssertion(evidence: FaultEvidence, all: FailedAssertion[]): void {
+/** `logged` has every assertion that failed in a recorded run, so if there is one, it is this. */
+function addAssertion(evidence: FaultEvidence, all: FailedAssertion[], logged: FailedAssertion[]): void {
   const lines = evidence.chain.flatMap(({ location }) => location ?? []);
   const threads = evidence.warps.flatMap(({ block, lanes }) => lanes.map(({ thread }) => ({ block, thread })));
-  const found = matchAssertion(all, lines, threads);
+  const found = matchAssertion(all, lines, threads) ?? (logged.length === 1 ? logged[0] : undefined);
   evidence.assertion = found?.condition;
   if (!found) evidence.missing.push("The assertion's text is neither in the program's output nor in saved memory.");
   else if (!lines.some((line) => sameLine(line, found.location))) {
