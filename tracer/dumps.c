@@ -13,6 +13,8 @@
 // The driver writes about 30 MB in a second, and the report is to come within a few.
 #define MOST_GLOBAL_BYTES (32 * MIB)
 #define MOST_LOCAL_BYTES (1024 * MIB)
+// Allowed for what the tracer does not see being allocated, such as a module's arrays.
+#define MOST_UNSEEN_BYTES (1024 * MIB)
 // For one SM that is full of threads, and for the loaded code.
 #define REGISTER_BYTES_PER_SM MIB
 #define SHARED_BYTES_PER_SM (MIB / 4)
@@ -60,6 +62,8 @@ bool count_memory(const struct call *call) {
   else if (function->duty == IMPORTS_MEMORY) hold(0, MOST_GLOBAL_BYTES + 1);
   else if (function->duty == MAPS_HOST_MEMORY) hold(0, a[1]);
   else if (same_text(name, "cuMemAllocPitch")) hold(*(const u64 *)a[0], *(const u64 *)a[1] * a[3]);
+  // A pool may keep its memory after a free.
+  else if (types[length_of(types) - 1] == 's') hold(0, a[1]);
   else hold(types[0] == 'P' ? *(const u64 *)a[0] : a[0], a[1]);
   bool is_small = held_bytes <= MOST_GLOBAL_BYTES;
   unlock();
@@ -110,8 +114,7 @@ static u64 room(void) {
 
 static u64 register_bytes(u32 sm_count) { return CODE_BYTES + sm_count * REGISTER_BYTES_PER_SM; }
 
-// By the most that each part can come to. All that is in use on the device bounds what the tracer does not see being
-// allocated, such as a module's arrays.
+// By the most that each part can come to.
 enum dump_plan fitting_plan(u32 sm_count, u32 contexts) {
   u64 space = room() / contexts, stack = 0, free = 0, total = 0;
   u64 registers = register_bytes(sm_count);
@@ -121,7 +124,8 @@ enum dump_plan fitting_plan(u32 sm_count, u32 contexts) {
   if (space < threads || local > MOST_LOCAL_BYTES) return REGISTERS_ONLY;
   if (held_bytes > MOST_GLOBAL_BYTES || ask_driver(MEMORY_INFO, (u64)&free, (u64)&total, 0, 0) != 0)
     return WITH_THREAD_MEMORY;
-  return space < threads + held_bytes + total - free ? WITH_THREAD_MEMORY : WITH_GLOBAL_MEMORY;
+  u64 unseen = total - free < MOST_UNSEEN_BYTES ? total - free : MOST_UNSEEN_BYTES;
+  return space < threads + held_bytes + unseen ? WITH_THREAD_MEMORY : WITH_GLOBAL_MEMORY;
 }
 
 static u32 flags_of(enum dump_plan plan) {
