@@ -29,7 +29,8 @@ static struct budget {
 #define MOST_DELAY (1000 * MS)
 #define MOST_EXIT_DELAY (500 * MS)
 
-enum { HAS_PAGE = 1, IS_WRITE = 2, IN_MMU = 4, ERROR_IS_TRACERS = 8 };
+enum { HAS_PAGE = 1, IS_WRITE = 2, IN_MMU = 4, ERROR_IS_TRACERS = 8, ON_HOST = 16 };
+enum { PAGE_BYTES = 4096 };
 
 static struct context {
   u64 handle, waited_at, checked_at;
@@ -112,6 +113,9 @@ static void plan(struct context *context) {
 static void log_fault(const struct context *context, const struct gpu_error *error, u32 flags) {
   if (!log_lock()) return;
   flags |= error->has_page * HAS_PAGE | error->is_write * IS_WRITE | error->in_mmu * IN_MMU;
+  // The host can read none of the device's memory. A warp's addresses may reach into the page below or above.
+  for (u32 at = 0; error->has_page && at < 3; at++)
+    if (is_readable((const u8 *)error->page + at * PAGE_BYTES - PAGE_BYTES + 8)) flags |= ON_HOST << at;
   struct {
     u32 device, flags;
     u64 time, checked_at, pc, page;

@@ -239,3 +239,16 @@ test.for([
   expect(await report(args, { cwd })).toMatchObject({ code: 2, stdout: '', stderr: saying(words) });
   expect(existsSync(join(cwd, 'ran'))).toBe(false);
 });
+
+test("the page that the GPU refused shows that a kernel was given the host's memory", async () => {
+  const folder = folderWith({
+    'own.c': `#include <sys/mman.h>
+__attribute__((constructor)) static void own(void) { mmap((void *)0x5000000, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0); }`,
+  });
+  const client = buildDriverClient([join(folder, 'own.c')]);
+  const causeAt = async (address) => {
+    const { json } = await report(['--', client, 'fault'], { env: { ...process.env, STAND_IN_FAULT: `0,${address}` } });
+    return json.findings[0].cause;
+  };
+  expect(await Promise.all(['5000000', '5001000'].map(causeAt))).toEqual(['host-pointer', undefined]);
+});

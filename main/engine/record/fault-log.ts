@@ -10,6 +10,8 @@ export interface LoggedFault {
   /** The GPU's memory management unit refused an access. It tells the 4 KiB page, if anything. */
   inMmu: boolean;
   page?: bigint;
+  /** Of that page and its two neighbours, those that are the host's own memory. */
+  hostPages: bigint[];
   access?: 'read' | 'write';
   pc?: bigint;
   /** The driver never gave an error, so the tracer did. */
@@ -45,7 +47,7 @@ export interface RuntimeFailure {
 }
 
 export const FAULT_PAGE_BYTES = 4096;
-const FLAG = { hasPage: 1, isWrite: 2, inMmu: 4, unreported: 8 };
+const FLAG = { hasPage: 1, isWrite: 2, inMmu: 4, unreported: 8, onHost: 16 };
 const RETURNING = /^Returning (\d+) \(\w+\) from ([A-Za-z\d]+)/;
 const MAX_REASONS = 5000;
 
@@ -88,6 +90,9 @@ export class FaultLog {
       pc: record.u64(32) || undefined,
       inMmu: has(FLAG.inMmu),
       ...(has(FLAG.hasPage) && { page: record.u64(40), access: has(FLAG.isWrite) ? 'write' : 'read' }),
+      hostPages: [0, 1, 2].flatMap((at) =>
+        has(FLAG.onHost << at) ? (record.u64(40) ?? 0n) + BigInt((at - 1) * FAULT_PAGE_BYTES) : [],
+      ),
       unreported: false,
     };
     this.first.unreported ||= has(FLAG.unreported);

@@ -17,6 +17,10 @@ function causeOf(trace: Trace, page: bigint) {
     const advice = 'Find where the pointer should have been set, and check that its allocation succeeded.';
     return { cause: 'null-pointer', object: 'through a null pointer', advice };
   }
+  if (trace.faults.first?.hostPages.includes(page) && !trace.allocations.holding(page, trace.calls)) {
+    const advice = 'Copy the data to memory from cudaMalloc, and pass that pointer to the kernel.';
+    return { cause: 'host-pointer', object: 'host memory that the GPU cannot reach', advice };
+  }
   const holder = trace.droppedEssentials === 0 ? trace.allocations.near(page) : undefined;
   if (holder?.freedBy === undefined || page < holder.start || page >= holder.start + BigInt(holder.bytes)) return;
   const { location } = placeOf(trace, trace.site.at(holder.freedBy));
@@ -44,7 +48,7 @@ export function withFaultedPage(findings: Finding[], trace: Trace): Finding[] {
   if (fault.evidence.includes(refusal)) return findings;
   const known = causeOf(trace, page);
   const deed =
-    known && `${access === 'write' ? 'wrote' : 'read'} ${known.object}`.replace('wrote freed', 'wrote to freed');
+    known && `${access === 'write' ? 'wrote' : 'read'} ${known.object}`.replace(/^wrote (?!through)/, 'wrote to ');
   const told: Finding = {
     ...fault,
     ...(known &&

@@ -159,6 +159,7 @@ async function examine(stop: Stop, warps: [FaultedWarp, ...FaultedWarp[]], evide
     if (read.lanes.length > 0) evidence.warps[position] = read;
     if (access && blamesAddress(meaning)) await probeMemory(stop, warp, access, read.lanes, kind === 'shared-overrun');
     if (access?.space === 'global') markRefused(read, kind === 'illegal-address', live.trace.faults.first?.page);
+    if (access?.space === 'global') markOnHost(read.lanes, live.trace.faults.first?.hostPages ?? []);
     const overflowed = access?.space === 'local' ? await lanesOutOfStack(stop, warp) : [];
     if (overflowed.length > 0) {
       Object.assign(evidence, {
@@ -229,4 +230,13 @@ async function callChain(tx: Transaction, pc: string, frames: Frame[]): Promise<
     location: { file: await fullPath(tx, file, frames), line },
   }));
   return [...(await Promise.all(own)), ...frames.slice(inlined).map(placeOfFrame)];
+}
+
+/** A dump knows nothing of the host's memory, but the tracer has looked. */
+function markOnHost(lanes: LaneEvidence[], pages: bigint[]): void {
+  for (const lane of lanes) {
+    const { address, mapped } = lane;
+    if (address !== undefined && !mapped && pages.includes(address - (address % BigInt(FAULT_PAGE_BYTES))))
+      lane.onHost = true;
+  }
 }
