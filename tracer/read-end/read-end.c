@@ -23,5 +23,4 @@ static bool copy_end(void) {
          !cuMemcpyDtoH_v2(page, address + end.bytes - length, length) && SYSTEM(SYS_write, 1, page, length) == length;
 }
 
-// In place of the program, once every library has been set up.
-EXPORT void __libc_start_main(void) { SYSTEM(SYS_exit_group, !copy_end()); }
+__attribute__((constructor)) static void start(void) { SYSTEM(SYS_exit_group, !copy_end()); }
