@@ -3,9 +3,11 @@ import { expect, test } from '../support/gpu';
 
 const tagged = (tag) => ({ line: lineOf(casePath('forked_worker.cu'), tag) });
 
-test('the fault of a forked worker is found, and the program fails as it does alone', async ({ gpu }) => {
+test('the fault of a forked worker is found, and the program fails as it does alone', { tag: '@live' }, async ({
+  gpu,
+}) => {
   const program = await gpu.build('forked_worker.cu', ['-g', '-O2', '-lineinfo', '-arch=native']);
-  const { code, json } = await gpu.warplens(['report', '--json', '--', program]);
+  const { code, json } = await gpu.warplens(['report', '--record', '--json', '--', program]);
   expect.soft(json.program).toEqual({ exitCode: 1, output: expect.stringMatching(/cudaErrorIllegalAddress\n$/) });
   expect
     .soft(json.findings)
@@ -16,10 +18,11 @@ test('the fault of a forked worker is found, and the program fails as it does al
   expect(code).toBe(1);
 });
 
-test("the crash of a script's child is found, though the script succeeds", async ({ gpu }) => {
+test("the crash of a script's child is found, though the script succeeds", { tag: '@live' }, async ({ gpu }) => {
   const program = await gpu.build('libraries.cu');
   const { code, json } = await gpu.warplens([
     'report',
+    '--record',
     '--json',
     '--',
     'sh',

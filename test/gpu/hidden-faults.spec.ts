@@ -6,6 +6,23 @@ import { expect, test } from '../support/gpu';
 
 const OPTIMISED = ['-arch=native', '-O3', '-g', '-lineinfo'];
 
+test('a fault in a kernel’s last store is told', async ({ gpu }) => {
+  const [optimised, debuggable, graph] = await Promise.all([
+    gpu.build('last_store.cu', OPTIMISED),
+    gpu.build('last_store.cu'),
+    gpu.build('graph_after_free.cu', OPTIMISED),
+  ]);
+  const report = async (...command) => {
+    const { code, json } = await gpu.warplens(['report', '--json', '--', ...command]);
+    return [code, ...json.findings.map(({ kind, kernel }) => `${kind} ${kernel?.replace(/\(.*/, '')}`)];
+  };
+  expect.soft(await report(optimised, '-1000000000')).toEqual([1, 'illegal-address fill']);
+  expect.soft(await report(optimised)).toEqual([1, 'illegal-address fill']);
+  expect.soft(await report(debuggable)).toEqual(expect.arrayContaining([1, expect.stringMatching(/ fill$/)]));
+  expect.soft(await report(graph)).toEqual([1, 'illegal-address accumulate']);
+  expect.soft(await report(optimised, '64')).toEqual([0]);
+});
+
 test('the window tells of a fault that cuda-gdb hid', async ({ gpu }) => {
   const program = await gpu.build('last_store.cu', OPTIMISED);
   const window = await gpu.window(['--args', program, '-1000000000']);
