@@ -252,3 +252,12 @@ __attribute__((constructor)) static void own(void) { mmap((void *)0x5000000, 409
   };
   expect(await Promise.all(['5000000', '5001000'].map(causeAt))).toEqual(['host-pointer', undefined]);
 });
+
+test('a run under the debugger points to --record if other processes used CUDA', async () => {
+  const debugged = (...command) => warplens(['report', '--json', '--', ...command], { env });
+  const [one, several] = await Promise.all([
+    debugged(env.CLIENT, 'healthy'),
+    debugged('sh', '-c', '$CLIENT healthy; true'),
+  ]);
+  expect([one.json.unchecked, several.json.unchecked]).toEqual([undefined, [saying('add --record')]]);
+});

@@ -36,3 +36,19 @@ test("the crash of a script's child is found, though the script succeeds", { tag
     findings: [{ kind: 'host-crash', location: { line: 27 }, space: 'global' }],
   });
 });
+
+test('a recorded run gives the answers that the debugger does', { tag: '@live' }, async ({ gpu }) => {
+  const [faults, more, sizes] = await Promise.all(
+    ['faults.cu', 'more_faults.cu', 'shared_sizes.cu'].map((name) => gpu.build(name)),
+  );
+  const first = async (...command) =>
+    (await gpu.warplens(['report', '--record', '--json', '--', ...command])).json.findings[0];
+  const [assertion, hostPointer, overrun] = await Promise.all([
+    first(faults, 'assert'),
+    first(more, 'host-pointer'),
+    first(sizes, 'dynamic'),
+  ]);
+  expect.soft(assertion?.summary).toContain('`label < classes`');
+  expect.soft(hostPointer?.summary).toContain('read host memory');
+  expect.soft(overrun?.evidence.join()).toContain('its launch asked for 128 more');
+});
