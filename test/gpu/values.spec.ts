@@ -56,7 +56,7 @@ test('a sweep is fenced at a stop where only the host was selected', async ({ gp
   expect(await value('data[99999999]')).toEqual(REFUSED);
 });
 
-test('the last page of a large allocation is read, as it is at each stop', { tag: '@live' }, async ({ gpu }) => {
+test('the last page of a large allocation is read, as it is at each stop', async ({ gpu }) => {
   const { engine, add, value } = await launch(gpu);
   const available = (text) => ({ state: 'available', text });
   await add('first');
