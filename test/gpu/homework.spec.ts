@@ -51,15 +51,15 @@ test('a kernel’s fault and breakpoint are not lost to the failed launch that f
 
   // cuda-gdb alone prints 0 for the last elements of an allocation of this size, and for those far past it.
   const value = async (expression) => (await engine.call(evaluateExpression, { ...engine.here(), expression })).value;
-  const isOneOrUnread = ({ state, text, reason }) => (state === 'available' ? text === '1' : /last 4 KiB/.test(reason));
+  const isOne = ({ state, text }) => state === 'available' && text === '1';
   expect.soft(await value('in[n / 2]')).toEqual({ state: 'available', text: '1' });
   for (const expression of ['in[n - 1]', 'in[n - 1] * in[0]'])
-    expect.soft(isOneOrUnread(await value(expression)), expression).toBe(true);
+    expect.soft(isOne(await value(expression)), expression).toBe(true);
   expect.soft((await value('in[100 * n]')).state).toBe('unreadable');
   const lanes = readingsOf(await sweep(engine, 'in[n - 1]', { kind: 'warp', thread: selection.thread }, engine.here()));
-  expect.soft(lanes.filter(({ value }) => isOneOrUnread(value))).toHaveLength(32);
+  expect.soft(lanes.filter(({ value }) => isOne(value))).toHaveLength(32);
   const { values } = await readTensor(engine, 'in + n - 2', { shape: '2' });
-  expect.soft(values.join()).toMatch(/^(1,1|\?,\?)$/);
+  expect.soft(values.join()).toBe('1,1');
   await engine.go('over');
-  expect.soft(isOneOrUnread(await value('in[n - 1]'))).toBe(true);
+  expect.soft(isOne(await value('in[n - 1]'))).toBe(true);
 });
