@@ -60,6 +60,10 @@ const KNOWN_WRONG = {
     level > 0 && /has overwritten/.test(ours.reason ?? ''),
   'a cast makes it forget that a pointer is into shared or local memory': ({ text, theirs }) =>
     text.includes(' *)') && /Cannot access memory at address 0x(4000000000)?[\da-f]{1,6}$/.test(theirs.error ?? ''),
+  'from 13.2 on, it follows a cast pointer on the host alone': ({ text, theirs, version }) =>
+    !/cuda-gdb (12|13\.[01])\b/.test(version) &&
+    text.includes(' *)') &&
+    /Cannot access memory/.test(theirs.error ?? ''),
   'below an inlined call, it does not unwind the outermost calls': ({ belowSkippedCall }) => belowSkippedCall,
   "from 13 on, it reads a caller's references from the innermost frame": ({ text, references }) =>
     references.some((name) => new RegExp(`\\b${name}\\b`).test(text)),
@@ -153,7 +157,7 @@ describe('the evaluator agrees with cuda-gdb on random expressions', () => {
           counts.available += Number(ours.state === 'available');
         } else {
           const steps = await Promise.all(parts.map((part, at) => both(part, forGdb.parts[at])));
-          const facts = { text, ours, theirs, level, references, steps, belowSkippedCall };
+          const facts = { text, ours, theirs, level, references, steps, belowSkippedCall, version: output };
           const isExcused = Object.values(KNOWN_WRONG).some((applies) => applies(facts));
           expect(isExcused || { block, thread, level, text, ours, theirs }).toBe(true);
           counts.excused++;

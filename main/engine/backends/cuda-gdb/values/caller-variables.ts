@@ -47,6 +47,8 @@ function trueName(stop: InspectedStop, scope: Scope, name: string): Promise<stri
       return isMember ? `${await trueName(stop, scope, 'this')}->${name}` : name;
     }
     const isReference = /&( @\w+)?$/.test(printed);
+    // The pseudo-register would name another variable's pair.
+    if (isReference && splitType(printed).space === 'local') throw cannotRead(name);
     const { type, places } = await stop.read(scope, (tx) => storageOf(tx, name, isReference));
     const shift = stackShift(skipped);
     if (!places) {
@@ -86,6 +88,6 @@ async function storageOf(tx: Transaction, name: string, isReference: boolean) {
 /** cuda-gdb reads a pair through a pseudo-register, which it names after the pair that it has looked up last. */
 async function registersOfReference(tx: Transaction, name: string): Promise<string> {
   const reply = await tx.send(consoleCommands([`output &${name}`, 'maint print registers'])).catch(ignoreRefusal);
-  const pair = /^ (U?R\d+\/\$U?R\d+) /m.exec(reply?.output ?? '')?.[1];
+  const pair = /^ ?(U?R\d+\/\$U?R\d+) /m.exec(reply?.output ?? '')?.[1];
   return pair ? `$${pair}` : 'unknown';
 }

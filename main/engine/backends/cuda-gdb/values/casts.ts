@@ -14,6 +14,8 @@ import { askValue, integerIn } from './printed-values';
 /** The type that is pointed to, and the star. `sizeof(int*)` is no cast. */
 const TYPE = String.raw`((?:[\w\s:@*]|<[\w\s:,*<>]*>)+?)(\*\s*(?:const\s*)?|\(\s*\*\s*\)(?:\s*\[\w+\])+\s*)`;
 const CAST = new RegExp(String.raw`(?<!\w\s*)\(${TYPE}\)|\b(?:static|reinterpret|const)_cast\s*<${TYPE}>`, 'g');
+/** Only C's own types can be given a space. */
+const PLAIN_TYPE = /^\s*((const|volatile|unsigned|signed|long|short|char|int|float|double|bool)\b\s*)+$/;
 
 export async function withSafeCasts(
   stop: InspectedStop,
@@ -21,6 +23,8 @@ export async function withSafeCasts(
   expression: string,
   options?: TransactionOptions,
 ): Promise<string> {
+  // The others look for a pointer that names no space on the host alone.
+  const needsGeneric = !['12.9', '13.0', '13.1'].includes(stop.session.gdb.version);
   let safe = expression;
   // From the right, so that the operand of each is safe already.
   for (const { 0: cast, index, ...groups } of [...blankLiterals(expression).matchAll(CAST)].reverse()) {
@@ -32,12 +36,14 @@ export async function withSafeCasts(
     const isNumber = /^(0x[\da-f]+|\d+)$/i.test(operand);
     if (isNumber && typed) assertWithinMemory(BigInt(operand));
     if (!operand || isNumber || (!typed && scope.thread.kind === 'host')) continue;
+    const generic = needsGeneric && PLAIN_TYPE.test(pointee) ? 'generic' : undefined;
     const ask = (tx: Transaction) =>
-      Promise.all([spacesOf(tx, operand), typed ? askValue(tx, `(unsigned long)(${operand})`) : undefined]);
+      Promise.all([spacesOf(tx, operand), typed || generic ? askValue(tx, `(unsigned long)(${operand})`) : undefined]);
     const [{ kind, space }, address] = await stop.read(scope, ask, options);
     assertWithinMemory(integerIn(address) ?? 0n);
     const read = kind === 'pointer' ? `(typeof(${operand}))(unsigned long)(${operand})` : operand;
-    const qualifier = space && !typed ? ` @${space} ` : '';
+    const kept = space ?? generic;
+    const qualifier = kept && !typed ? ` @${kept} ` : '';
     safe = `${safe.slice(0, index)}((${pointee}${qualifier}${star})${read})${safe.slice(end)}`;
   }
   return safe;
