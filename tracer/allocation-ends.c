@@ -14,13 +14,11 @@ static u32 used;
 // The file is not kept open: the program may close or count its descriptors.
 static void store(u32 process, u32 slot, const struct allocation_end *end) {
   const char *folder = setting("WARPLENS_TRACE_FOLDER=");
-  char path[4096], digits[12] = {0}, *first = digits + 11;
+  char path[4096];
   if (!folder || length_of(folder) + 32 > sizeof path) return;
-  do *--first = (char)('0' + process % 10);
-  while (process /= 10);
-  const char *parts[] = {folder, "/", first, ".ends"};
-  for (size_t at = 0, length = 0; at < COUNT(parts); length += length_of(parts[at++]))
-    memcpy(path + length, parts[at], length_of(parts[at]) + 1);
+  char *name = (char *)memcpy(path, folder, length_of(folder)) + length_of(folder);
+  *name = '/';
+  memcpy(write_number(name + 1, process), ".ends", sizeof ".ends");
   long file = SYSTEM(SYS_open, path, O_WRONLY | O_CREAT | O_CLOEXEC | (used ? 0 : O_TRUNC), 0600);
   if (file < 0) return;
   SYSTEM(SYS_pwrite64, file, end, sizeof *end, slot * sizeof *end);

@@ -19,10 +19,9 @@ void add_text(struct text *text, const char *more) {
 }
 
 void add_number(struct text *text, u64 number) {
-  char digits[21] = {0}, *first = digits + 20;
-  do *--first = (char)('0' + number % 10);
-  while (number /= 10);
-  add_text(text, first);
+  char digits[NUMBER_BYTES];
+  write_number(digits, number);
+  add_text(text, digits);
 }
 
 static void add_string(struct text *line, const char *string) {

@@ -73,11 +73,8 @@ static bool back(u64 size) {
 }
 
 static char *append_number(char *to, char lead, u32 number) {
-  char digits[12] = {0}, *first = digits + 11;
-  do *--first = (char)('0' + number % 10);
-  while (number /= 10);
-  *--first = lead;
-  return (char *)memcpy(to, first, length_of(first) + 1) + length_of(first);
+  *to = lead;
+  return write_number(to + 1, number);
 }
 
 // PID, or else PID-2 and so on: a process keeps its id through an exec, and ids come round again.

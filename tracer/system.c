@@ -50,6 +50,13 @@ u64 read_number(const char **text) {
   return number;
 }
 
+char *write_number(char *to, u64 number) {
+  char digits[NUMBER_BYTES] = {0}, *first = digits + NUMBER_BYTES - 1;
+  do *--first = (char)('0' + number % 10);
+  while (number /= 10);
+  return (char *)memcpy(to, first, length_of(first) + 1) + length_of(first);
+}
+
 u64 hash_of(const void *bytes, size_t size) {
   u64 hash = size + 1;
   for (size_t at = 0; at < size; at += 8) {

@@ -29,6 +29,9 @@ bool starts_with(const char *text, const char *prefix);
 bool same_text(const char *a, const char *b);
 // Moves `*text` past the digits.
 u64 read_number(const char **text);
+enum { NUMBER_BYTES = 21 };
+// Writes the digits and a NUL, at most NUMBER_BYTES in all. Gives the place of the NUL.
+char *write_number(char *to, u64 number);
 u64 hash_of(const void *bytes, size_t size);
 // Null on failure.
 void *map_memory(size_t size, int protection, int flags, int file);

@@ -29,11 +29,9 @@ NVML int nvmlEventSetWait_v2(void *set, struct event *event, u32 milliseconds);
 static void print(const char *text) { SYSTEM(SYS_write, 1, text, length_of(text)); }
 
 static void print_number(u64 number) {
-  char digits[24] = {0}, *first = digits + 23;
-  do *--first = (char)('0' + number % 10);
-  while (number /= 10);
-  *--first = ' ';
-  print(first);
+  char text[1 + NUMBER_BYTES] = " ";
+  write_number(text + 1, number);
+  print(text);
 }
 
 static u64 now_ms(void) {
